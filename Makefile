@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
+PYTHON_READY := .venv/.ready
+NODE_READY := tests/tools/node_modules/.ready
+
+.PHONY: demo test quick lint pins
+
+demo: $(PYTHON_READY)
+	@$(BIN)/python docs/demo.py
+
+test: $(PYTHON_READY) $(NODE_READY)
+	$(PYTEST)
+
+quick: $(PYTHON_READY)
+	$(PYTEST) -q -m "not slow"
+
+lint: $(PYTHON_READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: $(PYTHON_READY)
+	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11 \
+		--extra dev pyproject.toml -o requirements-dev.txt
+
+$(PYTHON_READY): pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@echo "Setting up .venv ..."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --require-hashes -r requirements-dev.txt
+	@$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+# Without npm the tests that need these programs are skipped, and named.
+$(NODE_READY): tests/tools/package.json
+	@if command -v npm >/dev/null; then \
+		npm install --prefix tests/tools --no-package-lock --no-audit --no-fund && touch $@; \
+	else echo "npm was not found, so the tests that drive its packages will be skipped."; fi

@@ -1,0 +1,46 @@
+"""Shows checks as they run: a spinner on a terminal, and one line for each result."""
+
+import sys
+from typing import TYPE_CHECKING, TextIO
+
+from oracle_hook.config.model import Check
+from oracle_hook.gate.run import Progress
+from oracle_hook.results import CheckResult
+from oracle_hook.text import one_line
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+_LABELS = {"passed": "pass", "failed": "FAIL", "missing": "????"}
+
+
+class PrintedProgress(Progress):
+    """Use it in a `with` block, so that an interrupt gives the cursor back."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._spinner: Status | None = None
+
+    def __enter__(self) -> "PrintedProgress":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop_spinner()
+
+    def started(self, check: Check) -> None:
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            self._spinner = Console(stderr=True).status(Text(f"{check.name}: {one_line(check.command, 60)}"))
+            self._spinner.start()
+
+    def finished(self, result: CheckResult) -> None:
+        self._stop_spinner()
+        line = f"{_LABELS[result.status]}  {result.name}  ({result.duration_seconds:.1f} s)"
+        print(line, file=self._stream, flush=True)
+
+    def _stop_spinner(self) -> None:
+        if self._spinner is not None:
+            self._spinner.stop()
+            self._spinner = None

@@ -1,0 +1,103 @@
+"""Reads a project's set-up, and refuses with the cause when there is none."""
+
+import codecs
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
+from oracle_hook.config.model import Config, HookSettings
+from oracle_hook.config.rules import build_config
+from oracle_hook.errors import Refusal
+
+MAX_CONFIG_BYTES = 1 << 20
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKED_ENCODINGS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+)
+_TYPING_SLIPS = (
+    ("[\u201c\u201d\u2018\u2019]", "it has curly quotes, so retype them as straight ones"),
+    ("[\u00a0\u200b\ufeff]", "it has a no-break or invisible space, so retype it"),
+    (r'"[^"]*\\', "write a backslash twice, or put the text in 'single quotes'"),
+    (r"^\s*\[check\]", "start each check with [[check]]"),
+    (r"^\s*(//|;)", "start a comment with #"),
+    (r"^\s*\w+\s*:", "write key = value"),
+    (r"=\s*\d+,\d", "write a decimal point, not a comma"),
+    (r"=\s*[A-Za-z]", "put text in quotes"),
+)
+
+
+def load_config(root: Path) -> Config:
+    if (root / CONFIG_FILE).exists():
+        return parse_config(_read(root, CONFIG_FILE, "config_invalid"))
+    if not (root / SERVO_MANIFEST).exists():
+        raise Refusal("manifest_missing", f"{root} has no {CONFIG_FILE}; run `oracle-hook init` there first.")
+    _check_servo_manifest(root)
+    if not (root / SERVO_ORACLE).is_file():
+        raise Refusal(
+            "oracle_missing",
+            f"{root} has {SERVO_MANIFEST} but no {SERVO_ORACLE}; restore that script, or run `oracle-hook init`.",
+        )
+    return Config(hook=HookSettings(max_blocks=1), is_servo=True)
+
+
+def parse_config(data: bytes) -> Config:
+    text = _decode(data)
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(
+            "config_invalid", f"{CONFIG_FILE} is not valid TOML: {error}; {_remedy(str(error), text)}."
+        ) from None
+    except (RecursionError, ValueError):
+        raise Refusal("config_invalid", f"{CONFIG_FILE} has a value too deep or long to read; remove it.") from None
+    return build_config(document, text)
+
+
+def _read(root: Path, name: str, reason: str) -> bytes:
+    if not (root / name).is_file():
+        raise Refusal(reason, f"{name} is not a regular file; remove it and run `oracle-hook init`.")
+    try:
+        with open(root / name, "rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise Refusal(reason, f"{name} cannot be read ({error.strerror}); fix its permissions.") from None
+    if len(data) > MAX_CONFIG_BYTES:
+        raise Refusal(reason, f"{name} is over the limit of 1 MiB; move long commands into scripts.")
+    return data
+
+
+def _decode(data: bytes) -> str:
+    encoding = next((name for marks, name in _MARKED_ENCODINGS if data.startswith(marks)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Refusal("config_invalid", f"{CONFIG_FILE} line {line} is not UTF-8; save the file as UTF-8.") from None
+    if "\0" in text:
+        raise Refusal("config_invalid", f"{CONFIG_FILE} has NUL bytes, as UTF-16 does; save the file as UTF-8.")
+    return re.sub(r"\r+\n|\r", "\n", text).rstrip("\x1a")
+
+
+def _remedy(error: str, text: str) -> str:
+    place = re.search(r"at line (\d+)", error)
+    lines = text.split("\n")
+    line = lines[min(int(place[1]), len(lines)) - 1] if place else lines[-1]
+    if "overwrite" in error or "twice" in error:
+        return "start each check with [[check]]" if "[check]" in line else "give each key and table once"
+    return next((remedy for slip, remedy in _TYPING_SLIPS if re.search(slip, line[:500])), "correct that line")
+
+
+def _check_servo_manifest(root: Path) -> None:
+    data = _read(root, SERVO_MANIFEST, "manifest_malformed")
+    try:
+        problem = None if isinstance(json.loads(data), dict) else "it is not an object"
+    except (ValueError, RecursionError) as error:
+        problem = str(error)
+    if problem:
+        raise Refusal(
+            "manifest_malformed", f"{SERVO_MANIFEST} is not valid ({problem}); restore it, or run `oracle-hook init`."
+        )

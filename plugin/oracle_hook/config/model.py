@@ -1,0 +1,47 @@
+"""The config as the rest of the product sees it, with its defaults."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: str | Sequence[str]  # a shell string, or an argument array
+    weight: float = 1.0
+    cwd: str = "."
+    paths: Sequence[str] = ()  # relative to the project; empty means all of it
+    report: str | None = None  # relative to `cwd`
+    timeout: float | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    retries: int = 0
+
+    @property
+    def command(self) -> str:
+        return self.run if isinstance(self.run, str) else shlex.join(self.run)
+
+
+@dataclass(frozen=True)
+class HookSettings:
+    max_blocks: int = 3
+    timeout: float = 45
+    mode: Literal["block", "context", "next-turn"] = "block"
+    inherited: Literal["once", "ignore", "block"] = "once"
+    guard: Literal["block", "warn", "off"] = "block"
+
+
+@dataclass(frozen=True)
+class LoopSettings:
+    max_iterations: int = 5
+    verify_command: str | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    checks: Sequence[Check] = ()
+    threshold: float = 1.0
+    hook: HookSettings = HookSettings()
+    loop: LoopSettings = LoopSettings()
+    is_servo: bool = False  # then `oracle.sh` is the only check, and sets its own threshold

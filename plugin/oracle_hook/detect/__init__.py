@@ -1,0 +1,1 @@
+"""Finds the checks that a project already has, for `init`."""

@@ -1,0 +1,1 @@
+"""Turns what a check printed into failures."""

@@ -1,0 +1,38 @@
+"""The environment that a check runs in: the user's, less the agent host's secrets, plus the project's own tools."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+# A check runs code that the agent has just written, and its output goes back to the model.
+_HOST_SECRET = re.compile(
+    r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|COPILOT|CURSOR)_.*(KEY|TOKEN|SECRET|SOCKET|HEADERS).*"
+    r"|CLAUDE_CODE_MESSAGING_.*|GOOGLE_API_KEY|AWS_BEARER_TOKEN_BEDROCK|ORACLE_HOOK_(API_KEY|EVENT_SECRET)"
+)
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_VENV_NAMES = (".venv", "venv")
+
+
+def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[str, str]:
+    """`wanted` is the check's `env`. `${NAME}` in it is the hook's own value, which is how to ask for a secret."""
+    environment = {name: value for name, value in os.environ.items() if not _HOST_SECRET.fullmatch(name)}
+    tool_folders = [folder / "node_modules/.bin" for folder in _up_to(root, cwd)]
+    if venv := find_venv(root, cwd):
+        environment["VIRTUAL_ENV"] = str(venv)
+        environment.pop("PYTHONHOME", None)
+        tool_folders.insert(0, venv / "bin")
+    path = [str(folder) for folder in tool_folders if folder.is_dir()]
+    environment["PATH"] = os.pathsep.join([*path, environment.get("PATH") or os.defpath])
+    environment["PWD"] = str(cwd)
+    known = {**os.environ, **environment}
+    return environment | {name: _VARIABLE.sub(lambda m: known.get(m[1], ""), value) for name, value in wanted.items()}
+
+
+def find_venv(root: Path, cwd: Path) -> Path | None:
+    candidates = (folder / name for folder in _up_to(root, cwd) for name in _VENV_NAMES)
+    return next((venv for venv in candidates if (venv / "bin/python").exists()), None)
+
+
+def _up_to(root: Path, cwd: Path) -> list[Path]:
+    return [folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)]

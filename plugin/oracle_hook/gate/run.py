@@ -1,0 +1,57 @@
+"""The gate: the one function that the hook and the commands call to judge a project."""
+
+import os
+import time
+from pathlib import Path
+
+from oracle_hook.config.model import Check, Config
+from oracle_hook.config.rules import MAX_SECONDS
+from oracle_hook.errors import Refusal
+from oracle_hook.gate.check_run import run_check
+from oracle_hook.gate.logs import RunLogs
+from oracle_hook.gate.scoring import score_gate
+from oracle_hook.gate.servo import run_servo_oracle
+from oracle_hook.results import CheckResult, GateResult
+
+
+class Progress:
+    """Told about each check as it runs. This one says nothing."""
+
+    def started(self, check: Check) -> None:
+        pass
+
+    def finished(self, result: CheckResult) -> None:
+        pass
+
+
+def run_gate(root: Path, config: Config, timeout: float, progress: Progress | None = None) -> GateResult:
+    """`timeout` is for all the checks together."""
+    progress = progress or Progress()
+    deadline = time.monotonic() + timeout
+    logs = RunLogs(root)
+    if config.is_servo:
+        verdict = run_servo_oracle(root, timeout, logs)
+        progress.finished(verdict.checks[0])
+        return verdict
+    results = []
+    for check in config.checks:
+        progress.started(check)
+        results.append(run_check(root, check, deadline - time.monotonic(), logs))
+        progress.finished(results[-1])
+    return score_gate(results, config.threshold)
+
+
+def parse_time_limit(text: str, source: str) -> float:
+    """Seconds, from a flag or a variable. As in servo, 0 lifts the limit, here to a day."""
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = -1
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise Refusal("config_invalid", f"{source} is {text!r}; set it to a number of seconds, up to {MAX_SECONDS}.")
+    return seconds or MAX_SECONDS
+
+
+def time_limit_from(variable: str, default: float) -> float:
+    text = os.environ.get(variable, "").strip()
+    return parse_time_limit(text, variable) if text else default

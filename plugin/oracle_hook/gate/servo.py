@@ -1,0 +1,81 @@
+"""Runs a servo project's `oracle.sh`, which scores itself."""
+
+import os
+import re
+from pathlib import Path
+
+from oracle_hook.config import SERVO_ORACLE
+from oracle_hook.evidence.excerpt import excerpt
+from oracle_hook.gate.environment import check_environment
+from oracle_hook.gate.execution import execute
+from oracle_hook.gate.logs import RunLogs
+from oracle_hook.results import CheckResult, Failure, GateResult
+from oracle_hook.text import one_line, plain
+
+_NUMBER = r"[-+]?(?:\d{1,9}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
+_SCORE_LINE = re.compile(rf"oracle: composite=({_NUMBER}) threshold=({_NUMBER})(?!\S)")
+_MISSING_LINE = re.compile(r"oracle: missing components: (.*)")
+_OWN_LINE = re.compile(rb"oracle: [^\n]{0,1000}\n")
+
+
+class _OwnLines:
+    """A sink that picks the oracle's own lines out of any amount of output."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""
+        self.score: tuple[float, float] | None = None
+        self.missing: list[str] = []
+
+    def write(self, chunk: bytes) -> None:
+        data = self._unfinished + chunk
+        self._unfinished = data[data.rfind(b"\n") + 1 :][-1024:]
+        for raw in _OWN_LINE.findall(data):
+            line = plain(raw.decode(errors="replace"))
+            if score := _SCORE_LINE.match(line):
+                self.score = float(score[1]), float(score[2])
+            elif missing := _MISSING_LINE.match(line):
+                self.missing = missing[1].split()
+
+
+def run_servo_oracle(root: Path, timeout: float, logs: RunLogs) -> GateResult:
+    check = CheckResult("oracle", f"./{SERVO_ORACLE}", "missing")
+    lines = _OwnLines()
+
+    def could_not_judge(reason: str, message: str) -> GateResult:
+        check.reason, check.message = reason, f"{SERVO_ORACLE} {message}"
+        return GateResult("env_error", missing=lines.missing, checks=[check], reason=reason, message=check.message)
+
+    script = root / SERVO_ORACLE
+    if not os.access(script, os.X_OK):
+        return could_not_judge("oracle_not_executable", f"is not executable; run `chmod +x {SERVO_ORACLE}`.")
+    env = check_environment(root, root, {})
+    try:
+        execution = execute(
+            check.name, [str(script)], cwd=root, env=env, timeout=timeout, logs=logs, listeners=[lines.write]
+        )
+    except OSError as error:
+        return could_not_judge(
+            "invocation_failed", f"could not start ({error.strerror}); check its #! line and its line endings."
+        )
+    lines.write(b"\n")
+    check.duration_seconds, check.log = execution.finished.seconds, execution.log
+    exit_code = execution.finished.exit_code
+    last_line = one_line(execution.output_end.strip().rpartition("\n")[2], 200) or "no output"
+
+    if execution.finished.timed_out:
+        return could_not_judge("timeout", f"did not finish in {round(timeout, 1):g} s; raise the time limit.")
+    if exit_code == 2 and lines.missing:
+        return could_not_judge("check_missing", f"could not run {', '.join(lines.missing)}; install what is missing.")
+    if exit_code == 2:
+        return could_not_judge("check_missing", f"could not judge ({last_line}); run it by hand to see why.")
+    if exit_code not in (0, 1):
+        return could_not_judge("unexpected_exit", f"exited with {exit_code} ({last_line}); it must exit 0, 1 or 2.")
+    if lines.score is None:
+        return could_not_judge(
+            "unparseable_oracle_output", "printed no score; it must print `oracle: composite=X threshold=Y`."
+        )
+    check.score, threshold = lines.score
+    check.status = "failed" if exit_code else "passed"
+    if exit_code:
+        check.failures = [Failure(None, excerpt(execution.output_end))]
+    return GateResult("below_threshold" if exit_code else "pass", check.score, threshold, lines.missing, [check])

@@ -1,0 +1,34 @@
+"""Tells a check that could not run from one that ran and failed. The exit code alone cannot."""
+
+import re
+
+_NOT_FOUND = re.compile(
+    r"^(?:\S*sh|\S*env|make(?:\[\d+\])?): (?:line )?(?:\d+: )?(?:exec: )?['\u2018]?(?P<name>[^\s:]+?)['\u2019]?: "
+    r"(?:command not found|Command not found|not found|No such file or directory|Permission denied)$",
+    re.MULTILINE,
+)
+_MAKE_MET_127 = re.compile(r"^make(\[\d+\])?: \*\*\* .*Error 12[67]$", re.MULTILINE)
+# Launchers that report a missing program with an exit code of their own. Each message ends their output.
+_LAUNCHER_MESSAGES = (
+    # `python -m NAME`. An import error in the project comes with a traceback and quotes instead.
+    r"(?:/.*/)?(?:python|pypy)[\d.]*: No module named (?P<name>[\w.]+)",
+    r"error: Failed to spawn: `(?P<name>[^`]+)`\n.*",
+    r"(?i:Command not found): (?P<name>\S+)",
+    r"error: no such command: `(?P<name>[^`]+)`(?:\n.*){0,8}",
+    r"error: '(?P<name>[\w-]+)' is not installed for the toolchain(?:.*\n?){1,4}",
+    r"error: (?P<name>rustup) could not choose a version(?:.*\n?){1,4}",
+    r"npm (?:error|ERR!) npx canceled due to missing packages[^\[]*\[\"(?P<name>[^\"]+)\"(?:.*\n?){1,4}",
+)
+_LAUNCHER_ENDINGS = [re.compile(rf"^{text}(?:\nmake.*)*\Z", re.MULTILINE) for text in _LAUNCHER_MESSAGES]
+
+
+def missing_program(exit_code: int, output: str) -> str | None:
+    """What the check needed and did not find, or None when the check really ran."""
+    end = output[-2000:].strip()
+    not_found = [match["name"] for match in _NOT_FOUND.finditer(end)]
+    wrapped = _MAKE_MET_127.search(end) or "ELIFECYCLE" in end
+    if not_found and (exit_code in (126, 127) or wrapped):
+        return str(not_found[-1])
+    if exit_code == 127:
+        return "a program that it runs"
+    return next((match["name"] for pattern in _LAUNCHER_ENDINGS if (match := pattern.search(end))), None)

@@ -1,0 +1,1 @@
+"""The Stop and turn-start handlers."""

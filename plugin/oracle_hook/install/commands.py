@@ -1,0 +1,25 @@
+"""The shell strings in a project's settings. They hold no path of one machine, and always exit 0."""
+
+import json
+import shlex
+
+from oracle_hook.hosts.base import STOP, Host
+
+SCRIPT = ".servo/hooks/meta-judge.sh"
+
+_SCRIPT_FAILED = f"oracle-hook: {SCRIPT} is missing or broken, so nothing was checked. Run `oracle-hook install`."
+
+
+def script_command(host: Host, handler: str, timeout_seconds: int) -> str:
+    # The session may have begun in a subfolder, so climb, but never out of the repository.
+    find = (
+        f'cd "{host.start_folder}" 2>/dev/null; s={SCRIPT}; '
+        "until [ -f $s ] || [ -d .git ] || [ . -ef .. ]; do cd .. || break; done; "
+    )
+    start = "$([ -x $s ] || echo sh)"
+    if handler == STOP:
+        notice = shlex.quote(json.dumps({"systemMessage": _SCRIPT_FAILED}))
+        arguments = f"stop --host {host.name} --host-timeout {timeout_seconds}"
+        return f"{find}{start} $s {arguments} 2>/dev/null || echo {notice}"
+    # A script that knows only Stop, as servo's does, would answer a prompt with a block, which drops the prompt.
+    return f"{find}grep -qs turn-start $s && {start} $s turn-start --host {host.name} 2>/dev/null || true"

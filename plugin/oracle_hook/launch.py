@@ -1,0 +1,13 @@
+"""The file that `meta-judge.sh` runs, as `python -E -P -S launch.py`.
+
+Those flags keep the project's modules and the user's PYTHON* variables out, and skip the start-up work of `site`.
+Installed scripts depend on this file's name and on those flags.
+"""
+
+import sys
+
+if __name__ == "__main__":
+    sys.path.append(__file__.rsplit("/", 2)[0])
+    from oracle_hook.__main__ import main
+
+    sys.exit(main())

@@ -1,0 +1,98 @@
+"""Finds and ends everything that one run started.
+
+The watchdog also runs this file as a script, after the hook itself has died, so it imports nothing of ours.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+# Inherited by every descendant, so it finds those that left the process group and lost their parent.
+MARK_VARIABLE = "ORACLE_HOOK_RUN"
+GRACE_SECONDS = 0.5
+_KILL_ROUNDS = 5
+
+
+class _Process(NamedTuple):
+    pid: int
+    parent: int
+    group: int
+    environment: bytes
+
+
+def ask_to_stop(mark: str, group: int) -> None:
+    _send(_family(mark, group), signal.SIGTERM)
+
+
+def kill(mark: str, group: int) -> None:
+    # A process may fork between the look and the signal, hence the rounds.
+    for _ in range(_KILL_ROUNDS):
+        family = _family(mark, group)
+        kill_group(group)
+        if not family:
+            return
+        _send(family, signal.SIGKILL)
+
+
+def kill_group(group: int) -> None:
+    if group > 0:
+        with suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+
+
+def _send(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            os.kill(pid, number)
+
+
+def _family(mark: str, group: int) -> set[int]:
+    children = defaultdict(list)
+    pending = []
+    for process in _from_proc() if os.path.exists("/proc/self/stat") else _from_ps():
+        children[process.parent].append(process.pid)
+        marked = MARK_VARIABLE.encode() in process.environment and mark.encode() in process.environment
+        if marked or (group > 0 and process.group == group):
+            pending.append(process.pid)
+    family: set[int] = set()
+    while pending:
+        pid = pending.pop()
+        if pid not in family and pid != os.getpid():
+            family.add(pid)
+            pending += children[pid]
+    return family
+
+
+def _from_proc() -> Iterator[_Process]:
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        # The name of the program, in brackets, may hold anything; the fields follow the last bracket.
+        fields = _read(f"/proc/{name}/stat").rpartition(b")")[2].split()
+        if fields and fields[0] != b"Z":
+            yield _Process(int(name), int(fields[1]), int(fields[2]), _read(f"/proc/{name}/environ"))
+
+
+def _from_ps() -> Iterator[_Process]:
+    with_environment = "-E" if sys.platform == "darwin" else "e"
+    argv = ["ps", "-A", "-ww", with_environment, "-o", "pid=,ppid=,pgid=,stat=,command="]
+    with suppress(OSError):
+        for line in subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True).stdout.splitlines():
+            fields = line.split(None, 4)
+            if len(fields) == 5 and b"".join(fields[:3]).isdigit() and not fields[3].startswith(b"Z"):
+                yield _Process(int(fields[0]), int(fields[1]), int(fields[2]), fields[4])
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+if __name__ == "__main__":
+    kill(sys.argv[1], int(sys.argv[2]))

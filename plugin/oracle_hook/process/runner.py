@@ -1,0 +1,124 @@
+"""Runs a program under supervision: bounded in time and memory, and never outliving us."""
+
+import os
+import selectors
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from oracle_hook.process import reaper
+
+Sink = Callable[[bytes], object]
+
+_POLL_SECONDS = 0.02
+_DRAIN_SECONDS = 0.1
+_CHUNK_BYTES = 1 << 16
+
+# Nothing of ours runs after SIGKILL, so a shell in a session of its own waits on a pipe that only we hold.
+# If the pipe closes without the word "done", we died, and the shell runs the reaper.
+_WATCHDOG = """trap '' TERM INT HUP
+group=0
+while read -r word; do [ "$word" = done ] && exit; group=$word; done
+"$@" "$group" || { [ "$group" = 0 ] || kill -s KILL -- "-$group"; }"""
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int  # negative for a signal
+    timed_out: bool  # whatever the exit code: a program may trap SIGTERM and exit 0
+    seconds: float
+
+
+def run(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, output: Sink, errors: Sink | None = None
+) -> Finished:
+    """Streams stdout to `output`, and stderr to `errors` or, in order, to `output` too. stdin is closed.
+
+    Raises OSError when the program cannot be started.
+    """
+    mark = os.urandom(8).hex()
+    started = time.monotonic()
+    with _watchdog(mark) as watchdog:
+        child = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, reaper.MARK_VARIABLE: f"{env.get(reaper.MARK_VARIABLE, '')} {mark}".strip()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if errors else subprocess.STDOUT,
+            start_new_session=True,
+        )
+        with child, selectors.DefaultSelector() as pipes:
+            try:
+                with suppress(BrokenPipeError):
+                    watchdog.write(b"%d\n" % child.pid)
+                for pipe, sink in ((child.stdout, output), (child.stderr, errors)):
+                    if pipe is not None:
+                        pipes.register(pipe, selectors.EVENT_READ, sink)
+                timed_out = not _pump_until_exit(child, pipes, started + timeout)
+                if timed_out:
+                    reaper.ask_to_stop(mark, child.pid)
+                    _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
+                    reaper.kill(mark, child.pid)
+                else:
+                    # Strays go. A real daemon, such as a build server, has left the group and stays.
+                    reaper.kill_group(child.pid)
+                _drain(pipes)
+            except BaseException:
+                reaper.kill(mark, child.pid)
+                raise
+    return Finished(child.returncode, timed_out, time.monotonic() - started)
+
+
+@contextmanager
+def _watchdog(mark: str) -> Iterator[IO[bytes]]:
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG, "oracle-hook-watchdog", sys.executable, "-I", "-S", reaper.__file__, mark],
+        bufsize=0,
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as shell:
+        assert shell.stdin is not None
+        try:
+            yield shell.stdin
+        finally:
+            with suppress(BrokenPipeError):
+                shell.stdin.write(b"done\n")
+
+
+def _pump_until_exit(child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, deadline: float) -> bool:
+    """Waits for the process, not for the end of its output, which a daemon may hold open for ever."""
+    while child.poll() is None:
+        remaining = deadline - time.monotonic()
+        if remaining <= 0:
+            return False
+        if pipes.get_map():
+            _pump(pipes, min(remaining, _POLL_SECONDS))
+        else:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(min(remaining, _POLL_SECONDS))
+    return True
+
+
+def _drain(pipes: selectors.BaseSelector) -> None:
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    while pipes.get_map() and _pump(pipes, 0) and time.monotonic() < deadline:
+        pass
+
+
+def _pump(pipes: selectors.BaseSelector, wait_seconds: float) -> bool:
+    ready = pipes.select(wait_seconds)
+    for key, _ in ready:
+        if chunk := os.read(key.fd, _CHUNK_BYTES):
+            key.data(chunk)
+        else:
+            pipes.unregister(key.fileobj)
+    return bool(ready)

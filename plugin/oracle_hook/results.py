@@ -1,0 +1,86 @@
+"""What the gate reports. It holds facts only: the hook, loops and admission each decide what to do with them."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+CheckStatus = Literal["passed", "failed", "missing"]
+GateStatus = Literal["pass", "below_threshold", "env_error"]
+
+EXIT_CODES: dict[GateStatus, int] = {"pass": 0, "below_threshold": 1, "env_error": 2}
+
+
+@dataclass(frozen=True)
+class Counts:
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+
+@dataclass(frozen=True)
+class Failure:
+    id: str | None  # None for a failure with no identity of its own, such as a crash
+    message: str
+    file: str | None = None  # relative to the project
+    line: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, "file": self.file, "line": self.line, "message": self.message}
+
+
+@dataclass
+class CheckResult:
+    name: str
+    command: str
+    status: CheckStatus
+    score: float = 0.0
+    weight: float = 1.0
+    duration_seconds: float = 0.0
+    counts: Counts | None = None
+    failures: list[Failure] = field(default_factory=list)
+    log: str | None = None  # the full output, relative to the project
+    reason: str | None = None  # for a missing check: the code, and the sentence
+    message: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        document = {
+            "name": self.name,
+            "status": self.status,
+            "command": self.command,
+            "score": self.score,
+            "duration_seconds": round(self.duration_seconds, 3),
+            "counts": asdict(self.counts) if self.counts else None,
+            "failures": [failure.to_json() for failure in self.failures],
+            "log": self.log,
+        }
+        return document | ({"reason": self.reason, "message": self.message} if self.reason else {})
+
+
+@dataclass
+class GateResult:
+    status: GateStatus
+    composite: float | None = None
+    threshold: float | None = None
+    missing: list[str] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
+    reason: str | None = None  # for env_error: the code, and the sentence
+    message: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+    @property
+    def failed_checks(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.status == "failed"]
+
+    def to_json(self) -> dict[str, Any]:
+        document = {
+            "schema_version": 1,
+            "exit_code": self.exit_code,
+            "status": self.status,
+            "composite": self.composite,
+            "threshold": self.threshold,
+            "missing": self.missing,
+            "checks": [check.to_json() for check in self.checks],
+        }
+        return document | ({"reason": self.reason, "message": self.message} if self.reason else {})

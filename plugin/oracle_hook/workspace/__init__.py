@@ -1,0 +1,1 @@
+"""The project's folder: finding it, and what git knows about it."""

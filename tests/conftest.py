@@ -1,0 +1,44 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_REAL_HOME = Path.home()
+_SETTINGS_OF_THE_MACHINE = ("ORACLE_HOOK_", "SERVO_", "CLAUDE", "ANTHROPIC_", "CODEX_", "XDG_", "GIT_", "PYTEST_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test gets a scratch HOME, so that none can read or change the developer's settings."""
+    scratch = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(_SETTINGS_OF_THE_MACHINE) and name != "PYTEST_CURRENT_TEST":
+            monkeypatch.delenv(name)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.setenv("HOME", str(scratch))
+    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(_REAL_HOME / ".rustup")))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    (scratch / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+    return scratch
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty git repository, with a space in its path."""
+    return Project.create(tmp_path / "my project")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("TESTS_MAY_NOT_SKIP"):
+        report.outcome, report.longrepr = "failed", f"TESTS_MAY_NOT_SKIP is set, but: {report.longrepr}"
+    return report
