@@ -1,0 +1,184 @@
+"""`oracle-hook init`: finds the project's checks, writes them down, and tries them once."""
+
+import argparse
+import math
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from oracle_hook.cli.arguments import add_target, target_of
+from oracle_hook.cli.progress import PrintedProgress
+from oracle_hook.cli.report import describe_checks
+from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
+from oracle_hook.config.load import parse_config
+from oracle_hook.config.model import Check
+from oracle_hook.config.rules import TABLE_RULES
+from oracle_hook.detect.registry import Detection, detect_checks
+from oracle_hook.detect.writer import render_config
+from oracle_hook.errors import Refusal
+from oracle_hook.gate.run import run_gate, time_limit_from
+from oracle_hook.results import GateResult
+from oracle_hook.store.files import write_atomically
+from oracle_hook.text import counted, one_line
+from oracle_hook.workspace.locate import default_target
+
+SHORTEST_TIMEOUT = 45
+LONGEST_TIMEOUT = 540  # with the host's margin, still under its 600 s
+BACKUP_FILE = f"{CONFIG_FILE}.servo-bak"
+_EXAMPLE = '--check "tests=./run-tests.sh"'
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_target(parser)
+    parser.add_argument(
+        "--check",
+        action="append",
+        default=[],
+        metavar="NAME=COMMAND",
+        help="use this check and detect none; may be repeated",
+    )
+    parser.add_argument("--no-run", action="store_true", help="write the file without running the checks")
+    parser.add_argument("--force", action="store_true", help="replace the present set-up, keeping a backup")
+    parser.add_argument("--dry-run", action="store_true", help="print the file; write nothing and run no check")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = target_of(arguments)
+    if arguments.target is None and str(root) in (os.path.realpath(os.path.expanduser("~")), "/"):
+        raise Refusal(
+            "target_is_home", f"{root} is not a project; change to the project's folder, or give it as TARGET."
+        )
+    if not (arguments.force or arguments.dry_run):
+        _refuse_if_set_up(root)
+    detection = Detection(_given_checks(arguments.check)) if arguments.check else _detect(root)
+    text = render_config(detection, SHORTEST_TIMEOUT).encode()
+    config = parse_config(text)
+    for note in detection.notes:
+        print(f"oracle-hook: skipped a package: {one_line(note, 500)}", file=sys.stderr)
+    if arguments.dry_run:
+        print(text.decode(), end="")
+        return 0
+    time_limit = time_limit_from("SERVO_GATE_TIMEOUT", LONGEST_TIMEOUT)
+
+    # Written before the run, so that an interrupt loses nothing.
+    was_backed_up = _save(root, text)
+    print(*_describe_file(root, detection, was_backed_up), "", sep="\n", flush=True)
+    if arguments.no_run:
+        print(f"The checks were not run. If they take over {SHORTEST_TIMEOUT} s, raise [hook] timeout.")
+    else:
+        with PrintedProgress(sys.stdout) as progress:
+            result = run_gate(root, config, time_limit, progress)
+        print(*(describe_checks(result) or [""]), *_verdict(result), sep="\n")
+        print(_fit_timeout(root, detection, text, result))
+    is_here = arguments.target is None or default_target(os.getcwd()) == str(root)
+    print("Next: oracle-hook install" + ("" if is_here else f" {shlex.quote(str(root))}"))
+    return 0
+
+
+def hook_timeout_for(seconds: float) -> int:
+    return min(max(math.ceil(2 * seconds), SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
+
+
+def _refuse_if_set_up(root: Path) -> None:
+    if os.path.lexists(root / CONFIG_FILE):
+        raise Refusal("config_exists", f"{root / CONFIG_FILE} already exists; edit it, or replace it with --force.")
+    if os.path.exists(root / SERVO_MANIFEST) and os.path.exists(root / SERVO_ORACLE):
+        raise Refusal(
+            "config_exists",
+            f"{root} is a servo project, whose {SERVO_ORACLE} works as it is; "
+            f"run `oracle-hook install`, or use --force to write a {CONFIG_FILE} that takes its place.",
+        )
+
+
+def _given_checks(options: list[str]) -> list[Check]:
+    checks: dict[str, Check] = {}
+    for option in options:
+        name, _, command = (part.strip() for part in option.partition("="))
+        shown = f"--check {one_line(option, 60)!r}"
+        if re.search("[\ud800-\udfff]", option):
+            raise Refusal("usage", f"{shown} has bytes that are not UTF-8; retype it.")
+        # In `pytest --maxfail=1`, the sign belongs to the command.
+        if not command or " -" in name or not TABLE_RULES["check"]["name"].accepts(name):
+            raise Refusal("usage", f"{shown} is not NAME=COMMAND with a short name; write it like {_EXAMPLE}.")
+        if name in checks:
+            raise Refusal("usage", f"Two checks are named {name!r}; give each --check its own name.")
+        checks[name] = Check(name, command)
+    return list(checks.values())
+
+
+def _detect(root: Path) -> Detection:
+    detection = detect_checks(root)
+    if detection.checks:
+        return detection
+    causes = [f"`{check.command}` was left out, because {why}" for check, why in detection.left_out]
+    causes += [note.rpartition("; ")[0] for note in detection.notes]
+    detail = f" ({', and '.join(causes[:2])})" if causes else ""
+    raise Refusal(
+        "no_checks_found", f"Found no check to run in {root}{detail}; name one, as in `oracle-hook init {_EXAMPLE}`."
+    )
+
+
+def _save(root: Path, text: bytes) -> bool:
+    """Returns whether a backup was made."""
+    path = root / CONFIG_FILE
+    try:
+        old = path.read_bytes() if path.is_file() else text
+        # A second --force must not replace the backup of a hand-written file just because the timing moved.
+        only_retimed = _without_timeout(old) == _without_timeout(text) and (root / BACKUP_FILE).exists()
+        needs_backup = old != text and not only_retimed
+        if needs_backup:
+            write_atomically(root / BACKUP_FILE, old, mode=path.stat().st_mode & 0o777, durable=True)
+        write_atomically(path, text, durable=True)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    return needs_backup
+
+
+def _without_timeout(text: bytes) -> bytes:
+    return re.sub(rb"(?<=\n\[hook\]\ntimeout = )\d+", b"", text)
+
+
+def _unwritable(path: Path, error: OSError) -> Refusal:
+    cause = "a file is in the place of its folder" if path.parent.is_file() else error.strerror
+    return Refusal("config_unwritable", f"{path} cannot be written ({cause}); fix that, and run `init` again.")
+
+
+def _describe_file(root: Path, detection: Detection, was_backed_up: bool) -> list[str]:
+    width = max(len(check.name) for check in detection.checks)
+    lines = [f"Wrote {one_line(str(root / CONFIG_FILE), 500)} with {counted(len(detection.checks), 'check')}:"]
+    lines += [f"  {check.name:{width}}  {one_line(check.command, 200)}" for check in detection.checks]
+    lines += [
+        f"Left out {check.name} (`{one_line(check.command, 100)}`), because {why}; it is in the file as a comment."
+        for check, why in detection.left_out
+    ]
+    return lines + [f"The old file is now {BACKUP_FILE}."] * was_backed_up
+
+
+def _verdict(result: GateResult) -> list[str]:
+    lines = []
+    if failed := [check.name for check in result.failed_checks]:
+        lines.append(
+            f"Failing already: {', '.join(failed)}. Fix that or edit the file, or the agent will be sent back."
+        )
+    if result.missing:
+        lines.append(f"Could not run: {', '.join(result.missing)}. The hook cannot judge what does not run.")
+    return lines or ["All checks pass."]
+
+
+def _fit_timeout(root: Path, detection: Detection, written: bytes, result: GateResult) -> str:
+    seconds = sum(check.duration_seconds for check in result.checks)
+    was_cut_short = any(check.reason == "timeout" for check in result.checks)
+    timeout = LONGEST_TIMEOUT if was_cut_short else hook_timeout_for(seconds)
+    took = "The run was cut short" if was_cut_short else f"The run took {seconds:.1f} s"
+    path = root / CONFIG_FILE
+    try:
+        if not path.is_file() or path.read_bytes() != written:
+            return f"{took}. The file changed meanwhile, so set [hook] timeout = {timeout} yourself."
+        if timeout != SHORTEST_TIMEOUT:
+            write_atomically(path, render_config(detection, timeout).encode(), durable=True)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    advice = " That is the most that init sets: consider a faster command." if timeout == LONGEST_TIMEOUT else ""
+    return f"{took}, and [hook] timeout is {timeout} s.{advice}"

@@ -1,0 +1,36 @@
+"""Recognises commands that must not run at every stop: those that never end, or that change something."""
+
+import re
+
+_REST = r"[^\n;&|]{0,300}"  # more of the same command
+_HAZARDS = {
+    "waits for changes": (
+        r"--watch(All)?(?![\w-]|[= ]false)|--ui\b(?![= ](bdd|tdd|qunit|exports))|--looponfail"
+        r"|\b(nodemon|watchexec|ptw|pytest-watch\w*|cargo watch|cypress open|vitest (watch|dev))(?!\S)"
+        rf"|\b(tsc|mocha|vitest|ava)\b{_REST} -w(?!\S)"
+    ),
+    "rewrites files": (
+        r"--(fix|fix-only|write|apply|apply-unsafe|in-place|updateSnapshot|snapshot-update)(?![\w-]|=false)"
+        rf"|\b(prettier|gofmt|gofumpt|goimports|shfmt)\b{_REST} -w(?!\S)|\b(jest|vitest)\b{_REST} (-u|--update)(?!\S)"
+        rf"|\b(sed|clang-format|yapf|autopep8)\b{_REST} -i(?!\w)|\bgo (fmt|generate|mod tidy)\b|\bpre-commit run\b"
+        rf"|(?<![\w=.-])(black|isort|ruff format|cargo( \+\S+)? fmt|deno fmt|terraform fmt)(?!\S)"
+        rf"(?!{_REST} (--?check|--diff|-c\b))|\bvue-cli-service lint\b(?!{_REST}--no-fix)"
+    ),
+    "installs packages": (
+        r"\b(pip3?|pipx|pipenv|poetry|pdm|conda|npm|pnpm|yarn|bun|go|cargo|gem|bundle|composer|brew|apt|apt-get)"
+        r"( -\S+){0,5} (install|ci|i|add|get|sync)(?!\S)|\buv (sync|add|lock(?! --check)|tool install)\b"
+        rf"|\b(curl|wget)\b{_REST}\| *(ba)?sh\b|\bsudo\b"
+    ),
+    "publishes or deploys": (
+        r"\b(git (push|commit)|docker push|twine upload|(npm|pnpm|yarn|cargo|poetry|uv|flit) publish(?! --dry-run)"
+        r"|kubectl (apply|delete)|helm (install|upgrade)|terraform (apply|destroy))\b|(?<![\w-])deploy(\.sh)?(?!\S)"
+    ),
+}
+_PATTERNS = {effect: re.compile(pattern) for effect, pattern in _HAZARDS.items()}
+_ONLY_TALK = re.compile(r"""\b(echo|printf) +("[^"\n$`]*"|'[^'\n]*')|^[ \t]*#.*""", re.MULTILINE)
+
+
+def hazard_of(commands: str) -> str | None:
+    """Why these commands are unfit for a check, or None."""
+    commands = _ONLY_TALK.sub("", commands)
+    return next((f"it {effect}" for effect, pattern in _PATTERNS.items() if pattern.search(commands)), None)

@@ -1,0 +1,123 @@
+"""Make: the usual targets. It comes last, and settles each overlap with what the other ecosystems found."""
+
+import os
+import re
+import shutil
+
+from oracle_hook.detect.folder import Folder
+from oracle_hook.detect.found import Found, Kind
+from oracle_hook.detect.hazards import hazard_of
+from oracle_hook.detect.makefile import NAMES, Makefile
+from oracle_hook.detect.tree import Tree, is_within
+from oracle_hook.gate.environment import check_environment
+
+_TARGETS: dict[Kind, tuple[str, ...]] = {
+    "tests": ("test", "tests", "test-unit", "unit-test", "unittest"),
+    "lint": ("lint", "lint-check"),
+    "types": ("typecheck", "type-check", "check-types", "mypy"),
+    "check": ("check",),
+}
+_PYTHON_TESTS = r"\b(pytest|py\.test|unittest( discover)?|manage\.py test|tox|nox)\b"
+_SUITES = {
+    **dict.fromkeys(("pytest", "unittest", "django"), _PYTHON_TESTS),
+    "ruff": r"\bruff(?! format)( check)?\b",
+    "mypy": r"\bmypy\b",
+    "cargo": r"\bcargo( \+\S+)? (test|nextest run)\b",
+    "go": r"\b(go test|gotestsum|richgo test)\b",
+}
+_LAUNCHER = re.compile(r"((uv|poetry) run +)?((\S*python[\d.]*|coverage run) +(-m +)?|\S*/)?")
+_EVERYDAY_ARGUMENT = re.compile(r"-[vqxs]+|--(verbose|quiet|all|workspace|cov\S*|colou?r\S*)|\.|\./\.\.\.|tests?/?")
+_ENTERS = re.compile(r"""(?:\bcd|\s-C|--prefix|--directory|--cwd)[ =]+["']?([^\s;&"']+)""")
+_SHELL_SCRIPT = re.compile(r"[\w./-]{1,200}\.(?:sh|bash)\b|(?<!\S)(?:\./|scripts?/|bin/)[\w/-]{1,200}(?!\S)")
+_SHELL_WORDS = {"if", "for", "while", "case", "cd", "set", "export", "source", "exit", "command", "exec", "trap"}
+
+
+def detect(tree: Tree, found: list[Found]) -> list[Found]:
+    for folder in tree.packages(NAMES):
+        # Under a folder that has checks, a lone Makefile is more likely a part of that build than a package.
+        has_outer = any(check.folder != folder.path and is_within(folder.path, check.folder) for check in found)
+        is_package = any(check.folder == folder.path for check in found) or not has_outer
+        if is_package and folder.location.name not in (("doc", "docs") if folder.path else ()):
+            with tree.skipping_if_broken(folder):
+                found = _add_targets(tree, folder, found)
+    return found
+
+
+def _add_targets(tree: Tree, folder: Folder, found: list[Found]) -> list[Found]:
+    makefile = Makefile(folder)
+    depends_on = [path for check in found if check.folder == folder.path for path in check.depends_on]
+    handled: set[str] = set()
+    added: list[tuple[Found, set[str]]] = []
+    for kind, names in _TARGETS.items():
+        options = [(name, commands) for name in names if (commands := makefile.commands(name))]
+        if not options:
+            continue
+        target, commands = next((o for o in options if not hazard_of(_in_full(tree, folder, o[1]))), options[0])
+        usable = [check for check in found if not check.obstacle]
+        if all(c in handled or _is_found(tree, c, kind, folder, usable, makefile.exports) for c in commands):
+            continue
+        text = _in_full(tree, folder, commands)
+        obstacle = hazard_of(text) or _missing_program(folder, commands)
+        # Beside a folder of the same name, a target that is not phony is "up to date" and would always pass.
+        force = ["-B"] if os.path.exists(folder.location / target) and not makefile.is_phony(target) else []
+        check = Found(kind, "make", folder.path, ["make", *force, target], {}, depends_on, obstacle)
+        if not obstacle:
+            handled |= set(commands)
+            repeated = [earlier for earlier, theirs in added if theirs <= set(commands)]
+            repeated += [other for other in found if other.folder == folder.path and _suite_in(other, text)]
+            found = [other for other in found if other not in repeated]
+            added.append((check, set(commands)))
+        elif any(other.folder == folder.path and other.kind == kind for other in usable):
+            continue
+        found = [*found, check]
+    return found
+
+
+def _suite_in(check: Found, text: str) -> re.Match[str] | None:
+    if check.tool == "node":
+        return re.search(rf"\b(npm|pnpm|yarn|bun)( run)? {re.escape(check.words[2])}(?!\S)", text)
+    return re.search(_SUITES[check.tool], text) if check.tool in _SUITES else None
+
+
+def _is_found(tree: Tree, command: str, kind: Kind, folder: Folder, found: list[Found], exports: bool) -> bool:
+    """Whether `command` only repeats a check. The direct one is then better: its output is not wrapped by make's."""
+    if entered := _ENTERS.search(command):
+        path = folder.resolve(entered[1])
+        if path and path != folder.path:
+            is_checked = any(is_within(check.folder, path) and kind in (check.kind, "check") for check in found)
+            return is_checked or _hands_over(tree, path, command, found)
+    for check in found:
+        if check.folder == folder.path and not exports and (suite := _suite_in(check, command)):
+            before, after = command[: suite.start()], command[suite.end() :]
+            is_everyday = _LAUNCHER.fullmatch(before) and all(map(_EVERYDAY_ARGUMENT.fullmatch, after.split()))
+            if is_everyday or suite[0] in ("tox", "nox"):  # those two build an environment for each Python
+                return True
+    return False
+
+
+def _hands_over(tree: Tree, path: str, command: str, found: list[Found]) -> bool:
+    """True for a call of a usual target in a package's Makefile, which gets a check of its own."""
+    is_usual = any(command.split()[-1] in names for names in _TARGETS.values())
+    has_outer = any(is_within(path, check.folder) for check in found)
+    return "make" in command and is_usual and not has_outer and tree.folder(path) in tree.packages(NAMES)
+
+
+def _in_full(tree: Tree, folder: Folder, commands: list[str]) -> str:
+    """The commands, with the shell scripts and the other folders' targets that they start."""
+    parts = list(commands)
+    for command in commands:
+        scripts = {name: folder.glance(name) for name in _SHELL_SCRIPT.findall(command) if folder.resolve(name)}
+        parts += [text for name, text in scripts.items() if name.endswith("sh") or re.match(r"#!.*sh\b", text)]
+        if "make" in command and (entered := _ENTERS.search(command)) and (path := folder.resolve(entered[1])):
+            parts += Makefile(tree.folder(path)).commands(command.split()[-1])
+    return "\n".join(parts)
+
+
+def _missing_program(folder: Folder, commands: list[str]) -> str | None:
+    path = check_environment(folder.root, folder.location, {})["PATH"]
+    for command in commands:
+        program = next((word for word in command.split() if "=" not in word), "")
+        is_name = re.fullmatch(r"\w[\w.+-]*", program) and program not in _SHELL_WORDS and "$" not in command
+        if is_name and not shutil.which(program, path=path):
+            return f"{program} is not installed"
+    return None

@@ -1,0 +1,143 @@
+"""The project's files, listed once."""
+
+import bisect
+import os
+import posixpath
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from oracle_hook.detect.folder import Folder
+from oracle_hook.errors import Refusal
+from oracle_hook.process.runner import run
+
+MAX_FILES = 300_000
+MAX_PACKAGES = 150
+_GIT_SECONDS = 30
+
+_INSTALLED = {"node_modules", "bower_components", "venv", "site-packages", "__pycache__"}
+# Code in these is not the project's own, or is not meant to pass.
+_FOREIGN = {
+    *("vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "external", "extern", "deps"),
+    *("example", "examples", "sample", "samples", "demo", "demos", "template", "templates", "playground"),
+    *("fixture", "fixtures", "__fixtures__", "testdata", "test-data", "test_data", "test-fixtures"),
+    *("bench", "benches", "benchmark", "benchmarks", "fuzz", "build", "dist", "target"),
+}
+TEST_FOLDERS = {"test", "tests", "__tests__"}
+
+
+class Tree:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.notes: list[str] = []  # what was left out, and why
+        self._files = sorted(set(filter(_is_visible, _ask_git(root) or _walk(root))))
+        self._folders: dict[str, Folder] = {}
+
+    def folder(self, path: str) -> Folder:
+        if path not in self._folders:
+            self._folders[path] = Folder(self.root, path)
+        return self._folders[path]
+
+    def at_and_above(self, folder: Folder) -> list[Folder]:
+        """Nearest first, up to the project's root."""
+        parts = folder.path.split("/") if folder.path else []
+        return [self.folder("/".join(parts[:length])) for length in range(len(parts), -1, -1)]
+
+    def files_in(self, folder: Folder) -> list[str]:
+        """At any depth, relative to `folder`."""
+        if not folder.path:
+            return self._files
+        # "0" is the character after "/".
+        start, end = (bisect.bisect_left(self._files, folder.path + mark) for mark in "/0")
+        return [name[len(folder.path) + 1 :] for name in self._files[start:end]]
+
+    def packages(self, markers: Collection[str]) -> list[Folder]:
+        """The project's own folders that hold one of these files, outer ones first."""
+        paths = {path for path, _, name in (file.rpartition("/") for file in self._files) if name in markers}
+        own = sorted(path for path in paths if _may_be_package(path))
+        if len(own) > MAX_PACKAGES:
+            raise _too_large(f"{MAX_PACKAGES} packages")
+        return [folder for folder in map(self.folder, own) if folder.first_of(*markers)]
+
+    @contextmanager
+    def skipping_if_broken(self, folder: Folder) -> Iterator[None]:
+        """One package's broken manifest costs only that package. The root's is a refusal."""
+        try:
+            yield
+        except Refusal as refusal:
+            if not folder.path:
+                raise
+            if refusal.message not in self.notes:
+                self.notes.append(refusal.message)
+
+
+def is_within(path: str, outer: str) -> bool:
+    return not outer or path == outer or path.startswith(outer + "/")
+
+
+def foreign_part(file: str) -> str | None:
+    """The vendored, example or fixture folder that holds `file`. Inside a tests folder those names mean nothing."""
+    parts = file.split("/")[:-1]
+    for depth, part in enumerate(parts):
+        if part in TEST_FOLDERS:
+            break
+        if part.lower() in _FOREIGN:
+            return posixpath.join(*parts[: depth + 1])
+    return None
+
+
+def _may_be_package(path: str) -> bool:
+    names = set(path.lower().split("/"))
+    return path.isprintable() and "{{" not in path and not names & (_FOREIGN | TEST_FOLDERS)
+
+
+def _is_hidden(folder_name: str) -> bool:
+    return folder_name.startswith(".") or folder_name in _INSTALLED
+
+
+def _is_visible(file: str) -> bool:
+    return not any(map(_is_hidden, file.split("/")[:-1]))
+
+
+def _ask_git(root: Path) -> list[str]:
+    """Tracked and new files, without ignored ones and submodules. Empty where git has no answer."""
+    chunks: list[bytes] = []
+    count = 0
+
+    def collect(chunk: bytes) -> None:
+        nonlocal count
+        if count <= MAX_FILES:
+            count += chunk.count(b"\0")
+            chunks.append(chunk)
+
+    excluded = [f"--exclude={name}/" for name in (*sorted(_INSTALLED), ".venv")]
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard", *excluded]
+    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    try:
+        finished = run(command, cwd=root, env=env, timeout=_GIT_SECONDS, output=collect, errors=lambda warning: None)
+    except OSError:
+        return []
+    if count > MAX_FILES:
+        raise _too_large(f"{MAX_FILES:,} files")
+    return os.fsdecode(b"".join(chunks)).split("\0")[:-1] if finished.exit_code == 0 else []
+
+
+def _walk(root: Path) -> Iterator[str]:
+    count = 0
+    for here, folders, files in os.walk(root):
+        count += len(folders) + len(files)
+        if count > MAX_FILES:
+            raise _too_large(f"{MAX_FILES:,} files")
+        if "pyvenv.cfg" in files and here != str(root):
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        prefix = os.path.relpath(here, root)
+        yield from (name if prefix == "." else f"{prefix}/{name}" for name in files)
+
+
+def _too_large(limit: str) -> Refusal:
+    return Refusal(
+        "project_too_large",
+        f"This folder has over {limit}, too many to search; give a part as TARGET, or use --check NAME=COMMAND.",
+    )
