@@ -15,6 +15,7 @@ from oracle_hook.results import GateResult
 from oracle_hook.text import one_line, plain
 
 DEFAULT_TIMEOUT = 300
+_TIME_ADVICE = "allow more with --timeout"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,10 +54,10 @@ def _judge(arguments: argparse.Namespace) -> GateResult:
     else:
         timeout = parse_time_limit(arguments.timeout, "--timeout")
     if arguments.json:
-        result = run_gate(root, config, timeout)
+        result = run_gate(root, config, timeout, time_advice=_TIME_ADVICE)
     else:
         with PrintedProgress(sys.stdout) as progress:
-            result = run_gate(root, config, timeout, progress)
+            result = run_gate(root, config, timeout, progress, _TIME_ADVICE)
     if arguments.verbose:
         _show_output(root, result)
     return result

@@ -11,7 +11,7 @@ from oracle_hook.gate.unrunnable import missing_program
 from oracle_hook.results import CheckResult, Failure
 
 
-def run_check(root: Path, check: Check, seconds_left: float, logs: RunLogs) -> CheckResult:
+def run_check(root: Path, check: Check, seconds_left: float, time_advice: str, logs: RunLogs) -> CheckResult:
     result = CheckResult(check.name, check.command, "missing", weight=check.weight)
 
     def missing(reason: str, message: str) -> CheckResult:
@@ -25,7 +25,7 @@ def run_check(root: Path, check: Check, seconds_left: float, logs: RunLogs) -> C
     if not cwd.is_dir():
         return missing("check_missing", f"could not run, because its folder {check.cwd} is gone; fix `cwd`.")
     if seconds_left <= 0:
-        return missing("timeout", "did not start, because the gate's time was used up; raise the time limit.")
+        return missing("timeout", f"did not start, because the time was used up; {time_advice}.")
     own_limit_binds = check.timeout is not None and check.timeout <= seconds_left
     timeout = min(check.timeout or seconds_left, seconds_left)
     env = check_environment(root, cwd, check.env)
@@ -39,8 +39,8 @@ def run_check(root: Path, check: Check, seconds_left: float, logs: RunLogs) -> C
     finished = execution.finished
     result.duration_seconds, result.log = finished.seconds, execution.log
     if finished.timed_out:
-        remedy = "its `timeout`" if own_limit_binds else "the time limit"
-        return missing("timeout", f"did not finish in {round(timeout, 1):g} s; raise {remedy}.")
+        remedy = "raise its `timeout`" if own_limit_binds else time_advice
+        return missing("timeout", f"did not finish in {round(timeout, 1):g} s; {remedy}.")
     if finished.exit_code == 0:
         result.status, result.score = "passed", 1.0
     elif program := missing_program(finished.exit_code, execution.output_end):

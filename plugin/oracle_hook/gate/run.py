@@ -24,19 +24,21 @@ class Progress:
         pass
 
 
-def run_gate(root: Path, config: Config, timeout: float, progress: Progress | None = None) -> GateResult:
-    """`timeout` is for all the checks together."""
+def run_gate(
+    root: Path, config: Config, timeout: float, progress: Progress | None = None, time_advice: str = "allow more time"
+) -> GateResult:
+    """`timeout` is for all the checks together, and `time_advice` tells the user how to raise it."""
     progress = progress or Progress()
     deadline = time.monotonic() + timeout
     logs = RunLogs(root)
     if config.is_servo:
-        verdict = run_servo_oracle(root, timeout, logs)
+        verdict = run_servo_oracle(root, timeout, time_advice, logs)
         progress.finished(verdict.checks[0])
         return verdict
     results = []
     for check in config.checks:
         progress.started(check)
-        results.append(run_check(root, check, deadline - time.monotonic(), logs))
+        results.append(run_check(root, check, deadline - time.monotonic(), time_advice, logs))
         progress.finished(results[-1])
     return score_gate(results, config.threshold)
 

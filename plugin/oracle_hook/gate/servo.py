@@ -37,7 +37,7 @@ class _OwnLines:
                 self.missing = missing[1].split()
 
 
-def run_servo_oracle(root: Path, timeout: float, logs: RunLogs) -> GateResult:
+def run_servo_oracle(root: Path, timeout: float, time_advice: str, logs: RunLogs) -> GateResult:
     check = CheckResult("oracle", f"./{SERVO_ORACLE}", "missing")
     lines = _OwnLines()
 
@@ -63,7 +63,7 @@ def run_servo_oracle(root: Path, timeout: float, logs: RunLogs) -> GateResult:
     last_line = one_line(execution.output_end.strip().rpartition("\n")[2], 200) or "no output"
 
     if execution.finished.timed_out:
-        return could_not_judge("timeout", f"did not finish in {round(timeout, 1):g} s; raise the time limit.")
+        return could_not_judge("timeout", f"did not finish in {round(timeout, 1):g} s; {time_advice}.")
     if exit_code == 2 and lines.missing:
         return could_not_judge("check_missing", f"could not run {', '.join(lines.missing)}; install what is missing.")
     if exit_code == 2:

@@ -1,0 +1,37 @@
+"""The hook's own flags, read by hand: argparse is slow to import, and exits 2."""
+
+from oracle_hook.hosts import HOST_NAMES
+
+USAGE = """usage: oracle-hook stop|turn-start [--host HOST] [--workspace DIR] [--host-timeout S]
+
+The handlers that an agent host calls, with its payload on stdin. `oracle-hook install` sets them up."""
+
+
+class BadArguments(Exception):
+    pass
+
+
+class Arguments:
+    def __init__(self, words: list[str]) -> None:
+        values = _read_flags(words, ("--host", "--workspace", "--host-timeout"))
+        self.host = values.get("--host", "claude")
+        self.workspace = values.get("--workspace")
+        timeout = values.get("--host-timeout")
+        if self.host not in HOST_NAMES:
+            raise BadArguments(f"--host must be one of {', '.join(HOST_NAMES)}")
+        if timeout is not None and not (timeout.isdecimal() and len(timeout) < 10 and int(timeout) > 0):
+            raise BadArguments("--host-timeout must be a whole number of seconds")
+        self.host_timeout = None if timeout is None else int(timeout)
+
+
+def _read_flags(words: list[str], known: tuple[str, ...]) -> dict[str, str]:
+    values = {}
+    remaining = iter(words)
+    for word in remaining:
+        flag, equals, value = word.partition("=")
+        if flag not in known:
+            raise BadArguments(f"unknown argument {word!r}")
+        values[flag] = value if equals else next(remaining, "")
+        if not values[flag]:
+            raise BadArguments(f"{flag} needs a value")
+    return values

@@ -1,0 +1,84 @@
+"""The hook's front door and its fail-open boundary: whatever goes wrong, the session goes on, and we never exit 2."""
+
+import json
+import os
+import sys
+import time
+
+from oracle_hook.errors import Refusal
+from oracle_hook.hook.arguments import USAGE, Arguments, BadArguments
+from oracle_hook.hook.call import Call, Reply
+from oracle_hook.hosts import load_host
+from oracle_hook.hosts.base import STOP, Host, InvalidPayload, Payload
+
+MAX_PAYLOAD_BYTES = 8 << 20
+
+
+def run_hook(handler: str, words: list[str]) -> int:
+    started = time.monotonic()
+    if words in (["--help"], ["-h"]):
+        print(USAGE)
+        return 0
+    try:
+        arguments = Arguments(words)
+        payload = _read_payload()
+        host = load_host(arguments.host)
+        call = Call(host, payload, host.read_event(handler, payload), arguments, started)
+        reply = _answer(handler, call)
+    except (BadArguments, InvalidPayload) as problem:
+        if handler != STOP:
+            return 0
+        print(f"oracle-hook stop: {problem}; see `oracle-hook stop --help`.", file=sys.stderr)
+        return 1
+    _send(host, handler, reply)
+    return 0
+
+
+def _read_payload() -> Payload:
+    try:
+        if os.isatty(0):
+            raise InvalidPayload("the host's payload is expected on stdin")
+        with open(0, "rb", closefd=False) as stdin:
+            data = stdin.read(MAX_PAYLOAD_BYTES + 1)
+        if len(data) > MAX_PAYLOAD_BYTES:
+            raise InvalidPayload("the payload is over the limit of 8 MiB")
+        payload = json.loads(data)
+    except (OSError, ValueError, RecursionError):
+        raise InvalidPayload("stdin is not JSON") from None
+    if not isinstance(payload, dict):
+        raise InvalidPayload("stdin is not a JSON object")
+    return payload
+
+
+def _answer(handler: str, call: Call) -> Reply:
+    try:
+        if handler == STOP:
+            from oracle_hook.hook.stop import handle_stop
+
+            return handle_stop(call)
+        from oracle_hook.hook.turn_start import handle_turn_start
+
+        return handle_turn_start(call)
+    except InvalidPayload:
+        raise
+    except Refusal as refusal:
+        cause = refusal.message
+    except Exception as error:
+        from oracle_hook.store.crashes import record_crash
+
+        cause = record_crash(error)
+    return Reply(notice=f"oracle-hook: this turn was not checked. {cause}")
+
+
+def _send(host: Host, handler: str, reply: Reply) -> None:
+    if handler == STOP:
+        document = host.stop_reply(reply.hint, reply.notice, reply.as_context)
+    else:
+        document = host.prompt_reply(reply.hint) if reply.hint else {}
+    text = json.dumps(document) if document else host.silence if handler == STOP else ""
+    if text:
+        try:
+            with open(1, "wb", closefd=False) as stdout:
+                stdout.write(text.encode() + b"\n")
+        except OSError:
+            pass  # the host has gone, and there is nobody left to tell

@@ -1,0 +1,45 @@
+"""The log of decisions for one project: JSON lines, in two files that take turns so that it stays small."""
+
+import json
+import os
+import time
+
+from oracle_hook.store.files import make_private_dirs
+from oracle_hook.store.paths import project_dir
+from oracle_hook.store.records import SCHEMA_VERSION, Record, encode_record
+
+MAX_FILE_BYTES = 128 << 10
+_CURRENT, _PREVIOUS = "journal.jsonl", "journal.old.jsonl"
+
+
+def append_entry(root: str, entry: Record) -> None:
+    """Never raises: a decision stands whether or not it can be logged."""
+    try:
+        folder = project_dir(root)
+        make_private_dirs(folder)
+        path = os.path.join(folder, _CURRENT)
+        # One unbuffered append, so that entries from two sessions never interleave.
+        with open(path, "ab", buffering=0) as file:
+            file.write(encode_record({"time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), **entry}))
+            if file.tell() > MAX_FILE_BYTES:
+                os.replace(path, os.path.join(folder, _PREVIOUS))
+    except OSError:
+        pass
+
+
+def read_entries(root: str) -> list[Record]:
+    """Oldest first. A line cut short by a crash is passed over."""
+    entries = []
+    for name in (_PREVIOUS, _CURRENT):
+        path = os.path.join(project_dir(root), name)
+        if not os.path.isfile(path):
+            continue
+        with open(path, "rb") as file:
+            for line in file:
+                try:
+                    entry = json.loads(line)
+                except ValueError:
+                    continue
+                if isinstance(entry, dict) and entry.get("schema_version") == SCHEMA_VERSION:
+                    entries.append(entry)
+    return entries

@@ -1,0 +1,118 @@
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from oracle_hook.process import capped_log, reaper
+from oracle_hook.process.runner import run
+from tests.support.project import TOOL
+
+# Each writes its pid to the file named by its last word, and then stays.
+STAY = "import os, sys, time; open(sys.argv[1], 'w').write(str(os.getpid())); time.sleep(300)"
+IN_GROUP = f'python -c "{STAY}" grouped &'
+DAEMON = f'(python -c "import os; os.setsid(); {STAY}" daemon &);'
+DEAF = f'python -c "import signal; signal.signal(15, signal.SIG_IGN); {STAY}" deaf &'
+
+
+def shell(command, cwd, timeout=60):
+    chunks = []
+    finished = run(["/bin/sh", "-c", command], cwd=cwd, env=os.environ, timeout=timeout, output=chunks.append)
+    return finished, b"".join(chunks)
+
+
+def eventually(condition):
+    for _ in range(1500):
+        if condition():
+            return True
+        time.sleep(0.02)
+    return False
+
+
+def is_alive(pid_file):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid_file.read_text()], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+def test_stdin_is_closed_and_both_streams_arrive_in_order(tmp_path):
+    finished, output = shell(r"cat; echo one; echo two >&2; printf '\377'; exit 3", tmp_path)
+    assert (finished.exit_code, finished.timed_out, output) == (3, False, b"one\ntwo\n\xff")
+
+
+def test_stderr_can_go_apart(tmp_path):
+    out, err = [], []
+    run(
+        ["sh", "-c", "echo 1; echo 2 >&2"],
+        cwd=tmp_path,
+        env=os.environ,
+        timeout=60,
+        output=out.append,
+        errors=err.append,
+    )
+    assert (out, err) == ([b"1\n"], [b"2\n"])
+
+
+def test_a_daemon_holding_the_pipe_does_not_hold_the_verdict_and_is_left_running(tmp_path):
+    finished, output = shell(f"{DAEMON} until [ -s daemon ]; do sleep 0.05; done; echo ok", tmp_path)
+    try:
+        assert (finished.exit_code, finished.timed_out, output) == (0, False, b"ok\n")
+        assert is_alive(tmp_path / "daemon")
+    finally:
+        os.kill(int((tmp_path / "daemon").read_text()), signal.SIGKILL)
+
+
+def test_trapping_sigterm_and_exiting_0_is_still_a_time_out(tmp_path):
+    finished, _ = shell("trap 'exit 0' TERM; while :; do sleep 0.05; done", tmp_path, timeout=0.5)
+    assert (finished.exit_code, finished.timed_out) == (0, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lister", ["proc", "ps"])
+def test_nothing_outlives_a_time_out(tmp_path, monkeypatch, lister):
+    if lister == "ps":
+        monkeypatch.setattr(reaper, "_from_proc", reaper._from_ps)
+    finished, _ = shell(f"{DAEMON} {IN_GROUP} {DEAF} wait", tmp_path, timeout=3)
+    assert finished.timed_out
+    assert eventually(lambda: not any(is_alive(tmp_path / name) for name in ("grouped", "daemon", "deaf")))
+
+
+@pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
+def test_nothing_outlives_our_own_death(project, death):
+    project.configure(f"{DAEMON} {IN_GROUP} {DEAF} wait")
+    files = [project.root / name for name in ("grouped", "daemon", "deaf")]
+    with subprocess.Popen([TOOL, "check"], cwd=project.root, start_new_session=True) as gate:
+        assert eventually(lambda: all(file.exists() and file.read_text() for file in files))
+        assert all(map(is_alive, files))
+        os.killpg(gate.pid, death)
+    assert eventually(lambda: not any(map(is_alive, files)))
+
+
+@pytest.mark.slow
+def test_300_mb_of_output_costs_under_100_mb_and_keeps_both_ends(project):
+    project.configure("echo first; yes 'some output of a chatty check' | head -c 300000000; echo; echo last; exit 1")
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(subprocess.check_output([sys.executable, "-c", measure, TOOL, "check"], cwd=project.root))
+    assert peak * (1 if sys.platform == "darwin" else 1024) < 100e6
+    [log] = Path(project.root, ".servo/logs").glob("*/tests.log")
+    data = log.read_bytes()
+    assert data.startswith(b"first\n") and data.endswith(b"last\n") and b"oracle-hook left out" in data
+    assert len(data) < capped_log.HEAD_BYTES + capped_log.TAIL_BYTES + 100_000
+
+
+def test_a_full_disk_loses_only_the_log():
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(28, "No space left on device")
+
+    file = Full()
+    log = capped_log.CappedLog(file)
+    log.write(b"output")
+    log.close()
+    assert file.closed
