@@ -42,7 +42,7 @@ def _checks_of(tree: Tree, folder: Folder, packages: list[Folder]) -> list[Found
         if arguments is not None:
             # Left in, a missing linter would put a notice on every stop.
             launch = tools.launch(tool)
-            obstacle = None if launch.is_installed else f"{tool} is not installed"
+            obstacle = f"{launch.missing} is not installed" if launch.missing else None
             checks.append(Found(kind, tool, folder.path, launch.words + arguments, obstacle=obstacle))
     return checks
 
@@ -94,7 +94,7 @@ def _sibling_dependencies(packages: list[Folder]) -> dict[str, list[str]]:
         with suppress(Refusal):  # reported when the package's checks are looked for
             document = folder.toml(PYPROJECT)
             name = table(document, "project").get("name") or table(document, "tool", "poetry").get("name")
-            paths[normal_name(str(name or folder.location.name))] = folder.path
+            paths[normal_name(str(name or folder.path.rpartition("/")[2]))] = folder.path
             requires[folder.path] = declared_dependencies(folder)
     uses = {}
     for start in requires:

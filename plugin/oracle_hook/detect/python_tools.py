@@ -20,7 +20,7 @@ _HAS_MODULE = (
 
 class Launch(NamedTuple):
     words: list[str]
-    is_installed: bool = True
+    missing: str | None = None  # what has to be installed first
 
 
 class PythonTools:
@@ -49,7 +49,9 @@ class PythonTools:
         # A version manager's shim is on PATH whether or not the selected Python has the tool.
         if (program := self._on_path(tool)) and ("/shims/" not in program or self._succeeds(tool, "--version")):
             return Launch([tool])
-        return Launch([*([*manager, "python"] if manager else self.interpreter()), "-m", tool], is_installed=False)
+        if manager:
+            return Launch([*manager, "python", "-m", tool], missing=manager[0])
+        return Launch([*self.interpreter(), "-m", tool], missing=tool)
 
     def _manager(self, tool: str | None = None) -> list[str] | None:
         """The prefix that runs in a uv or poetry environment, if that has `tool`. Neither touches the lock file."""

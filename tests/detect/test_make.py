@@ -1,0 +1,87 @@
+import pytest
+
+from oracle_hook.detect.hazards import hazard_of
+
+GO = {"go.mod": "module shop\n", "shop.go": "package shop\n"}
+
+
+@pytest.fixture(autouse=True)
+def programs(only_programs):
+    only_programs("go", "run", "make")
+
+
+@pytest.mark.parametrize(
+    ("makefile", "targets"),
+    [
+        ("test:\n\trun a\nlint:\n\trun b\ntypecheck: ; run c\ndeploy:\n\trun d\n", ["test", "typecheck", "lint"]),
+        ("check: lint test\ntest:\n\trun a\nlint:\n\trun b\n", ["test", "lint"]),
+        ("check:\n\t$(MAKE) test\n\trun b\ntest:\n\trun a\n", ["check"]),
+        ("test: lint\n\trun a\nlint:\n\trun b\n", ["test"]),
+        ("test check:\n\trun a\n", ["test"]),
+        ("PIP := pip\ntest: deps\n\trun a\ndeps:\n\t$(PIP) install .\n", []),
+        ("lint:\n\trun a \\\n\t  --fix\n", []),
+        ("define tidy\nblack .\nendef\nlint:\n\t$(call tidy)\n", []),
+        ("test:\n\t@echo 'pip install it first'\n\trun a\n", ["test"]),
+        ("test:\n\t@echo none yet\ncheck := 1\n# lint:\n", []),
+        ("test: a\na: test\n\trun a\n", ["test"]),
+    ],
+)
+def test_which_targets_become_checks(layout, makefile, targets):
+    commands = layout.add({"Makefile": makefile.encode()}).commands()
+    assert list(commands.values()) == [f"make {target}" for target in targets]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "command"),
+    [
+        ("go test -v ./...", "go test ./..."),
+        ("go test -tags sqlite ./...", "make test"),
+        ("DB=memory go test ./...", "make test"),
+        ("./ci.sh", "make test"),
+        ("gotestsum --junitfile out.xml", "go test ./..."),
+        ("go install tool\n\tgo test -race ./...", "go test ./..."),
+    ],
+)
+def test_a_suite_runs_through_make_only_when_make_adds_something(layout, recipe, command):
+    layout.add(GO | {"Makefile": f"test:\n\t{recipe}\n".encode(), "ci.sh": "go test ./..."})
+    assert layout.commands() == {"tests": command}
+
+
+@pytest.mark.parametrize("recipe", ["cd api && go test ./...", "$(MAKE) -C api test"])
+def test_a_target_that_only_enters_a_package_is_dropped(layout, recipe):
+    layout.add({f"api/{name}": text for name, text in GO.items()})
+    layout.add({"Makefile": f"test:\n\t{recipe}\n".encode(), "api/Makefile": b"test:\n\tgo test ./...\n"})
+    assert layout.commands() == {"api:tests": "go test ./..."}
+
+
+def test_hazards_are_seen_through_includes_and_scripts(layout):
+    layout.add({"Makefile": "include rules.mk", "rules.mk": b"lint:\n\t./lint.sh\n", "lint.sh": "gofmt -w ."})
+    assert layout.left_out() == {"lint": "it rewrites files"}
+
+
+def test_a_target_named_like_a_folder_is_forced_to_run(layout):
+    assert layout.add({"Makefile": b"test:\n\trun\n", "test/a.c": ""}).commands() == {"tests": "make -B test"}
+    assert layout.add({"Makefile": b".PHONY: test\ntest:\n\trun\n"}).commands() == {"tests": "make test"}
+
+
+@pytest.mark.parametrize(
+    "command", ["black .", "ruff format src", "cargo fmt", "jest -u", "npm ci", "uv sync", "git push", "./deploy.sh"]
+)
+def test_hazardous_commands(command):
+    assert hazard_of(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "black --check .",
+        "isort --profile black --check-only .",
+        "cargo fmt --all -- --check",
+        "eslint --fix-dry-run .",
+        "pytest --fixtures tests/deploy",
+        "npm run test:ci",
+        "npm test -w api",
+    ],
+)
+def test_harmless_commands(command):
+    assert hazard_of(command) is None
