@@ -23,7 +23,8 @@ _HAZARDS = {
     ),
     "publishes or deploys": (
         r"\b(git (push|commit)|docker push|twine upload|(npm|pnpm|yarn|cargo|poetry|uv|flit) publish(?! --dry-run)"
-        r"|kubectl (apply|delete)|helm (install|upgrade)|terraform (apply|destroy))\b|(?<!\S)(\./)?deploy(?!\S)|/deploy\.sh\b"
+        r"|kubectl (apply|delete)|helm (install|upgrade)|terraform (apply|destroy))\b"
+        r"|(?<!\S)(\./)?deploy(?!\S)|/deploy\.sh\b"
     ),
 }
 _PATTERNS = {effect: re.compile(pattern) for effect, pattern in _HAZARDS.items()}
