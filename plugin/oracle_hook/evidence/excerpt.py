@@ -6,6 +6,7 @@ from oracle_hook.text import clip, plain
 
 _KEPT_BYTES = 1 << 16
 _LINE_LIMIT = 240
+_PROGRESS = re.compile(r"(\S+ )?[.FEsxXu]+ *\[ *\d+%\]|[.FEsxXu]{20,}…?")
 _RULE = re.compile(r"([-=_~*⎯])\1{3,}")
 
 
@@ -24,11 +25,11 @@ class OutputEnd:
 
 
 def excerpt(text: str, limit: int = 1200) -> str:
-    """The last lines that fit, without blank lines and rules."""
+    """The last lines that fit, without blank lines, rules and progress dots."""
     kept: list[str] = []
     for line in reversed(text.splitlines()):
         line = clip(_RULE.sub("", line).rstrip(), _LINE_LIMIT)
-        if any(char.isalnum() for char in line):
+        if any(char.isalnum() for char in line) and not _PROGRESS.fullmatch(line):
             limit -= len(line) + 1
             if limit < 0:
                 break

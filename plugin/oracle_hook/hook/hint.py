@@ -11,7 +11,7 @@ from oracle_hook.text import clip, one_line, plain
 MAX_HINT_CHARACTERS = 2000
 _CHECKS_SHOWN = 3
 _RULES = (
-    "Fix one cause at a time. Never weaken a test or a check to get it green. "
+    "Fix one cause at a time. Never weaken a test or a check to get it green.\n"
     "If you cannot make it pass, say so honestly: end with a line `CANNOT PASS: why`."
 )
 # Hosts wrap our text in these tags, so output that holds one could pose as the host.
