@@ -1,0 +1,86 @@
+"""`oracle-hook install`: registers the hook. It runs no check."""
+
+import argparse
+import math
+import shlex
+
+from oracle_hook.cli.place import add_place, add_write_options, command_for, file_line, place_of, show, show_dry_run
+from oracle_hook.config import CONFIG_FILE
+from oracle_hook.config.load import load_config
+from oracle_hook.config.model import Config
+from oracle_hook.config.rules import MAX_SECONDS
+from oracle_hook.hosts.base import STOP
+from oracle_hook.install.changes import Change
+from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.installer import Outcome, install, refuse_home_folder
+from oracle_hook.install.place import Place
+
+# The host waits this much longer than the gate, so that we report a time-out before it kills us.
+MARGIN_SECONDS = 15
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_place(parser)
+    parser.add_argument(
+        "--timeout",
+        metavar="S",
+        type=_seconds,
+        help=f"seconds that the host waits for the hook (default: [hook] timeout plus {MARGIN_SECONDS})",
+    )
+    add_write_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    place = place_of(arguments)
+    refuse_home_folder(place)
+    config = load_config(place.root)
+    seconds = arguments.timeout or math.ceil(config.hook.timeout) + MARGIN_SECONDS
+    outcome = install(place, seconds, dry_run=arguments.dry_run)
+    if seconds <= config.hook.timeout:
+        outcome.warnings.append(
+            f"--timeout {seconds} leaves the checks less than the {config.hook.timeout:g} s of `[hook] timeout`."
+        )
+    if arguments.dry_run:
+        show_dry_run(place, outcome)
+        return 0
+    lines = _describe(place, outcome, seconds)
+    if outcome.settings or outcome.script:
+        lines += [_what_to_commit(place, config), f"To undo: {command_for('uninstall', place, arguments, '--purge')}"]
+    show(lines, outcome.warnings)
+    return 0
+
+
+def _seconds(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= MAX_SECONDS):
+        raise argparse.ArgumentTypeError(f"give a whole number of seconds from 1 to {MAX_SECONDS}")
+    return int(text)
+
+
+def _describe(place: Place, outcome: Outcome, seconds: int) -> list[str]:
+    hook = f"the {place.host.event_names[STOP]} hook for {place.host.title}"
+    if outcome.settings or outcome.script:
+        lines = [f"oracle-hook: installed {hook} in {place.root} (timeout {seconds} s)."]
+    else:
+        lines = [f"oracle-hook: {hook} is already installed in {place.root}; nothing changed."]
+    if outcome.settings:
+        lines.append(file_line(place, "created" if outcome.settings.old is None else "updated", outcome.settings))
+    if outcome.backup:
+        lines.append(file_line(place, "saved", outcome.backup, "the file as it was"))
+    if outcome.script:
+        lines.append(_script_line(place, outcome.script))
+    if outcome.script_kept_because:
+        lines.append(f"  kept     {SCRIPT} ({outcome.script_kept_because}; for a new one, delete it and install again)")
+    return lines
+
+
+def _script_line(place: Place, script: Change) -> str:
+    if script.old is None:
+        return file_line(place, "created", script)
+    return file_line(place, "updated", script, "made executable" if script.old == script.new else "it was unedited")
+
+
+def _what_to_commit(place: Place, config: Config) -> str:
+    if place.is_personal:
+        return f"This install is yours alone: do not commit {place.name}."
+    files = [str(place.real_file().relative_to(place.root)), SCRIPT, *([] if config.is_servo else [CONFIG_FILE])]
+    return f"To share it with your team, commit: {shlex.join(files)}"

@@ -1,0 +1,51 @@
+"""`oracle-hook status`: installed, not_installed or inconsistent."""
+
+import argparse
+import json
+
+from oracle_hook.cli.place import add_place, command_for, place_of, show
+from oracle_hook.hosts.base import STOP, TURN_START
+from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.status import Status, read_status
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_place(parser)
+    parser.add_argument("--json", action="store_true", help="answer with one line of JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    status = read_status(place_of(arguments))
+    if arguments.json:
+        print(json.dumps(status.to_json()))
+    else:
+        show([*_describe(status), *_advice(status, arguments)], status.warnings)
+    return 0
+
+
+def _describe(status: Status) -> list[str]:
+    place, events = status.place, status.place.host.event_names
+    parts = (
+        (status.entry_present, f"the {events[STOP]} entry in {place.name}"),
+        (status.turn_start_present, f"the {events[TURN_START]} entry in {place.name}"),
+        (status.script_present, SCRIPT + (" (edited)" if status.script_edited else "")),
+    )
+    lines = [f"oracle-hook: {status.state} ({place.host.title}, {place.scope} scope, {place.root})"]
+    if status.state != "not_installed":
+        lines += [f"  {'present' if is_present else 'missing'}  {part}" for is_present, part in parts]
+    return lines
+
+
+def _advice(status: Status, arguments: argparse.Namespace) -> list[str]:
+    install = command_for("install", status.place, arguments)
+    if status.state == "installed":
+        return [] if status.turn_start_present else [f"Run {install} to add what is missing."]
+    if status.installed_elsewhere and not status.entry_present:
+        return [
+            f"The hook is registered in {other.name}; see {command_for('status', other, arguments)}."
+            for other in status.installed_elsewhere
+        ]
+    if status.state == "not_installed":
+        return [f"Run {install} to install it."]
+    purge = command_for("uninstall", status.place, arguments, "--purge")
+    return [f"Run {install} to add what is missing, or {purge} to remove the rest."]

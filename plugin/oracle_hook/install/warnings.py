@@ -1,0 +1,30 @@
+"""Things in a project that we leave alone, but that keep an installed hook from working as the user expects."""
+
+from oracle_hook.hosts.base import STOP
+from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import runs_our_script
+from oracle_hook.install.json_edit import Document
+from oracle_hook.install.place import Place
+from oracle_hook.install.plan import commands_of
+from oracle_hook.install.script import Script
+
+
+def settings_warnings(place: Place, document: Document) -> list[str]:
+    warnings = []
+    switch = document.find("disableAllHooks")
+    if switch and switch.value is True:
+        warnings.append(f"`disableAllHooks` is true in {place.name}, so no hook runs until you remove it.")
+    event = place.host.event_names[STOP]
+    if any(
+        SCRIPT in command and not runs_our_script(place.host, command) for _, command in commands_of(document, event)
+    ):
+        warnings.append(f"A {event} command of your own in {place.name} names {SCRIPT}; if it runs it, remove one.")
+    return warnings
+
+
+def script_warnings(script: Script) -> list[str]:
+    if script.is_edited and script.content is None:
+        return [f"{SCRIPT} is a broken link; delete it and install again."]
+    if script.is_edited and script.content and b"\r\n" in script.content:
+        return [f"{SCRIPT} has CRLF line endings, which a shell cannot run; save it with LF."]
+    return []
