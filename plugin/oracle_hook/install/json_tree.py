@@ -24,6 +24,7 @@ _SLIPS = (
     ("['\u201c\u201d\u2018\u2019]", 'JSON needs straight double quotes; retype these as "'),
     ("[\u00a0\u200b\ufeff\u3000\x00-\x1f]", "there is an invisible character here; delete it"),
     (r"<<<<<<<|=======|>>>>>>>", "a merge conflict is unresolved; resolve it"),
+    (r"```", "this is a Markdown code fence; delete it"),
     (r"True|False|None", "JSON spells these true, false and null; correct it"),
 )
 

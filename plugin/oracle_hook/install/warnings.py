@@ -18,7 +18,10 @@ def settings_warnings(place: Place, document: Document) -> list[str]:
     if any(
         SCRIPT in command and not runs_our_script(place.host, command) for _, command in commands_of(document, event)
     ):
-        warnings.append(f"A {event} command of your own in {place.name} names {SCRIPT}; if it runs it, remove one.")
+        warnings.append(
+            f"Your own {event} command in {place.name} names {SCRIPT}, and was left alone; "
+            "it need not run the script once our entry is there."
+        )
     return warnings
 
 
