@@ -3,13 +3,10 @@
 import difflib
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-
-CONTEXT_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,9 @@ class Change:
             lines.append(b"old mode %s\nnew mode %s\n" % (old_mode, new_mode))
         # Unlike splitlines, this ends a line only at LF, as patch does.
         old, new = (io.BytesIO(data or b"").readlines() for data in (self.old, self.new))
-        for line in _unified_diff(old, new, old_name, new_name):
+        if old != new:
+            lines.append(b"--- %s\n+++ %s\n" % (old_name, new_name))
+        for line in _hunks(old, new):
             lines.append(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n")
         return b"".join(lines)
 
@@ -48,15 +47,33 @@ def mode_of(path: Path) -> int | None:
     return path.stat().st_mode & 0o7777 if os.path.exists(path) else None
 
 
-def _unified_diff(old: list[bytes], new: list[bytes], old_name: bytes, new_name: bytes) -> Iterator[bytes]:
-    # difflib is quadratic on repeated lines, so it sees only the part that differs.
-    head = max(_shared(old, new) - CONTEXT_LINES, 0)
-    old, new = old[head:], new[head:]
-    tail = max(_shared(reversed(old[CONTEXT_LINES:]), reversed(new[CONTEXT_LINES:])) - CONTEXT_LINES, 0)
-    old, new = old[: len(old) - tail], new[: len(new) - tail]
-    for line in difflib.diff_bytes(difflib.unified_diff, old, new, old_name, new_name, n=CONTEXT_LINES):
-        is_header = line.startswith(b"@@")
-        yield re.sub(rb"(?<=[-+])\d+", lambda start: b"%d" % (int(start[0]) + head), line) if is_header else line
+class _Matcher(difflib.SequenceMatcher[bytes]):
+    """Searches only between the shared start and end, because difflib is quadratic on repeated lines."""
+
+    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
+        super().__init__(None, old, new)
+        head = _shared(old, new)
+        tail = _shared(reversed(old[head:]), reversed(new[head:]))
+        middle = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+        blocks = [(a + head, b + head, size) for a, b, size in middle.get_matching_blocks()[:-1]]
+        blocks = [(0, 0, head), *blocks, (len(old) - tail, len(new) - tail, tail), (len(old), len(new), 0)]
+        self._blocks = [difflib.Match(*block) for block in blocks]
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        return self._blocks
+
+
+def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+    for group in _Matcher(old, new).get_grouped_opcodes():
+        yield b"@@ -%s +%s @@\n" % (_range(group[0][1], group[-1][2]), _range(group[0][3], group[-1][4]))
+        for action, old_start, old_end, new_start, new_end in group:
+            yield from ((b" " if action == "equal" else b"-") + line for line in old[old_start:old_end])
+            if action != "equal":
+                yield from (b"+" + line for line in new[new_start:new_end])
+
+
+def _range(start: int, end: int) -> bytes:
+    return b"%d,%d" % (start + (end > start), end - start)
 
 
 def _shared(first: Iterable[bytes], second: Iterable[bytes]) -> int:
