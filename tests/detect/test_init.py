@@ -116,6 +116,7 @@ def test_force_keeps_the_hand_written_file_through_repeats(layout, run_init, gat
     assert "The old file is now .servo/oracle.toml.servo-bak." in run_init("--force", "--check", "a=true")[1]
     assert run_init("--force", "--check", "a=true")[0] == 0
     assert layout.read(init.BACKUP_FILE) == "mine"
+    assert "servo-bak" not in layout.git("status", "--porcelain", "-uall")
 
 
 @pytest.mark.parametrize(("seconds", "timeout"), [(1, 45), (22.6, 46), (124, 248), (400, 540)])

@@ -1,4 +1,5 @@
 import json
+import venv
 
 import pytest
 
@@ -8,7 +9,7 @@ from oracle_hook.results import CheckResult
 from tests.support.host import stable
 from tests.support.programs import system_program
 from tests.support.project import assert_refused, assert_valid, run_tool
-from tests.support.samples import PYTEST, make_calculator
+from tests.support.samples import BROKEN, GOOD, PYTEST, make_calculator
 
 
 def scored(threshold, *checks):
@@ -168,3 +169,18 @@ def test_refusals(project, snapshot):
     assert (
         assert_valid("refusal", json.loads(project.tool("log", "gone", "--json").stdout))["reason"] == "target_missing"
     )
+
+
+def test_a_worktree_borrows_the_main_venv_but_tests_its_own_code(project):
+    project.write("lib/calc.py", GOOD)
+    project.write(".gitignore", ".venv\n")
+    project.configure("python -c 'import calc; assert calc.add(1, 2) == 3'")
+    project.commit()
+    venv.create(project.root / ".venv", symlinks=True)
+    [site_packages] = project.root.glob(".venv/lib/*/site-packages")
+    (site_packages / "editable.pth").write_text(str(project.root / "lib"))
+    project.git("worktree", "add", "-q", "../other")
+    project.write("../other/lib/calc.py", BROKEN)
+    bare = {"PATH": "/usr/bin:/bin"}
+    assert project.check(env=bare)["status"] == "pass"
+    assert "AssertionError" in project.check("../other", env=bare)["checks"][0]["failures"][0]["message"]

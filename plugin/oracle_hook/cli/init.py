@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from oracle_hook.cli.arguments import add_target, target_of
@@ -19,8 +20,10 @@ from oracle_hook.detect.registry import Detection, detect_checks
 from oracle_hook.detect.writer import render_config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.run import run_gate, time_limit_from
+from oracle_hook.install.exclude import hide_from_git
 from oracle_hook.results import GateResult
 from oracle_hook.store.files import write_atomically
+from oracle_hook.store.locks import Busy
 from oracle_hook.text import counted, one_line
 from oracle_hook.workspace.locate import default_target
 
@@ -129,6 +132,8 @@ def _save(root: Path, text: bytes) -> bool:
         only_retimed = _without_timeout(old) == _without_timeout(text) and (root / BACKUP_FILE).exists()
         needs_backup = old != text and not only_retimed
         if needs_backup:
+            with suppress(OSError, Busy):  # the backup matters more than hiding it
+                hide_from_git(root, [root / BACKUP_FILE])
             write_atomically(root / BACKUP_FILE, old, mode=path.stat().st_mode & 0o777, durable=True)
         write_atomically(path, text, durable=True)
     except OSError as error:

@@ -77,7 +77,7 @@ TOP_RULES = {
 TABLE_RULES = {
     "check": {
         "name": Rule(
-            "one line of text, up to 100 characters",
+            "up to 100 visible characters on one line",
             lambda value: _is_text(value) and value.isprintable() and len(value) <= 100,
         ),
         "run": Rule("a command in quotes, or an array of its arguments", _is_command),

@@ -47,6 +47,6 @@ def run_check(root: Path, check: Check, seconds_left: float, time_advice: str, l
         return not_found(program)
     else:
         result.status = "failed"
-        silent = f"exited with {finished.exit_code} and printed nothing"
+        silent = f"exited with {finished.exit_code} and printed no message"
         result.failures = [Failure(None, excerpt(execution.output_end) or silent)]
     return result

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from oracle_hook.workspace.repository import find_repository
+
 # A check runs code that the agent has just written, and its output goes back to the model.
 _HOST_SECRET = re.compile(
     r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|COPILOT|CURSOR)_.*(KEY|TOKEN|SECRET|SOCKET|HEADERS).*"
@@ -18,7 +20,11 @@ def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[
     """`wanted` is the check's `env`. `${NAME}` in it is the hook's own value, which is how to ask for a secret."""
     environment = {name: value for name, value in os.environ.items() if not _HOST_SECRET.fullmatch(name)}
     tool_folders = [folder / "node_modules/.bin" for folder in _up_to(root, cwd)]
-    if venv := find_venv(root, cwd):
+    venv = find_venv(root, cwd)
+    if venv is None and (borrowed := _borrow_venv(root, cwd)):
+        venv, import_folders = borrowed
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [*import_folders, environment.get("PYTHONPATH")]))
+    if venv:
         environment["VIRTUAL_ENV"] = str(venv)
         environment.pop("PYTHONHOME", None)
         tool_folders.insert(0, venv / "bin")
@@ -32,6 +38,24 @@ def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[
 def find_venv(root: Path, cwd: Path) -> Path | None:
     candidates = (folder / name for folder in _up_to(root, cwd) for name in _VENV_NAMES)
     return next((venv for venv in candidates if (venv / "bin/python").exists()), None)
+
+
+def _borrow_venv(root: Path, cwd: Path) -> tuple[Path, list[str]] | None:
+    """A new git worktree has no environment, so it uses the main checkout's.
+
+    An editable install there would import the main checkout's code, so this worktree's folders must come first.
+    """
+    repository = find_repository(str(root))
+    if repository is None or repository.git_dir == os.path.join(repository.top, ".git"):
+        return None
+    top, main = Path(repository.top), Path(repository.common_dir).parent
+    venv = find_venv(main / root.relative_to(top), main / cwd.relative_to(top))
+    if venv is None:
+        return None
+    lines = [line for pth in venv.glob("lib/*/site-packages/*.pth") for line in pth.read_bytes().splitlines()]
+    editable = [Path(os.fsdecode(line)) for line in lines]
+    folders = [top / folder.relative_to(main) for folder in editable if folder.is_relative_to(main)]
+    return venv, [str(folder) for folder in (*folders, cwd / "src", cwd) if folder.is_dir()]
 
 
 def _up_to(root: Path, cwd: Path) -> list[Path]:
