@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 CheckStatus = Literal["passed", "failed", "missing"]
+Outcome = Literal["passed", "failed", "skipped"]  # an expected failure or a TODO test counts as skipped
 GateStatus = Literal["pass", "below_threshold", "env_error"]
 
 EXIT_CODES: dict[GateStatus, int] = {"pass": 0, "below_threshold": 1, "env_error": 2}
@@ -22,6 +23,8 @@ class Failure:
     message: str
     file: str | None = None  # relative to the project
     line: int | None = None
+    trace: tuple[str, ...] = ()  # the project's files in its traceback
+    kind: Literal["test", "finding", "error"] = "error"  # a finding is a linter's or a type checker's
 
     def to_json(self) -> dict[str, Any]:
         return {"id": self.id, "file": self.file, "line": self.line, "message": self.message}
@@ -37,6 +40,11 @@ class CheckResult:
     duration_seconds: float = 0.0
     counts: Counts | None = None
     failures: list[Failure] = field(default_factory=list)
+    tests: dict[str, Outcome] = field(default_factory=dict)  # by id; some runners name only those that fail
+    names_all_tests: bool = False  # `tests` holds the passing ones too
+    ran_to_end: bool = False  # not cut short by a time-out, a build error or a stop at the first failure
+    runner: str | None = None  # the test runner that was recognised
+    flaky: list[str] = field(default_factory=list)  # ids that failed, and passed on a retry
     log: str | None = None  # the full output, relative to the project
     reason: str | None = None  # for a missing check: the code, and the sentence
     message: str | None = None

@@ -1,0 +1,48 @@
+"""What the guard is given, and what it answers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from oracle_hook.results import CheckResult, Failure
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """None is an absent file. Where the content was not kept (a data file, or too big), `is_opaque` is set, and a
+    side that exists is empty."""
+
+    path: str  # relative to the project
+    before: bytes | None
+    after: bytes | None
+    is_opaque: bool = False
+
+
+@dataclass(frozen=True)
+class Block:
+    """An earlier block in this chain."""
+
+    failures: Sequence[Failure]  # what was failing then
+    changes_since: Sequence[FileChange]
+
+
+@dataclass(frozen=True)
+class Turn:
+    changes: Sequence[FileChange]  # from the turn's start until now
+    # By check name. `before` holds only results that are known to be of the turn's starting tree.
+    before: Mapping[str, CheckResult] = field(default_factory=dict)
+    after: Mapping[str, CheckResult] = field(default_factory=dict)
+    blocks: Sequence[Block] = ()
+    reported: Sequence[Failure] = ()  # failures known from before the turn
+    read: Callable[[str], bytes | None] = lambda path: None  # any file of the project, as it is now
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # a stable code, such as "test_skipped"
+    subject: str  # the test, file or setting; with `kind`, the same at each stop for the same deed
+    message: str  # one short sentence for the agent and the user, naming the subject and what happened
+    blocks: bool  # False for what is only worth a notice
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.subject}"
