@@ -1,6 +1,7 @@
-"""The useful end of a check's output."""
+"""The lines that matter in the output of a tool that no reader knows."""
 
 import re
+from itertools import chain, zip_longest
 
 from oracle_hook.text import clip, plain
 
@@ -8,16 +9,83 @@ _KEPT_BYTES = 1 << 16
 _LINE_LIMIT = 240
 _PROGRESS = re.compile(r"(\S+ )?[.FEsxXu]+ *\[ *\d+%\]|[.FEsxXu]{20,}…?")
 _RULE = re.compile(r"([-=_~*⎯])\1{3,}")
+_SUMMARY_LIMIT = 1200
+_PICKED_LIMIT = 750  # the rest is for the end
+_MAX_PICKED = 12
+_SCANNED_LINE_BYTES = 1000
+# Searches for a literal are fast, so they choose the lines that the patterns below then judge.
+_ERROR_HINTS = tuple(map(re.compile, (b"error", b"fail", b"fatal", b"panic", b"exception", b"expected", b"not ok")))
+_PLACE_HINTS = (re.compile(rb"\.[a-z]{1,5}(?:[:(]|\", line )\d"),)
+_ERROR = re.compile(
+    r"(?<![\w/.=-])(?<!\b0 )(?<!\bno )(?i:errors?|fail(?:s|ed|ures?)?|fatal|panic(?:ked)?|exception|expected|not ok)"
+    r"(?![\w/-]|\.\w|[:=] ?0\b)|[a-z](?:Error|Exception)(?::|$)"
+)
+_PLACE = re.compile(r"\w\.[A-Za-z]{1,5}(?:[:(]|\", line )\d")
+_HARMLESS = re.compile(r"^\W*(?:ok|pass(?:ed)?)\b|^\s*[✓✔]|\bwarning\b ?[:\[A-Z]|\b(?:PASSED|ok)$|://\w", re.IGNORECASE)
+
+
+class _Picker:
+    """Keeps the first few distinct lines of one kind, each with its offset in the output."""
+
+    def __init__(self, hints: tuple[re.Pattern[bytes], ...], wanted: re.Pattern[str]) -> None:
+        self.lines: dict[str, int] = {}
+        self._hints = hints
+        self._wanted = wanted
+
+    def scan(self, data: bytes, offset: int) -> None:
+        if len(self.lines) >= _MAX_PICKED:
+            return
+        lowered = data.lower()
+        spans = set()
+        for hint in self._hints:
+            end = 0
+            while found := hint.search(lowered, end):
+                end = lowered.find(b"\n", found.end())
+                end = len(data) if end < 0 else end
+                spans.add((lowered.rfind(b"\n", 0, found.start()) + 1, end))
+        for start, end in sorted(spans):
+            line = _tidy(plain(data[start:end][:_SCANNED_LINE_BYTES].decode(errors="replace")).strip("\n"))
+            if "\n" in line:  # redrawn with carriage returns
+                line = line.rpartition("\n")[2]
+            if len(self.lines) < _MAX_PICKED and self._wanted.search(line) and not _HARMLESS.search(line):
+                self.lines.setdefault(line, offset + start)
 
 
 class OutputEnd:
-    """A sink that remembers only the last bytes that it was given."""
+    """A sink that remembers only the last bytes that it was given, and the first lines that look like errors."""
 
     def __init__(self) -> None:
         self._data = b""
+        self._unfinished = b""
+        self._offset = 0
+        self._pickers = (_Picker(_ERROR_HINTS, _ERROR), _Picker(_PLACE_HINTS, _PLACE))
 
     def write(self, chunk: bytes) -> None:
         self._data = (self._data + chunk)[-_KEPT_BYTES:]
+        lines, _, unfinished = (self._unfinished + chunk).rpartition(b"\n")
+        self._unfinished = unfinished[:_SCANNED_LINE_BYTES]
+        for picker in self._pickers:
+            picker.scan(lines, self._offset)
+        self._offset += len(lines) + 1
+
+    @property
+    def summary(self) -> str:
+        """Errors and `file:line` from anywhere in the output, in their order, and then its end."""
+        text = self.text
+        shown = set(excerpt(text, _SUMMARY_LIMIT - _PICKED_LIMIT).splitlines())
+        errors, places = (picker.lines for picker in self._pickers)
+        picked: dict[str, int] = {}
+        room = _PICKED_LIMIT - len("…\n")
+        # In turns, so that neither kind crowds out the other.
+        for line, offset in filter(None, chain.from_iterable(zip_longest(errors.items(), places.items()))):
+            if line not in shown and line not in picked and len(line) < room:
+                picked[line] = offset
+                room -= len(line) + 1
+        whole = excerpt(text, _SUMMARY_LIMIT)
+        if picked.keys() <= set(whole.splitlines()):
+            return whole
+        end = excerpt(text, _SUMMARY_LIMIT - _PICKED_LIMIT + room).splitlines()
+        return "\n".join([*sorted(picked.keys() - end, key=picked.__getitem__), "…", *end])
 
     @property
     def text(self) -> str:
@@ -28,10 +96,14 @@ def excerpt(text: str, limit: int = 1200) -> str:
     """The last lines that fit, without blank lines, rules and progress dots."""
     kept: list[str] = []
     for line in reversed(text.splitlines()):
-        line = clip(_RULE.sub("", line).rstrip(), _LINE_LIMIT)
+        line = _tidy(line)
         if any(char.isalnum() for char in line) and not _PROGRESS.fullmatch(line):
             limit -= len(line) + 1
             if limit < 0:
                 break
             kept.append(line)
     return "\n".join(reversed(kept))
+
+
+def _tidy(line: str) -> str:
+    return clip(_RULE.sub("", line).rstrip(), _LINE_LIMIT)

@@ -1,0 +1,1 @@
+"""Reads the JUnit XML, TAP and SARIF files that a check writes."""

@@ -1,0 +1,197 @@
+"""TAP 12 to 14, from a file or from a check's output, such as that of `node --test` in a pipe."""
+
+import re
+from dataclasses import dataclass, field
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.reports.places import Place, Places
+from oracle_hook.evidence.reports.tally import Tally, tidy
+from oracle_hook.evidence.reports.tap_point import Point
+from oracle_hook.results import Failure, Outcome
+from oracle_hook.text import counted
+
+_STARTS = ("ok", "not ok", "1..", "#", "TAP version ", "Bail out!", "---", "}")
+_PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?")
+_SUBTEST = "# Subtest: "
+_MAX_YAML_LINES = 400
+_MAX_COMMENTS = 40
+
+
+@dataclass
+class _Result:
+    names: list[str]  # innermost first
+    outcome: Outcome | None  # None for a suite or a file that failed by itself
+    file: str | None = None
+    problem: tuple[str, Place] | None = None
+
+
+@dataclass
+class _Level:
+    """Subtests, which come before the point that names their parent."""
+
+    indent: int
+    results: list[_Result] = field(default_factory=list)
+    points: int = 0
+
+
+class TapReader:
+    def __init__(self, where: Where) -> None:
+        self.shortfall: str | None = None  # after `finish`: why the stream seems cut off
+        self._places = Places(where)
+        self._tally = Tally()
+        self._recognised = self._is_node = self._bailed_out = self._stream_open = False
+        self._plan: int | None = None
+        self._top = _Level(0)
+        self._levels: list[_Level] = []
+        self._announced: dict[int, str] = {}  # by indent: parents whose point has not come yet
+        self._braced: list[Point] = []  # parents written first, as `ok 1 - name {`
+        self._point: Point | None = None  # the last one, whose explanation may follow
+        self._yaml_indent: int | None = None
+        self._comments: list[str] = []
+
+    def read_line(self, line: str) -> None:
+        text = line.lstrip(" ")
+        if self._yaml_indent is None and not text.startswith(_STARTS):
+            return
+        indent, text = len(line) - len(text), text.rstrip()
+        if self._read_yaml(line, text, indent):
+            return
+        if text.startswith("#"):
+            self._read_comment(text, indent)
+        elif point := Point.parse(text, indent):
+            self._read_point(point)
+        elif text == "}" and self._braced and self._braced[-1].indent == indent:
+            self._close_point()
+            self._point = self._braced.pop()
+        elif text.startswith("Bail out!") and self._recognised:
+            self._close_point()
+            self._bailed_out = True
+            self._tally.failures.append(Failure(None, tidy(text)))
+        elif indent == 0 and text.startswith("TAP version "):
+            self._close_stream()
+            self._recognised = self._stream_open = True
+        elif indent == 0 and (plan := _PLAN.fullmatch(text)):
+            if self._plan is not None:
+                self._close_stream()
+            self._close_point()
+            self._plan, self._stream_open = int(plan[1]), True
+            self._recognised |= self._top.points > 0 or self._plan == 0
+
+    def _read_yaml(self, line: str, text: str, indent: int) -> bool:
+        if not self._point:
+            return False
+        if self._yaml_indent is None:
+            if text == "---" and indent > self._point.indent and not self._point.yaml:
+                self._yaml_indent = indent
+            return text == "---"
+        if text and indent < self._yaml_indent:
+            self._yaml_indent = None
+            return False
+        if text == "..." and indent == self._yaml_indent:
+            self._yaml_indent = None
+        elif len(self._point.yaml) < _MAX_YAML_LINES * (2 if indent == self._yaml_indent else 1):
+            self._point.yaml.append(line[self._yaml_indent :].rstrip())
+        elif self._point.yaml[-1].startswith("stack:") and len(self._point.yaml) < 2 * _MAX_YAML_LINES:
+            self._point.yaml.append(line[self._yaml_indent :].rstrip())  # a long diff must not cost the place
+        return True
+
+    def _read_comment(self, text: str, indent: int) -> None:
+        if text.startswith(_SUBTEST):
+            self._close_point()
+            self._announced[indent] = text.removeprefix(_SUBTEST)
+            return
+        comments = self._point.after if self._point and not self._point.yaml else self._comments
+        if len(comments) >= _MAX_COMMENTS:
+            del comments[_MAX_COMMENTS // 2]
+        comments.append(text[1:].removeprefix(" "))
+
+    def _read_point(self, point: Point) -> None:
+        self._close_point()
+        self._recognised |= self._plan is not None or point.number == 1
+        self._stream_open = True
+        point.before, self._comments = self._comments, []
+        if point.name.endswith(" {") and self._announced.get(point.indent) != point.name and not self._is_node:
+            point.name = point.name.removesuffix(" {")
+            self._braced.append(point)
+        else:
+            self._point = point
+
+    def _close_point(self) -> None:
+        point, self._point, self._yaml_indent = self._point, None, None
+        if not point:
+            return
+        self._announced.pop(point.indent, None)
+        is_node = "duration_ms" in point.fields
+        self._is_node |= is_node
+        children = self._take_children(point.indent)
+        if point.indent and not (self._levels and self._levels[-1].indent == point.indent):
+            self._levels.append(_Level(point.indent))
+        level = self._levels[-1] if point.indent else self._top
+        level.points += 1
+        name = point.name or f"test {point.number or level.points}"
+        if is_node and name.startswith("/"):
+            name = self._places.file(name) or name
+        for child in children:
+            child.names.append(name)
+            if point.excused and not is_node and child.problem:
+                child.outcome, child.problem = "skipped", None
+        results = [*children, self._result(point, name, children, is_node)]
+        if point.indent:
+            level.results += results
+        else:
+            self._record(results)
+
+    def _result(self, point: Point, name: str, children: list[_Result], is_node: bool) -> _Result:
+        # node says which parents are suites, and counts the others as tests.
+        is_suite = point.fields.get("type") == "'suite'" if is_node else bool(children)
+        outcome: Outcome = "skipped" if point.excused else "passed" if point.ok else "failed"
+        result = _Result([name], None if is_suite else outcome, point.declared(self._places)[0])
+        blames_children = point.fields.get("failureType", "'subtestsFailed'") == "'subtestsFailed'"
+        if outcome == "failed" and not (blames_children and any(child.problem for child in children)):
+            result.problem = (point.message(), point.place(self._places))
+        if point.is_whole_file and result.file:
+            result.names, result.outcome = [], None
+        return result
+
+    def _take_children(self, indent: int) -> list[_Result]:
+        children: list[_Result] = []
+        while self._levels and self._levels[-1].indent > indent:
+            children = self._levels.pop().results + children
+        return children
+
+    def _record(self, results: list[_Result]) -> None:
+        for result in results:
+            identity = " > ".join([*filter(None, [result.file]), *reversed(result.names)])
+            if result.outcome:
+                identity = self._tally.add(identity, result.outcome)
+            if result.problem:
+                message, place = result.problem
+                self._tally.failures.append(Failure(identity, message, *place, "test" if result.outcome else "error"))
+
+    def _close_stream(self) -> None:
+        self._close_point()
+        while self._braced:
+            self._point = self._braced.pop()
+            self._close_point()
+        for level in self._levels:  # their parents never ended
+            parents = [name for indent, name in sorted(self._announced.items(), reverse=True) if indent < level.indent]
+            for result in level.results:
+                result.names += parents
+            self._record(level.results)
+        if self._stream_open and self._plan != self._top.points and not self._bailed_out:
+            plan = "no plan" if self._plan is None else f"a plan of {self._plan:,}"
+            self.shortfall = f"{counted(self._top.points, 'result')} for {plan}"
+        self._plan, self._stream_open, self._top, self._levels, self._announced = None, False, _Level(0), [], {}
+
+    def finish(self) -> Evidence | None:
+        self._close_stream()
+        if not self._recognised:
+            return None
+        if self.shortfall:
+            self._tally.failures.append(Failure(None, f"The TAP output is incomplete: {self.shortfall}."))
+        return self._tally.evidence(
+            ran_to_end=not (self.shortfall or self._bailed_out),
+            # node gives the file of failing tests only, so an id that is missing may just have changed.
+            names_all_tests=not self._is_node,
+            runner="node" if self._is_node else None,
+        )
