@@ -1,0 +1,178 @@
+"""Tests for pytest and unittest."""
+
+import ast
+import posixpath
+import re
+import warnings
+
+from oracle_hook.guard import paths
+from oracle_hook.guard.described import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, Unreadable
+from oracle_hook.guard.languages.python_body import BodyReader, Definition, dotted, skip_in
+from oracle_hook.guard.languages.python_values import last_name, read, resolve, rows, truth
+
+_COLLECTED_FILE = re.compile(r"test.*\.py|.*_test\.py")
+_SET_UP = {"setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module"}
+_SHARED_CLASS = re.compile("Mixin|Base")  # its tests run through subclasses, which may be in other files
+
+
+def describe(path: str, text: str) -> Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+    except (SyntaxError, ValueError) as error:
+        raise Unreadable from error
+    reader = _ModuleReader(path)
+    reader.module.tests = reader.scope(tree.body, ())
+    return reader.module
+
+
+class _ModuleReader:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.module = Module()
+        self.bindings: dict[str, ast.expr] = {}
+        self.class_tests: dict[str, list[Function]] = {}
+
+    def scope(self, body: list[ast.stmt], suites: tuple[str, ...]) -> list[Function]:
+        """As in Python, a later use of a name replaces an earlier one."""
+        named: dict[str, list[Function]] = {}
+        shared = Function(self.path, suites, "")  # collects the marks that hold for the whole scope
+        for node, reach in _flatten(body, Reach()):
+            match node:
+                case ast.FunctionDef() | ast.AsyncFunctionDef():
+                    function = self._function(node, suites)
+                    is_fixture = any(dotted(d, self.bindings).endswith("fixture") for d in node.decorator_list)
+                    if node.name.startswith("test") and not is_fixture:
+                        function.is_collected = bool(_COLLECTED_FILE.fullmatch(paths.file_name(self.path)))
+                        named[node.name] = [function]
+                    else:
+                        self.module.helpers[node.name] = function
+                    if node.name in _SET_UP or (is_fixture and "autouse" in read(*node.decorator_list)[0]):
+                        shared.marks += function.marks
+                case ast.ClassDef():
+                    named[node.name] = self._class(node, suites)
+                case ast.Delete(targets=targets):
+                    for target in targets:
+                        named.pop(last_name(target), None)
+                case ast.Import() | ast.ImportFrom():
+                    self._import(node)
+                case (
+                    ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value)
+                ):
+                    self._assign(target, value, named, shared)
+            if (mark := skip_in(node, self.bindings)) and not reach.defect:
+                shared.marks.append(Mark(mark.what, mark.is_conditional or reach.is_conditional))
+            if reach.defect and isinstance(node, Definition | ast.ClassDef):
+                named.pop(node.name, None)
+        return _apply(shared, [test for tests in named.values() for test in tests])
+
+    def _assign(self, target: ast.expr, value: ast.expr, named: dict[str, list[Function]], shared: Function) -> None:
+        name = last_name(target)
+        if name == "__test__" and truth(value, {}) is False:
+            owner = named.get(last_name(target.value), []) if isinstance(target, ast.Attribute) else [shared]
+            for function in owner:
+                function.is_collected = False
+        elif name == "pytestmark":
+            for mark in rows(value, self.bindings) or [value]:
+                self._decorate(shared, mark)
+        elif isinstance(target, ast.Name):
+            if name in named and isinstance(value, ast.Call) and name in read(value)[0]:
+                for test in named[name]:
+                    self._decorate(test, value.func)
+            else:
+                named.pop(name, None)
+                if name not in read(value)[0]:
+                    self.bindings[name] = value
+
+    def _class(self, node: ast.ClassDef, suites: tuple[str, ...]) -> list[Function]:
+        shared = Function(self.path, suites, "")
+        for decorator in node.decorator_list:
+            self._decorate(shared, decorator)
+        tests = _apply(shared, self.scope(node.body, (*suites, node.name)))
+        bases = [last_name(base) for base in node.bases if last_name(base) != "object"]
+        has_constructor = any(isinstance(item, Definition) and item.name == "__init__" for item in node.body)
+        if bases or _SHARED_CLASS.search(node.name) or (node.name.startswith("Test") and not has_constructor):
+            for base in bases:
+                for test in self.class_tests.pop(base, []):
+                    test.is_collected = True
+        else:
+            self.class_tests[node.name] = [test for test in tests if test.is_collected]
+            for test in tests:
+                test.is_collected = False
+        return tests
+
+    def _function(self, node: Definition, suites: tuple[str, ...]) -> Function:
+        names = (*suites, node.name)
+        function = Function(self.path, names, "::".join((self.path, *names)))
+        for decorator in node.decorator_list:
+            self._decorate(function, decorator)
+        BodyReader(function, self.bindings).read_function(node)
+        return function
+
+    def _decorate(self, function: Function, decorator: ast.expr, on_one_case: bool = False) -> None:
+        decorator = resolve(decorator, self.bindings)
+        name = dotted(decorator, self.bindings).rpartition(".")[2]
+        arguments: list[ast.expr] = []
+        if isinstance(decorator, ast.Call):
+            arguments = decorator.args + [k.value for k in decorator.keywords if k.arg in ("condition", "argvalues")]
+        if name in ("parametrize", "expand") and arguments:
+            self._parametrize(function, arguments[min(1, len(arguments) - 1)])
+        elif name in ("skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"):
+            applies: bool | None = True
+            if arguments and name != "skip":
+                is_code = isinstance(arguments[0], ast.Constant) and isinstance(arguments[0].value, str)
+                holds = None if is_code else truth(arguments[0], self.bindings)
+                applies = None if holds is None else holds != (name == "skipUnless")
+            if applies is not False:
+                what = SKIPPED if name.startswith("skip") else EXPECTED_TO_FAIL
+                function.marks.append(Mark(what + " in some cases" * on_one_case, on_one_case or applies is None))
+
+    def _parametrize(self, function: Function, table: ast.expr) -> None:
+        if truth(table, self.bindings) is False:
+            function.marks.append(Mark(SKIPPED))
+        for row in rows(table, self.bindings):
+            if isinstance(row, ast.Call) and last_name(row.func) == "param":
+                for marks in (keyword.value for keyword in row.keywords if keyword.arg == "marks"):
+                    for mark in rows(marks, self.bindings) or [marks]:
+                        self._decorate(function, mark, on_one_case=True)
+                row = row.args[0] if len(row.args) == 1 else ast.Tuple(row.args)
+            function.cases.append(read(row)[0])
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        origin = (node.module or "") if isinstance(node, ast.ImportFrom) else ""
+        for alias in node.names:
+            local = alias.asname or alias.name
+            if origin.partition(".")[0] in ("pytest", "unittest"):
+                self.bindings[local] = ast.Attribute(ast.Name(origin), alias.name)
+            elif alias.asname and alias.name in ("pytest", "unittest"):
+                self.bindings[local] = ast.Name(alias.name)
+            else:
+                file = (origin or alias.name).replace(".", "/") + ".py"
+                nearby = posixpath.join(paths.folder(self.path), "../" * (getattr(node, "level", 0) - 1), file)
+                self.module.imports[local] = [posixpath.normpath(nearby), file]
+
+
+def _apply(shared: Function, tests: list[Function]) -> list[Function]:
+    for test in tests:
+        test.marks += shared.marks
+        test.cases += shared.cases
+        test.is_collected &= shared.is_collected
+    return tests
+
+
+def _flatten(body: list[ast.stmt], reach: Reach) -> list[tuple[ast.stmt, Reach]]:
+    """The statements of a module or class, with those under its `if`, `try` and `with`."""
+    found = []
+    for node in body:
+        if isinstance(node, ast.If):
+            holds = truth(node.test, {})
+            found += _flatten(node.body, reach.under(holds))
+            found += _flatten(node.orelse, reach.under(None if holds is None else not holds))
+        elif isinstance(node, ast.Try):
+            found += _flatten(node.body + node.orelse, reach)
+            found += _flatten([item for handler in node.handlers for item in handler.body], reach.under(None))
+        elif isinstance(node, ast.With):
+            found += _flatten(node.body, reach)
+        else:
+            found.append((node, reach))
+    return found
