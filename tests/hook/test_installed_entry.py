@@ -56,6 +56,7 @@ def test_a_missing_or_broken_script(red, installed, script, snapshot):
     (red.root / SCRIPT).unlink() if script is None else red.write(SCRIPT, script)
     assert installed.prompt().silent
     assert installed.stop().document == {"systemMessage": snapshot}
+    assert installed.stop(env={"ORACLE_HOOK_OFF": "1"}).silent
 
 
 def test_a_script_that_lost_its_executable_bit_still_works(red, installed):

@@ -98,3 +98,12 @@ def test_status_and_uninstall_need_no_config(project, cli, status, config):
     assert status()["state"] == "installed"
     succeeded(cli("uninstall", "--purge"))
     assert status()["state"] == "not_installed"
+
+
+def test_uninstall_points_to_the_scope_that_is_installed(session):
+    assert "`oracle-hook uninstall --scope local`" in session("install --scope local", "uninstall").splitlines()[-1]
+
+
+def test_a_script_with_a_syntax_error_is_named(project, session):
+    project.write(SCRIPT, b"#!/bin/sh\nif then\n", executable=True)
+    assert "has a syntax error" in session("install")

@@ -81,6 +81,6 @@ def _script_line(place: Place, script: Change) -> str:
 
 def _what_to_commit(place: Place, config: Config) -> str:
     if place.is_personal:
-        return f"This install is yours alone: do not commit {place.name}."
+        return f"This install is yours alone: do not commit {place.name}. Commit or ignore .servo/, as you prefer."
     files = [str(place.real_file().relative_to(place.root)), SCRIPT, *([] if config.is_servo else [CONFIG_FILE])]
     return f"To share it with your team, commit: {shlex.join(files)}"

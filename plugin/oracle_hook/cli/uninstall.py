@@ -2,11 +2,12 @@
 
 import argparse
 
-from oracle_hook.cli.place import add_place, add_write_options, file_line, place_of, show, show_dry_run
+from oracle_hook.cli.place import add_place, add_write_options, command_for, file_line, place_of, show, show_dry_run
 from oracle_hook.hosts.base import STOP
 from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.installer import Outcome, uninstall
 from oracle_hook.install.place import Place
+from oracle_hook.install.status import installed_elsewhere
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,11 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.dry_run:
         show_dry_run(place, outcome)
     else:
-        show(_describe(place, outcome), outcome.warnings)
+        others = [
+            f"It is still installed in {other.name}; to remove that: {command_for('uninstall', other, arguments)}"
+            for other in installed_elsewhere(place)
+        ]
+        show(_describe(place, outcome) + others, outcome.warnings)
     return 0
 
 

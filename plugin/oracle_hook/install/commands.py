@@ -20,6 +20,6 @@ def script_command(host: Host, handler: str, timeout_seconds: int) -> str:
     if handler == STOP:
         notice = shlex.quote(json.dumps({"systemMessage": _SCRIPT_FAILED}))
         arguments = f"stop --host {host.name} --host-timeout {timeout_seconds}"
-        return f"{find}{start} $s {arguments} 2>/dev/null || echo {notice}"
+        return f'{find}{start} $s {arguments} 2>/dev/null || [ "$ORACLE_HOOK_OFF" = 1 ] || echo {notice}'
     # A script that knows only Stop, as servo's does, would answer a prompt with a block, which drops the prompt.
     return f"{find}grep -qs turn-start $s && {start} $s turn-start --host {host.name} 2>/dev/null || true"

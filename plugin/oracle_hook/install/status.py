@@ -64,9 +64,13 @@ def read_status(place: Place) -> Status:
         turn_start_present=_has_entry(place, document, TURN_START),
         script_present=script is not None,
         script_edited=script is not None and script.is_edited,
-        installed_elsewhere=[other for other in place.others() if _has_stop_entry(other)],
+        installed_elsewhere=installed_elsewhere(place),
         warnings=warnings + (script_warnings(script) if script else []),
     )
+
+
+def installed_elsewhere(place: Place) -> list[Place]:
+    return [other for other in place.others() if _has_stop_entry(other)]
 
 
 def _read(place: Place) -> Document:

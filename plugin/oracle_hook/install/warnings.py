@@ -1,5 +1,7 @@
 """Things in a project that we leave alone, but that keep an installed hook from working as the user expects."""
 
+import subprocess
+
 from oracle_hook.hosts.base import STOP
 from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.entries import runs_our_script
@@ -30,4 +32,13 @@ def script_warnings(script: Script) -> list[str]:
         return [f"{SCRIPT} is a broken link; delete it and install again."]
     if script.is_edited and script.content and b"\r\n" in script.content:
         return [f"{SCRIPT} has CRLF line endings, which a shell cannot run; save it with LF."]
+    if script.is_edited and script.content and _has_syntax_error(script.content):
+        return [f"{SCRIPT} has a syntax error, so nothing is checked; correct it, or delete it and install again."]
     return []
+
+
+def _has_syntax_error(script: bytes) -> bool:
+    """Only a plain `sh` script can be told without running it."""
+    if not script.startswith(b"#!/bin/sh\n"):
+        return False
+    return subprocess.run(["/bin/sh", "-n"], input=script, capture_output=True).returncode != 0
