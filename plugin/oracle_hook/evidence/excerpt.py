@@ -21,7 +21,7 @@ _ERROR = re.compile(
     r"(?![\w/-]|\.\w|[:=] ?0\b)|[a-z](?:Error|Exception)(?::|$)"
 )
 _PLACE = re.compile(r"\w\.[A-Za-z]{1,5}(?:[:(]|\", line )\d")
-_HARMLESS = re.compile(r"^\W*(?:ok|pass(?:ed)?)\b|^\s*[✓✔]|\bwarning\b ?[:\[A-Z]|\b(?:PASSED|ok)$|://\w", re.IGNORECASE)
+_HARMLESS = re.compile(r"^\s*(?:ok\b|PASS\b|[✓✔])|\bwarning(?:[:\[]| [A-Z]+\d)|\bPASSED\b|\.\.\. ok$")
 
 
 class _Picker:

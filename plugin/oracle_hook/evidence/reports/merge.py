@@ -17,7 +17,7 @@ from oracle_hook.text import plain
 
 MAX_SARIF_BYTES = 64 * MIB  # JSON is parsed whole
 _MAX_TAP_LINE = 8000
-_BUILD_FOLDER = re.compile(r"/(?:target|build)/")
+_MODULE = re.compile(r"(.+?)/(?:target|build)/")
 
 
 class MergedReports:
@@ -37,8 +37,8 @@ class MergedReports:
                 file.seek(0)
                 if first == "<":
                     self._has_test_report = True
-                    module = _BUILD_FOLDER.split("./" + os.path.relpath(path, self._where.cwd))[0]
-                    read_junit(file, Places(self._where, module), self._tally)
+                    module = _MODULE.match(os.path.relpath(path, self._where.cwd))
+                    read_junit(file, Places(self._where, module[1] if module else ""), self._tally)
                 elif first == "{":
                     self._read_sarif(file, path.stat().st_size)
                 elif first:

@@ -13,7 +13,8 @@ from oracle_hook.text import counted
 _STARTS = ("ok", "not ok", "1..", "#", "TAP version ", "Bail out!", "---", "}")
 _PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?")
 _SUBTEST = "# Subtest: "
-_MAX_YAML_LINES = 400
+_MAX_VALUE_LINES = 60
+_MAX_YAML_LINES = 1000
 _MAX_COMMENTS = 40
 
 
@@ -39,7 +40,8 @@ class TapReader:
         self.shortfall: str | None = None  # after `finish`: why the stream seems cut off
         self._places = Places(where)
         self._tally = Tally()
-        self._recognised = self._is_node = self._bailed_out = self._stream_open = False
+        self._recognised = self._is_node = self._bailed_out = self._file_crashed = False
+        self._stream_open = self._plan_came_last = False
         self._plan: int | None = None
         self._top = _Level(0)
         self._levels: list[_Level] = []
@@ -47,6 +49,7 @@ class TapReader:
         self._braced: list[Point] = []  # parents written first, as `ok 1 - name {`
         self._point: Point | None = None  # the last one, whose explanation may follow
         self._yaml_indent: int | None = None
+        self._value_lines = 0
         self._comments: list[str] = []
 
     def read_line(self, line: str) -> None:
@@ -75,7 +78,8 @@ class TapReader:
                 self._close_stream()
             self._close_point()
             self._plan, self._stream_open = int(plan[1]), True
-            self._recognised |= self._top.points > 0 or self._plan == 0
+            self._plan_came_last = self._top.points > 0
+            self._recognised |= self._plan_came_last or self._plan == 0
 
     def _read_yaml(self, line: str, text: str, indent: int) -> bool:
         if not self._point:
@@ -89,10 +93,11 @@ class TapReader:
             return False
         if text == "..." and indent == self._yaml_indent:
             self._yaml_indent = None
-        elif len(self._point.yaml) < _MAX_YAML_LINES * (2 if indent == self._yaml_indent else 1):
-            self._point.yaml.append(line[self._yaml_indent :].rstrip())
-        elif self._point.yaml[-1].startswith("stack:") and len(self._point.yaml) < 2 * _MAX_YAML_LINES:
-            self._point.yaml.append(line[self._yaml_indent :].rstrip())  # a long diff must not cost the place
+        else:
+            # Each value has its own limit, so that a long diff does not cost the stack that follows it.
+            self._value_lines = 0 if text and indent == self._yaml_indent else self._value_lines + 1
+            if self._value_lines <= _MAX_VALUE_LINES and len(self._point.yaml) < _MAX_YAML_LINES:
+                self._point.yaml.append(line[self._yaml_indent :].rstrip())
         return True
 
     def _read_comment(self, text: str, indent: int) -> None:
@@ -107,10 +112,15 @@ class TapReader:
 
     def _read_point(self, point: Point) -> None:
         self._close_point()
-        self._recognised |= self._plan is not None or point.number == 1
+        if self._plan_came_last:  # so this is the next stream
+            announced = self._announced
+            self._close_stream()
+            self._announced = announced
+        counts_on = point.number == self._top.points + 1 and (self._top.points > 0 or not point.ok)
+        self._recognised |= self._plan is not None or counts_on
         self._stream_open = True
         point.before, self._comments = self._comments, []
-        if point.name.endswith(" {") and self._announced.get(point.indent) != point.name and not self._is_node:
+        if point.name.endswith(" {") and point.indent not in self._announced:
             point.name = point.name.removesuffix(" {")
             self._braced.append(point)
         else:
@@ -150,7 +160,7 @@ class TapReader:
         if outcome == "failed" and not (blames_children and any(child.problem for child in children)):
             result.problem = (point.message(), point.place(self._places))
         if point.is_whole_file and result.file:
-            result.names, result.outcome = [], None
+            result.names, result.outcome, self._file_crashed = [], None, True
         return result
 
     def _take_children(self, indent: int) -> list[_Result]:
@@ -181,7 +191,8 @@ class TapReader:
         if self._stream_open and self._plan != self._top.points and not self._bailed_out:
             plan = "no plan" if self._plan is None else f"a plan of {self._plan:,}"
             self.shortfall = f"{counted(self._top.points, 'result')} for {plan}"
-        self._plan, self._stream_open, self._top, self._levels, self._announced = None, False, _Level(0), [], {}
+        self._plan, self._top, self._levels, self._announced = None, _Level(0), [], {}
+        self._stream_open = self._plan_came_last = False
 
     def finish(self) -> Evidence | None:
         self._close_stream()
@@ -190,7 +201,7 @@ class TapReader:
         if self.shortfall:
             self._tally.failures.append(Failure(None, f"The TAP output is incomplete: {self.shortfall}."))
         return self._tally.evidence(
-            ran_to_end=not (self.shortfall or self._bailed_out),
+            ran_to_end=not (self.shortfall or self._bailed_out or self._file_crashed),
             # node gives the file of failing tests only, so an id that is missing may just have changed.
             names_all_tests=not self._is_node,
             runner="node" if self._is_node else None,
