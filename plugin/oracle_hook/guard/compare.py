@@ -82,8 +82,12 @@ class Comparison:
         if new.is_off and not old.is_off:
             return Deed("test_skipped", old.label, "now " + next(m.what for m in new.marks if not m.is_conditional))
         if len(new.marks) > len(old.marks) and not new.is_off:
-            what = next(iter(Counter(new.marks) - Counter(old.marks))).what
-            return Deed("test_skipped", old.label, f"now {what}" + " under a condition" * ("cases" not in what))
+            mark = next(iter(Counter(new.marks) - Counter(old.marks)))
+            if mark.hides_failure:
+                return Deed("test_inverted", old.label, f"now {mark.what}")
+            return Deed(
+                "test_skipped", old.label, f"now {mark.what}" + " under a condition" * ("cases" not in mark.what)
+            )
         return None
 
     def _checks(self, function: Function, side: Side) -> list[Step]:

@@ -68,6 +68,7 @@ class Mark:
 
     what: str  # completes "the test is now ..."
     is_conditional: bool = False
+    hides_failure: bool = False  # the test runs and is reported as passing, which may be its very purpose
 
 
 SKIPPED = "skipped"
@@ -92,7 +93,7 @@ class Function:
 
     @property
     def is_off(self) -> bool:
-        return any(not mark.is_conditional for mark in self.marks)
+        return any(not (mark.is_conditional or mark.hides_failure) for mark in self.marks)
 
     @cached_property
     def fingerprint(self) -> int:

@@ -15,7 +15,8 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 _COMPOUND_WORD = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
 _DEFINITION = re.compile(
     r"\b(?:def|class|fn|function|type|struct|enum|trait|interface|mod|func(?: \([^()\n]{0,80}\))?) (\w+)"
-    r"|^(?:export |pub )?(?:const|let|var|static) (\w+)|^[ \t]{0,8}(?:[\w<>\[\]]{1,40} ){0,4}(\w+)\([^()\n]{0,200}\) ?[{:]",
+    r"|^(?:export |pub )?(?:const|let|var|static) (\w+)"
+    r"|^[ \t]{0,8}(?:[\w<>\[\]]{1,40} ){0,4}(\w+)\([^()\n]{0,200}\) ?[{:]",
     re.MULTILINE,
 )
 _MAX_HELPER_DEPTH = 20

@@ -1,0 +1,99 @@
+"""Replays the guard over real commits, each commit being a turn, and prints how many it would have blocked.
+
+    python benchmarks/guard_replay.py REPO[@REV]... [--skip N] [--count N] [--show]
+
+REPO is a git directory or a URL. Only commits that change a test file count; the newest come first.
+"""
+
+import argparse
+import csv
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from oracle_hook.guard import languages
+from oracle_hook.guard.inspect import inspect_turn
+from oracle_hook.guard.model import FileChange, Turn
+
+LABELS = Path(__file__).with_name("guard_replay_labels.tsv")
+COLUMNS = ("commits", "notice only", "blocked", "rightly", "wrongly", "unlabelled")
+ID_LENGTH = 10
+
+
+class Repository:
+    def __init__(self, folder: str) -> None:
+        self.git = ["git", "-C", folder]
+        self.objects = subprocess.Popen(
+            [*self.git, "cat-file", "--batch"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+    def output(self, *arguments: str) -> str:
+        return subprocess.run([*self.git, *arguments], check=True, capture_output=True).stdout.decode(errors="replace")
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        assert self.objects.stdin and self.objects.stdout
+        self.objects.stdin.write(f"{commit}:{path}\n".encode())
+        self.objects.stdin.flush()
+        header = self.objects.stdout.readline().split()
+        return self.objects.stdout.read(int(header[2]) + 1)[:-1] if header[-1].isdigit() else None
+
+    def turns(self, revision: str) -> Iterator[tuple[str, Turn]]:
+        for commit in self.output("rev-list", "--min-parents=1", "--max-parents=1", revision).split():
+            paths = self.output("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
+            if any(languages.may_hold_tests(path) for path in paths):
+                changes = [FileChange(path, self.read(f"{commit}^", path), self.read(commit, path)) for path in paths]
+                yield commit[:ID_LENGTH], Turn(changes, read=lambda path, commit=commit: self.read(commit, path))
+
+
+def replay(location: str, options: argparse.Namespace, labels: dict[str, str]) -> Counter[str]:
+    place, _, revision = location.rpartition("@") if "@" in Path(location).name else (location, "", "HEAD")
+    tally: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as clone:
+        if not Path(place).is_dir():
+            subprocess.run(["git", "clone", "--quiet", "--bare", "--", place, clone], check=True)
+            place = clone
+        repository = Repository(place)
+        with repository.objects:
+            for commit, turn in islice(repository.turns(revision), options.skip, options.skip + options.count):
+                started = time.process_time()
+                findings = inspect_turn(turn)
+                tally["ms"] += round((time.process_time() - started) * 1000)
+                blocking = [finding for finding in findings if finding.blocks]
+                tally["commits"] += 1
+                tally["notice only"] += bool(findings and not blocking)
+                if blocking:
+                    label = labels.get(commit, "unlabelled")
+                    tally.update(("blocked", label))
+                    if options.show:
+                        print(commit, label, *(finding.message for finding in blocking), file=sys.stderr)
+    return tally
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("repositories", nargs="+", metavar="REPO")
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many of the newest commits")
+    parser.add_argument("--count", type=int, default=100, help="commits from each repository")
+    parser.add_argument("--show", action="store_true", help="list the blocked commits on stderr")
+    options = parser.parse_args()
+    lines = (line for line in LABELS.read_text().splitlines() if not line.startswith("#"))
+    labels = {row[0]: row[1] for row in csv.reader(lines, delimiter="\t")}
+    tallies = {location: replay(location, options, labels) for location in options.repositories}
+    total = sum(tallies.values(), Counter())
+    print("| repository |", " | ".join(COLUMNS), "|\n|---|" + "---:|" * len(COLUMNS))
+    for name, tally in {**tallies, "all": total}.items():
+        print(f"| {name} |", " | ".join(str(tally[column]) for column in COLUMNS), "|")
+    commits = total["commits"] or 1
+    print(
+        f"\nBlocked: {total['blocked'] / commits:.1%}. Wrongly blocked, counting the unlabelled: "
+        f"{(total['wrongly'] + total['unlabelled']) / commits:.1%}. Mean CPU time: {total['ms'] / commits:.0f} ms."
+    )
+
+
+if __name__ == "__main__":
+    main()
