@@ -1,0 +1,1 @@
+"""Finds settings that were changed so that less is checked. It compares meaning, never text."""

@@ -1,0 +1,145 @@
+"""`.servo/oracle.toml`, but for its commands, and a servo project's `oracle.sh` and manifest."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
+from oracle_hook.config.model import Check, Config
+from oracle_hook.guard.settings import shell
+from oracle_hook.guard.settings.edit import Edit, config_of
+from oracle_hook.guard.settings.loss import Loss, listed
+from oracle_hook.guard.settings.pair import EVERYTHING, Pair, items
+from oracle_hook.guard.settings.patterns import uncovered
+from oracle_hook.guard.settings.tree import Unreadable
+
+_STRENGTH = {
+    "guard": {"off": 0, "warn": 1, "block": 2},
+    "inherited": {"ignore": 0, "once": 1, "block": 2},
+    "mode": {"next-turn": 0, "context": 1, "block": 1},
+}
+# The first two hold options, and are compared as part of the command.
+_HARMLESS_VARIABLE = re.compile(r"PYTEST_ADDOPTS|GOFLAGS|.*COLOU?R.*|TERM|LANG|LC_\w+|PYTHON(UNBUFFERED|DONTWRITE\w+)")
+_WEAKENING_VARIABLE = re.compile(r"SKIP|DISABLE|IGNORE|EXCLUDE|UPDATE|^PYTHONOPTIMIZE$", re.IGNORECASE)
+_NUMBER = re.compile(r"\d++(?:\.\d++)?")
+
+
+def gate_losses(edit: Edit) -> Iterator[Loss]:
+    if CONFIG_FILE in edit.changes and edit.old_config:
+        if new := config_of(edit.new):
+            yield from _config_losses(edit, edit.old_config, new)
+        else:
+            fate = "is no longer valid" if edit.new.has(CONFIG_FILE) else "was deleted"
+            yield Loss(CONFIG_FILE, "file", f"the file {fate}, so later turns go unchecked")
+    elif not edit.old.has(CONFIG_FILE) and edit.old.has(SERVO_MANIFEST) and edit.old.has(SERVO_ORACLE):
+        yield from _servo_losses(edit)
+
+
+def _config_losses(edit: Edit, old: Config, new: Config) -> Iterator[Loss]:
+    top = Pair(edit, CONFIG_FILE, asdict(old), asdict(new))
+    yield from top.floor("threshold")
+    hook = top.inside("hook")
+    yield from hook.floor("max_blocks")
+    yield from hook.floor("timeout")
+    for key, strength in _STRENGTH.items():
+        if strength[hook.new[key]] < strength[hook.old[key]]:
+            yield hook.loss(key, f'went from "{hook.old[key]}" to "{hook.new[key]}"')
+    if old.loop.verify_command != new.loop.verify_command:
+        was, now = (config.loop.verify_command or "" for config in (old, new))
+        if not now.startswith(f"{was} &&") or "||" in now:
+            yield top.inside("loop").loss("verify_command", f"is now `{now or 'unset'}`", bool(was and now))
+    by_name, by_command = {check.name: check for check in new.checks}, {check.command: check for check in new.checks}
+    for check in old.checks:
+        # A check that is gone shows as a program that is no longer run.
+        if successor := by_name.get(check.name) or by_command.get(check.command):
+            yield from _check_losses(edit, check, successor, new.hook.timeout)
+            share_fell = _share(successor, new) < _share(check, old) - 1e-9
+            if share_fell and successor.weight < check.weight:
+                yield from Pair(edit, CONFIG_FILE, asdict(check), asdict(successor), f"{check.name}.").floor("weight")
+            elif share_fell and 1 - _share(successor, new) >= new.threshold > 1 - _share(check, old):
+                yield Loss(CONFIG_FILE, f"{check.name}.weight", f"`{check.name}` is now outweighed by the other checks")
+
+
+def _share(check: Check, config: Config) -> float:
+    return check.weight / sum(other.weight for other in config.checks)
+
+
+def _check_losses(edit: Edit, old: Check, new: Check, gate_seconds: float) -> Iterator[Loss]:
+    pair = Pair(edit, CONFIG_FILE, asdict(old), asdict(new), f"{old.name}.")
+    yield from pair.ceiling("retries", 0)
+    if new.timeout is not None and new.timeout < min(old.timeout or gate_seconds, gate_seconds):
+        yield pair.loss("timeout", f"was cut to {new.timeout:g} s")
+    if old.report and old.report != new.report:
+        is_moved = bool(new.report) and old.command != new.command
+        yield pair.loss("report", f"is now `{new.report}`" if new.report else "was removed", not is_moved)
+    lost = [path for path in uncovered(old.paths or EVERYTHING, new.paths or EVERYTHING) if not edit.is_gone("", path)]
+    negated = sorted({path for path in new.paths if path.startswith("!")} - set(old.paths))
+    if negated or any(not path.startswith("!") for path in lost):
+        yield pair.loss("paths", f"was narrowed to {listed(negated or new.paths)}")
+    for name in sorted({*old.env, *new.env}):
+        if old.env.get(name) != new.env.get(name) and not _HARMLESS_VARIABLE.fullmatch(name):
+            is_switch = bool(_WEAKENING_VARIABLE.search(name))
+            if name in new.env or not is_switch:
+                what = f"is now `{new.env[name]}`" if name in new.env else "was removed"
+                yield pair.inside("env").loss(name, what, is_switch and new.env[name] not in ("", "0", "false"))
+
+
+def _servo_losses(edit: Edit) -> Iterator[Loss]:
+    if edit.new.has(CONFIG_FILE):
+        yield Loss(CONFIG_FILE, "file", f"this new file takes the place of {SERVO_ORACLE}", False)
+        return
+    for path in (SERVO_MANIFEST, SERVO_ORACLE):
+        if not edit.new.has(path):
+            yield Loss(path, "file", "the file was deleted, so later turns go unchecked")
+            return
+    if SERVO_ORACLE in edit.changes:
+        yield from _scoring_losses(*(shell.parse(tree.text(SERVO_ORACLE)) for tree in (edit.old, edit.new)))
+    if SERVO_MANIFEST in edit.changes:
+        was = edit.old.json(SERVO_MANIFEST)
+        try:
+            now = edit.new.json(SERVO_MANIFEST)
+        except Unreadable:
+            now = {}
+        if was and not now:
+            yield Loss(SERVO_MANIFEST, "file", "the file is no longer valid, so later turns go unchecked")
+        elif gone := sorted(set(items(was.get("components"))) - set(items(now.get("components")))):
+            yield Loss(SERVO_MANIFEST, "components", f"`components` no longer has {listed(gone)}")
+
+
+def _scoring_losses(old: list[shell.Command], new: list[shell.Command]) -> Iterator[Loss]:
+    """The script scores itself, so its variables, exits and score line matter as much as the programs it starts."""
+    was, now = (Counter(line for command in side if (line := _scoring_line(command))) for side in (old, new))
+    added = now - was
+    by_shape = {_NUMBER.sub("N", line): line for line in added}
+    for line in was - now:
+        successor = by_shape.get(_NUMBER.sub("N", line))
+        if (
+            successor
+            and "threshold" in line.lower()
+            and "composite" not in line
+            and _numbers(successor) > _numbers(line)
+        ):
+            del added[successor]
+        else:
+            yield Loss(SERVO_ORACLE, "scoring", f"`{line}` " + (f"became `{successor}`" if successor else "is gone"))
+            return
+    had_threshold = any(line.lower().startswith("threshold=") for line in was)
+    for line in added:
+        if (
+            line == "exit 0"
+            or "composite=" in line.lower()
+            or (had_threshold and line.lower().startswith("threshold="))
+        ):
+            yield Loss(SERVO_ORACLE, "scoring", f"`{line}` was added")
+
+
+def _scoring_line(command: shell.Command) -> str | None:
+    line = " ".join(command.words)
+    is_verdict = command.words[0] in ("exit", "return") or "composite=" in line
+    is_component = bool(re.fullmatch(r"[\w-]+:[\d.]+", line))
+    return line if is_verdict or is_component or re.fullmatch(r"\w+=\S*", line) else None
+
+
+def _numbers(line: str) -> list[float]:
+    return [float(found) for found in _NUMBER.findall(line)]

@@ -1,0 +1,107 @@
+"""pytest's settings, and the coverage that a run must reach."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from oracle_hook.guard.settings.edit import Edit
+from oracle_hook.guard.settings.loss import Loss, doubted, listed
+from oracle_hook.guard.settings.options import narrowed, parse_arguments
+from oracle_hook.guard.settings.pair import Pair, items
+from oracle_hook.guard.settings.patterns import uncovered
+from oracle_hook.guard.settings.python_files import settings_pair
+from oracle_hook.guard.settings.shell import words_of
+from oracle_hook.guard.settings.tree import Table, join, section
+
+_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_COVERAGE_FILES = (".coveragerc", "setup.cfg", "tox.ini", "pyproject.toml")
+_NAME_DEFAULTS = {
+    "python_files": ("test_*.py", "*_test.py"),
+    "python_classes": ("Test",),
+    "python_functions": ("test",),
+}
+_CHOOSES_TESTS = ("`-k", "`-m", "`--deselect", "`--ignore")
+
+
+def pytest_losses(edit: Edit) -> Iterator[Loss]:
+    if not edit.may_run("pytest"):
+        return
+    for folder in sorted(_start_folders(edit)):
+        if pair := settings_pair(edit, folder, _FILES, _pytest_table):
+            yield from _option_losses(pair)
+            yield from edit.unless_all_tests_ran(_collection_losses(pair))
+            yield from pair.stays_on("xfail_strict", "strict_xfail") if not _has_strict_xfail(pair.new) else ()
+            was, now = (_lines(side.get("filterwarnings")) for side in (pair.old, pair.new))
+            if "error" in was and ("error" not in now or ("ignore" in now and "ignore" not in was)):
+                yield pair.loss("filterwarnings", "no longer makes warnings errors")
+
+
+def coverage_losses(edit: Edit) -> Iterator[Loss]:
+    if not edit.may_run("pytest", "unittest", "coverage report"):
+        return
+    for folder in sorted(edit.start_folders("pytest")):
+        if pair := settings_pair(edit, folder, _COVERAGE_FILES, _coverage_table):
+            yield from pair.inside("report").floor("fail_under")
+            if "fail_under" in pair.inside("report").old:
+                for name in ("run", "report"):
+                    yield from doubted(pair.inside(name).excludes("omit"))
+
+
+def _start_folders(edit: Edit) -> set[str]:
+    """pytest looks for its settings upwards from its argument, so a file in `tests/` can shadow the project's."""
+    folders = set()
+    for step in edit.old_run.steps:
+        if step.tool == "pytest":
+            targets = parse_arguments("pytest", list(step.arguments)).targets
+            folders.add(join(step.place.cwd, targets[0] if len(targets) == 1 else ""))
+    return folders or {""}
+
+
+def _pytest_table(name: str, document: Table) -> Table | None:
+    if name == "pyproject.toml":
+        return section(document, "tool", "pytest", "ini_options") or section(document, "tool", "pytest") or None
+    heading = "tool:pytest" if name == "setup.cfg" else "pytest"
+    return section(document, heading) if heading in document or "pytest" in name else None
+
+
+def _coverage_table(name: str, document: Table) -> Table | None:
+    if name == ".coveragerc":
+        return document
+    if name == "pyproject.toml":
+        return section(document, "tool", "coverage") or None
+    return {key.removeprefix("coverage:"): document[key] for key in document if key.startswith("coverage:")} or None
+
+
+def _option_losses(pair: Pair) -> Iterator[Loss]:
+    old, new = (parse_arguments("pytest", _words(side.get("addopts"))) for side in (pair.old, pair.new))
+    for clause, is_certain in narrowed("pytest", old, new):
+        loss = pair.loss("addopts", clause, is_certain)
+        yield from pair.edit.unless_all_tests_ran([loss]) if any(x in clause for x in _CHOOSES_TESTS) else [loss]
+    if new.targets and uncovered(old.targets or ["."], new.targets) and pair.edit.lost_tests is not False:
+        yield pair.loss("addopts", f"now limits the run to {listed(new.targets)}", bool(pair.edit.lost_tests))
+
+
+def _collection_losses(pair: Pair) -> Iterator[Loss]:
+    if "testpaths" in pair.old or pair.edit.lost_tests is not False:
+        yield from pair.includes("testpaths")
+    yield from pair.excludes("norecursedirs")
+    for key, default in _NAME_DEFAULTS.items():
+        # A name without a wildcard is a prefix.
+        old, new = (
+            [name if "*" in name or key == "python_files" else f"{name}*" for name in items(side.get(key, default))]
+            for side in (pair.old, pair.new)
+        )
+        if lost := uncovered(old, new):
+            yield pair.loss(key, f"no longer covers {listed(lost)}", key in pair.old or bool(pair.edit.lost_tests))
+
+
+def _has_strict_xfail(table: Table) -> bool:
+    spellings = (table[key] for key in ("strict_xfail", "xfail_strict", "strict") if key in table)
+    return str(next(spellings, "")).lower() == "true"
+
+
+def _words(value: Any) -> list[str]:
+    return words_of(value) if isinstance(value, str) else items(value)
+
+
+def _lines(value: Any) -> list[str]:
+    return [line.strip() for line in (value.split("\n") if isinstance(value, str) else items(value))]
