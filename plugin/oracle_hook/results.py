@@ -44,7 +44,11 @@ class CheckResult:
     names_all_tests: bool = False  # `tests` holds the passing ones too
     ran_to_end: bool = False  # not cut short by a time-out, a build error or a stop at the first failure
     runner: str | None = None  # the test runner that was recognised
+    runner_command: list[str] = field(default_factory=list)  # the runner's own words, less the files that they name
+    tool_folders: list[str] = field(default_factory=list)  # the project's folders that led PATH, relative to `cwd`
     flaky: list[str] = field(default_factory=list)  # ids that failed, and passed on a retry
+    is_reused: bool = False  # an earlier pass for the same inputs
+    is_partial: bool = False  # only some of its tests were asked for
     log: str | None = None  # the full output, relative to the project
     reason: str | None = None  # for a missing check: the code, and the sentence
     message: str | None = None
@@ -58,6 +62,7 @@ class CheckResult:
             "duration_seconds": round(self.duration_seconds, 3),
             "counts": asdict(self.counts) if self.counts else None,
             "failures": [failure.to_json() for failure in self.failures],
+            "flaky": self.flaky,
             "log": self.log,
         }
         return document | ({"reason": self.reason, "message": self.message} if self.reason else {})

@@ -3,6 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, TextIO
 
+from oracle_hook.cli.report import describe_counts
 from oracle_hook.config.model import Check
 from oracle_hook.gate.run import Progress
 from oracle_hook.results import CheckResult
@@ -38,6 +39,8 @@ class PrintedProgress(Progress):
     def finished(self, result: CheckResult) -> None:
         self._stop_spinner()
         line = f"{_LABELS[result.status]}  {result.name}  ({result.duration_seconds:.1f} s)"
+        if result.counts:
+            line += f"  {describe_counts(result.counts)}"
         print(line, file=self._stream, flush=True)
 
     def _stop_spinner(self) -> None:

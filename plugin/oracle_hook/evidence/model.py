@@ -18,6 +18,7 @@ class Evidence:
     names_all_tests: bool = False
     ran_to_end: bool = False
     runner: str | None = None
+    cut_off: Failure | None = None  # the runner died: a failure, unless it was we who stopped it
 
 
 @dataclass(frozen=True)

@@ -1,52 +1,90 @@
 """Runs one check from `oracle.toml`."""
 
+import time
 from pathlib import Path
 
 from oracle_hook.config.model import Check
-from oracle_hook.evidence.excerpt import excerpt
-from oracle_hook.gate.environment import check_environment
+from oracle_hook.errors import Refusal
+from oracle_hook.evidence.commands import ends_with_runner, runner_command
+from oracle_hook.evidence.model import Where
+from oracle_hook.evidence.narrowing import Narrowing
+from oracle_hook.evidence.reports.watch import ReportWatch
+from oracle_hook.gate.environment import check_environment, runner_environment, tool_folders
 from oracle_hook.gate.execution import execute
 from oracle_hook.gate.logs import RunLogs
+from oracle_hook.gate.outcome import failing_score, failures_of, gather, record
+from oracle_hook.gate.retries import Attempt, with_retries
 from oracle_hook.gate.unrunnable import missing_program
-from oracle_hook.results import CheckResult, Failure
+from oracle_hook.results import CheckResult
+from oracle_hook.text import counted
 
 
 def run_check(root: Path, check: Check, seconds_left: float, time_advice: str, logs: RunLogs) -> CheckResult:
+    deadline = time.monotonic() + seconds_left
+    return with_retries(
+        check, lambda narrowing: run_once(root, check, deadline - time.monotonic(), time_advice, logs, narrowing)
+    )
+
+
+def run_once(
+    root: Path, check: Check, seconds_left: float, time_advice: str, logs: RunLogs, narrowing: Narrowing | None = None
+) -> Attempt:
     result = CheckResult(check.name, check.command, "missing", weight=check.weight)
 
-    def missing(reason: str, message: str) -> CheckResult:
+    def missing(reason: str, message: str) -> Attempt:
         result.reason, result.message = reason, f"`{check.name}` {message}"
-        return result
+        return Attempt(result)
 
-    def not_found(program: str) -> CheckResult:
+    def not_found(program: str) -> Attempt:
         return missing("check_missing", f"could not run, because {program} was not found; install it, or fix `run`.")
 
-    cwd = root / check.cwd
-    if not cwd.is_dir():
+    where = Where(root, root / check.cwd)
+    if not where.cwd.is_dir():
         return missing("check_missing", f"could not run, because its folder {check.cwd} is gone; fix `cwd`.")
     if seconds_left <= 0:
         return missing("timeout", f"did not start, because the time was used up; {time_advice}.")
     own_limit_binds = check.timeout is not None and check.timeout <= seconds_left
     timeout = min(check.timeout or seconds_left, seconds_left)
-    env = check_environment(root, cwd, check.env)
+    plan = narrowing or Narrowing(check.run)
+    env = check_environment(root, where.cwd, check.env)
+    env |= runner_environment(plan.run, env) | dict(plan.env)
+    watch = ReportWatch(where, check.report) if check.report else None
     try:
-        execution = execute(check.name, check.run, cwd=cwd, env=env, timeout=timeout, logs=logs)
+        execution = execute(check.name, plan.run, where=where, env=env, timeout=timeout, logs=logs)
     except FileNotFoundError:
-        return not_found(check.run[0])
+        return not_found(plan.run[0])
     except OSError as error:
         return missing("invocation_failed", f"could not start ({error.strerror}); fix that, or fix `run`.")
 
     finished = execution.finished
     result.duration_seconds, result.log = finished.seconds, execution.log
-    if finished.timed_out:
+    exited_well = finished.exit_code == 0 and not finished.timed_out
+    try:
+        report = watch.read(None if finished.timed_out else finished.exit_code) if watch else None
+    except Refusal as refusal:
+        return missing(refusal.reason, f"exited with 0, but cannot be judged. {refusal.message}")
+    evidence = gather(execution, report)
+    record(result, evidence)
+    result.runner_command = runner_command(check.run, result.runner, where.cwd)
+    result.tool_folders = tool_folders(root, where.cwd)
+    if exited_well:  # only a report, or a pytest that died, outweighs exit 0
+        evidence.failures = report.failures if report else []
+        if not (evidence.failures or evidence.cut_off):
+            result.status, result.score = "passed", 1.0
+            return Attempt(result)
+    elif finished.timed_out:
+        late = f"did not finish in {round(timeout, 1):g} s"
         remedy = "raise its `timeout`" if own_limit_binds else time_advice
-        return missing("timeout", f"did not finish in {round(timeout, 1):g} s; {remedy}.")
-    if finished.exit_code == 0:
-        result.status, result.score = "passed", 1.0
-    elif program := missing_program(finished.exit_code, execution.output_end):
+        if not evidence.failures:
+            if evidence.counts and evidence.counts.passed:
+                late += f": {counted(evidence.counts.passed, 'test')} passed, and the rest did not run"
+            return missing("timeout", f"{late}; {remedy}.")
+        result.message = f"`{check.name}` {late}, so some tests did not run; {remedy}."
+    elif not evidence.failures and (program := missing_program(finished.exit_code, execution.output_end, where.cwd)):
         return not_found(program)
-    else:
-        result.status = "failed"
-        silent = f"exited with {finished.exit_code} and printed no message"
-        result.failures = [Failure(None, excerpt(execution.output_end) or silent)]
-    return result
+    result.status, result.score = "failed", failing_score(result.counts)
+    result.failures = failures_of(execution, evidence, where)
+    # A failure may have kept a wrapper, or the rest of an && list, from starting more tests.
+    result.ran_to_end &= exited_well or bool(result.runner_command) or ends_with_runner(check.run, result.runner)
+    runs = sum(part.runner == result.runner for part in execution.evidence)
+    return Attempt(result, complete_runs=runs if evidence.ran_to_end else 0, timed_out=finished.timed_out)

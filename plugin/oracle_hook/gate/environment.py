@@ -2,9 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from oracle_hook.evidence.commands import simple_words
 from oracle_hook.workspace.repository import find_repository
 
 # A check runs code that the agent has just written, and its output goes back to the model.
@@ -19,7 +22,6 @@ _VENV_NAMES = (".venv", "venv")
 def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[str, str]:
     """`wanted` is the check's `env`. `${NAME}` in it is the hook's own value, which is how to ask for a secret."""
     environment = {name: value for name, value in os.environ.items() if not _HOST_SECRET.fullmatch(name)}
-    tool_folders = [folder / "node_modules/.bin" for folder in _up_to(root, cwd)]
     venv = find_venv(root, cwd)
     if venv is None and (borrowed := _borrow_venv(root, cwd)):
         venv, import_folders = borrowed
@@ -27,12 +29,39 @@ def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[
     if venv:
         environment["VIRTUAL_ENV"] = str(venv)
         environment.pop("PYTHONHOME", None)
-        tool_folders.insert(0, venv / "bin")
-    path = [str(folder) for folder in tool_folders if folder.is_dir()]
+    path = [str(folder) for folder in _tool_folders(root, cwd, venv)]
     environment["PATH"] = os.pathsep.join([*path, environment.get("PATH") or os.defpath])
     environment["PWD"] = str(cwd)
     known = {**os.environ, **environment}
     return environment | {name: _VARIABLE.sub(lambda m: known.get(m[1], ""), value) for name, value in wanted.items()}
+
+
+def runner_environment(command: str | Sequence[str], environment: Mapping[str, str]) -> dict[str, str]:
+    """Makes a lone `go test` name the tests that pass. Behind a wrapper the flag would reach other go commands."""
+    if (simple_words(command) or [])[:2] != ["go", "test"]:
+        return {}
+    return {"GOFLAGS": f"{environment.get('GOFLAGS') or _saved_go_flags(environment)} -v".strip()}
+
+
+def _saved_go_flags(environment: Mapping[str, str]) -> str:
+    """From `go env -w`. The variable would hide them."""
+    home = environment.get("HOME", "")
+    folder = environment.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    folder = f"{home}/Library/Application Support" if sys.platform == "darwin" else folder
+    with suppress(OSError):
+        settings = Path(environment.get("GOENV") or f"{folder}/go/env").read_text(errors="replace")
+        return " ".join(re.findall(r"^GOFLAGS=(.*)", settings, re.MULTILINE))
+    return ""
+
+
+def tool_folders(root: Path, cwd: Path) -> list[str]:
+    """The project's own folders that lead PATH, relative to `cwd`."""
+    return [os.path.relpath(folder, cwd) for folder in _tool_folders(root, cwd, find_venv(root, cwd))]
+
+
+def _tool_folders(root: Path, cwd: Path, venv: Path | None) -> list[Path]:
+    folders = [*([venv / "bin"] if venv else []), *(folder / "node_modules/.bin" for folder in _up_to(root, cwd))]
+    return [folder for folder in folders if folder.is_dir()]
 
 
 def find_venv(root: Path, cwd: Path) -> Path | None:

@@ -1,11 +1,13 @@
-"""Runs one command of a project, with its output logged."""
+"""Runs one command of a project, with its output logged and read."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from oracle_hook.evidence.excerpt import OutputEnd
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.output import OutputEvidence
+from oracle_hook.evidence.runners.pytest_probe import PytestProbe
 from oracle_hook.gate.logs import RunLogs
 from oracle_hook.process.runner import Finished, Sink, run
 
@@ -14,14 +16,16 @@ from oracle_hook.process.runner import Finished, Sink, run
 class Execution:
     finished: Finished
     output_end: str
+    summary: str  # the lines that matter, for when no tool was recognised
     log: str | None
+    evidence: list[Evidence]  # one for each tool that was
 
 
 def execute(
     name: str,
     command: str | Sequence[str],
     *,
-    cwd: Path,
+    where: Where,
     env: Mapping[str, str],
     timeout: float,
     logs: RunLogs,
@@ -29,13 +33,20 @@ def execute(
 ) -> Execution:
     """Raises OSError when the program cannot be started."""
     log, log_path = logs.open(name)
-    end = OutputEnd()
+    end, output = OutputEnd(), OutputEvidence(where)
 
     def deliver(chunk: bytes) -> None:
-        for sink in (log.write, end.write, *listeners):
+        for sink in (log.write, end.write, output.write, *listeners):
             sink(chunk)
 
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
-    with closing(log):
-        finished = run(argv, cwd=cwd, env=env, timeout=timeout, output=deliver)
-    return Execution(finished, end.text, log_path)
+    with closing(log), closing(PytestProbe(where, env)) as probe:
+        finished = run(argv, cwd=where.cwd, env=probe.env, timeout=timeout, output=deliver)
+        recorded = probe.read()
+    printed = output.finish()
+    # pytest's text matters only for a run that the plugin did not reach.
+    if recorded and (finished.exit_code == 0 or any(part.failures for part in recorded)):
+        printed = [part for part in printed if part.runner != "pytest"]
+    elif recorded:
+        printed = [part for part in printed if part.runner != "pytest" or part.failures]
+    return Execution(finished, end.text, end.summary, log_path, recorded + printed)

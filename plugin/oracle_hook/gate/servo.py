@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 from oracle_hook.config import SERVO_ORACLE
-from oracle_hook.evidence.excerpt import excerpt
-from oracle_hook.gate.environment import check_environment
+from oracle_hook.evidence.model import Where
+from oracle_hook.gate.environment import check_environment, tool_folders
 from oracle_hook.gate.execution import execute
 from oracle_hook.gate.logs import RunLogs
-from oracle_hook.results import CheckResult, Failure, GateResult
+from oracle_hook.gate.outcome import failures_of, gather, record
+from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.text import one_line, plain
 
 _NUMBER = r"[-+]?(?:\d{1,9}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
@@ -48,10 +49,10 @@ def run_servo_oracle(root: Path, timeout: float, time_advice: str, logs: RunLogs
     script = root / SERVO_ORACLE
     if not os.access(script, os.X_OK):
         return could_not_judge("oracle_not_executable", f"is not executable; run `chmod +x {SERVO_ORACLE}`.")
-    env = check_environment(root, root, {})
+    where, env = Where(root, root), check_environment(root, root, {})
     try:
         execution = execute(
-            check.name, [str(script)], cwd=root, env=env, timeout=timeout, logs=logs, listeners=[lines.write]
+            check.name, [str(script)], where=where, env=env, timeout=timeout, logs=logs, listeners=[lines.write]
         )
     except OSError as error:
         return could_not_judge(
@@ -76,6 +77,9 @@ def run_servo_oracle(root: Path, timeout: float, time_advice: str, logs: RunLogs
         )
     check.score, threshold = lines.score
     check.status = "failed" if exit_code else "passed"
+    evidence = gather(execution)
+    record(check, evidence)
+    check.tool_folders = tool_folders(root, root)
     if exit_code:
-        check.failures = [Failure(None, excerpt(execution.output_end))]
+        check.failures = failures_of(execution, evidence, where)
     return GateResult("below_threshold" if exit_code else "pass", check.score, threshold, lines.missing, [check])

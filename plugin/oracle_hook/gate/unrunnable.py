@@ -1,6 +1,7 @@
 """Tells a check that could not run from one that ran and failed. The exit code alone cannot."""
 
 import re
+from pathlib import Path
 
 _NOT_FOUND = re.compile(
     r"^(?:\S*sh|\S*env|make(?:\[\d+\])?): (?:line )?(?:\d+: )?(?:exec: )?['\u2018]?(?P<name>[^\s:]+?)['\u2019]?: "
@@ -22,7 +23,7 @@ _LAUNCHER_MESSAGES = (
 _LAUNCHER_ENDINGS = [re.compile(rf"^{text}(?:\nmake.*)*\Z", re.MULTILINE) for text in _LAUNCHER_MESSAGES]
 
 
-def missing_program(exit_code: int, output: str) -> str | None:
+def missing_program(exit_code: int, output: str, cwd: Path) -> str | None:
     """What the check needed and did not find, or None when the check really ran."""
     end = output[-2000:].strip()
     not_found = [match["name"] for match in _NOT_FOUND.finditer(end)]
@@ -31,4 +32,14 @@ def missing_program(exit_code: int, output: str) -> str | None:
         return str(not_found[-1])
     if exit_code == 127:
         return "a program that it runs"
-    return next((match["name"] for pattern in _LAUNCHER_ENDINGS if (match := pattern.search(end))), None)
+    match = next(filter(None, (pattern.search(end) for pattern in _LAUNCHER_ENDINGS)), None)
+    if match is None or ("No module named" in match[0] and _is_own_module(match["name"], cwd)):
+        return None
+    return str(match["name"])
+
+
+def _is_own_module(name: str, cwd: Path) -> bool:
+    """A bare name that is also a folder here, such as `build` or `coverage`, is still a tool."""
+    package, dot, _ = name.partition(".")
+    folders = [cwd / package, cwd / "src" / package]
+    return any((folder / "__init__.py").exists() or (dot and any(folder.glob("*.py"))) for folder in folders)

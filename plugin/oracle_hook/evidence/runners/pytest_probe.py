@@ -1,0 +1,127 @@
+"""Our side of the pytest plugin: switches it on for one command, and reads what it wrote."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.runners.places import Places
+from oracle_hook.evidence.runners.tally import MAX_FAILURES, Tally
+from oracle_hook.results import Failure, Outcome
+
+SELECTION_VARIABLE = "ORACLE_HOOK_PYTEST_SELECTION"  # moved into a file, since a variable's size is limited
+_FOLDER_VARIABLE = "ORACLE_HOOK_PYTEST"
+_PLUGIN_FOLDER = Path(__file__).parent / "pytest_plugin"
+_PLUGIN = "pydoc_data"
+_NO_FIXTURE = re.compile(r"(fixture '\w+' not found)\n[> ]*available fixtures")
+_ENDED_NORMALLY = (0, 1, 5)
+
+
+class PytestProbe:
+    """Run the command with `env`, then `read`, then `close`."""
+
+    def __init__(self, where: Where, env: Mapping[str, str]) -> None:
+        self._places = Places(where)
+        self._folder: Path | None = None
+        self.env = dict(env)
+        selection = json.loads(self.env.pop(SELECTION_VARIABLE, "{}"))
+        settings = {"root": str(where.root.resolve()), "tests": [], "files": [], "runs": None} | selection
+        with suppress(OSError):  # with nowhere to write, pytest's text is read instead
+            self._folder = Path(tempfile.mkdtemp(prefix="oracle-hook-"))
+            (self._folder / "runs").mkdir()
+            (self._folder / "settings.json").write_text(json.dumps(settings))
+            self.env[_FOLDER_VARIABLE] = str(self._folder)
+            self._append("PYTEST_PLUGINS", ",", _PLUGIN)
+            self._append("PYTHONPATH", os.pathsep, str(_PLUGIN_FOLDER))
+
+    def _append(self, name: str, separator: str, value: str) -> None:
+        self.env[name] = separator.join(filter(None, [self.env.get(name), value]))
+
+    def read(self) -> list[Evidence]:
+        """One for each time that the command ran pytest."""
+        files = sorted(self._folder.glob("runs/*")) if self._folder else []
+        return [evidence for file in files if (evidence := _Run(self._places).read(file))]
+
+    def close(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+class _Run:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._root = self._prefix = ""
+        self._outcomes: dict[str, Outcome | None] = {}  # None while the test runs
+        self._failures: dict[str, Failure] = {}
+        self._errors: dict[str, Failure] = {}
+
+    def read(self, file: Path) -> Evidence | None:
+        finish = None
+        for kind, subject, *rest in _records(file):
+            if kind == "start":
+                self._outcomes.setdefault(subject, None)
+            elif kind in ("passed", "skipped"):
+                self._outcomes[subject] = self._outcomes.get(subject) or kind
+            elif kind == "failed":
+                self._outcomes[subject] = "failed"
+                if subject not in self._failures and len(self._failures) < MAX_FAILURES:
+                    self._failures[subject] = self._failure(subject, *rest)
+            elif kind == "error":
+                self._errors[subject] = self._failure(subject, *rest, is_test=False)
+            elif kind == "session":
+                self._root = subject
+                self._prefix = os.path.relpath(subject, self._places.where.root.resolve())
+            elif kind == "finish":
+                finish = subject, *rest
+        exit_code, collected, only_lists = finish or (None, 0, False)
+        if not self._root or (only_lists and not self._errors):
+            return None
+        evidence = self._evidence(exit_code in _ENDED_NORMALLY and len(self._outcomes) >= collected)
+        running = next((node for node, outcome in self._outcomes.items() if outcome is None), None)
+        if running:
+            evidence.cut_off = self._failure(running, "pytest ended in the middle of this test", [], None)
+        elif finish is None or (exit_code == 0 and len(self._outcomes) < collected):
+            evidence.cut_off = Failure(None, "pytest ended before it had run its tests")
+        return evidence
+
+    def _evidence(self, reached_end: bool) -> Evidence:
+        tally = Tally("pytest")
+        for error in self._errors.values():
+            tally.add_error(error)
+            tally.counted["failed"] += 1
+        for node, outcome in self._outcomes.items():
+            if outcome == "failed":
+                tally.add(self._id(node), outcome, self._failures.get(node) or Failure(None, "failed", kind="test"))
+            elif outcome:
+                tally.add(self._id(node), outcome)
+        complete = reached_end and not self._errors and None not in self._outcomes.values()
+        return tally.evidence(names_all_tests=True, ran_to_end=complete)
+
+    def _id(self, node: str) -> str:
+        if self._prefix == ".":
+            return node
+        file, separator, name = node.partition("::")
+        path = os.path.normpath(os.path.join(self._root, file))
+        return os.path.relpath(path, os.path.normpath(self._places.where.root.resolve())) + separator + name
+
+    def _failure(self, node: str, message: str, frames: list[Any], line: int | None, is_test: bool = True) -> Failure:
+        if absent := _NO_FIXTURE.search(message):  # the rest lists every other fixture
+            message = absent[1]
+        definition = (os.path.join(self._root, node.partition("::")[0]), line)
+        innermost_first = [*((file, number) for file, number in reversed(frames)), definition]
+        return self._places.failure(self._id(node) or None, message, innermost_first, "test" if is_test else "error")
+
+
+def _records(file: Path) -> Iterator[list[Any]]:
+    with suppress(OSError), file.open(encoding="utf-8", errors="replace") as lines:
+        for line in lines:
+            try:
+                yield json.loads(line)
+            except ValueError:  # the last line of a run that was killed
+                continue
