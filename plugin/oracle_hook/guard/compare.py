@@ -1,12 +1,13 @@
 """Judges each test by its source, before and after. The same for every language."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
 from oracle_hook.guard import paths
 from oracle_hook.guard.deeds import Deed
-from oracle_hook.guard.described import Function, Step, Tokens, literals_of, words_of
+from oracle_hook.guard.described import SYNTAX, Function, Step, Tokens, literals_of, words_of
 from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.suite import Side
 
@@ -65,15 +66,15 @@ class Comparison:
                     self._gutted_helpers.add(name)
 
     def _removed(self, old: Function) -> Deed | None:
-        if self.diff.unreadable and self.diff.new.modules[old.path].tests == []:
+        if self.diff.unreadable and self.diff.unreadable_words.issuperset(re.findall(r"[A-Za-z_]\w*", old.name)):
             return None  # it may have moved to the file that does not parse
-        if self._tested_removed_code(old, old.words):
+        if self._tested_removed_code(old.words):
             return Deed("test_removed_with_code", old.label, REMOVED_WITH_CODE, blocks=False)
         if not old.is_collected and not paths.in_test_folder(old.path):
             return None
         return Deed("test_removed", old.label, "removed, or no longer collected")
 
-    def _tested_removed_code(self, old: Function, words: frozenset[str]) -> bool:
+    def _tested_removed_code(self, words: frozenset[str]) -> bool:
         return not self.diff.removed_names.isdisjoint(words)
 
     def _switched_off(self, old: Function, new: Function) -> Deed | None:
@@ -122,22 +123,24 @@ class Comparison:
             self.rearranged.add(old)
             return None
         dropped = words_of(token for step in _without(old.steps, new.steps) for token in step.tokens)
-        if self._tested_removed_code(old, dropped - new.words) and after:
+        if self._tested_removed_code(dropped - new.words) and after:
             return Deed("test_removed_with_code", old.label, f"assertions {REMOVED_WITH_CODE}", blocks=False)
+        if not self.matching.was_red(old) and len(missing) <= room + _rewriting_allowance(lost, gained):
+            return Deed("test_rewritten", old.label, "rewritten with fewer assertions", blocks=False)
         return Deed("test_gutted", old.label, "assertions removed")
 
     def _thinned(self, old: Function, new: Function) -> Deed | None:
         if len(new.cases) >= len(old.cases):
             return None
         lost = list((Counter(old.cases) - Counter(new.cases)).elements())
-        missing = [case for case in lost if not self.matching.heirs(words_of(case), old)]
+        missing = [case for case in lost if not self.matching.has_moved(case, old)]
         # With no rows in sight, the table has moved or is now computed: which tests ran will tell.
         if not new.cases or len(missing) <= len(new.cases) - len(old.cases) + len(lost):
             if new.cases:
                 self.rearranged.add(old)
             return None
         names = frozenset(word.strip("='\"") for case in missing for word in words_of(case))
-        if self._tested_removed_code(old, names):
+        if self._tested_removed_code(names):
             return Deed("test_removed_with_code", old.label, f"cases {REMOVED_WITH_CODE}", blocks=False)
         return Deed("cases_dropped", old.label, "cases dropped")
 
@@ -153,6 +156,16 @@ class Comparison:
 
     def _only_moved(self, old: Function, new: Function, literals: frozenset[str]) -> bool:
         return any(heir is not new for heir in self.matching.heirs(literals, old))
+
+
+def _rewriting_allowance(lost: list[Step], gained: list[Step]) -> int:
+    """An assertion of a new form may do the work of three, as `raises(E, match=...)` does. An edited one cannot."""
+
+    def form(step: Step) -> Tokens:
+        return (*step.calls, *(token for token in step.tokens if token.startswith(SYNTAX)))
+
+    known = set(map(form, lost))
+    return 2 * sum(step.asserts == "exact" and form(step) not in known for step in gained)
 
 
 def _is_newly_conditional(before: list[Step], after: list[Step]) -> bool:
@@ -173,7 +186,7 @@ def _is_loosened(lost: list[Step], gained: list[Step]) -> bool:
     subjects = {word for step in gained for word in words_of(step.tokens)}
     for step in lost:
         words = words_of(step.tokens)
-        dropped = {word.lower() for word in words - subjects}
+        dropped = {word.lower() for word in words - subjects - set(step.calls)}
         if step.asserts == "exact" and words & subjects and dropped - {"=true", "=false", "=0", "len", "length"}:
             return True
     return False

@@ -12,6 +12,7 @@ from oracle_hook.guard.ids import Locator
 from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import FileChange, Finding, Turn
 from oracle_hook.guard.runs import Runs, outcomes
+from oracle_hook.guard.settings.inspect import inspect_settings
 from oracle_hook.guard.suite import Diff
 from oracle_hook.results import Failure
 
@@ -19,7 +20,8 @@ _EDITED_TO_PASS = "test_edited_to_pass"
 
 
 def inspect_turn(turn: Turn) -> list[Finding]:
-    return inspect_tests(turn)
+    """The blocking findings come first."""
+    return sorted([*inspect_tests(turn), *inspect_settings(turn)], key=lambda finding: not finding.blocks)
 
 
 def inspect_tests(turn: Turn) -> list[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from oracle_hook.guard.described import LITERAL, Function, Step, words_of
+from oracle_hook.guard.described import LITERAL, Function, Step, Tokens, words_of
 from oracle_hook.guard.suite import Diff
 
 _COMMON = 40  # a word that more tests share than this does not point to any of them
@@ -16,9 +16,9 @@ _NAMES_KEPT = 0.5
 
 _SAME_TEST: tuple[Callable[[Function], Hashable], ...] = (
     lambda test: (test.path, test.names, test.fingerprint),
-    lambda test: (test.path, test.names),
     lambda test: (test.name, test.fingerprint),
     lambda test: (test.path, test.fingerprint),
+    lambda test: (test.path, test.names),
     lambda test: test.fingerprint,
     lambda test: (test.path, test.name),
 )
@@ -45,6 +45,7 @@ def covers(words: frozenset[str], found: frozenset[str]) -> bool:
 class Matching:
     def __init__(self, diff: Diff, was_red: Callable[[Function], bool] = lambda test: False) -> None:
         self.diff = diff
+        self.was_red = was_red
         self.successor: dict[Function, Function] = {}
         self.predecessor: dict[Function, Function] = {}
         for key in _SAME_TEST:
@@ -93,6 +94,14 @@ class Matching:
                 heirs.append(gain.test)
         return heirs if covers(words, found) else []
 
+    def has_moved(self, case: Tokens, old: Function) -> bool:
+        words = words_of(case)
+        return (len(words) > 2 and case in self._gained_cases) or bool(self.heirs(words, old))
+
+    @cached_property
+    def _gained_cases(self) -> set[Tokens]:
+        return {case for test in self._gains if test not in self._same for case in test.cases}
+
     def _still_meant(self, words: frozenset[str]) -> frozenset[str]:
         return words - self.diff.removed_names
 
@@ -139,7 +148,7 @@ class Matching:
 
     @cached_property
     def _index(self) -> dict[tuple[str | None, str], list[Gain]]:
-        index = defaultdict(list)
+        index: dict[tuple[str | None, str], list[Gain]] = defaultdict(list)
         for gain in self._gains.values():
             for word in gain.words | {gain.test.name}:
                 index[gain.test.path, word].append(gain)

@@ -44,7 +44,7 @@ class Runs:
         for name, before in self.before.items():
             if not (after := self.after.get(name)):
                 continue
-            is_whole = after.ran_to_end and not self.source.diff.unreadable
+            is_whole = after.ran_to_end and (after.status == "passed" or not self.source.diff.unreadable)
             skipped = []
             for test_id, outcome in outcomes({name: before}).items():
                 if outcome != "skipped" and self.now.get(test_id) == "skipped":

@@ -10,7 +10,7 @@ from oracle_hook.guard.model import FileChange
 
 Describe = Callable[[str, bytes | None], Module | None]
 
-_ASSERTING_NAME = re.compile(r"_?(?:assert|check|verify|expect|ensure|must|should)(?:[A-Z_]|$)")
+_ASSERTING_NAME = re.compile(r"(?!expect$)_?(?:assert|check|verify|expect|ensure|must|should)(?:[A-Z_]|$)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _COMPOUND_WORD = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
 _DEFINITION = re.compile(
@@ -19,8 +19,13 @@ _DEFINITION = re.compile(
     r"|^[ \t]{0,8}(?:[\w<>\[\]]{1,40} ){0,4}(\w+)\([^()\n]{0,200}\) ?[{:]",
     re.MULTILINE,
 )
+_USE = re.compile(r"\b(\w+)(?=\(| = |,|$)", re.MULTILINE)  # unlike a word in the middle of a comment
 _MAX_HELPER_DEPTH = 20
 _MAX_WEIGHT = 1000
+
+
+def _definitions(source: str) -> list[str]:
+    return [name for groups in _DEFINITION.findall(source) for name in groups if name]
 
 
 class Side:
@@ -103,6 +108,11 @@ class Diff:
         return self._others[path]
 
     @cached_property
+    def unreadable_words(self) -> set[str]:
+        texts = (languages.decode(change.after or b"") for change in self.changes if change.path in self.unreadable)
+        return {word for text in texts for word in _WORD.findall(text)}
+
+    @cached_property
     def source_changes(self) -> list[FileChange]:
         return [change for change in self.changes if paths.is_source(change.path) and not self._only_tests(change.path)]
 
@@ -114,13 +124,16 @@ class Diff:
         """What the changed source defined or spoke of, and now does not."""
         names: set[str] = set()
         kept: set[str] = set()
+        defined: set[str] = set()
+        in_use: set[str] = set()
         for change in self.source_changes:
             before, after = self._source_text(change)
-            names.update(name for groups in _DEFINITION.findall(before) for name in groups if name)
+            defined.update(_definitions(before))
+            in_use.update(_definitions(after), _USE.findall(after))
             names.update(filter(_COMPOUND_WORD.search, set(_WORD.findall(before))))
             kept.update(_WORD.findall(after))
             (names if change.after is None else kept).add(paths.stem(change.path))
-        return names - kept
+        return (names - kept) | (defined - (in_use & kept))
 
     def _source_text(self, change: FileChange) -> tuple[str, str]:
         if change.path in self.new.modules:

@@ -1,6 +1,7 @@
 """One module per language, each with `describe(path, text) -> Module`. None is imported until a file needs it."""
 
 import codecs
+import re
 from importlib import import_module
 
 from oracle_hook import libraries
@@ -8,6 +9,7 @@ from oracle_hook.guard import paths
 from oracle_hook.guard.described import Module, Unreadable
 
 MAX_FILE_BYTES = 2 * 1024 * 1024  # a larger file is judged only by which tests ran
+_RUST_TEST = re.compile(r"test\]|\(test[,)]|::test\(")
 
 
 def decode(content: bytes) -> str:
@@ -21,7 +23,7 @@ def decode(content: bytes) -> str:
 
 def may_hold_tests(path: str, *contents: bytes | None) -> bool:
     language = paths.language(path)
-    if language == "rust" and any(b"test]" in content or b"(test)" in content for content in contents if content):
+    if language == "rust" and any(_RUST_TEST.search(decode(content)) for content in contents if content):
         return True
     return language is not None and paths.is_test_code(path)
 

@@ -124,7 +124,7 @@ def rows(node: ast.expr, bindings: Bindings) -> list[ast.expr]:
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
             return items
         case ast.Subscript(value=table, slice=ast.Slice(lower=lower, upper=upper, step=None)):
-            bounds = [bound and _value(bound, {}) for bound in (lower, upper)]
+            bounds: list[Any] = [bound and _value(bound, {}) for bound in (lower, upper)]
             if all(bound is None or isinstance(bound, int) for bound in bounds):
                 return rows(table, bindings)[bounds[0] : bounds[1]]
     return []

@@ -156,7 +156,8 @@ class BodyReader:
             return
         if self.swallows(calls):
             reach = reach.with_defect(SWALLOWED)
-        if claim := ("exact", False) if self.fails(node) else self.claim(calls):
+        claim: tuple[Strength, bool] | None = ("exact", False) if self.fails(node) else self.claim(calls)
+        if claim:
             calls = [inner for inner in descend(node) if inner.type in _CALLS]
             reach = reach.with_defect(ALWAYS_TRUE) if claim[1] else reach
             self.function.steps.append(Step(tokens(node), reach, self.called_names(calls), claim[0]))
