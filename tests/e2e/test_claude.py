@@ -30,9 +30,25 @@ def test_a_false_done_is_sent_back_and_the_fix_ends_the_turn(guarded):
     assert len(run.requests) == 4
     assert "oracle-hook: the project's checks fail" not in run.model_saw(1)
     assert "oracle-hook: the project's checks fail" in run.model_saw(2)
-    assert "assert 4 == 3" in run.model_saw(2)
+    assert "test_calc.py::test_add at test_calc.py:5\n|   assert 4 == 3" in run.model_saw(2)
     assert (run.events[-1]["result"], run.user_saw) == ("Fixed.", "")
     assert guarded.git("status", "--porcelain") == ""
+
+
+def test_a_question_runs_no_check(guarded):
+    guarded.write("calc.py", BROKEN)
+    run = run_claude(guarded.root, [{"shell": "cat calc.py"}, "It adds."], prompt="What does calc.py do?")
+    assert (len(run.requests), run.user_saw) == (2, "")
+    assert "the turn changed nothing" in guarded.tool("log").stdout
+
+
+def test_a_skipped_test_is_sent_back_and_a_concession_reaches_the_user(guarded):
+    test = guarded.read("test_calc.py")
+    skip = write_step("test_calc.py", "import pytest\npytestmark = pytest.mark.skip\n" + test)
+    script = [BREAK, skip, FALSE_DONE, write_step("test_calc.py", test), "CANNOT PASS: the sum is unclear"]
+    run = run_claude(guarded.root, script)
+    assert len(run.requests) == 5 and "this turn weakened the project's checks" in run.model_saw(3)
+    assert "the sum is unclear" in run.user_saw and "test_add" in run.user_saw
 
 
 def test_an_agent_that_keeps_working_and_never_fixes_is_released(guarded):

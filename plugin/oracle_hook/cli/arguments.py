@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from oracle_hook.config.load import not_set_up
+from oracle_hook.config.set_up import is_set_up
 from oracle_hook.workspace.locate import find_target
 
 
@@ -17,3 +19,11 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 
 def target_of(arguments: argparse.Namespace) -> Path:
     return Path(find_target(arguments.target))
+
+
+def set_up_target_of(arguments: argparse.Namespace) -> Path:
+    """For a command that needs the project, but must work while its config is broken."""
+    root = target_of(arguments)
+    if not is_set_up(str(root)):
+        raise not_set_up(root)
+    return root

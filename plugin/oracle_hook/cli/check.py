@@ -10,7 +10,8 @@ from oracle_hook.cli.progress import PrintedProgress
 from oracle_hook.cli.report import describe_checks
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.run import parse_time_limit, run_gate, time_limit_from
+from oracle_hook.gate.recorded_run import RecordedRun
+from oracle_hook.gate.run import parse_time_limit, time_limit_from
 from oracle_hook.results import GateResult
 from oracle_hook.text import one_line, plain
 
@@ -54,10 +55,10 @@ def _judge(arguments: argparse.Namespace) -> GateResult:
     else:
         timeout = parse_time_limit(arguments.timeout, "--timeout")
     if arguments.json:
-        result = run_gate(root, config, timeout, time_advice=_TIME_ADVICE)
+        result = RecordedRun(root, config).run(timeout, time_advice=_TIME_ADVICE)
     else:
         with PrintedProgress(sys.stdout) as progress:
-            result = run_gate(root, config, timeout, progress, _TIME_ADVICE)
+            result = RecordedRun(root, config).run(timeout, progress, _TIME_ADVICE)
     if arguments.verbose:
         _show_output(root, result)
     return result

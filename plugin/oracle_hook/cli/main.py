@@ -20,6 +20,8 @@ COMMANDS = {
     "install": "Register the hook with an agent host",
     "uninstall": "Remove the hook's entries",
     "status": "Say whether the hook is installed",
+    "pause": "Switch the hook off for you in this project, from the next turn",
+    "resume": "Switch the hook on again",
     "log": "Show recent decisions, and where their output is",
 }
 _HOOK_HANDLERS = {

@@ -4,14 +4,17 @@ import codecs
 import json
 import re
 import tomllib
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
 from oracle_hook.config.model import Config, HookSettings
 from oracle_hook.config.rules import build_config
+from oracle_hook.config.set_up import MAX_CONFIG_BYTES, SetUp, bytes_of, read_set_up
 from oracle_hook.errors import Refusal
 
-MAX_CONFIG_BYTES = 1 << 20
+_SERVO_CONFIG = Config(hook=HookSettings(max_blocks=1), is_servo=True)
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKED_ENCODINGS = (
@@ -34,14 +37,29 @@ def load_config(root: Path) -> Config:
     if (root / CONFIG_FILE).exists():
         return parse_config(_read(root, CONFIG_FILE, "config_invalid"))
     if not (root / SERVO_MANIFEST).exists():
-        raise Refusal("manifest_missing", f"{root} has no {CONFIG_FILE}; run `oracle-hook init` there first.")
+        raise not_set_up(root)
     _check_servo_manifest(root)
     if not (root / SERVO_ORACLE).is_file():
         raise Refusal(
             "oracle_missing",
             f"{root} has {SERVO_MANIFEST} but no {SERVO_ORACLE}; restore that script, or run `oracle-hook init`.",
         )
-    return Config(hook=HookSettings(max_blocks=1), is_servo=True)
+    return _SERVO_CONFIG
+
+
+def load_pinned_config(root: Path, pinned: SetUp | None) -> Config:
+    """The config as it stood when `pinned` was read. If it was unusable then, the config as it is now."""
+    if pinned and pinned != read_set_up(str(root)):
+        with suppress(Refusal):
+            if (data := bytes_of(pinned, CONFIG_FILE)) is not None:
+                return parse_config(data)
+        if SERVO_MANIFEST in pinned and SERVO_ORACLE in pinned:
+            return replace(_SERVO_CONFIG, oracle_script=bytes_of(pinned, SERVO_ORACLE))
+    return load_config(root)
+
+
+def not_set_up(root: Path) -> Refusal:
+    return Refusal("manifest_missing", f"{root} has no {CONFIG_FILE}; run `oracle-hook init` there first.")
 
 
 def parse_config(data: bytes) -> Config:

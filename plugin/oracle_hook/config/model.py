@@ -45,3 +45,4 @@ class Config:
     hook: HookSettings = HookSettings()
     loop: LoopSettings = LoopSettings()
     is_servo: bool = False  # then `oracle.sh` is the only check, and sets its own threshold
+    oracle_script: bytes | None = None  # what to run instead of `oracle.sh`, when that has been edited since

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from oracle_hook.config.model import Check, Config
@@ -25,10 +26,22 @@ class Progress:
 
 
 def run_gate(
-    root: Path, config: Config, timeout: float, progress: Progress | None = None, time_advice: str = "allow more time"
+    root: Path,
+    config: Config,
+    timeout: float,
+    progress: Progress | None = None,
+    time_advice: str = "allow more time",
+    known: Mapping[str, CheckResult] | None = None,
 ) -> GateResult:
-    """`timeout` is for all the checks together, and `time_advice` tells the user how to raise it."""
-    progress = progress or Progress()
+    """`timeout` is for all the checks together, and `time_advice` tells the user how to raise it.
+
+    A check whose result is `known` is not run.
+    """
+    progress, known = progress or Progress(), known or {}
+    if config.is_servo and (oracle := known.get("oracle")):
+        return GateResult("pass", oracle.score, checks=[oracle])
+    if config.checks and all(check.name in known for check in config.checks):
+        return score_gate([known[check.name] for check in config.checks], config.threshold)
     deadline = time.monotonic() + timeout
     logs = RunLogs(root)
     if config.is_servo:
@@ -37,6 +50,9 @@ def run_gate(
         return verdict
     results = []
     for check in config.checks:
+        if check.name in known:
+            results.append(known[check.name])
+            continue
         progress.started(check)
         results.append(run_check(root, check, deadline - time.monotonic(), time_advice, logs))
         progress.finished(results[-1])

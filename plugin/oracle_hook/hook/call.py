@@ -3,9 +3,11 @@
 import os
 import time
 
-from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST
+from oracle_hook.config.set_up import is_set_up
 from oracle_hook.hook.arguments import Arguments
 from oracle_hook.hosts.base import Event, Host, Payload
+from oracle_hook.store.paths import session_dir
+from oracle_hook.store.switches import PAUSED, is_on
 from oracle_hook.workspace.locate import default_target, workspace_for
 
 # Our loop and our reviewer set this for the agents that they start.
@@ -20,9 +22,15 @@ class Reply:
 
 
 class Place:
-    def __init__(self, root: str, config_root: str) -> None:
+    def __init__(self, root: str, installed_for: str) -> None:
         self.root = root  # the folder to judge
-        self.config_root = config_root  # differs in a worktree that lacks the not yet committed config
+        self._installed_for = installed_for  # differs when the session is in a worktree
+        # A new worktree lacks a config that is not yet committed.
+        self.config_root = root if is_set_up(root) else installed_for
+
+    @property
+    def is_paused(self) -> bool:
+        return any(is_on(folder, PAUSED) for folder in {self.root, self._installed_for})
 
 
 class Call:
@@ -37,22 +45,27 @@ class Call:
     def seconds_spent(self) -> float:
         return time.monotonic() - self._started
 
+    @property
+    def copy(self) -> str:
+        """Tells apart the hook's registrations, such as the plugin's and the project's."""
+        arguments = self.arguments
+        return f"{arguments.workspace} {arguments.host_timeout} {os.environ.get('CLAUDE_PLUGIN_ROOT')}"
+
     def find_place(self) -> Place | None:
         """None when this call is not ours to answer at all."""
         if os.environ.get("ORACLE_HOOK_OFF") == "1" or os.environ.get(OWN_AGENT_VARIABLE):
             return None
         cwd = os.path.realpath(self.event.cwd or self.arguments.workspace or ".")
-        installed_for = self.arguments.workspace or _nearest_set_up(cwd, os.environ.get("CLAUDE_PROJECT_DIR"))
+        installed_for = self.arguments.workspace or self._nearest_project(cwd, os.environ.get("CLAUDE_PROJECT_DIR"))
         if installed_for is None:
             return None
         installed_for = os.path.realpath(installed_for)
         root = workspace_for(installed_for, cwd)
-        return None if root is None else Place(root, root if _is_set_up(root) else installed_for)
+        return None if root is None else Place(root, installed_for)
 
-
-def _nearest_set_up(*folders: str | None) -> str | None:
-    return next(filter(_is_set_up, (default_target(os.path.abspath(folder)) for folder in folders if folder)), None)
-
-
-def _is_set_up(root: str) -> bool:
-    return any(os.path.lexists(os.path.join(root, name)) for name in (CONFIG_FILE, SERVO_MANIFEST))
+    def _nearest_project(self, *folders: str | None) -> str | None:
+        for root in (default_target(os.path.abspath(folder)) for folder in folders if folder):
+            # A project that this session knows stays ours, even if the turn deletes its config.
+            if is_set_up(root) or os.path.isdir(session_dir(root, self.host.name, self.event.session)):
+                return root
+        return None

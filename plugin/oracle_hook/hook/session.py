@@ -1,16 +1,29 @@
 """What the hook remembers about one session of one host in one workspace."""
 
 import os
+import time
+import zlib
 
 from oracle_hook.hook.call import Call
 from oracle_hook.store.files import make_private_dirs
 from oracle_hook.store.locks import Lock
-from oracle_hook.store.paths import file_name_for, project_dir
-from oracle_hook.store.records import Damaged, Record, read_record, write_record
+from oracle_hook.store.paths import session_dir
+from oracle_hook.store.records import Damaged, Record, read_record, write_if_possible
+
+KEPT_SESSIONS = 32
+_SAME_STOP_SECONDS = 3
+_FIELD_TYPES: dict[str, tuple[type, ...]] = {
+    "blocks": (int,),
+    "pending_hint": (str, type(None)),  # for the next prompt
+    "last_hint": (str,),  # the start of what we last sent the agent back with
+    "last_stop": (str,),  # these three: the stop that we last judged, which copy of the hook did, and when
+    "last_copy": (str,),
+    "last_time": (float,),
+}
 
 
 def _fresh_state() -> Record:
-    return {"blocks": 0, "pending_hint": None}
+    return {"blocks": 0, "pending_hint": None, "last_hint": "", "last_stop": "", "last_copy": "", "last_time": 0.0}
 
 
 class Session:
@@ -20,8 +33,7 @@ class Session:
     """
 
     def __init__(self, root: str, call: Call) -> None:
-        identity = f"{call.host.name}-{call.event.session}"
-        self.folder = os.path.join(project_dir(root), "sessions", file_name_for(identity, identity))
+        self.folder = session_dir(root, call.host.name, call.event.session)
         self.state = _fresh_state()
         self.counter_works = True
         self._path = os.path.join(self.folder, "state.json")
@@ -29,12 +41,16 @@ class Session:
 
     def __enter__(self) -> "Session":
         try:
-            make_private_dirs(self.folder)
+            if not os.path.isdir(self.folder):
+                make_private_dirs(self.folder)
+                _forget_old_sessions(os.path.dirname(self.folder))
             self._lock = Lock(self.folder).__enter__()
             stored = read_record(self._path) or self.state
-            if type(stored.get("blocks")) is not int or stored["blocks"] < 0:
+            state = self.state | stored
+            is_whole = "blocks" in stored and all(type(state[name]) in kinds for name, kinds in _FIELD_TYPES.items())
+            if not is_whole or state["blocks"] < 0:
                 raise Damaged(self._path)
-            self.state |= stored
+            self.state = state
         except (OSError, Damaged):
             self.counter_works = False
         return self
@@ -46,13 +62,44 @@ class Session:
     def start_chain(self) -> None:
         """A stop that no hook caused: the count begins again, whatever became of the old one."""
         if self.state["blocks"] or not self.counter_works:
-            self.state["blocks"], self.counter_works = 0, True
+            self.state |= {"blocks": 0, "last_hint": ""}
+            self.counter_works = True
             self.save()
+
+    def is_our_own_hint(self, prompt: str) -> bool:
+        """Some hosts fire the prompt event again after a block, with our hint as the prompt."""
+        return bool(self.state["last_hint"]) and self.state["last_hint"] in prompt
+
+    def was_judged_by_another_copy(self, call: Call) -> bool:
+        """The lock parts copies that overlap. This parts those that a host runs one after the other."""
+        state = self.state
+        is_recent = abs(time.time() - state["last_time"]) < _SAME_STOP_SECONDS
+        return bool(is_recent and state["last_copy"] != call.copy and state["last_stop"] == _identity(call))
+
+    def note_judged(self, call: Call, hint: str | None) -> None:
+        self.state |= {"last_stop": _identity(call), "last_copy": call.copy, "last_time": time.time()}
+        self.state["last_hint"] = (hint or "")[:200]
+        self.save()
 
     def save(self) -> None:
         # A count that was lost stays lost for this chain: saving 0 over it would hand out a second budget.
         if self.counter_works:
-            try:
-                write_record(self._path, self.state)
-            except OSError:
-                self.counter_works = False
+            self.counter_works = write_if_possible(self._path, self.state)
+
+
+def _identity(call: Call) -> str:
+    event = call.event
+    return f"{event.turn} {event.is_reentry} {zlib.crc32(event.last_message.encode(errors='replace'))}"
+
+
+def _forget_old_sessions(folder: str) -> None:
+    """Several at a time, so that few new sessions pay for it."""
+    names = os.listdir(folder)
+    if len(names) > KEPT_SESSIONS * 1.5:
+        import contextlib
+        import shutil
+
+        with contextlib.suppress(OSError):  # another session is doing the same
+            paths = sorted((os.path.join(folder, name) for name in names), key=os.path.getmtime)
+            for path in paths[:-KEPT_SESSIONS]:
+                shutil.rmtree(path, ignore_errors=True)

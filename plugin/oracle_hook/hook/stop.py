@@ -1,14 +1,17 @@
 """The Stop handler, as far as it goes without running a check. Most stops end here, so it imports little."""
 
-import os
-
 from oracle_hook import libraries
-from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST
+from oracle_hook.config import SERVO_MANIFEST
+from oracle_hook.config.set_up import read_set_up
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Call, Place, Reply
+from oracle_hook.hook.change import Change
 from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.session import Session
+from oracle_hook.hook.turn import Turn
 from oracle_hook.store.locks import Busy
+
+PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
 
 
 def handle_stop(call: Call) -> Reply:
@@ -17,30 +20,43 @@ def handle_stop(call: Call) -> Reply:
         return Reply()
     try:
         with Session(place.root, call) as session:
-            return _handle(call, place, session)
+            if not session.was_judged_by_another_copy(call):
+                return _handle(call, place, session)
     except Busy:
-        log_decision(call, place, table.OTHER_COPY)
-        return Reply()
+        pass
+    log_decision(call, place, table.OTHER_COPY)
+    return Reply()
 
 
 def _handle(call: Call, place: Place, session: Session) -> Reply:
     event = call.event
     if not event.is_reentry:
         session.start_chain()
-    decision = table.before_checks(
+    turn = Turn(session.folder)
+    turn.meet_stop(event)
+    decision = table.before_looking(
+        is_paused=turn.was_paused(place),
         is_planning=event.is_planning,
         has_background_agent=event.has_background_agent,
-        is_servo=_is_servo(place.config_root),
+        is_servo=SERVO_MANIFEST in (turn.set_up or read_set_up(place.config_root)),
         is_reentry=event.is_reentry,
     )
-    if decision is not None:
+    reply = Reply()
+    if decision is None:
+        change = Change(place, turn)
+        has_blocked = session.state["blocks"] > 0 or not session.counter_works
+        decision = table.before_checks(is_unchanged=change.is_empty, has_blocked=has_blocked)
+    if decision is None:
+        libraries.enable()
+        from oracle_hook.hook.judge import Judge
+
+        reply = Judge(call, place, session, turn, change).answer()
+    else:
         log_decision(call, place, decision)
-        return Reply()
-    libraries.enable()
-    from oracle_hook.hook.judge import judge
-
-    return judge(call, place, session)
-
-
-def _is_servo(root: str) -> bool:
-    return not os.path.exists(os.path.join(root, CONFIG_FILE)) and os.path.exists(os.path.join(root, SERVO_MANIFEST))
+        if decision.keeps_the_turn_open:
+            return reply
+    turn.set_open(reply.hint is not None)
+    # The agent can run `pause` too, so the user always hears of it.
+    if reply.hint is None and place.is_paused:
+        reply.notice = "\n".join(filter(None, (reply.notice, PAUSED_DURING_TURN)))
+    return reply

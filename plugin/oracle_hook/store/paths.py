@@ -36,3 +36,12 @@ def project_dir(root: str | os.PathLike[str]) -> str:
     """Outside the project, so that neither `git clean` nor the agent's edits reach it."""
     real = os.path.realpath(root)
     return os.path.join(data_dir(), "projects", file_name_for(os.path.basename(real), real))
+
+
+def results_file(root: str | os.PathLike[str]) -> str:
+    return os.path.join(project_dir(root), "results.json")
+
+
+def session_dir(root: str | os.PathLike[str], host: str, session: str) -> str:
+    identity = f"{host}-{session}"
+    return os.path.join(project_dir(root), "sessions", file_name_for(identity, identity))

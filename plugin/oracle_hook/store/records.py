@@ -40,3 +40,19 @@ def write_record(path: str, record: Record) -> None:
 
 def encode_record(record: Record) -> bytes:
     return json.dumps({"schema_version": SCHEMA_VERSION, **record}).encode() + b"\n"
+
+
+def read_or_none(path: str) -> Record | None:
+    """For a record that only saves work or adds detail, and that we can do without."""
+    try:
+        return read_record(path)
+    except Damaged:
+        return None
+
+
+def write_if_possible(path: str, record: Record) -> bool:
+    try:
+        write_record(path, record)
+    except OSError:
+        return False
+    return True

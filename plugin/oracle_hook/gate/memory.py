@@ -1,0 +1,79 @@
+"""The latest result of each check of a project, and the tree that it belongs to."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.config.model import Check, Config
+from oracle_hook.results import CheckResult, Counts, Failure
+from oracle_hook.store.paths import results_file
+from oracle_hook.store.records import read_or_none, write_if_possible
+from oracle_hook.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Remembered:
+    result: CheckResult
+    definition: str  # a digest of the check's table in the config
+    time: float
+    is_current: bool  # it is the whole result for the memory's tree, and not only the latest that we have
+
+
+@dataclass
+class Memory:
+    tree: Tree | None = None
+    config: str = ""  # a digest
+    checks: dict[str, Remembered] = field(default_factory=dict)
+
+    @staticmethod
+    def read(path: str) -> "Memory":
+        """Empty when there is none, or it is damaged."""
+        record = read_or_none(path) or {}
+        try:
+            checks = {
+                name: Remembered(**entry | {"result": _result_from(entry["result"])})
+                for name, entry in record["checks"].items()
+            }
+            return Memory(Tree.from_record(record["tree"]), record["config"], checks)
+        except (KeyError, TypeError, AttributeError):
+            return Memory()
+
+    @staticmethod
+    def of(root: Path) -> "Memory":
+        return Memory.read(results_file(root))
+
+    def save(self, root: Path) -> None:
+        checks = {name: vars(entry) | {"result": _result_record(entry.result)} for name, entry in self.checks.items()}
+        tree = self.tree and self.tree.to_record()
+        write_if_possible(results_file(root), {"tree": tree, "config": self.config, "checks": checks})
+
+    def current_result(self, check: Check) -> CheckResult | None:
+        entry = self.checks.get(check.name)
+        return entry.result if entry and entry.is_current and entry.definition == digest_of(check) else None
+
+
+def digest_of(settings: Check | Config) -> str:
+    if isinstance(settings, Config):
+        # `init` sets the time limit after its run.
+        settings = replace(settings, hook=replace(settings.hook, timeout=0))
+    return hashlib.sha256(os.fsencode(ascii(settings))).hexdigest()[:32]
+
+
+def failure_from(record: dict[str, Any]) -> Failure:
+    return replace(Failure(**_known_fields(Failure, record)), trace=tuple(record["trace"]))
+
+
+def _result_record(result: CheckResult) -> dict[str, Any]:
+    return vars(result) | {"counts": result.counts and vars(result.counts), "failures": [*map(vars, result.failures)]}
+
+
+def _result_from(record: dict[str, Any]) -> CheckResult:
+    counts = record["counts"] and Counts(**_known_fields(Counts, record["counts"]))
+    failures = [failure_from(failure) for failure in record["failures"]]
+    return replace(CheckResult(**_known_fields(CheckResult, record)), counts=counts, failures=failures)
+
+
+def _known_fields(kind: Any, record: dict[str, Any]) -> dict[str, Any]:
+    return {each.name: record[each.name] for each in fields(kind) if each.name in record}

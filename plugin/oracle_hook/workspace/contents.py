@@ -1,0 +1,63 @@
+"""Reads files as they are now, and as they were in an earlier tree."""
+
+import os
+import stat
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from oracle_hook.workspace.compare import Differences
+from oracle_hook.workspace.copies import MAX_FILE_BYTES, Copies
+from oracle_hook.workspace.git import Git, GitFailed
+from oracle_hook.workspace.tree import Tree
+
+MAX_TOTAL_BYTES = 128 << 20
+
+
+def read_now(root: str, path: str) -> bytes | None:
+    """None for what is absent, unreadable, not a plain file, or over the limit."""
+    with suppress(OSError, ValueError):
+        status = os.stat(full := os.path.join(root, path))
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES:
+            with open(full, "rb") as file:
+                return file.read()
+    return None
+
+
+def read_earlier(root: str, tree: Tree, wanted: Differences, copies: Copies) -> dict[str, bytes]:
+    """By path, from our copies or from git. What neither has is left out."""
+    found = {}
+    ask_git: dict[str, dict[str, str]] = defaultdict(dict)
+    innermost_first = sorted(tree.heads, key=len, reverse=True)
+    for path, content_id in wanted.items():
+        if (data := copies.read(content_id)) is not None:
+            found[path] = data
+        else:
+            ask_git[next(filter(path.startswith, innermost_first), "")][path] = content_id.removesuffix("x")
+    for prefix, object_ids in ask_git.items():
+        with suppress(GitFailed):
+            blobs = _read_blobs(os.path.join(root, prefix), object_ids.values())
+            found |= {path: blobs[object_id] for path, object_id in object_ids.items() if object_id in blobs}
+    return found
+
+
+def _read_blobs(folder: str, object_ids: Iterable[str]) -> dict[str, bytes]:
+    sizes, room = {}, MAX_TOTAL_BYTES
+    for line in _cat_file(folder, "--batch-check", dict.fromkeys(object_ids)).decode().splitlines():
+        object_id, *facts = line.split()
+        if facts[0] == "blob" and int(facts[1]) <= min(MAX_FILE_BYTES, room):
+            sizes[object_id] = int(facts[1])
+            room -= sizes[object_id]
+    output, position, blobs = _cat_file(folder, "--batch", sizes), 0, {}
+    for object_id, size in sizes.items():
+        start = output.index(b"\n", position) + 1
+        blobs[object_id], position = output[start : start + size], start + size + 1
+    return blobs
+
+
+def _cat_file(folder: str, mode: str, object_ids: Iterable[str]) -> bytes:
+    with tempfile.NamedTemporaryFile("w") as questions:
+        questions.writelines(f"{object_id}\n" for object_id in object_ids)
+        questions.flush()
+        return Git(folder, "cat-file", mode, stdin=questions.name).output()
