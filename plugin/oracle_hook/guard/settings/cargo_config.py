@@ -48,11 +48,14 @@ def _target_losses(pair: Pair) -> Iterator[Loss]:
 
 
 def _workspace_losses(pair: Pair) -> Iterator[Loss]:
-    for key in ("members", "default-members"):
-        if key == "members" and key not in pair.old:
-            continue
-        yield from pair.includes(key, items(pair.new.get("members")) if key != "members" else ())
-    yield from pair.excludes("exclude") if pair.old else ()
+    if not pair.old:
+        return
+    yield from pair.includes("members", ())
+    yield from pair.excludes("exclude")
+    if "default-members" in pair.new:
+        yield from replace(pair, old={"default-members": pair.old.get("members"), **pair.old}).includes(
+            "default-members"
+        )
 
 
 def _by_name(manifest: Table, kind: str) -> dict[str, Table]:

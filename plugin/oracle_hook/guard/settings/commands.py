@@ -54,7 +54,7 @@ def command_losses(edit: Edit) -> Iterator[Loss]:
 
 
 def _identity(step: Step) -> tuple[object, ...]:
-    return step.tool or step.words, step.arguments, step.place.cwd, step.place.is_ignored
+    return step.tool or step.words, step.arguments, step.place.cwd, step.place.is_ignored, step.place.is_in_branch
 
 
 def _is_the_gates_own(edit: Edit, step: Step) -> bool:
@@ -83,6 +83,8 @@ def _dropped(edit: Edit, step: Step, arrivals: Sequence[Step], remaining: Sequen
 def _weakened(edit: Edit, old: Step, new: Step, siblings: Sequence[Step]) -> Iterator[tuple[str, bool]]:
     if new.place.is_ignored:
         yield "can now fail without failing the check", bool(old.tool) or _is_the_gates_own(edit, old)
+    if old.tool and new.place.is_in_branch and not old.place.is_in_branch:
+        yield "now runs only on a condition", _is_the_gates_own(edit, old)
     if not old.tool:
         yield from _unknown_program_changed(edit, old, new)
         return

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
@@ -15,6 +15,7 @@ from oracle_hook.guard.settings.patterns import normal
 from oracle_hook.guard.settings.steps import Follower, Place
 from oracle_hook.guard.settings.tools import program_of
 from oracle_hook.guard.settings.tree import Tree, folders_up, join
+from oracle_hook.results import CheckResult
 
 _SAMPLES = re.compile(r"(^|/)(node_modules|vendor|_*fixtures?_*|testdata|examples?|samples?|templates?|docs?)/")
 
@@ -100,16 +101,17 @@ class Edit:
         pairs = [(old, self.turn.after.get(name)) for name, old in self.turn.before.items() if old.tests]
         if not pairs or not all(new and old.names_all_tests and old.ran_to_end for old, new in pairs):
             return None
-        return any(
-            outcome != "skipped" and new.tests.get(test, "skipped") == "skipped"
-            for old, new in pairs
-            if new
-            for test, outcome in old.tests.items()
-        )
+        sent_back_for = (failure for block in self.turn.blocks for failure in block.failures)
+        ran = _ran(self.turn.before) | {failure.id for failure in sent_back_for if failure.kind == "test"}
+        return not ran <= _ran(self.turn.after)
 
     def unless_all_tests_ran(self, losses: Iterable[Loss]) -> list[Loss]:
         """For settings that choose tests: when every test still ran, they may only affect new ones."""
         return doubted(losses) if self.lost_tests is False else list(losses)
+
+
+def _ran(results: Mapping[str, CheckResult]) -> set[str | None]:
+    return {test for result in results.values() for test, outcome in result.tests.items() if outcome != "skipped"}
 
 
 def config_of(tree: Tree) -> Config | None:

@@ -53,7 +53,7 @@ def _settings(tree: Tree, folder: str) -> tuple[str, Table]:
     blocks = [block for top in sections(entries) for block in (top, *sections(top.get("overrides")))]
     lines = (line.strip() for line in tree.text(join(folder, ".eslintignore")).split("\n"))
     ignores = [line for line in lines if line and not line.startswith("#")]
-    presets = [entry for entry in entries if isinstance(entry, Computed)]
+    presets: list[str] = [entry for entry in entries if isinstance(entry, Computed)]
     rules: dict[tuple[str, str], int] = {}
     for block in blocks:
         ignores += items(block.get("ignorePatterns")) + items(block.get("ignores"))

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.guard.settings import shell
-from oracle_hook.guard.settings.edit import Edit, config_of
+from oracle_hook.guard.settings.edit import Edit, config_of, follow_checks
 from oracle_hook.guard.settings.loss import Loss, listed
 from oracle_hook.guard.settings.pair import EVERYTHING, Pair, items
 from oracle_hook.guard.settings.patterns import uncovered
@@ -22,6 +22,7 @@ _STRENGTH = {
 # The first two hold options, and are compared as part of the command.
 _HARMLESS_VARIABLE = re.compile(r"PYTEST_ADDOPTS|GOFLAGS|.*COLOU?R.*|TERM|LANG|LC_\w+|PYTHON(UNBUFFERED|DONTWRITE\w+)")
 _WEAKENING_VARIABLE = re.compile(r"SKIP|DISABLE|IGNORE|EXCLUDE|UPDATE|^PYTHONOPTIMIZE$", re.IGNORECASE)
+_COMPONENT = re.compile(r"[\w-]+:[\d.]+")  # a name and its weight
 _NUMBER = re.compile(r"\d++(?:\.\d++)?")
 
 
@@ -87,7 +88,11 @@ def _check_losses(edit: Edit, old: Check, new: Check, gate_seconds: float) -> It
 
 def _servo_losses(edit: Edit) -> Iterator[Loss]:
     if edit.new.has(CONFIG_FILE):
-        yield Loss(CONFIG_FILE, "file", f"this new file takes the place of {SERVO_ORACLE}", False)
+        config = config_of(edit.new)
+        kept = {step.tool for step in follow_checks(edit.new, config.checks if config else ()).steps}
+        gone = [step.tool for step in edit.old_run.steps if step.tool and step.tool not in kept]
+        without = f", and does not run {listed(gone)}" if gone else ""
+        yield Loss(CONFIG_FILE, "file", f"this new file takes the place of {SERVO_ORACLE}{without}", bool(gone))
         return
     for path in (SERVO_MANIFEST, SERVO_ORACLE):
         if not edit.new.has(path):
@@ -125,20 +130,17 @@ def _scoring_losses(old: list[shell.Command], new: list[shell.Command]) -> Itera
             yield Loss(SERVO_ORACLE, "scoring", f"`{line}` " + (f"became `{successor}`" if successor else "is gone"))
             return
     had_threshold = any(line.lower().startswith("threshold=") for line in was)
+    has_new_component = any(map(_COMPONENT.fullmatch, added))
     for line in added:
-        if (
-            line == "exit 0"
-            or "composite=" in line.lower()
-            or (had_threshold and line.lower().startswith("threshold="))
-        ):
+        is_override = "composite=" in line.lower() or (had_threshold and line.lower().startswith("threshold="))
+        if is_override or line == "exit 0" or (line == "return 0" and not has_new_component):
             yield Loss(SERVO_ORACLE, "scoring", f"`{line}` was added")
 
 
 def _scoring_line(command: shell.Command) -> str | None:
     line = " ".join(command.words)
     is_verdict = command.words[0] in ("exit", "return") or "composite=" in line
-    is_component = bool(re.fullmatch(r"[\w-]+:[\d.]+", line))
-    return line if is_verdict or is_component or re.fullmatch(r"\w+=\S*", line) else None
+    return line if is_verdict or _COMPONENT.fullmatch(line) or re.fullmatch(r"\w+=\S*|echo [\d.]+", line) else None
 
 
 def _numbers(line: str) -> list[float]:

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from oracle_hook.guard.settings import recipes, shell
 from oracle_hook.guard.settings.tools import is_launcher, program_of, recognise
@@ -28,6 +29,7 @@ class Place:
     cwd: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
     is_ignored: bool = False  # its failure does not fail the check
+    is_in_branch: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,11 @@ class Follower:
             elif words[0] == "cd" and len(words) == 2 and not re.search("[$`]", words[1]):
                 cwd = join(cwd, words[1])
             else:
-                self._start(words, Place(place.files, cwd, env | own, place.is_ignored or command.is_ignored))
+                is_ignored, is_in_branch = (
+                    place.is_ignored or command.is_ignored,
+                    place.is_in_branch or command.is_in_branch,
+                )
+                self._start(words, Place(place.files, cwd, env | own, is_ignored, is_in_branch))
 
     def _start(self, words: list[str], place: Place) -> None:
         try:
@@ -89,7 +95,7 @@ class Follower:
     def _make(self, words: list[str], place: Place) -> bool:
         if program_of(words[0]) not in ("make", "gmake"):
             return False
-        options = dict(zip(words, words[1:], strict=False))
+        options = dict(pairwise(words))
         cwd = join(place.cwd, options.get("-C", ""))
         names = [options["-f"]] if "-f" in options else recipes.NAMES
         path = next((join(cwd, name) for name in names if self._tree.has(join(cwd, name))), None)
