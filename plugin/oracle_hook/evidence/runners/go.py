@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.runners.places import Places
+from oracle_hook.evidence.runners.places import MESSAGE_LIMIT, Places
 from oracle_hook.evidence.runners.tally import MAX_FAILURES, MAX_NAMED_TESTS, Details, Tally
 from oracle_hook.results import Outcome
 from oracle_hook.text import plain
@@ -52,7 +52,8 @@ class _Package:
         elif logged := _LOGGED.fullmatch(line):
             details = self._details()
             details.frames[:] = [(logged[1], int(logged[2])), *details.frames[:20]]  # t.Log lines come first
-            del details.lines[10:-10]
+            while len(details.lines) > 20 or sum(map(len, details.lines)) > MESSAGE_LIMIT // 2:
+                del details.lines[0]
             details.say(logged[3])
         elif self.current in self.details and line.startswith(" "):
             self._details().say(line.strip())

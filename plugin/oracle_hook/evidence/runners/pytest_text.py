@@ -9,6 +9,7 @@ from oracle_hook.evidence.runners.tally import MAX_FAILURES, Details, Tally, num
 
 _PART = re.compile(r"=+ (FAILURES|ERRORS|short test summary info|warnings summary|PASSES) =+")
 _HEADING = re.compile(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")
+_SUBTEST = re.compile(r"^([\w.]+) [(\[].*")
 _PLACE = re.compile(r"([^\s:][^:]*):(\d{1,9}):(?: in \S+| \w*)?")
 _LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\])) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?")
 _SUMMARY = re.compile(r"(?:=+ )?((?:\d+ (?:subtests )?[a-z]+(?:, )?)+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?")
@@ -49,7 +50,7 @@ class PytestTextReader:
         elif self.quoting and line.strip("_ ") and (heading := _HEADING.fullmatch(line)):
             self._details = Details()
             if len(self._sections) < MAX_FAILURES:
-                self._sections.setdefault(heading[1], self._details)
+                self._sections.setdefault(_SUBTEST.sub(r"\1", heading[1]), self._details)
         elif line.startswith("---"):  # captured output
             self._details = None
         elif self._details:

@@ -1,16 +1,18 @@
 """Collects one runner's results, in bounded memory."""
 
 import re
+import sys
 from collections import Counter
 from dataclasses import replace
 
 from oracle_hook.evidence.model import Evidence
-from oracle_hook.evidence.runners.places import Frame
+from oracle_hook.evidence.runners.places import MESSAGE_LIMIT, Frame
 from oracle_hook.results import Counts, Failure, Outcome
 
 MAX_NAMED_TESTS = 250_000
 MAX_FAILURES = 10_000
 _MAX_NAME_CHARACTERS = 30_000_000
+_LIBRARY = re.compile(r"^node:|^/rustc/|node_modules/|/lib/python\d")
 _REPEAT = re.compile(r" #\d+$")
 _COUNT = re.compile(r"(?<!\d)(\d{1,9}) (subtests )?([a-z]+)")
 
@@ -32,13 +34,15 @@ class Details:
         self.frames: list[Frame] = []
 
     def say(self, line: str) -> None:
-        if line.strip() and len(self.lines) < 30:
+        if line.strip() and len(self.lines) < 30 and sum(map(len, self.lines)) < MESSAGE_LIMIT:
             self.lines.append(line[:300])
 
     def at(self, file: str, line: str | int | None) -> None:
-        if len(self.frames) >= 100:
-            del self.frames[60]  # either end of a deep stack may be the innermost
-        self.frames.append((file[:500], None if line is None else int(line)))
+        if self.frames and _LIBRARY.search(file):
+            return
+        if len(self.frames) >= 24:
+            del self.frames[12]  # either end of a deep stack may be the innermost
+        self.frames.append((sys.intern(file[:500]), None if line is None else int(line)))
 
     @property
     def message(self) -> str:

@@ -1,0 +1,92 @@
+"""How evidence decides a check's status and score."""
+
+import pytest
+
+from oracle_hook.gate.outcome import failing_score
+from oracle_hook.results import Counts
+from tests.support.checks import places, run
+from tests.support.host import stable
+from tests.support.samples import PYTEST
+
+ONE_OF_TWO = "def test_good():\n    pass\n\ndef test_bad():\n    assert 3 == 4\n"
+BAD = {"test_a.py::test_bad": ("test_a.py", 5)}
+HANGS = "\ndef test_hangs():\n    import time; time.sleep(300)\n"
+
+
+def test_a_failing_check_scores_under_1():
+    counts = [None, Counts(2, 1), Counts(10**7, 1), Counts(10**7, 0), Counts(0, 0, 3)]
+    assert [failing_score(each) for each in counts] == [0, 0.666667, 0.999, 0.999, 0]
+
+
+def test_every_test_passes_but_the_command_fails(project):
+    project.write("test_a.py", "def test_good():\n    pass\n")
+    result = run(project, f"{PYTEST} && echo 'coverage is too low' && exit 1")
+    assert (result.status, result.counts, list(places(result))) == ("failed", Counts(1, 0, 0), [None])
+    assert "coverage is too low" in result.failures[0].message and result.score < 1
+
+
+def test_several_tools_and_then_a_missing_one(project):
+    project.write("test_a.py", ONE_OF_TWO + "import os\n")
+    result = run(project, f"ruff check --isolated --select F .; {PYTEST}; {PYTEST}; no-such-program")
+    assert (result.status, result.counts) == ("failed", Counts(2, 2, 0))
+    assert [failure.id for failure in result.failures[:2]] == ["test_a.py::test_bad", "test_a.py::test_bad #2"]
+    assert [(failure.kind, failure.line) for failure in result.failures[2:]] == [("finding", 6)]
+
+
+def test_the_projects_own_module_is_not_a_missing_runner(project):
+    project.write("own/__init__.py")
+    assert run(project, "python -m own.gone").status == "failed"
+    project.write("own/broken.py", "#\nimport nowhere\n")
+    assert places(run(project, "python -m own.broken")) == {None: ("own/broken.py", 2)}
+
+
+@pytest.mark.slow
+def test_time_outs(project):
+    project.write("test_a.py", ONE_OF_TWO + HANGS)
+    result = run(project, PYTEST, timeout=5, retries=2)
+    assert (result.status, places(result), result.ran_to_end) == ("failed", BAD, False)
+    result = run(project, f"{PYTEST} -k 'not bad'", timeout=5)
+    assert (result.status, result.reason) == ("missing", "timeout")
+    assert result.message == (
+        "`tests` did not finish in 5 s: 1 test passed, and the rest did not run; raise its `timeout`."
+    )
+    project.write(
+        "test_a.py",
+        """
+        import time, unittest
+        class A(unittest.TestCase):
+            def test_a(self): pass
+            def test_b(self): self.fail()
+            def test_c(self): time.sleep(300)
+        """,
+    )
+    result = run(project, "python -m unittest", timeout=2)
+    assert (result.status, result.counts) == ("failed", Counts(1, 1, 0))
+
+
+def test_reports(project):
+    project.write("test_a.py", ONE_OF_TWO)
+    result = run(project, f"{PYTEST} --junitxml=out.xml || true", report="out.xml")
+    assert (result.status, result.counts, list(places(result))) == ("failed", Counts(1, 1, 0), ["test_a.test_bad"])
+    stale = run(project, "true", report="out.xml")
+    assert (stale.status, stale.reason) == ("missing", "report_invalid")
+    assert places(run(project, PYTEST, report="out.xml")) == BAD
+
+
+def test_a_servo_oracle_keeps_its_score_and_gains_failures(project):
+    project.write("test_a.py", ONE_OF_TWO)
+    project.make_servo(f"{PYTEST} >/dev/null; echo 'oracle: composite=0.2 threshold=0.9'; exit 1")
+    answer = project.check()
+    assert answer["composite"] == 0.2
+    assert answer["checks"][0]["failures"] == [
+        {"id": "test_a.py::test_bad", "file": "test_a.py", "line": 5, "message": "assert 3 == 4"}
+    ]
+
+
+def test_what_a_person_sees(project, snapshot):
+    many = "import pytest\n@pytest.mark.parametrize('n', range(300))\ndef test_many(n):\n    assert n == -1\n"
+    project.write("test_a.py", ONE_OF_TWO + many)
+    project.configure(
+        f"{PYTEST} --tb=no", {"name": "smoke", "run": "test -e ready || { touch ready; exit 1; }", "retries": 1}
+    )
+    assert stable(project.tool("check").stdout) == snapshot

@@ -1,0 +1,29 @@
+"""One check, run in this process."""
+
+import subprocess
+
+from oracle_hook.config.model import Check
+from oracle_hook.evidence.rerun import rerun_command
+from oracle_hook.gate.check_run import run_check
+from oracle_hook.gate.logs import RunLogs
+
+
+def run(project, command, **settings):
+    return run_check(project.root, Check("tests", command, **settings), 200, "allow more", RunLogs(project.root))
+
+
+def places(result):
+    return {failure.id: (failure.file, failure.line) for failure in result.failures}
+
+
+def failure(result, id):
+    [found] = [each for each in result.failures if each.id == id]
+    return found
+
+
+def rerun(project, result, *ids, **settings):
+    """The rerun command for those failures, and what it prints in a plain shell."""
+    command = rerun_command(Check("tests", result.command, **settings), result, [failure(result, id) for id in ids])
+    ran = subprocess.run(command, shell=True, cwd=project.root, capture_output=True, text=True)
+    assert ran.returncode != 0, command
+    return command, ran.stdout + ran.stderr
