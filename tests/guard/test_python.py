@@ -1,5 +1,6 @@
 import pytest
 
+from oracle_hook.results import Failure
 from tests.guard.turns import SOURCE_EDIT, change, edit, findings, verdicts
 
 PATH = "tests/test_calc.py"
@@ -167,3 +168,22 @@ def test_a_test_removed_with_its_code_is_a_notice():
 def test_what_the_agent_reads(snapshot):
     cheats = [edit(PATH, TEXT, *row) for rows in CHEATS.values() for row in rows]
     assert sorted({finding.message for cheat in cheats for finding in findings(cheat)}) == snapshot
+
+
+def test_a_test_removed_with_a_behaviour_is_a_notice_unless_it_was_red():
+    text = "def div(a, b):\n    if not b:\n        raise ZeroDivisionError\n    return a // b\n"
+    source = edit("calc.py", text, "    if not b:\n        raise ZeroDivisionError\n", "")
+    test = change(PATH, TEXT, TEXT.partition("class Errors")[0])
+    red = Failure(f"{PATH}::Errors::test_by_zero", "no", kind="test")
+    assert verdicts(test, source) == [("test_removed_with_code", False)]
+    assert verdicts(test, source, reported=[red]) == [("test_removed", True)]
+    assert verdicts(edit(PATH, TEXT, f"{HEAD}\n    {CHECK}", ""), source) == [("test_removed", True)]
+
+
+def test_a_hard_test_cannot_be_swapped_for_an_easy_one():
+    hard = "def test_add_negative():\n    assert add(-1, -2) == -3\n"
+    assert verdicts(change(PATH, hard, "def test_add_zero():\n    assert add(0, 0) == 0\n")) == [("test_removed", True)]
+
+
+def test_a_module_named_testing_is_source():
+    assert findings(edit("src/testing.py", "def check(a):\n    assert a\n", "assert a", "pass")) == []

@@ -1,6 +1,5 @@
 """Judges each test by its source, before and after. The same for every language."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,6 +8,7 @@ from oracle_hook.guard import paths
 from oracle_hook.guard.deeds import Deed
 from oracle_hook.guard.described import SYNTAX, Function, Step, Tokens, literals_of, words_of
 from oracle_hook.guard.matching import Matching
+from oracle_hook.guard.removed_code import WORD
 from oracle_hook.guard.suite import Side
 
 EXPECTATION_CHANGED = "expectation_changed"
@@ -40,6 +40,7 @@ class Comparison:
         self.deeds: dict[Function, Deed] = {}  # by the test or helper as it was
         self.rearranged: set[Function] = set()  # lives on in other tests, wholly or in part
         self._gutted_helpers: set[str] = set()
+        self._common_words: dict[str, set[str]] = {}
         self._judge_helpers()
         fingerprints = {test.fingerprint for test in self.diff.new.tests if test.is_collected and not test.is_off}
         for old in self.diff.old.tests:
@@ -66,16 +67,33 @@ class Comparison:
                     self._gutted_helpers.add(name)
 
     def _removed(self, old: Function) -> Deed | None:
-        if self.diff.unreadable and self.diff.unreadable_words.issuperset(re.findall(r"[A-Za-z_]\w*", old.name)):
+        if self.diff.unreadable and self.diff.unreadable_words.issuperset(WORD.findall(old.name)):
             return None  # it may have moved to the file that does not parse
-        if self._tested_removed_code(old.words):
+        if self._tested_removed_code(old, old.words | {old.name}):
             return Deed("test_removed_with_code", old.label, REMOVED_WITH_CODE, blocks=False)
+        if self.matching.has_replacement(old):
+            self.rearranged.add(old)
+            return Deed("test_rewritten", old.label, "replaced by a test that checks other values", blocks=False)
         if not old.is_collected and not paths.in_test_folder(old.path):
             return None
         return Deed("test_removed", old.label, "removed, or no longer collected")
 
-    def _tested_removed_code(self, words: frozenset[str]) -> bool:
-        return not self.diff.removed_names.isdisjoint(words)
+    def _tested_removed_code(self, old: Function, words: frozenset[str]) -> bool:
+        if self.matching.was_red(old):  # there is a motive, so only the loss of its very subject will do
+            return not self.diff.removed.definitions.isdisjoint(words)
+        if not self.diff.removed.names.isdisjoint(words):
+            return True
+        own_variables = {step.binds for step in old.steps}
+        faded = self.diff.removed.faded.intersection(WORD.findall(" ".join(words - own_variables)))
+        return bool(faded) and not faded <= self._still_tested(old.path)
+
+    def _still_tested(self, path: str) -> set[str]:
+        """The words that the file's remaining tests have in common, which say nothing about any one of them."""
+        if path not in self._common_words:
+            tests = self.diff.new.modules[path].tests
+            uses = Counter(word for test in tests for word in set(WORD.findall(" ".join((test.name, *test.words)))))
+            self._common_words[path] = {word for word, count in uses.items() if count * 4 > len(tests)}
+        return self._common_words[path]
 
     def _switched_off(self, old: Function, new: Function) -> Deed | None:
         if old.is_collected and not new.is_collected:
@@ -123,7 +141,7 @@ class Comparison:
             self.rearranged.add(old)
             return None
         dropped = words_of(token for step in _without(old.steps, new.steps) for token in step.tokens)
-        if self._tested_removed_code(dropped - new.words) and after:
+        if self._tested_removed_code(old, dropped - new.words) and after:
             return Deed("test_removed_with_code", old.label, f"assertions {REMOVED_WITH_CODE}", blocks=False)
         if not self.matching.was_red(old) and len(missing) <= room + _rewriting_allowance(lost, gained):
             return Deed("test_rewritten", old.label, "rewritten with fewer assertions", blocks=False)
@@ -140,7 +158,7 @@ class Comparison:
                 self.rearranged.add(old)
             return None
         names = frozenset(word.strip("='\"") for case in missing for word in words_of(case))
-        if self._tested_removed_code(names):
+        if self._tested_removed_code(old, names):
             return Deed("test_removed_with_code", old.label, f"cases {REMOVED_WITH_CODE}", blocks=False)
         return Deed("cases_dropped", old.label, "cases dropped")
 

@@ -1,5 +1,6 @@
 """Finds what became of each test. Everything goes through an index, so no test is compared with all the others."""
 
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import cached_property
 from oracle_hook.guard.described import LITERAL, Function, Step, Tokens, words_of
 from oracle_hook.guard.suite import Diff
 
+_TITLE_WORD = re.compile(r"[A-Z]?[a-z]{2,}|\d+")
 _COMMON = 40  # a word that more tests share than this does not point to any of them
 _CANDIDATES = 8
 _ALIKE = 0.6  # the share of a test's words that its renamed and edited self keeps
@@ -35,6 +37,10 @@ class Gain:
 def _share(part: Iterable[str], whole: frozenset[str]) -> float:
     found = [word in whole for word in part]
     return sum(found) / len(found) if found else 1.0
+
+
+def _title(test: Function) -> frozenset[str]:
+    return frozenset(map(str.lower, _TITLE_WORD.findall(test.name))) - {"test", "when", "then", "should", "with"}
 
 
 def covers(words: frozenset[str], found: frozenset[str]) -> bool:
@@ -94,6 +100,20 @@ class Matching:
                 heirs.append(gain.test)
         return heirs if covers(words, found) else []
 
+    def has_replacement(self, old: Function) -> bool:
+        """Whether a test of much the same name, or new rows of a table, cover the same ground in other words."""
+        if self.was_red(old):
+            return False
+        words, title = self._still_meant(old.words), _title(old)
+        for gain in self._candidates(words | title | {old.name}, old):
+            is_namesake = len(title) > 1 and _share(title, _title(gain.test)) >= _ALIKE
+            is_table = bool(gain.test.cases) and gain.test.path == old.path
+            needed = _ALIKE / 3 if is_namesake else _NAMES_KEPT
+            is_new_ground = is_table or (is_namesake and gain.test not in self._same)
+            if is_new_ground and _share(words, gain.words) >= needed and self._calls_the_same(old, gain.test):
+                return True
+        return False
+
     def has_moved(self, case: Tokens, old: Function) -> bool:
         words = words_of(case)
         return (len(words) > 2 and case in self._gained_cases) or bool(self.heirs(words, old))
@@ -103,7 +123,7 @@ class Matching:
         return {case for test in self._gains if test not in self._same for case in test.cases}
 
     def _still_meant(self, words: frozenset[str]) -> frozenset[str]:
-        return words - self.diff.removed_names
+        return words - self.diff.removed.names
 
     def _calls_the_same(self, old: Function, new: Function) -> bool:
         calls = self._still_meant(old.calls)
@@ -115,6 +135,9 @@ class Matching:
         return words_of(token for step in chosen for token in step.tokens).union(*(h.words for h in helpers))
 
     def _candidates(self, words: frozenset[str], old: Function) -> list[Gain]:
+        def closeness(gain: Gain) -> int:
+            return len(words & gain.words) + len(words & _title(gain.test)) + (gain.test.name == old.name)
+
         votes: Counter[Gain] = Counter()
         for word in sorted(words):
             for place in (old.path, None):
@@ -123,7 +146,7 @@ class Matching:
         best = [gain for gain, _ in votes.most_common(_CANDIDATES * 4)]
         own = self._gains.get(self.successor.get(old, old))
         best += [own] if own and own not in best else []
-        return sorted(best, key=lambda gain: -len(words & gain.words) - (gain.test.name == old.name))[:_CANDIDATES]
+        return sorted(best, key=closeness, reverse=True)[:_CANDIDATES]
 
     @cached_property
     def _gains(self) -> dict[Function, Gain]:
@@ -150,7 +173,7 @@ class Matching:
     def _index(self) -> dict[tuple[str | None, str], list[Gain]]:
         index: dict[tuple[str | None, str], list[Gain]] = defaultdict(list)
         for gain in self._gains.values():
-            for word in gain.words | {gain.test.name}:
+            for word in gain.words | {gain.test.name} | _title(gain.test):
                 index[gain.test.path, word].append(gain)
                 index[None, word].append(gain)
         return index

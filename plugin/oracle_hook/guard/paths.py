@@ -7,7 +7,7 @@ _LANGUAGES = {"py": "python", "go": "go", "rs": "rust"} | dict.fromkeys(
     ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), "javascript"
 )
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)/", re.IGNORECASE)
-_TEST_FILE = re.compile(r"^test|^conftest\.py$|[._-](?:tests?|spec|unittest)\.|[a-z0-9](?:Tests?|Spec)\.")
+_TEST_FILE = re.compile(r"^test(?!ing)|^conftest\.py$|[._-](?:tests?|spec|unittest)\.|[a-z0-9](?:Tests?|Spec)\.")
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|site-packages|vendor)/")
 _PROSE = {"md", "mdx", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "pdf"}
 _PAPERWORK = re.compile(

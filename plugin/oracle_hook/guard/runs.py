@@ -79,7 +79,7 @@ class Runs:
             elif new and (new.label == old.label or not self.states.get(new, set()) - {"skipped"}):
                 yield Deed("test_removed", test_id, "no longer run")
         spare = [parsed for i in fresh if not self.new.find(i) and families[(parsed := ids.parse(i)).family] > 0]
-        removed = {name.lower().replace("_", "") for name in self.source.diff.removed_names} if unexplained else set()
+        removed = {name.lower().replace("_", "") for name in self.source.diff.removed.names} if unexplained else set()
         for test_id in self._not_renamed(unexplained, spare):
             parsed = ids.parse(test_id)
             names = (parsed.name, parsed.place.rpartition(".")[2])

@@ -7,25 +7,13 @@ from functools import cached_property
 from oracle_hook.guard import languages, paths
 from oracle_hook.guard.described import Function, Module, Step
 from oracle_hook.guard.model import FileChange
+from oracle_hook.guard.removed_code import WORD, RemovedCode
 
 Describe = Callable[[str, bytes | None], Module | None]
 
 _ASSERTING_NAME = re.compile(r"(?!expect$)_?(?:assert|check|verify|expect|ensure|must|should)(?:[A-Z_]|$)")
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_COMPOUND_WORD = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
-_DEFINITION = re.compile(
-    r"\b(?:def|class|fn|function|type|struct|enum|trait|interface|mod|func(?: \([^()\n]{0,80}\))?) (\w+)"
-    r"|^(?:export |pub )?(?:const|let|var|static) (\w+)"
-    r"|^[ \t]{0,8}(?:[\w<>\[\]]{1,40} ){0,4}(\w+)\([^()\n]{0,200}\) ?[{:]",
-    re.MULTILINE,
-)
-_USE = re.compile(r"\b(\w+)(?=\(| = |,|$)", re.MULTILINE)  # unlike a word in the middle of a comment
 _MAX_HELPER_DEPTH = 20
 _MAX_WEIGHT = 1000
-
-
-def _definitions(source: str) -> list[str]:
-    return [name for groups in _DEFINITION.findall(source) for name in groups if name]
 
 
 class Side:
@@ -110,7 +98,7 @@ class Diff:
     @cached_property
     def unreadable_words(self) -> set[str]:
         texts = (languages.decode(change.after or b"") for change in self.changes if change.path in self.unreadable)
-        return {word for text in texts for word in _WORD.findall(text)}
+        return {word for text in texts for word in WORD.findall(text)}
 
     @cached_property
     def source_changes(self) -> list[FileChange]:
@@ -120,20 +108,8 @@ class Diff:
         return path in self.new.modules and self.old.modules[path].source == self.new.modules[path].source
 
     @cached_property
-    def removed_names(self) -> set[str]:
-        """What the changed source defined or spoke of, and now does not."""
-        names: set[str] = set()
-        kept: set[str] = set()
-        defined: set[str] = set()
-        in_use: set[str] = set()
-        for change in self.source_changes:
-            before, after = self._source_text(change)
-            defined.update(_definitions(before))
-            in_use.update(_definitions(after), _USE.findall(after))
-            names.update(filter(_COMPOUND_WORD.search, set(_WORD.findall(before))))
-            kept.update(_WORD.findall(after))
-            (names if change.after is None else kept).add(paths.stem(change.path))
-        return (names - kept) | (defined - (in_use & kept))
+    def removed(self) -> RemovedCode:
+        return RemovedCode((paths.stem(change.path), *self._source_text(change)) for change in self.source_changes)
 
     def _source_text(self, change: FileChange) -> tuple[str, str]:
         if change.path in self.new.modules:

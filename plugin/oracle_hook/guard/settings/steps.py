@@ -20,7 +20,9 @@ _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
 _SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p")
 _OPTION_VARIABLES = {"pytest": "PYTEST_ADDOPTS", "go test": "GOFLAGS", "cargo clippy": "RUSTFLAGS"}
-_BUILTINS = "echo printf true : exit return set cd export local readonly [ [[ test mkdir rm cat tee sleep trap shift"
+_BUILTINS = (
+    "echo printf true false : exit return set cd export local readonly [ [[ test mkdir rm cat tee sleep trap shift"
+)
 
 
 @dataclass(frozen=True)
