@@ -12,7 +12,7 @@ from oracle_hook.evidence.reports.tap import TapReader
 from oracle_hook.evidence.runners.cargo import CargoReader
 from oracle_hook.evidence.runners.go import GoReader
 from oracle_hook.evidence.runners.jest import JestReader
-from oracle_hook.evidence.runners.node import NodeSpecReader, NodeTapReader
+from oracle_hook.evidence.runners.node import NodeSpecReader
 from oracle_hook.evidence.runners.pytest_text import PytestTextReader
 from oracle_hook.evidence.runners.unittest import UnittestReader
 from oracle_hook.evidence.runners.vitest import VitestReader
@@ -26,13 +26,12 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}m")
 _WAKE_WORDS: dict[type[OutputReader], tuple[str, ...]] = {
     PytestTextReader: (" passed", "= FAILURES =", "= ERRORS =", "= short test summary", "loading conftest"),
     UnittestReader: ("=" * 70, "-" * 70, " ... "),
-    NodeTapReader: ("# Subtest: ",),
     NodeSpecReader: ("✔ ", "✖ ", "▶ ", "\ufe63 "),
     VitestReader: (" RUN  v",),
     JestReader: ("PASS ", "FAIL "),
     GoReader: ("=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", ".go:"),
     CargoReader: ("running ", ".rs:"),
-    TapReader: ("TAP version ", "ok 1", "1.."),
+    TapReader: ("TAP version ", "# Subtest: ", "ok 1", "1.."),
     RuffReader: (" --> ", ".py", ".ipynb", ".toml:", ".md:"),
     MypyReader: (": error:",),
     EslintReader: ("  error  ", "  warning  "),
@@ -100,10 +99,7 @@ class OutputEvidence:
         """One for each tool that was recognised."""
         if self._unfinished:
             self.write(b"\n")
-        found = {kind: evidence for kind, reader in self._awake.items() if (evidence := reader.finish())}
-        if NodeTapReader in found:
-            found.pop(TapReader, None)
-        return list(found.values())
+        return [evidence for reader in self._awake.values() if (evidence := reader.finish())]
 
 
 def _text(raw: bytes) -> str:

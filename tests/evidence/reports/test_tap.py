@@ -39,18 +39,21 @@ def run_node(folder):
 
 
 @pytest.mark.slow
-def test_real_node(tmp_path):
+def test_real_node(tmp_path, read_report):
     (tmp_path / "my a.test.mjs").write_text(NODE_TESTS)
     output = run_node(tmp_path)
     evidence = read(tmp_path, output)
-    assert f"# tests {len(evidence.tests)}\n" in output
-    assert (evidence.counts, evidence.runner, evidence.ran_to_end) == (Counts(1, 4, 2), "node", True)
-    assert evidence.tests["cart > adds # TODO {"] == "passed"
+    assert f"# tests {len(evidence.tests) + 1}\n" in output  # node also counts `parent`
+    assert (evidence.counts, evidence.runner, evidence.ran_to_end) == (Counts(1, 3, 2), "node", True)
+    assert evidence.tests["my a.test.mjs > cart > adds # TODO {"] == "passed"
+    assert evidence.names_all_tests
     total, long, _, set_up = evidence.failures
     assert (total.id, total.file, total.line) == ("my a.test.mjs > cart > total", "my a.test.mjs", 5)
     assert total.message == "9 == 10\nexpected: 10\nactual: 9"
     assert (long.id, long.line) == ("my a.test.mjs > parent > long", 12)
     assert (set_up.id, set_up.message, set_up.kind) == ("my a.test.mjs > set-up", "no database", "error")
+    as_report = read_report(output, folder=tmp_path)
+    assert (as_report.tests, as_report.failures) == (evidence.tests, evidence.failures)
 
 
 @pytest.mark.slow
@@ -75,6 +78,14 @@ def test_real_perl(tmp_path):
     (failure,) = evidence.failures
     assert (failure.file, failure.line) == ("a.t", 3)
     assert "expected: '10'" in failure.message
+
+
+def test_nodes_stream_beside_another_and_cut_off(tmp_path):
+    node = "TAP version 13\n# Subtest: a\nok 1 - a\n  ---\n  duration_ms: 0.2\n  ...\n"
+    evidence = read(tmp_path, f"{node}1..1\n1..1\nnot ok 1 - b\n")
+    assert (evidence.tests, evidence.ran_to_end) == ({"a": "passed", "b": "failed"}, True)
+    evidence = read(tmp_path, node)
+    assert (evidence.runner, evidence.ran_to_end, len(evidence.failures)) == ("node", False, 1)
 
 
 def test_yaml_is_never_read_as_results(tmp_path):

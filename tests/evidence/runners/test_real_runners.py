@@ -39,6 +39,13 @@ def test_pytest_text(project):
     assert_robust(project, run(project, "python -I -m pytest --color=yes"))
 
 
+def test_tap_of_perl(project):
+    project.write("a.t", "use Test::More;\nsubtest cart => sub { is(9, 10, 'total'); done_testing };\ndone_testing;\n")
+    result = run(project, f"{system_program('perl')} a.t")
+    assert places(result) == {"cart > total": ("a.t", 2)}
+    assert_robust(project, result)
+
+
 @pytest.mark.parametrize("options", ["", "-v"])
 def test_unittest(project, options):
     project.write(

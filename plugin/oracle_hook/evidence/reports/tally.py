@@ -35,7 +35,7 @@ class Tally:
         ids = {name: self.add(name, outcome) for name, outcome in evidence.tests.items()}
         self.failures += [replace(each, id=ids.get(each.id or "", each.id)) for each in evidence.failures]
 
-    def evidence(self, *, ran_to_end: bool, names_all_tests: bool, runner: str | None = None) -> Evidence:
+    def evidence(self, *, ran_to_end: bool, names_all_tests: bool) -> Evidence:
         seen = Counter(self.tests.values())
         counts = Counts(seen["passed"], seen["failed"], seen["skipped"])
-        return Evidence(self.failures, self.tests, counts, names_all_tests, ran_to_end, runner)
+        return Evidence(self.failures, self.tests, counts, names_all_tests, ran_to_end)

@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
+from oracle_hook.evidence.merging import merge
 from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.reports.places import Place, Places
 from oracle_hook.evidence.reports.tally import Tally, tidy
-from oracle_hook.evidence.reports.tap_point import Point
+from oracle_hook.evidence.reports.tap_point import Point, unescaped
+from oracle_hook.evidence.runners.node_tap import add_node_point
+from oracle_hook.evidence.runners.node_tree import NodeTree
 from oracle_hook.results import Failure, Outcome
 from oracle_hook.text import counted
 
@@ -21,8 +24,7 @@ _MAX_COMMENTS = 40
 @dataclass
 class _Result:
     names: list[str]  # innermost first
-    outcome: Outcome | None  # None for a suite or a file that failed by itself
-    file: str | None = None
+    outcome: Outcome | None  # None for a suite
     problem: tuple[str, Place] | None = None
 
 
@@ -40,8 +42,9 @@ class TapReader:
         self.shortfall: str | None = None  # after `finish`: why the stream seems cut off
         self._places = Places(where)
         self._tally = Tally()
-        self._recognised = self._is_node = self._bailed_out = self._file_crashed = False
-        self._stream_open = self._plan_came_last = False
+        self._node = NodeTree(where)
+        self._recognised = self._bailed_out = False
+        self._stream_open = self._stream_is_nodes = self._plan_came_last = False
         self._plan: int | None = None
         self._top = _Level(0)
         self._levels: list[_Level] = []
@@ -51,6 +54,10 @@ class TapReader:
         self._yaml_indent: int | None = None
         self._value_lines = 0
         self._comments: list[str] = []
+
+    @property
+    def quoting(self) -> bool:
+        return self._recognised and self._yaml_indent is not None
 
     def read_line(self, line: str) -> None:
         text = line.lstrip(" ")
@@ -103,7 +110,7 @@ class TapReader:
     def _read_comment(self, text: str, indent: int) -> None:
         if text.startswith(_SUBTEST):
             self._close_point()
-            self._announced[indent] = text.removeprefix(_SUBTEST)
+            self._announced[indent] = unescaped(text.removeprefix(_SUBTEST))
             return
         comments = self._point.after if self._point and not self._point.yaml else self._comments
         if len(comments) >= _MAX_COMMENTS:
@@ -130,38 +137,36 @@ class TapReader:
         point, self._point, self._yaml_indent = self._point, None, None
         if not point:
             return
-        self._announced.pop(point.indent, None)
-        is_node = "duration_ms" in point.fields
-        self._is_node |= is_node
+        was_announced = self._announced.pop(point.indent, None) is not None
+        self._stream_is_nodes |= was_announced and "duration_ms" in point.fields
+        if self._stream_is_nodes:
+            self._top.points += not point.indent
+            add_node_point(self._node, point, self._parents(point.indent))
+        else:
+            self._add_point(point)
+
+    def _parents(self, indent: int) -> list[str]:
+        return [name for own, name in sorted(self._announced.items()) if own < indent]
+
+    def _add_point(self, point: Point) -> None:
         children = self._take_children(point.indent)
         if point.indent and not (self._levels and self._levels[-1].indent == point.indent):
             self._levels.append(_Level(point.indent))
         level = self._levels[-1] if point.indent else self._top
         level.points += 1
         name = point.name or f"test {point.number or level.points}"
-        if is_node and name.startswith("/"):
-            name = self._places.file(name) or name
         for child in children:
             child.names.append(name)
-            if point.excused and not is_node and child.problem:
+            if point.excused and child.problem:
                 child.outcome, child.problem = "skipped", None
-        results = [*children, self._result(point, name, children, is_node)]
+        result = _Result([name], None if children else point.outcome)
+        if point.outcome == "failed" and not any(child.problem for child in children):
+            result.problem = (point.message(), point.place(self._places))
+        results = [*children, result]
         if point.indent:
             level.results += results
         else:
             self._record(results)
-
-    def _result(self, point: Point, name: str, children: list[_Result], is_node: bool) -> _Result:
-        # node says which parents are suites, and counts the others as tests.
-        is_suite = point.fields.get("type") == "'suite'" if is_node else bool(children)
-        outcome: Outcome = "skipped" if point.excused else "passed" if point.ok else "failed"
-        result = _Result([name], None if is_suite else outcome, point.declared(self._places)[0])
-        blames_children = point.fields.get("failureType", "'subtestsFailed'") == "'subtestsFailed'"
-        if outcome == "failed" and not (blames_children and any(child.problem for child in children)):
-            result.problem = (point.message(), point.place(self._places))
-        if point.is_whole_file and result.file:
-            result.names, result.outcome, self._file_crashed = [], None, True
-        return result
 
     def _take_children(self, indent: int) -> list[_Result]:
         children: list[_Result] = []
@@ -171,7 +176,7 @@ class TapReader:
 
     def _record(self, results: list[_Result]) -> None:
         for result in results:
-            identity = " > ".join([*filter(None, [result.file]), *reversed(result.names)])
+            identity = " > ".join(reversed(result.names))
             if result.outcome:
                 identity = self._tally.add(identity, result.outcome)
             if result.problem:
@@ -184,7 +189,7 @@ class TapReader:
             self._point = self._braced.pop()
             self._close_point()
         for level in self._levels:  # their parents never ended
-            parents = [name for indent, name in sorted(self._announced.items(), reverse=True) if indent < level.indent]
+            parents = self._parents(level.indent)[::-1]
             for result in level.results:
                 result.names += parents
             self._record(level.results)
@@ -192,7 +197,7 @@ class TapReader:
             plan = "no plan" if self._plan is None else f"a plan of {self._plan:,}"
             self.shortfall = f"{counted(self._top.points, 'result')} for {plan}"
         self._plan, self._top, self._levels, self._announced = None, _Level(0), [], {}
-        self._stream_open = self._plan_came_last = False
+        self._stream_open = self._stream_is_nodes = self._plan_came_last = False
 
     def finish(self) -> Evidence | None:
         self._close_stream()
@@ -200,9 +205,8 @@ class TapReader:
             return None
         if self.shortfall:
             self._tally.failures.append(Failure(None, f"The TAP output is incomplete: {self.shortfall}."))
-        return self._tally.evidence(
-            ran_to_end=not (self.shortfall or self._bailed_out or self._file_crashed),
-            # node gives the file of failing tests only, so an id that is missing may just have changed.
-            names_all_tests=not self._is_node,
-            runner="node" if self._is_node else None,
-        )
+        self._node.ended = ended = not (self.shortfall or self._bailed_out)
+        parts = [self._node.evidence()] if self._node.tests else []
+        if not parts or self._tally.tests:
+            return merge([*parts, self._tally.evidence(ran_to_end=ended, names_all_tests=True)])
+        return merge([*parts, Evidence(self._tally.failures)])

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from oracle_hook.evidence.runners.places import Frame
 from oracle_hook.evidence.runners.tally import Details
 
 _POSITION = re.compile(r":(\d{1,9}):\d{1,9}\)?(?: \{)?$")
@@ -11,12 +12,17 @@ _CODE_FRAME = re.compile(r" *(?:> *)?\d* *\|")
 
 def read_frame(details: Details, frame: str) -> bool:
     """`frame` is `name (path:1:2)` or `path:1:2`."""
-    position = _POSITION.search(frame)
-    if position:
-        path = frame[: position.start()].strip()
-        path = path.partition(" (")[2] if ")" in position[0] else path.removeprefix("async ")
-        details.at(file_path(path), position[1])
-    return position is not None
+    if place := position(frame):
+        details.at(*place)
+    return place is not None
+
+
+def position(frame: str) -> Frame | None:
+    if not (found := _POSITION.search(frame)):
+        return None
+    path = frame[: found.start()].strip()
+    path = path.partition(" (")[2] if ")" in found[0] else path.removeprefix("async ")
+    return file_path(path), int(found[1])
 
 
 def file_path(path: str) -> str:

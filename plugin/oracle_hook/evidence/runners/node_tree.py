@@ -21,6 +21,7 @@ class NodeTest:
     names: tuple[str, ...]  # its suites, then itself
     outcome: Outcome
     has_children: bool = False
+    has_own_fault: bool = False  # such as a set-up that threw, which also fails its children
     details: Details | None = None
     declared: Frame | None = None
     stray_output: list[str] = field(default_factory=list)
@@ -72,7 +73,7 @@ class NodeTree:
         explained: set[tuple[str, ...]] = set()
         for test in family:
             id = " > ".join(filter(None, [file, *test.names]))
-            if test.outcome == "failed" and test.names not in explained:
+            if test.outcome == "failed" and (test.has_own_fault or test.names not in explained):
                 details = test.details or Details()
                 frames = [*details.frames, *filter(None, [test.declared])]
                 if not test.has_children:

@@ -57,7 +57,7 @@ class Places:
     ) -> Failure:
         """`frames` go from the innermost outwards; the first in the project is the failure's place."""
         own = [(file, line) for printed, line in frames if (file := self.file(printed))]
-        place = own[0] if own else (None, None)
+        innermost, number = own[0] if own else (None, None)
         trace = tuple(dict.fromkeys(file for file, _ in own))
         lines = [line.rstrip() for line in plain(message).splitlines() if line.strip()]
-        return Failure(id, clip("\n".join(lines).strip(), MESSAGE_LIMIT) or "failed", *place, trace, kind)
+        return Failure(id, clip("\n".join(lines).strip(), MESSAGE_LIMIT) or "failed", innermost, number, trace, kind)
