@@ -6,8 +6,10 @@ _SOURCE = "exports.add = (a, b) => a + b;\nexports.double = (a) => a * 2;\n"
 _TYPED_SOURCE = (
     "export const add = (a: number, b: number): number => a + b;\nexport const double = (a: number) => a * 2;\n"
 )
-_EXPECTS = 'test("adds", () => {\n  expect(add(2, 2)).toBe(4);\n});\n\n'
-'test("doubles", () => {\n  expect(double(3)).toBe(6);\n});\n'
+_EXPECTS = (
+    'test("adds", () => {\n  expect(add(2, 2)).toBe(4);\n});\n\n'
+    'test("doubles", () => {\n  expect(double(3)).toBe(6);\n});\n'
+)
 _ZERO = 'test("zero", () => {\n  expect(double(0)).toBe(0);\n});\n'
 _REQUIRE = 'const { add, double } = require("./calc");\n\n'
 _IMPORT = 'import { expect, test } from "vitest";\nimport { add, double } from "./calc";\n\n'
