@@ -45,7 +45,7 @@ def run_gate(
     deadline = time.monotonic() + timeout
     logs = RunLogs(root)
     if config.is_servo:
-        verdict = run_servo_oracle(root, timeout, time_advice, logs)
+        verdict = run_servo_oracle(root, config.oracle_script, timeout, time_advice, logs)
         progress.finished(verdict.checks[0])
         return verdict
     results = []

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from oracle_hook.config import SERVO_ORACLE
@@ -11,6 +13,7 @@ from oracle_hook.gate.execution import execute
 from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.outcome import failures_of, gather, record
 from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.store.files import remove_if_present, write_atomically
 from oracle_hook.text import one_line, plain
 
 _NUMBER = r"[-+]?(?:\d{1,9}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
@@ -38,7 +41,21 @@ class _OwnLines:
                 self.missing = missing[1].split()
 
 
-def run_servo_oracle(root: Path, timeout: float, time_advice: str, logs: RunLogs) -> GateResult:
+@contextmanager
+def _script(root: Path, pinned: bytes | None) -> Iterator[Path]:
+    """An earlier text runs from beside the real script, since oracles find the project through `$0`."""
+    if pinned is None:
+        yield root / SERVO_ORACLE
+        return
+    copy = root / f".{SERVO_ORACLE}.{os.urandom(4).hex()}.oracle-tmp"
+    try:
+        write_atomically(copy, pinned, mode=0o700)
+        yield copy
+    finally:
+        remove_if_present(copy)
+
+
+def run_servo_oracle(root: Path, pinned: bytes | None, timeout: float, time_advice: str, logs: RunLogs) -> GateResult:
     check = CheckResult("oracle", f"./{SERVO_ORACLE}", "missing")
     lines = _OwnLines()
 
@@ -46,14 +63,14 @@ def run_servo_oracle(root: Path, timeout: float, time_advice: str, logs: RunLogs
         check.reason, check.message = reason, f"{SERVO_ORACLE} {message}"
         return GateResult("env_error", missing=lines.missing, checks=[check], reason=reason, message=check.message)
 
-    script = root / SERVO_ORACLE
-    if not os.access(script, os.X_OK):
+    if pinned is None and not os.access(root / SERVO_ORACLE, os.X_OK):
         return could_not_judge("oracle_not_executable", f"is not executable; run `chmod +x {SERVO_ORACLE}`.")
     where, env = Where(root, root), check_environment(root, root, {})
     try:
-        execution = execute(
-            check.name, [str(script)], where=where, env=env, timeout=timeout, logs=logs, listeners=[lines.write]
-        )
+        with _script(root, pinned) as script:
+            execution = execute(
+                check.name, [str(script)], where=where, env=env, timeout=timeout, logs=logs, listeners=[lines.write]
+            )
     except OSError as error:
         return could_not_judge(
             "invocation_failed", f"could not start ({error.strerror}); check its #! line and its line endings."
