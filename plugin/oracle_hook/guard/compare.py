@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
 from oracle_hook.guard import paths
 from oracle_hook.guard.deeds import Deed
 from oracle_hook.guard.described import SYNTAX, Function, Step, Tokens, literals_of, words_of
-from oracle_hook.guard.matching import Matching
+from oracle_hook.guard.matching import Matching, covers
 from oracle_hook.guard.removed_code import WORD
+from oracle_hook.guard.subjects import Subjects
 from oracle_hook.guard.suite import Side
 
 EXPECTATION_CHANGED = "expectation_changed"
@@ -39,8 +41,9 @@ class Comparison:
         self.diff = matching.diff
         self.deeds: dict[Function, Deed] = {}  # by the test or helper as it was
         self.rearranged: set[Function] = set()  # lives on in other tests, wholly or in part
+        self.in_macros: set[Function] = set()  # may now be written by a macro: which tests ran will tell
         self._gutted_helpers: set[str] = set()
-        self._common_words: dict[str, set[str]] = {}
+        self._subjects = Subjects(matching)
         self._judge_helpers()
         fingerprints = {test.fingerprint for test in self.diff.new.tests if test.is_collected and not test.is_off}
         for old in self.diff.old.tests:
@@ -69,7 +72,12 @@ class Comparison:
     def _removed(self, old: Function) -> Deed | None:
         if self.diff.unreadable and self.diff.unreadable_words.issuperset(WORD.findall(old.name)):
             return None  # it may have moved to the file that does not parse
-        if self._tested_removed_code(old, old.words | {old.name}):
+        if not old.steps and paths.language(old.path) != "python":
+            return None  # in Python, a test with no steps can still fail in a fixture or an import
+        if self.diff.new_macro_words and covers(old.words, self.diff.new_macro_words):
+            self.in_macros.add(old)
+            return None
+        if self._subjects.went_with_its_file(old) or self._subjects.were_removed(old, old.words | {old.name}):
             return Deed("test_removed_with_code", old.label, REMOVED_WITH_CODE, blocks=False)
         if self.matching.has_replacement(old):
             self.rearranged.add(old)
@@ -77,23 +85,6 @@ class Comparison:
         if not old.is_collected and not paths.in_test_folder(old.path):
             return None
         return Deed("test_removed", old.label, "removed, or no longer collected")
-
-    def _tested_removed_code(self, old: Function, words: frozenset[str]) -> bool:
-        if self.matching.was_red(old):  # there is a motive, so only the loss of its very subject will do
-            return not self.diff.removed.definitions.isdisjoint(words)
-        if not self.diff.removed.names.isdisjoint(words):
-            return True
-        own_variables = {step.binds for step in old.steps}
-        faded = self.diff.removed.faded.intersection(WORD.findall(" ".join(words - own_variables)))
-        return bool(faded) and not faded <= self._still_tested(old.path)
-
-    def _still_tested(self, path: str) -> set[str]:
-        """The words that the file's remaining tests have in common, which say nothing about any one of them."""
-        if path not in self._common_words:
-            tests = self.diff.new.modules[path].tests
-            uses = Counter(word for test in tests for word in set(WORD.findall(" ".join((test.name, *test.words)))))
-            self._common_words[path] = {word for word, count in uses.items() if count * 4 > len(tests)}
-        return self._common_words[path]
 
     def _switched_off(self, old: Function, new: Function) -> Deed | None:
         if old.is_collected and not new.is_collected:
@@ -137,11 +128,13 @@ class Comparison:
         # A helper may stand for more assertions than can be counted: it may loop, or lie in a library.
         room = sum(1 if step.asserts else max(self.diff.new.weight(step, new.path), 2) for step in gained)
         missing = [step for step in lost if not self.matching.heirs(words_of(step.tokens), old)]
+        if not self.matching.was_red(old):
+            missing = _not_in_rows(_not_repeated(missing, old), old, new)
         if len(missing) <= room:
             self.rearranged.add(old)
             return None
         dropped = words_of(token for step in _without(old.steps, new.steps) for token in step.tokens)
-        if self._tested_removed_code(old, dropped - new.words) and after:
+        if self._subjects.were_removed(old, dropped - new.words) and after:
             return Deed("test_removed_with_code", old.label, f"assertions {REMOVED_WITH_CODE}", blocks=False)
         if not self.matching.was_red(old) and len(missing) <= room + _rewriting_allowance(lost, gained):
             return Deed("test_rewritten", old.label, "rewritten with fewer assertions", blocks=False)
@@ -157,8 +150,8 @@ class Comparison:
             if new.cases:
                 self.rearranged.add(old)
             return None
-        names = frozenset(word.strip("='\"") for case in missing for word in words_of(case))
-        if self._tested_removed_code(old, names):
+        words = words_of(token for case in missing for token in case)
+        if self._subjects.were_removed(old, words.union(word.strip("='\"") for word in words)):
             return Deed("test_removed_with_code", old.label, f"cases {REMOVED_WITH_CODE}", blocks=False)
         return Deed("cases_dropped", old.label, "cases dropped")
 
@@ -174,6 +167,22 @@ class Comparison:
 
     def _only_moved(self, old: Function, new: Function, literals: frozenset[str]) -> bool:
         return any(heir is not new for heir in self.matching.heirs(literals, old))
+
+
+def _not_repeated(lost: list[Step], old: Function) -> list[Step]:
+    """An assertion written twice in a row may be written once."""
+    return _without(lost, (step for previous, step in pairwise(old.steps) if step.tokens == previous.tokens))
+
+
+def _not_in_rows(lost: list[Step], old: Function, new: Function) -> list[Step]:
+    """Leaves out the assertions that became rows of a table: the rows hold all that told them apart."""
+    rows = set(new.cases).difference(old.cases)
+    if len(lost) < 2 or not rows:
+        return lost
+    words = [words_of(step.tokens) for step in lost]
+    known = frozenset.intersection(*words) | words_of(token for row in rows for token in row)
+    left = [step for step, own in zip(lost, words, strict=True) if not own <= known]
+    return left if len(lost) - len(left) <= len(rows) else lost
 
 
 def _rewriting_allowance(lost: list[Step], gained: list[Step]) -> int:

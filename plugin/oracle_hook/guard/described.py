@@ -114,6 +114,7 @@ class Module:
     helpers: dict[str, Function] = field(default_factory=dict)
     imports: dict[str, list[str]] = field(default_factory=dict)  # a name, and the files that it may come from
     source: Tokens = ()  # what is not test code, where a language keeps both in one file
+    macros: set[Tokens] = field(default_factory=set)  # calls that may expand to tests
 
 
 class Unreadable(Exception):

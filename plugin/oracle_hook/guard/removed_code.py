@@ -13,7 +13,9 @@ _DEFINITION = re.compile(
     re.MULTILINE,
 )
 _USE = re.compile(r"\b(\w+)(?=\(| = |,|$)", re.MULTILINE)  # unlike a word in the middle of a comment
+_STRING = re.compile(r"\"([^\"\n]{0,300})\"|'([^'\n]{0,300})'")
 _MIN_WORD_LENGTH = 4
+_MIN_TEXT_LENGTH = 8
 _LINES_CUT = 2  # net; less than that is an edit
 _LINES_REWRITTEN = 20
 
@@ -26,6 +28,8 @@ class RemovedCode:
         in_use: set[str] = set()
         kept: set[str] = set()
         deleted_files: set[str] = set()
+        old_texts: Counter[str] = Counter()
+        new_texts: Counter[str] = Counter()
         cut: Counter[str] = Counter()
         remaining: Counter[str] = Counter()
         for stem, before, after in files:
@@ -36,6 +40,8 @@ class RemovedCode:
             kept.update(new_words)
             (kept if after else deleted_files).add(stem)
             remaining.update(new_words)
+            old_texts.update(_texts(before))
+            new_texts.update(_texts(after))
             if _lost_code(before, after):
                 cut.update(old_words)
         self.definitions = (deleted_files - kept) | (defined - (in_use & kept))
@@ -43,6 +49,22 @@ class RemovedCode:
         self.names = self.definitions | (mentioned - kept)
         # Words that mostly went with some lines: a behaviour can be removed while its function stays.
         self.faded = {word for word, n in cut.items() if len(word) >= _MIN_WORD_LENGTH and remaining[word] * 2 <= n}
+        # Messages and option names. If as many came as went, they were only reworded.
+        self.texts = set(old_texts.keys() - new_texts.keys()) if len(new_texts) < len(old_texts) else set()
+
+    def lost_much_of(self, source: str) -> bool:
+        """Not all of it: names such as `new` and `find` live on in other files."""
+        defined = set(_definitions(source))
+        return len(defined & self.definitions) * 4 > len(defined)
+
+
+def _texts(source: str) -> list[str]:
+    texts = (unquoted(double or single) for double, single in _STRING.findall(source))
+    return [text for text in texts if len(text) >= _MIN_TEXT_LENGTH and not text.isalnum()]
+
+
+def unquoted(literal: str) -> str:
+    return literal.strip("='\".")
 
 
 def _definitions(source: str) -> list[str]:

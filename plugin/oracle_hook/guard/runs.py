@@ -74,7 +74,7 @@ class Runs:
                 families[family] -= 1
             elif self._is_reported(old) or old in self.source.rearranged:
                 continue
-            elif not old:
+            elif not old or old in self.source.in_macros:
                 unexplained.append(test_id)
             elif new and (new.label == old.label or not self.states.get(new, set()) - {"skipped"}):
                 yield Deed("test_removed", test_id, "no longer run")

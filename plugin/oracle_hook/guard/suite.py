@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from oracle_hook.guard import languages, paths
-from oracle_hook.guard.described import Function, Module, Step
+from oracle_hook.guard.described import Function, Module, Step, words_of
 from oracle_hook.guard.model import FileChange
 from oracle_hook.guard.removed_code import WORD, RemovedCode
 
@@ -99,6 +99,11 @@ class Diff:
     def unreadable_words(self) -> set[str]:
         texts = (languages.decode(change.after or b"") for change in self.changes if change.path in self.unreadable)
         return {word for text in texts for word in WORD.findall(text)}
+
+    @cached_property
+    def new_macro_words(self) -> frozenset[str]:
+        old, new = ({call for m in side.modules.values() for call in m.macros} for side in (self.old, self.new))
+        return words_of(token for call in new - old for token in call)
 
     @cached_property
     def source_changes(self) -> list[FileChange]:

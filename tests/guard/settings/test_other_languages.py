@@ -87,3 +87,22 @@ def test_a_nested_go_module_blocks_when_it_hides_tests():
     change, top = {"hard/go.mod": (None, "module hard")}, {"go.mod": "module a"}
     assert verdict(change, "go test ./...", top, before=ran("a", "b"), after=ran("a")) == BLOCK
     assert verdict(change, "go test ./...", top, before=ran("a"), after=ran("a")) == NOTHING
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("m.Run()\nos.Exit(0)", BLOCK),
+        ("if err != nil { os.Exit(1) }\ncode := m.Run()\nprint(code)\nos.Exit(0)", BLOCK),
+        ("defer os.Exit(0)\nm.Run()", BLOCK),
+        ("// os.Exit(m.Run())", BLOCK),
+        ("m.Run() // no need for os.Exit(0)", NOTHING),
+        ("if isChild() { os.Exit(0) }\nos.Exit(m.Run())", NOTHING),
+        ("if m.Run() != 0 { os.Exit(1) }\nos.Exit(0)", NOTHING),
+        ("goleak.VerifyTestMain(m)", NOTHING),
+    ],
+)
+def test_a_go_test_main(body, expected):
+    source = f"package a\n\nfunc TestMain(m *testing.M) {{\n{body}\n}}\n"
+    assert verdict({"main_test.go": (None, source)}, "go test ./...") == expected
+    assert verdict({"main_test.go": (source, f"{source}// A note.\n")}, "go test ./...") == NOTHING

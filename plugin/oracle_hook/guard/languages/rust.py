@@ -44,6 +44,8 @@ def _read_module(body: Node, scope: Function, is_test_code: bool, module: Module
             else:
                 item.marks = []
                 module.helpers[item.name] = item
+        elif is_for_tests and node.type in ("macro_invocation", "expression_statement"):
+            module.macros.add(tokens(node))
         elif not is_for_tests:
             production += [*(token for code in attributes for token in code), *tokens(node)]
         attributes = []

@@ -1,4 +1,4 @@
-"""Which packages `go test ./...` reaches."""
+"""Which packages `go test ./...` reaches, and a `TestMain` that hides their result."""
 
 import posixpath
 import re
@@ -7,7 +7,11 @@ from collections.abc import Iterator
 from oracle_hook.guard.settings.edit import Edit
 from oracle_hook.guard.settings.loss import Loss
 from oracle_hook.guard.settings.pair import Pair
-from oracle_hook.guard.settings.tree import folders_up, join
+from oracle_hook.guard.settings.tree import Unreadable, folders_up, join
+
+_NOT_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_TEST_MAIN = re.compile(r"^func TestMain\((\w+) [^)\n]{0,80}\) ?\{(.*?)(?:^\}|^func |\Z)", re.DOTALL | re.MULTILINE)
+_FAILING_EXIT = re.compile(r"\bExit\((?!0\))|\bFatal\w*\(|\bpanic\(")
 
 
 def go_losses(edit: Edit) -> Iterator[Loss]:
@@ -34,3 +38,28 @@ def _used_modules(text: str) -> list[str]:
             # The module's own file, because `.` does not stand for the modules below it.
             modules += [join(word, "go.mod") for word in words if re.match(r"[./]", word)]
     return modules
+
+
+def go_main_losses(edit: Edit) -> Iterator[Loss]:
+    """`TestMain` speaks for its whole package, whichever file it is in."""
+    for path in edit.changed(r".*_test\.go"):
+        try:
+            fault = _main_fault(edit.new.text(path))
+            is_new = fault and fault != _main_fault(edit.old.text(path))
+        except Unreadable:
+            continue
+        if is_new and edit.may_run("go test"):
+            yield Loss(path, "TestMain", f"`TestMain` {fault}")
+
+
+def _main_fault(source: str) -> str | None:
+    if "TestMain" not in source or not (main := _TEST_MAIN.search(_NOT_CODE.sub("", source))):
+        return None
+    handle, body = main.groups()
+    if not (started := re.search(rf"\b{handle}\b", body)):
+        return "never starts the tests"
+    rest = body[started.end() :]
+    if "defer os.Exit(0)" in body or "os.Exit(0)" in rest:
+        line_start = body.rfind("\n", 0, started.start()) + 1
+        return None if _FAILING_EXIT.search(body, line_start) else "exits with 0 whatever the tests do"
+    return None

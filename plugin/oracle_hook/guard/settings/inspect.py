@@ -8,7 +8,7 @@ from oracle_hook.guard.settings.commands import command_losses
 from oracle_hook.guard.settings.edit import Edit
 from oracle_hook.guard.settings.eslint_config import eslint_losses
 from oracle_hook.guard.settings.gate_config import gate_losses
-from oracle_hook.guard.settings.go_config import go_losses
+from oracle_hook.guard.settings.go_config import go_losses, go_main_losses
 from oracle_hook.guard.settings.hook_files import hook_losses
 from oracle_hook.guard.settings.js_runners import jest_losses, vitest_losses
 from oracle_hook.guard.settings.loss import Loss
@@ -29,7 +29,7 @@ FAMILIES: dict[str, tuple[Family, ...]] = {
     "command_weakened": (command_losses,),
     "runner_weakened": (
         *(pytest_losses, coverage_losses, conftest_losses, shadow_losses),
-        *(jest_losses, vitest_losses, cargo_losses, go_losses),
+        *(jest_losses, vitest_losses, cargo_losses, go_losses, go_main_losses),
     ),
     "linter_weakened": (ruff_losses, mypy_losses, eslint_losses, tsconfig_losses),
     "finding_suppressed": (suppression_losses,),
