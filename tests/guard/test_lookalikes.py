@@ -62,3 +62,10 @@ def test_a_rust_test_may_become_a_macro_call_if_it_still_runs():
     assert verdicts(rewritten) == verdicts(rewritten, before=start, after=start) == []
     assert verdicts(rewritten, before=start, after=ran({f"{path}::other": "passed"})) == REMOVED
     assert verdicts(change(path, plain, 'case!(prices, price("air"), 0);\n')) == REMOVED
+
+
+def test_one_inequality_may_become_another_but_an_equality_may_not():
+    text = 'package shop\nfunc TestName(t *testing.T) { assert.NotEqual(t, "", Name()) }\n'
+    assert verdicts(edit("shop_test.go", text, 'NotEqual(t, "",', "NotEmpty(t,")) == []
+    exact = text.replace('NotEqual(t, ""', 'Equal(t, "tea"')
+    assert verdicts(change("shop_test.go", exact, text)) == GUTTED

@@ -90,7 +90,7 @@ class _GoBody(BodyReader):
             values = [tokens(value) for value in arguments(call) if text(value) not in self.handles]
             if name in ("True", "False"):
                 return "exact", bool(values) and truth(values[0]) is (name == "True")
-            if name in ("NoError", "NotNil", "NotEmpty", "NotZero"):
+            if name in ("NoError", "NotNil", "NotEmpty", "NotZero", "NotEqual"):
                 return "incidental" if name == "NoError" else "loose", False
             if name != "New":
                 return "exact", name.startswith("Equal") and len(values) > 1 and is_same(values[0], values[1])
