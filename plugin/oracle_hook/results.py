@@ -8,6 +8,8 @@ Outcome = Literal["passed", "failed", "skipped"]  # an expected failure or a TOD
 GateStatus = Literal["pass", "below_threshold", "env_error"]
 
 EXIT_CODES: dict[GateStatus, int] = {"pass": 0, "below_threshold": 1, "env_error": 2}
+# The reason of a check that was stopped or left out because another had already settled the verdict.
+NOT_NEEDED = "not_needed"
 
 
 @dataclass(frozen=True)

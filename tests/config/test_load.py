@@ -75,7 +75,9 @@ def test_the_published_schema_and_the_rules_agree():
             assert properties[table].get("items", properties[table])["properties"].keys() == rules.keys()
         for key in rules:
             for value in VALUES:
-                document = {"check": [{"name": "a", "run": "x"}], "hook": {}, "loop": {}}
+                checks = [{"name": "a", "run": "x"}, {"name": "b", "run": "x"}]
+                document = {"check": checks, "hook": {}, "loop": {}}
+                checks[1]["name"] = "x" if key == "needs" else "b"  # a schema cannot tell that a name exists
                 {"": document, "check": document["check"][0]}.get(table, document.get(table))[key] = value
                 try:
                     accepted = bool(parse_config(tomlkit.dumps(document).encode()))

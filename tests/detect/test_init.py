@@ -28,7 +28,7 @@ def run_init(layout, capsys, monkeypatch):
 def gate_takes(monkeypatch):
     def pretend(seconds):
         result = GateResult("pass", checks=[CheckResult("a", "true", "passed", duration_seconds=seconds)])
-        monkeypatch.setattr(init, "run_gate", lambda *arguments: result)
+        monkeypatch.setattr(init.RecordedRun, "run", lambda *arguments: result)
 
     return pretend
 

@@ -1,15 +1,20 @@
 """One check, run in this process."""
 
 import subprocess
+import time
 
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.rerun import rerun_command
 from oracle_hook.gate.check_run import run_check
+from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.logs import RunLogs
 
 
 def run(project, command, **settings):
-    return run_check(project.root, Check("tests", command, **settings), 200, "allow more", RunLogs(project.root))
+    return run_check(
+        RunContext(project.root, time.monotonic() + 200, "allow more", RunLogs(project.root)),
+        Check("tests", command, **settings),
+    )
 
 
 def places(result):

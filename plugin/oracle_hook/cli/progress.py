@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from oracle_hook.cli.report import describe_counts
 from oracle_hook.config.model import Check
-from oracle_hook.gate.run import Progress
+from oracle_hook.gate.schedule import Progress
 from oracle_hook.results import CheckResult
 from oracle_hook.text import one_line
 
@@ -20,6 +20,7 @@ class PrintedProgress(Progress):
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        self._running: dict[str, Check] = {}
         self._spinner: Status | None = None
 
     def __enter__(self) -> "PrintedProgress":
@@ -29,19 +30,27 @@ class PrintedProgress(Progress):
         self._stop_spinner()
 
     def started(self, check: Check) -> None:
-        if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
-            self._spinner = Console(stderr=True).status(Text(f"{check.name}: {one_line(check.command, 60)}"))
-            self._spinner.start()
+        self._running[check.name] = check
+        self._stop_spinner()
+        self._start_spinner()
 
     def finished(self, result: CheckResult) -> None:
+        self._running.pop(result.name, None)
         self._stop_spinner()
         line = f"{_LABELS[result.status]}  {result.name}  ({result.duration_seconds:.1f} s)"
         if result.counts:
             line += f"  {describe_counts(result.counts)}"
         print(line, file=self._stream, flush=True)
+        self._start_spinner()
+
+    def _start_spinner(self) -> None:
+        if self._running and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            lines = [f"{check.name}: {one_line(check.command, 60)}" for check in self._running.values()]
+            self._spinner = Console(stderr=True).status(Text("\n".join(lines)))
+            self._spinner.start()
 
     def _stop_spinner(self) -> None:
         if self._spinner is not None:

@@ -17,6 +17,8 @@ class Check:
     timeout: float | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     retries: int = 0
+    needs: Sequence[str] = ()  # the checks that must pass first
+    quick: bool | str | Sequence[str] = True  # what runs before a slow check: our guess, nothing, or this command
 
     @property
     def command(self) -> str:
@@ -42,6 +44,7 @@ class LoopSettings:
 class Config:
     checks: Sequence[Check] = ()
     threshold: float = 1.0
+    jobs: int | None = None  # how many checks run at once; None is one for each core
     hook: HookSettings = HookSettings()
     loop: LoopSettings = LoopSettings()
     is_servo: bool = False  # then `oracle.sh` is the only check, and sets its own threshold

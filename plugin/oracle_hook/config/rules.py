@@ -1,6 +1,6 @@
 """What each config key may hold. `schemas/config.schema.json` says the same, and a test holds the two together."""
 
-import difflib
+import graphlib
 import json
 import os
 import re
@@ -67,6 +67,7 @@ TOP_RULES = {
         lambda value: type(value) is int and value == SCHEMA_VERSION,
     ),
     "threshold": Rule("a number from 0 to 1", lambda value: _is_number(value) and 0 <= value <= 1),
+    "jobs": _whole(1, MAX_CHECKS),
     "check": Rule(
         f"at most {MAX_CHECKS} tables, each headed [[check]]",
         lambda value: isinstance(value, list) and len(value) <= MAX_CHECKS and all(type(v) is dict for v in value),
@@ -91,6 +92,13 @@ TABLE_RULES = {
         "timeout": _SECONDS,
         "env": Rule('a table of quoted values, such as { CI = "1" }', _is_environment),
         "retries": _whole(0, 10),
+        "needs": Rule(
+            'a list of check names, such as ["build"]',
+            lambda value: isinstance(value, list) and all(map(_is_text, value)),
+        ),
+        "quick": Rule(
+            'false, or a command such as "rspec {files}"', lambda value: isinstance(value, bool) or _is_command(value)
+        ),
     },
     "hook": {
         "max_blocks": _whole(1, 8),
@@ -152,12 +160,29 @@ def build_config(document: Mapping[str, Any], text: str) -> Config:
             "config_invalid",
             f"{CONFIG_FILE} has no [[check]]; add one with a `name` and a `run`, or run `oracle-hook init --force`.",
         )
+    _check_needs(checks, text)
     return Config(
+        jobs=document.get("jobs"),
         checks=list(checks.values()),
         threshold=float(document.get("threshold", Config.threshold)),
         hook=HookSettings(**document.get("hook", {})),
         loop=LoopSettings(**document.get("loop", {})),
     )
+
+
+def _check_needs(checks: Mapping[str, Check], text: str) -> None:
+    tables = {name: _Table(text, "check", number) for number, name in enumerate(checks)}
+    for check in checks.values():
+        for name in check.needs:
+            if name not in checks:
+                guess = _nearest(name, checks)
+                advice = f'did you mean "{guess}"?' if guess else "use the `name` of another [[check]]."
+                tables[check.name].refuse("needs", f'no check is named "{one_line(name, 60)}"; {advice}')
+    try:
+        graphlib.TopologicalSorter({name: check.needs for name, check in checks.items()}).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        tables[cycle[0]].refuse("needs", f"`needs` goes in a circle ({', '.join(cycle)}); remove one of them.")
 
 
 def _check_keys(values: Mapping[str, Any], rules: Mapping[str, Rule], table: _Table) -> None:
@@ -189,4 +214,6 @@ def _heading(table: str) -> str:
 
 
 def _nearest(word: str, names: Iterable[str]) -> str | None:
+    import difflib
+
     return next(iter(difflib.get_close_matches(word[:100].lower(), list(names), n=1)), None)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -65,6 +66,17 @@ def runner_command(command: str | Sequence[str], runner: str | None, cwd: Path) 
         if word.startswith("-") or is_value or not is_path:
             kept.append(word)
     return kept
+
+
+def guess_runner(command: str | Sequence[str], cwd: Path) -> str | None:
+    """From the command alone, for a check whose output has not been seen."""
+    return next((runner for runner in _PROGRAMS if runner_command(command, runner, cwd)), None)
+
+
+def named_paths(command: str | Sequence[str], runner: str, cwd: Path) -> list[str]:
+    """The words that `runner_command` leaves out."""
+    words = simple_words(command) or []
+    return list(Counter(_npm_script(words, cwd) or words) - Counter(runner_command(command, runner, cwd)))
 
 
 def ends_with_runner(command: str | Sequence[str], runner: str | None) -> bool:

@@ -22,8 +22,21 @@ class Narrowing:
     env: Mapping[str, str] = field(default_factory=dict)  # added as it is, with no ${NAME} filled in
 
 
+@dataclass(frozen=True)
+class Haste:
+    """Asks the runner, where it can, to stop at the first failure that is not `known`, or after `seconds`."""
+
+    seconds: float
+    known: Sequence[str]
+
+
 def narrow(
-    check: Check, result: CheckResult, tests: Sequence[str] = (), files: Sequence[str] = (), runs: int | None = None
+    check: Check,
+    result: CheckResult,
+    tests: Sequence[str] = (),
+    files: Sequence[str] = (),
+    runs: int | None = None,
+    haste: Haste | None = None,
 ) -> Narrowing | None:
     """How to run just these tests and whole files, or None. `result` is from any earlier run of the check.
 
@@ -31,10 +44,13 @@ def narrow(
     """
     if result.runner == "pytest" and (tests or files):
         ids = [without_repeat(id) for id in tests]
-        wanted = sorted({*files, *(id.partition("::")[0] for id in ids)})
+        wanted = list(dict.fromkeys([*(id.partition("::")[0] for id in ids), *files]))
         ids = [id for id in ids if id.partition("::")[0] not in files]
-        return Narrowing(check.run, {SELECTION_VARIABLE: json.dumps({"tests": ids, "files": wanted, "runs": runs})})
+        selection = {"tests": ids, "files": wanted, "runs": runs, "haste": haste and vars(haste)}
+        return Narrowing(check.run, {SELECTION_VARIABLE: json.dumps(selection)})
     words = narrowed_words(check, result, tests, files)
+    if words and haste and not haste.known and result.runner == "unittest":
+        words.append("--failfast")
     return Narrowing(words) if words and sum(map(len, words)) < _MAX_COMMAND else None
 
 
@@ -106,7 +122,9 @@ def _cargo(words: list[str], wanted: _Wanted) -> list[str] | None:
     if wanted.files or any(id.endswith(" (doc)") for id in wanted.tests):
         return None
     names = [id.rpartition(".rs::")[2] for id in wanted.tests]
-    return [*words, *([] if "--" in words else ["--"]), *([] if "--exact" in words else ["--exact"]), *names]
+    # A bare name, without its file, may be in any module.
+    exact = ["--exact"] if "--exact" not in words and all(".rs::" in id for id in wanted.tests) else []
+    return [*words, *([] if "--" in words else ["--"]), *exact, *names]
 
 
 _SELECTORS: dict[str | None, Callable[[list[str], _Wanted], list[str] | None]] = {

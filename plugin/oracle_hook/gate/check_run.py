@@ -1,17 +1,14 @@
 """Runs one check from `oracle.toml`."""
 
-import time
-from pathlib import Path
-
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.commands import ends_with_runner, runner_command
+from oracle_hook.evidence.commands import ends_with_runner, guess_runner, runner_command
 from oracle_hook.evidence.model import Where
 from oracle_hook.evidence.narrowing import Narrowing
 from oracle_hook.evidence.reports.watch import ReportWatch
+from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.environment import check_environment, runner_environment, tool_folders
 from oracle_hook.gate.execution import execute
-from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.outcome import failing_score, failures_of, gather, record
 from oracle_hook.gate.retries import Attempt, with_retries
 from oracle_hook.gate.unrunnable import missing_program
@@ -19,16 +16,12 @@ from oracle_hook.results import CheckResult
 from oracle_hook.text import counted
 
 
-def run_check(root: Path, check: Check, seconds_left: float, time_advice: str, logs: RunLogs) -> CheckResult:
-    deadline = time.monotonic() + seconds_left
-    return with_retries(
-        check, lambda narrowing: run_once(root, check, deadline - time.monotonic(), time_advice, logs, narrowing)
-    )
+def run_check(context: RunContext, check: Check) -> CheckResult:
+    return with_retries(check, lambda narrowing: run_once(context, check, narrowing))
 
 
-def run_once(
-    root: Path, check: Check, seconds_left: float, time_advice: str, logs: RunLogs, narrowing: Narrowing | None = None
-) -> Attempt:
+def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = None) -> Attempt:
+    root, seconds_left, time_advice = context.root, context.seconds_left, context.time_advice
     result = CheckResult(check.name, check.command, "missing", weight=check.weight)
 
     def missing(reason: str, message: str) -> Attempt:
@@ -50,7 +43,7 @@ def run_once(
     env |= runner_environment(plan.run, env) | dict(plan.env)
     watch = ReportWatch(where, check.report) if check.report else None
     try:
-        execution = execute(check.name, plan.run, where=where, env=env, timeout=timeout, logs=logs)
+        execution = execute(context, check.name, plan.run, where=where, env=env, timeout=timeout)
     except FileNotFoundError:
         return not_found(plan.run[0])
     except OSError as error:
@@ -63,7 +56,7 @@ def run_once(
         report = watch.read(None if finished.timed_out else finished.exit_code) if watch else None
     except Refusal as refusal:
         return missing(refusal.reason, f"exited with 0, but cannot be judged. {refusal.message}")
-    evidence = gather(execution, report)
+    evidence = gather(execution, report, guess_runner(check.run, where.cwd))
     record(result, evidence)
     result.runner_command = runner_command(check.run, result.runner, where.cwd)
     result.tool_folders = tool_folders(root, where.cwd)

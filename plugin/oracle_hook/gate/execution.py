@@ -8,7 +8,7 @@ from oracle_hook.evidence.excerpt import OutputEnd
 from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.evidence.runners.pytest_probe import PytestProbe
-from oracle_hook.gate.logs import RunLogs
+from oracle_hook.gate.context import RunContext
 from oracle_hook.process.runner import Finished, Sink, run
 
 
@@ -22,17 +22,17 @@ class Execution:
 
 
 def execute(
+    context: RunContext,
     name: str,
     command: str | Sequence[str],
     *,
     where: Where,
     env: Mapping[str, str],
     timeout: float,
-    logs: RunLogs,
     listeners: Sequence[Sink] = (),
 ) -> Execution:
     """Raises OSError when the program cannot be started."""
-    log, log_path = logs.open(name)
+    log, log_path = context.logs.open(name)
     end, output = OutputEnd(), OutputEvidence(where)
 
     def deliver(chunk: bytes) -> None:
@@ -41,7 +41,7 @@ def execute(
 
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
     with closing(log), closing(PytestProbe(where, env)) as probe:
-        finished = run(argv, cwd=where.cwd, env=probe.env, timeout=timeout, output=deliver)
+        finished = run(argv, cwd=where.cwd, env=probe.env, timeout=timeout, output=deliver, cancel=context.cancel)
         recorded = probe.read()
     printed = output.finish()
     # pytest's text matters only for a run that the plugin did not reach.

@@ -21,11 +21,22 @@ class Remembered:
     is_current: bool  # it is the whole result for the memory's tree, and not only the latest that we have
 
 
+@dataclass(frozen=True)
+class Pace:
+    """What a whole run of a check takes."""
+
+    command: str
+    seconds: float
+    runner: str | None
+    tests: int  # 0 when unknown
+
+
 @dataclass
 class Memory:
     tree: Tree | None = None
     config: str = ""  # a digest
     checks: dict[str, Remembered] = field(default_factory=dict)
+    paces: dict[str, Pace] = field(default_factory=dict)
 
     @staticmethod
     def read(path: str) -> "Memory":
@@ -36,7 +47,8 @@ class Memory:
                 name: Remembered(**entry | {"result": _result_from(entry["result"])})
                 for name, entry in record["checks"].items()
             }
-            return Memory(Tree.from_record(record["tree"]), record["config"], checks)
+            paces = {name: Pace(**entry) for name, entry in record["paces"].items()}
+            return Memory(Tree.from_record(record["tree"]), record["config"], checks, paces)
         except (KeyError, TypeError, AttributeError):
             return Memory()
 
@@ -47,7 +59,12 @@ class Memory:
     def save(self, root: Path) -> None:
         checks = {name: vars(entry) | {"result": _result_record(entry.result)} for name, entry in self.checks.items()}
         tree = self.tree and self.tree.to_record()
-        write_if_possible(results_file(root), {"tree": tree, "config": self.config, "checks": checks})
+        paces = {name: vars(pace) for name, pace in self.paces.items()}
+        write_if_possible(results_file(root), {"tree": tree, "config": self.config, "checks": checks, "paces": paces})
+
+    def pace_of(self, check: Check) -> Pace | None:
+        pace = self.paces.get(check.name)
+        return pace if pace and pace.command == check.command else None
 
     def current_result(self, check: Check) -> CheckResult | None:
         entry = self.checks.get(check.name)

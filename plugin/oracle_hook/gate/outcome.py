@@ -15,7 +15,7 @@ _HIGHEST_FAILING_SCORE = 0.999
 _PROGRESS = re.compile(r"^(?:\S+\.py )?([.FEsxu]{2,})(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
 
 
-def gather(execution: Execution, report: Evidence | None = None) -> Evidence:
+def gather(execution: Execution, report: Evidence | None = None, runner: str | None = None) -> Evidence:
     """A report takes the place of the output of the same kind, unless the run failed and it does not say why."""
     parts = execution.evidence
     if report and (report.failures or execution.finished.exit_code == 0 or not any(p.failures for p in parts)):
@@ -25,14 +25,16 @@ def gather(execution: Execution, report: Evidence | None = None) -> Evidence:
         evidence.ran_to_end, evidence.cut_off = False, None
         evidence.failures = [failure for failure in evidence.failures if failure.id]
         if not evidence.failures and not evidence.tests:
-            _read_progress(evidence, execution.output_end)
+            _read_progress(evidence, execution.output_end, runner)
     return evidence
 
 
-def _read_progress(evidence: Evidence, output: str) -> None:
+def _read_progress(evidence: Evidence, output: str, runner: str | None) -> None:
     marks = "".join(_PROGRESS.findall(output))
-    if "." in marks and (failed := marks.count("F") + marks.count("E")):
+    failed = marks.count("F") + marks.count("E")
+    if "." in marks and (failed or runner == "unittest"):  # any program may print dots while it waits
         evidence.counts = Counts(marks.count("."), failed, marks.count("s") + marks.count("x"))
+    if "." in marks and failed:
         evidence.failures = [Failure(None, f"{failed:,} of the tests had failed when the time ran out")]
 
 

@@ -8,8 +8,10 @@ from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.bytecode import drop_stale_bytecode
 from oracle_hook.gate.inputs import touches_inputs
-from oracle_hook.gate.memory import Memory, Remembered, digest_of
-from oracle_hook.gate.run import Progress, run_gate
+from oracle_hook.gate.memory import Memory, Pace, Remembered, digest_of
+from oracle_hook.gate.run import run_gate
+from oracle_hook.gate.schedule import Progress
+from oracle_hook.gate.shortcut import Shortcut
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.copies import Copies
@@ -43,7 +45,12 @@ class RecordedRun:
         """Passes only: what mends a failure may lie outside the tree."""
         if self.memory.config != digest_of(self._config):
             return {}
-        return {name: replace(r, is_reused=True) for name, r in self._still_true.items() if r.status == "passed"}
+        passes = {name: replace(r, is_reused=True) for name, r in self._still_true.items() if r.status == "passed"}
+        # What one check builds for another is not among the inputs, so those tied by `needs` run together.
+        ties = [{check.name, *check.needs} for check in self._config.checks if check.needs]
+        while broken := [tie for tie in ties if not tie.isdisjoint(passes) and not tie <= passes.keys()]:
+            passes = {name: result for name, result in passes.items() if not any(name in tie for tie in broken)}
+        return passes
 
     def run(
         self,
@@ -51,9 +58,10 @@ class RecordedRun:
         progress: Progress | None = None,
         time_advice: str = "allow more time",
         reuse: bool = False,
+        shortcut: Shortcut | None = None,
     ) -> GateResult:
         known = self.reusable if reuse else {}
-        result = run_gate(self._root, self._config, timeout, progress, time_advice, known)
+        result = run_gate(self._root, self._config, timeout, progress, time_advice, known, shortcut)
         self.remember(result)
         return result
 
@@ -64,16 +72,42 @@ class RecordedRun:
         before, self.tree = self.tree, take_snapshot(str(self._root), self.tree, self._copies)
         during = differences(str(self._root), before, self.tree)
         if before and self.tree and during is not None:
-            all_ran = len(fresh) == len(checks_of(self._config)) and not result.missing
+            all_ran = len(fresh) == len(checks_of(self._config)) and not any(
+                check.status == "missing" or check.is_partial for check in result.checks
+            )
             self._litter.learn(during, before, self.tree, all_checks_ran=all_ran)
         during = self._litter.leave_out(during)
-        entries = {}
+        entries, paces = {}, {}
         for check in checks_of(self._config):
             held_still = not touches_inputs(check, during)
-            ran = fresh.get(check.name)
+            ran, old = fresh.get(check.name), self.memory.checks.get(check.name)
             if ran and ran.status != "missing" and held_still:
-                entries[check.name] = Remembered(ran, digest_of(check), time.time(), is_current=True)
-            elif old := self.memory.checks.get(check.name):
+                whole = _with_the_rest(ran, old.result) if old else ran
+                entries[check.name] = Remembered(whole, digest_of(check), time.time(), is_current=not ran.is_partial)
+            elif old:
                 is_current = held_still and ran is None and check.name in self._still_true
                 entries[check.name] = replace(old, is_current=is_current)
-        Memory(self.tree, digest_of(self._config), entries).save(self._root)
+            if pace := _pace(ran, self.memory.pace_of(check)):
+                paces[check.name] = pace
+        Memory(self.tree, digest_of(self._config), entries, paces).save(self._root)
+
+
+def _with_the_rest(ran: CheckResult, old: CheckResult) -> CheckResult:
+    """A run that did not come to every test leaves what was known of the others standing."""
+    if not (ran.is_partial or ran.message):  # a failed check has a message only after a time-out
+        return ran
+    seen = ran.tests.keys() | {failure.id for failure in ran.failures}
+    failures = [*ran.failures, *(failure for failure in old.failures if failure.id and failure.id not in seen)]
+    return replace(ran, failures=failures, tests=old.tests | ran.tests if ran.is_partial else ran.tests)
+
+
+def _pace(ran: CheckResult | None, old: Pace | None) -> Pace | None:
+    if ran is None or ran.is_partial or (ran.status == "missing" and not (ran.reason == "timeout" and ran.log)):
+        return old
+    tests = ran.counts.passed + ran.counts.failed if ran.counts else 0
+    if ran.status == "passed" or ran.ran_to_end:
+        return Pace(ran.command, ran.duration_seconds, ran.runner, tests)
+    # A run that ended early, as on a syntax error, shows only that the check takes at least so long.
+    if old is None:
+        return Pace(ran.command, ran.duration_seconds, ran.runner, 0)
+    return replace(old, seconds=max(old.seconds, ran.duration_seconds), runner=ran.runner or old.runner)

@@ -5,24 +5,16 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from oracle_hook.config.model import Check, Config
+from oracle_hook.config.model import Config
 from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.check_run import run_check
+from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.logs import RunLogs
+from oracle_hook.gate.schedule import Progress, Schedule
 from oracle_hook.gate.scoring import score_gate
 from oracle_hook.gate.servo import run_servo_oracle
+from oracle_hook.gate.shortcut import Shortcut
 from oracle_hook.results import CheckResult, GateResult
-
-
-class Progress:
-    """Told about each check as it runs. This one says nothing."""
-
-    def started(self, check: Check) -> None:
-        pass
-
-    def finished(self, result: CheckResult) -> None:
-        pass
 
 
 def run_gate(
@@ -32,6 +24,7 @@ def run_gate(
     progress: Progress | None = None,
     time_advice: str = "allow more time",
     known: Mapping[str, CheckResult] | None = None,
+    shortcut: Shortcut | None = None,
 ) -> GateResult:
     """`timeout` is for all the checks together, and `time_advice` tells the user how to raise it.
 
@@ -42,21 +35,12 @@ def run_gate(
         return GateResult("pass", oracle.score, checks=[oracle])
     if config.checks and all(check.name in known for check in config.checks):
         return score_gate([known[check.name] for check in config.checks], config.threshold)
-    deadline = time.monotonic() + timeout
-    logs = RunLogs(root)
+    context = RunContext(root, time.monotonic() + timeout, time_advice, RunLogs(root))
     if config.is_servo:
-        verdict = run_servo_oracle(root, config.oracle_script, timeout, time_advice, logs)
+        verdict = run_servo_oracle(context, config.oracle_script)
         progress.finished(verdict.checks[0])
         return verdict
-    results = []
-    for check in config.checks:
-        if check.name in known:
-            results.append(known[check.name])
-            continue
-        progress.started(check)
-        results.append(run_check(root, check, deadline - time.monotonic(), time_advice, logs))
-        progress.finished(results[-1])
-    return score_gate(results, config.threshold)
+    return score_gate(Schedule(context, config, progress, shortcut).run(known), config.threshold)
 
 
 def parse_time_limit(text: str, source: str) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.results import NOT_NEEDED, CheckResult, GateResult
 
 _DIGITS = 3
 _STEP = 10**-_DIGITS
@@ -12,7 +12,8 @@ _STEP = 10**-_DIGITS
 def score_gate(checks: Sequence[CheckResult], threshold: float) -> GateResult:
     missing = [check for check in checks if check.status == "missing"]
     judged = [check for check in checks if check.status != "missing"]
-    result = GateResult("pass", None, threshold, [check.name for check in missing], list(checks))
+    names = [check.name for check in missing if check.reason != NOT_NEEDED]
+    result = GateResult("pass", None, threshold, names, list(checks))
     # Exact arithmetic on the numbers as written, so that weights of 0.1, 0.2 and 0.7 reach 1.
     earned = sum(_exact(check.weight) * _exact(check.score) for check in judged)
     total = sum(_exact(check.weight) for check in checks)

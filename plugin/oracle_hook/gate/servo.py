@@ -8,9 +8,9 @@ from pathlib import Path
 
 from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.evidence.model import Where
+from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.environment import check_environment, tool_folders
 from oracle_hook.gate.execution import execute
-from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.outcome import failures_of, gather, record
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.files import remove_if_present, write_atomically
@@ -55,7 +55,8 @@ def _script(root: Path, pinned: bytes | None) -> Iterator[Path]:
         remove_if_present(copy)
 
 
-def run_servo_oracle(root: Path, pinned: bytes | None, timeout: float, time_advice: str, logs: RunLogs) -> GateResult:
+def run_servo_oracle(context: RunContext, pinned: bytes | None) -> GateResult:
+    root, timeout = context.root, context.seconds_left
     check = CheckResult("oracle", f"./{SERVO_ORACLE}", "missing")
     lines = _OwnLines()
 
@@ -69,7 +70,7 @@ def run_servo_oracle(root: Path, pinned: bytes | None, timeout: float, time_advi
     try:
         with _script(root, pinned) as script:
             execution = execute(
-                check.name, [str(script)], where=where, env=env, timeout=timeout, logs=logs, listeners=[lines.write]
+                context, check.name, [str(script)], where=where, env=env, timeout=timeout, listeners=[lines.write]
             )
     except OSError as error:
         return could_not_judge(
@@ -81,7 +82,7 @@ def run_servo_oracle(root: Path, pinned: bytes | None, timeout: float, time_advi
     last_line = one_line(execution.output_end.strip().rpartition("\n")[2], 200) or "no output"
 
     if execution.finished.timed_out:
-        return could_not_judge("timeout", f"did not finish in {round(timeout, 1):g} s; {time_advice}.")
+        return could_not_judge("timeout", f"did not finish in {round(timeout, 1):g} s; {context.time_advice}.")
     if exit_code == 2 and lines.missing:
         return could_not_judge("check_missing", f"could not run {', '.join(lines.missing)}; install what is missing.")
     if exit_code == 2:

@@ -24,6 +24,8 @@ def write_hint(verdict: Verdict) -> str:
         head.append(f"{opening} project's checks fail (composite={result.composite}, threshold={result.threshold}).")
     head.append(DATA_NOTE)
     tail = [one_line(f"Could not run: {', '.join(result.missing)}", 120)] if result.missing else []
+    if any(check.is_partial for check in result.checks):
+        tail.append("Only the likeliest failures were looked for. The whole check runs once these pass.")
     opening, closing = "\n".join(head), "\n".join([*tail, _RULES])
     failures = describe_sections(_sections(verdict), MAX_HINT_CHARACTERS - len(opening) - len(closing) - 4)
     return clip(harmless("\n\n".join(filter(None, [opening, failures, closing]))), MAX_HINT_CHARACTERS)

@@ -13,6 +13,7 @@ from oracle_hook.hook.change import Change
 from oracle_hook.hook.guarding import Guarding
 from oracle_hook.hook.hint import write_hint
 from oracle_hook.hook.history import log_decision
+from oracle_hook.hook.likely_first import LikelyFirst
 from oracle_hook.hook.notices import write_notice
 from oracle_hook.hook.said import Said, SentBlock, digest, signature_of
 from oracle_hook.hook.session import Session
@@ -21,7 +22,8 @@ from oracle_hook.hook.time_limit import gate_time_limit
 from oracle_hook.hook.turn import Turn
 from oracle_hook.hook.verdict import Verdict, concession_in
 from oracle_hook.hosts.base import InvalidPayload
-from oracle_hook.results import GateResult
+from oracle_hook.likely.leads import Leads
+from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.validation import schema_problem
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.litter import Litter
@@ -77,7 +79,16 @@ class Judge:
         guarding = Guarding(root, turn, change)
         run = RecordedRun(Path(root), config, change.now, turn.copies)
         seconds, advice = gate_time_limit(self._call, config)
-        result = run.run(seconds, time_advice=advice, reuse=True)
+
+        def blocks(partial: CheckResult) -> bool:
+            result = GateResult("below_threshold", checks=[partial])
+            standings = past.judge(result, guarding.requested(result))
+            is_new = any(not each.is_old and not each.excuse for each in standings)
+            return is_new and self._decide(Verdict(config, result, standings)).action == table.BLOCK
+
+        leads = Leads(Path(root), change.start, change.now, change.paths, turn.copies)
+        shortcut = LikelyFirst(config, run.memory, leads, baseline.latest, blocks)
+        result = run.run(seconds, time_advice=advice, reuse=True, shortcut=shortcut)
         self._tree_after = run.tree
 
         standings = past.judge(result, guarding.requested(result)) if result.status == "below_threshold" else []

@@ -62,6 +62,7 @@ def _what_fails(verdict: Verdict) -> list[str]:
         lines.append(f"- and {rest:,} more")
     if verdict.result.missing:
         lines.append(one_line(f"Could not run: {_listed(verdict.result.missing)}", 200))
+    lines += [one_line(check.message, 400) for check in verdict.result.failed_checks if check.message]
     logs = [check.log for check in verdict.result.failed_checks if check.log]
     return lines + ([f"Full output: {', '.join(logs[:_SHOWN])}"] if logs else [])
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import IO
 
 from oracle_hook.process import reaper
@@ -35,11 +36,18 @@ class Finished:
 
 
 def run(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, output: Sink, errors: Sink | None = None
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    output: Sink,
+    errors: Sink | None = None,
+    cancel: Event | None = None,
 ) -> Finished:
     """Streams stdout to `output`, and stderr to `errors` or, in order, to `output` too. stdin is closed.
 
-    Raises OSError when the program cannot be started.
+    Setting `cancel` ends it as a time-out would. Raises OSError when the program cannot be started.
     """
     mark = os.urandom(8).hex()
     started = time.monotonic()
@@ -60,7 +68,7 @@ def run(
                 for pipe, sink in ((child.stdout, output), (child.stderr, errors)):
                     if pipe is not None:
                         pipes.register(pipe, selectors.EVENT_READ, sink)
-                timed_out = not _pump_until_exit(child, pipes, started + timeout)
+                timed_out = not _pump_until_exit(child, pipes, started + timeout, cancel)
                 if timed_out:
                     reaper.ask_to_stop(mark, child.pid)
                     _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
@@ -94,11 +102,13 @@ def _watchdog(mark: str) -> Iterator[IO[bytes]]:
                 shell.stdin.write(b"done\n")
 
 
-def _pump_until_exit(child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, deadline: float) -> bool:
+def _pump_until_exit(
+    child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, deadline: float, cancel: Event | None = None
+) -> bool:
     """Waits for the process, not for the end of its output, which a daemon may hold open for ever."""
     while child.poll() is None:
         remaining = deadline - time.monotonic()
-        if remaining <= 0:
+        if remaining <= 0 or (cancel and cancel.is_set()):
             return False
         if pipes.get_map():
             _pump(pipes, min(remaining, _POLL_SECONDS))

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ class _Run:
                 if subject not in self._failures and len(self._failures) < MAX_FAILURES:
                     self._failures[subject] = self._failure(subject, *rest)
             elif kind == "error":
-                self._errors[subject] = self._failure(subject, *rest, is_test=False)
+                self._errors[subject] = replace(self._failure(subject, *rest), kind="error")
             elif kind == "session":
                 self._root = subject
                 self._prefix = os.path.relpath(subject, self._places.where.root.resolve())
@@ -110,12 +111,12 @@ class _Run:
         path = os.path.normpath(os.path.join(self._root, file))
         return os.path.relpath(path, os.path.normpath(self._places.where.root.resolve())) + separator + name
 
-    def _failure(self, node: str, message: str, frames: list[Any], line: int | None, is_test: bool = True) -> Failure:
+    def _failure(self, node: str, message: str, frames: list[Any], line: int | None) -> Failure:
         if absent := _NO_FIXTURE.search(message):  # the rest lists every other fixture
             message = absent[1]
         definition = (os.path.join(self._root, node.partition("::")[0]), line)
         innermost_first = [*((file, number) for file, number in reversed(frames)), definition]
-        return self._places.failure(self._id(node) or None, message, innermost_first, "test" if is_test else "error")
+        return self._places.failure(self._id(node) or None, message, innermost_first, "test")
 
 
 def _records(file: Path) -> Iterator[list[Any]]:

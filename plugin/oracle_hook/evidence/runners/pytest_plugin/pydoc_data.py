@@ -30,6 +30,8 @@ def pytest_configure(config: Any) -> None:
         config.pluginmanager.register(Describer())
         if settings["files"]:
             config.pluginmanager.register(Selector(config, settings))
+            if settings.get("haste"):
+                config.pluginmanager.register(Hurrier(config, settings))
 
 
 def start_recording(config: Any, folder: str) -> Any:
@@ -167,9 +169,12 @@ class Selector:
 
     def __init__(self, config: Any, settings: Any) -> None:
         self.root = root_of(config)
-        self.files = {os.path.realpath(os.path.join(settings["root"], file)) for file in settings["files"]}
+        files = [os.path.realpath(os.path.join(settings["root"], file)) for file in settings["files"]]
+        self.files = {file: rank for rank, file in enumerate(files)}
+        self.nearest_first = bool(settings.get("haste"))
         self.tests = {os.path.join(settings["root"], test) for test in settings["tests"]}
-        self.whole_files = self.files - {os.path.realpath(test.partition("::")[0]) for test in self.tests}
+        self.whole_files = set(files) - {os.path.realpath(test.partition("::")[0]) for test in self.tests}
+        self.on_the_way = {part for test in self.tests for part in with_parents(test)}
 
     def ignores(self, path: Any) -> "bool | None":
         path = os.path.realpath(str(path))
@@ -185,10 +190,50 @@ class Selector:
         def pytest_ignore_collect(self, path: Any) -> "bool | None":  # type: ignore[misc]
             return self.ignores(path)
 
-    def wants(self, nodeid: str) -> bool:
-        file, separator, name = nodeid.partition("::")
-        file = os.path.normpath(os.path.join(self.root, file))
-        return file in self.whole_files or file + separator + name in self.tests
+    def wants(self, test: str) -> bool:
+        return test.partition("::")[0] in self.whole_files or not self.tests.isdisjoint(with_parents(test))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str) -> Any:
+        """Collecting thousands of unwanted cases can take longer than running the wanted ones."""
+        test = absolute(self.root, collector.nodeid + "::" + name)
+        return None if test in self.on_the_way or self.wants(test) else []
 
     def pytest_collection_modifyitems(self, items: Any) -> None:
-        items[:] = [item for item in items if self.wants(item.nodeid)]
+        tests = {item: absolute(self.root, item.nodeid) for item in items}
+        items[:] = [item for item in items if self.wants(tests[item])]
+        if self.nearest_first:
+            items.sort(key=lambda item: self.files.get(tests[item].partition("::")[0], 0))
+
+
+def absolute(root: str, nodeid: str) -> str:
+    file, separator, name = nodeid.partition("::")
+    return os.path.normpath(os.path.join(root, file)) + separator + name
+
+
+def with_parents(test: str) -> Any:
+    """The test's id, and those of its function and classes."""
+    file, _, name = test.partition("::")
+    names = name.partition("[")[0].split("::")
+    return [test, *("::".join([file, *names[: depth + 1]]) for depth in range(len(names)))]
+
+
+class Hurrier:
+    """Ends the run between two tests: when the time is up, or just after a failure that was not known."""
+
+    SECONDS_FOR_MORE_FAILURES = 0.2
+
+    def __init__(self, config: Any, settings: Any) -> None:
+        self.root = root_of(config)
+        self.known = {os.path.join(settings["root"], test) for test in settings["haste"]["known"]}
+        self.ends = time.monotonic() + settings["haste"]["seconds"]
+        self.clock = time.monotonic  # the tests may patch the module
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        self.session = session
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed and absolute(self.root, report.nodeid) not in self.known:
+            self.ends = min(self.ends, self.clock() + self.SECONDS_FOR_MORE_FAILURES)
+        if self.clock() >= self.ends:
+            self.session.shouldstop = "oracle-hook ran only the likeliest failures"

@@ -1,0 +1,74 @@
+"""The project's files of one language, and which of them import which."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from oracle_hook.guard import paths
+from oracle_hook.guard.languages import decode
+from oracle_hook.workspace.contents import read_now
+
+# In a larger project, the files in the folders nearest to the change are read.
+MAX_FILES = 3000
+MAX_TOTAL_BYTES = 32 << 20
+_MAX_DISTANCE = 4
+_FOLDER_STANDS_FOR = ("__init__", "index", "mod", "lib")
+_IMPORTS = {
+    "python": re.compile(r"^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)", re.MULTILINE),
+    "javascript": re.compile(r"""(?:from|import|require|mock)[ (]{0,3}["'][^"'\n]{1,300}"""),
+    "go": re.compile(r"^import (?:\([^)]{0,5000}|.*)", re.MULTILINE),
+}
+_WORD = re.compile(r"[\w-]+")
+
+
+class Sources:
+    def __init__(self, root: str, language: str, all_paths: Iterable[str], changed: Collection[str]) -> None:
+        self.language = language
+        self.texts: dict[str, str] = {}
+        near = {folder for path in changed for folder in _folders_of(path)}
+        own = [path for path in all_paths if paths.language(path) == language]
+        own.sort(key=lambda path: (path not in changed, -sum(folder in near for folder in _folders_of(path)), path))
+        room = MAX_TOTAL_BYTES
+        for path in own[:MAX_FILES]:
+            if room > 0 and (content := read_now(root, path)) is not None:
+                self.texts[path] = decode(content)
+                room -= len(content)
+
+    def import_distances(self, changed: Iterable[str]) -> dict[str, int]:
+        """The files that can reach a changed one, by how many imports away they are."""
+        distances = dict.fromkeys(changed, 0)
+        if self.language not in _IMPORTS:  # in a crate, any path can be named without an import
+            return dict.fromkeys(self.texts, 1) | distances
+        importers = self._importers()
+        frontier = list(distances)
+        for distance in range(1, _MAX_DISTANCE + 1):
+            names = {name for path in frontier for name in self._names_of(path)}
+            frontier = sorted({path for name in names for path in importers[name]} - distances.keys())
+            distances |= dict.fromkeys(frontier, distance)
+        return distances
+
+    def _importers(self) -> dict[str, list[str]]:
+        importers = defaultdict(list)
+        for path, text in self.texts.items():
+            statements = "\n".join(_IMPORTS[self.language].findall(text))
+            words = set(_WORD.findall(statements))
+            # A Go file sees its whole folder; `from . import x` and `require("..")` name a folder too.
+            words.add(f"{paths.folder(path)}/")
+            if re.search(r"""["']\.\./?$""", statements, re.MULTILINE):
+                words.add(f"{paths.folder(paths.folder(path))}/")
+            for word in words:
+                importers[word].append(path)
+        return importers
+
+    def _names_of(self, path: str) -> list[str]:
+        """What an import of this file would say."""
+        folder, stem = paths.folder(path), paths.file_name(path).partition(".")[0]
+        if self.language == "go" or stem in _FOLDER_STANDS_FOR:
+            return [paths.file_name(folder), f"{folder}/", stem]
+        return [stem]
+
+
+def _folders_of(path: str) -> list[str]:
+    parts = os.path.dirname(path).split("/")
+    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
