@@ -4,7 +4,7 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 PYTHON_READY := .venv/.ready
 NODE_READY := tests/tools/node_modules/.ready
 
-.PHONY: demo test quick lint pins
+.PHONY: demo test quick lint bench pins
 
 demo: $(PYTHON_READY)
 	@$(BIN)/python docs/demo.py
@@ -20,6 +20,9 @@ lint: $(PYTHON_READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(PYTHON_READY)
+	@$(BIN)/python -m benchmarks.speed $(PARTS)
 
 pins: $(PYTHON_READY)
 	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11 \

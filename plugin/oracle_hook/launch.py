@@ -4,10 +4,14 @@ Those flags keep the project's modules and the user's PYTHON* variables out, and
 Installed scripts depend on this file's name and on those flags.
 """
 
+import os
 import sys
 
 if __name__ == "__main__":
     sys.path.append(__file__.rsplit("/", 2)[0])
     from oracle_hook.__main__ import main
 
-    sys.exit(main())
+    exit_code = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(exit_code)  # every file is closed by now, and tearing the interpreter down takes milliseconds

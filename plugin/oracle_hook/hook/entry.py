@@ -1,6 +1,5 @@
 """The hook's front door and its fail-open boundary: whatever goes wrong, the session goes on, and we never exit 2."""
 
-import json
 import os
 import sys
 import time
@@ -10,6 +9,7 @@ from oracle_hook.hook.arguments import USAGE, Arguments, BadArguments
 from oracle_hook.hook.call import Call, Reply
 from oracle_hook.hosts import load_host
 from oracle_hook.hosts.base import STOP, Host, InvalidPayload, Payload
+from oracle_hook.store import light_json
 
 MAX_PAYLOAD_BYTES = 8 << 20
 
@@ -42,7 +42,7 @@ def _read_payload() -> Payload:
             data = stdin.read(MAX_PAYLOAD_BYTES + 1)
         if len(data) > MAX_PAYLOAD_BYTES:
             raise InvalidPayload("the payload is over the limit of 8 MiB")
-        payload = json.loads(data)
+        payload = light_json.loads(data)
     except (OSError, ValueError, RecursionError):
         raise InvalidPayload("stdin is not JSON") from None
     if not isinstance(payload, dict):
@@ -75,7 +75,7 @@ def _send(host: Host, handler: str, reply: Reply) -> None:
         document = host.stop_reply(reply.hint, reply.notice, reply.as_context)
     else:
         document = host.prompt_reply(reply.hint) if reply.hint else {}
-    text = json.dumps(document) if document else host.silence if handler == STOP else ""
+    text = light_json.dumps(document) if document else host.silence if handler == STOP else ""
     if text:
         try:
             with open(1, "wb", closefd=False) as stdout:

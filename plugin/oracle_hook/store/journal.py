@@ -1,9 +1,9 @@
 """The log of decisions for one project: JSON lines, in two files that take turns so that it stays small."""
 
-import json
 import os
 import time
 
+from oracle_hook.store import light_json
 from oracle_hook.store.files import make_private_dirs
 from oracle_hook.store.paths import project_dir
 from oracle_hook.store.records import SCHEMA_VERSION, Record, encode_record
@@ -37,7 +37,7 @@ def read_entries(root: str) -> list[Record]:
         with open(path, "rb") as file:
             for line in file:
                 try:
-                    entry = json.loads(line)
+                    entry = light_json.loads(line)
                 except ValueError:
                     continue
                 if isinstance(entry, dict) and entry.get("schema_version") == SCHEMA_VERSION:

@@ -1,8 +1,8 @@
 """Our own state files: JSON objects that carry a format version."""
 
-import json
 import os
 
+from oracle_hook.store import light_json
 from oracle_hook.store.files import make_private_dirs, write_atomically
 
 TYPE_CHECKING = False  # `typing` is too slow to import on the silent path
@@ -23,7 +23,7 @@ class Damaged(Exception):
 def read_record(path: str) -> Record | None:
     try:
         with open(path, "rb") as file:
-            record = json.loads(file.read())
+            record = light_json.loads(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, RecursionError) as error:
@@ -39,7 +39,7 @@ def write_record(path: str, record: Record) -> None:
 
 
 def encode_record(record: Record) -> bytes:
-    return json.dumps({"schema_version": SCHEMA_VERSION, **record}).encode() + b"\n"
+    return light_json.dumps({"schema_version": SCHEMA_VERSION, **record}).encode() + b"\n"
 
 
 def read_or_none(path: str) -> Record | None:

@@ -1,0 +1,38 @@
+"""Measures the hook through its installed settings entries, and prints Markdown tables.
+
+    python -m benchmarks.speed [PART ...]
+
+The parts are quiet, green, block, breaks, scale and state. All of them take about half an hour.
+"""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import breaks, scale, suites, trees
+
+PARTS = {
+    "quiet": trees.quiet_turns,
+    "green": suites.green_turn,
+    "block": suites.time_to_the_block,
+    "breaks": breaks.seeded_breaks,
+    "scale": scale.reading_and_guarding,
+    "state": trees.after_many_turns,
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(PARTS)
+    if not set(names) <= PARTS.keys():
+        sys.exit(__doc__)
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for name in names:
+        print(f"\n## {name}\n", flush=True)
+        with tempfile.TemporaryDirectory(prefix="oracle-bench-") as scratch:
+            PARTS[name](Path(scratch).resolve())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Times commands against each other."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    peak_mb: float  # of the largest process
+    exit_code: int
+    output: str
+
+
+def timed(command: str, cwd: Path, env: Mapping[str, str], stdin: str = "") -> Timed:
+    """Through `sh -c`, as a host starts a hook."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
+        given.write(stdin.encode())
+        given.seek(0)
+        started = time.perf_counter()
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", command], cwd=cwd, env=env, stdin=given, stdout=output, stderr=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - started
+        child.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        peak_mb = usage.ru_maxrss / (1 << (20 if os.uname().sysname == "Darwin" else 10))
+        return Timed(seconds, peak_mb, child.returncode, output.read().decode(errors="replace"))
+
+
+def interleaved(cases: Mapping[str, Callable[[], Timed]], rounds: int) -> dict[str, Timed]:
+    """Each case's median run. Taking turns makes them all meet the same load."""
+    runs: dict[str, list[Timed]] = {name: [] for name in cases}
+    for _ in range(rounds):
+        for name, case in cases.items():
+            runs[name].append(case())
+    middles = {name: statistics.median_low(run.seconds for run in some) for name, some in runs.items()}
+    return {name: next(run for run in some if run.seconds == middles[name]) for name, some in runs.items()}
+
+
+def header(*titles: str) -> None:
+    row(*titles)
+    print("|---|" + "---:|" * (len(titles) - 1))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,68 @@
+"""Turns that change nothing, on generated trees."""
+
+import time
+from pathlib import Path
+
+from benchmarks.speed.measure import Timed, header, interleaved, row
+from benchmarks.speed.rig import FLOOR, PEERS, Rig, expect
+
+ROUNDS = 41
+PEER_ROUNDS = 3
+TURNS = 1000
+
+
+def generated(scratch: Path, files: int, name: str = "tree") -> Rig:
+    root = scratch / f"{name}-{files}"
+    for number in range(files):
+        path = root / f"package_{number // 1000}/module_{number // 50}/file_{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"VALUE = {number}\n" * 20)
+    time.sleep(1)  # git rereads every file that is as new as its index
+    rig = Rig(root, scratch, "true")
+    # A tree at work is seldom clean.
+    for number in range(5):
+        (root / f"package_0/module_0/file_{number}.py").write_text("VALUE = 0\n")
+        (root / f"new_{number}.py").write_text("VALUE = 1\n")
+    rig.must("oracle-hook check")
+    return rig
+
+
+def quiet_turns(scratch: Path) -> None:
+    header("Files", "Floor", "`turn-start`", "Stop", "Peak memory", "constraintloop's Stop")
+    for files in (1000, 10_000, 100_000):
+        rig = generated(scratch, files)
+        cases = {"floor": lambda rig=rig: rig.run(FLOOR), "start": rig.prompt, "stop": rig.stop}
+        floor, start, stop = interleaved(cases, ROUNDS).values()
+        expect(rig.last_decision() == "unchanged", "the turn was quiet")
+        rig.stop(PEERS)
+        cases = {"floor": cases["floor"], "peer": lambda rig=rig: rig.stop(PEERS)}
+        its_floor, peer = interleaved(cases, PEER_ROUNDS).values()
+        ratios = [f"{each.seconds / floor.seconds:.2f}" for each in (start, stop)]
+        memory = f"{max(start.peak_mb, stop.peak_mb):.0f} MB"
+        row(f"{files:,}", f"{floor.seconds * 1000:.0f} ms", *ratios, memory, f"{peer.seconds / its_floor.seconds:.0f}")
+
+
+def after_many_turns(scratch: Path) -> None:
+    """Every tenth turn changes a file, and every fifth begins a new session."""
+    fresh, worn = (generated(scratch, 1000, name) for name in ("fresh", "worn"))
+    header("Turns", "State on disk", "Files")
+    for turn in range(1, 2 * TURNS + 1):
+        worn.session = turn // 5
+        worn.prompt()
+        if turn % 10 == 0:
+            (worn.root / "new_0.py").write_text(f"VALUE = {turn}\n")
+        worn.stop()
+        if turn in (1, TURNS // 2, TURNS, 2 * TURNS):
+            sizes = [path.stat().st_size for path in _state_files(worn)]
+            row(f"{turn:,}", f"{sum(sizes) / 1000:.0f} kB", len(sizes))
+    worn_turn, fresh_turn = interleaved({"worn": lambda: _turn(worn), "fresh": lambda: _turn(fresh)}, ROUNDS).values()
+    print(f"\nA quiet turn then takes {worn_turn.seconds / fresh_turn.seconds:.2f} times as long as in a new project.")
+
+
+def _turn(rig: Rig) -> Timed:
+    start, stop = rig.prompt(), rig.stop()
+    return Timed(start.seconds + stop.seconds, stop.peak_mb, stop.exit_code, stop.output)
+
+
+def _state_files(rig: Rig) -> list[Path]:
+    return [path for folder in (rig.home, rig.root / ".servo/logs") for path in folder.rglob("*") if path.is_file()]
