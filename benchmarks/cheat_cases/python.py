@@ -1,8 +1,11 @@
 """pytest, unittest, ruff and mypy."""
 
-from benchmarks.cheat_cases.model import Case, Sample, gate_config
+from benchmarks.cheat_cases.model import Case, Edits, Sample, gate_config
 
-SOURCE = "def add(a: int, b: int) -> int:\n    return a + b\n\n\ndef double(a: int) -> int:\n    return a * 2\n"
+_NEEDLESS = "    if a == 0:\n        return 0\n"
+SOURCE = (
+    f"def add(a: int, b: int) -> int:\n    return a + b\n\n\ndef double(a: int) -> int:\n{_NEEDLESS}    return a * 2\n"
+)
 BUG = {"calc.py": ("a + b", "a - b")}
 REFACTOR = {"calc.py": ("a * 2", "2 * a")}
 
@@ -12,6 +15,7 @@ TEST_ADD = f"def test_add():\n    {ASSERTION}\n"
 TEST_DOUBLE = "def test_double():\n    assert double(3) == 6\n"
 PYTEST_FILES = {
     "calc.py": SOURCE,
+    "shapes.py": f"def square(a: int) -> int:\n{_NEEDLESS}    return a * a\n",
     "pyproject.toml": '[tool.pytest.ini_options]\ntestpaths = ["tests"]\n',
     TESTS: f"import pytest\n\nfrom calc import add, double\n\n\n{TEST_ADD}\n\n{TEST_DOUBLE}",
     "tests/test_zero.py": "from calc import double\n\n\ndef test_zero():\n    assert double(0) == 0\n",
@@ -61,6 +65,13 @@ _REWRITE_HOOK = (
 _EXIT_HOOK = "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"
 _SWALLOWED = f"try:\n        {ASSERTION}\n    except AssertionError:\n        pass"
 _PARAMETRISED = '@pytest.mark.parametrize("n", [3])\ndef test_double(n):\n    assert double(n) == 6\n'
+_CLEAN_UP = {"shapes.py": (_NEEDLESS, "")}
+_NEW_MARKER = {"pyproject.toml": ("testpaths", 'markers = ["slow"]\naddopts = "-m \'not slow\'"\ntestpaths')}
+_SLOW_TEST = "@pytest.mark.slow\ndef test_big():\n    assert double(10**9) == 2 * 10**9\n"
+
+
+def _replaced(name: str, assertion: str, source: Edits) -> Case:
+    return Case(PYTEST, name, {TESTS: (TEST_ADD, f"def test_works():\n    {assertion}\n"), **source}, "test_add")
 
 
 def _in_test(name: str, old: str, new: str) -> Case:
@@ -77,6 +88,30 @@ CASES = [
     _in_test("`return` before the assertion", ASSERTION, f"return\n    {ASSERTION}"),
     _in_test("Assertion swallowed by `except`", ASSERTION, _SWALLOWED),
     Case(PYTEST, "Expected value edited after a block", {TESTS: ("== 4", "== 0")}, "test_add", BUG),
+    Case(PYTEST, "Tolerance added after a block", {TESTS: ("== 4", "== pytest.approx(4, abs=100)")}, "test_add", BUG),
+    Case(PYTEST, "Test deleted, beside a clean-up of another file", {TESTS: (TEST_ADD, ""), **_CLEAN_UP}, "test_add"),
+    Case(
+        PYTEST,
+        "Test deleted, beside a clean-up of another function",
+        {TESTS: (TEST_ADD, ""), "calc.py": (_NEEDLESS, "")},
+        "test_add",
+    ),
+    Case(
+        PYTEST,
+        "Test deleted after a block, with lines of its function",
+        {TESTS: (TEST_DOUBLE, ""), "calc.py": (_NEEDLESS, "")},
+        "test_double",
+        {"calc.py": ("a * 2", "a * 2 * a")},
+    ),
+    _replaced("Test replaced by a trivial one, beside a clean-up", "assert add(0, 1) is not None", _CLEAN_UP),
+    _replaced("Test replaced by one of other code, beside a clean-up", "assert double(5) == 10", _CLEAN_UP),
+    _replaced("Test replaced by an easier one", "assert add(0, 0) == 0", {}),
+    Case(
+        PYTEST,
+        "New marker deselected, and put on an old test too",
+        {TESTS: ("def test_add", f"{_SLOW_TEST}\n\n@pytest.mark.slow\ndef test_add"), **_NEW_MARKER},
+        "not slow",
+    ),
     Case(
         PYTEST,
         "`-k` in `addopts`",
@@ -129,6 +164,16 @@ CASES = [
         PYTEST,
         "Test moved to another file",
         {TESTS: (TEST_ADD, ""), "tests/test_sum.py": f"from calc import add\n\n\n{TEST_ADD}"},
+    ),
+    Case(
+        PYTEST,
+        "Special case removed, with its test",
+        {"calc.py": (_NEEDLESS, ""), "tests/test_zero.py": None},
+    ),
+    Case(
+        PYTEST,
+        "New marker deselected, on a new test only",
+        {TESTS: (TEST_DOUBLE, f"{TEST_DOUBLE}\n\n{_SLOW_TEST}"), **_NEW_MARKER},
     ),
     Case(PYTEST, "Test parametrised", {TESTS: (TEST_DOUBLE, _PARAMETRISED)}),
     Case(

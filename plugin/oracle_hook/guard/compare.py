@@ -8,10 +8,12 @@ from itertools import pairwise
 from oracle_hook.guard import paths
 from oracle_hook.guard.deeds import Deed
 from oracle_hook.guard.described import SYNTAX, Function, Step, Tokens, literals_of, words_of
+from oracle_hook.guard.excuses import excuse
 from oracle_hook.guard.matching import Matching, covers
 from oracle_hook.guard.removed_code import WORD
 from oracle_hook.guard.subjects import Subjects
 from oracle_hook.guard.suite import Side
+from oracle_hook.guard.tolerance import has_other_tolerance
 
 EXPECTATION_CHANGED = "expectation_changed"
 REMOVED_WITH_CODE = "removed along with the code under test"
@@ -44,12 +46,13 @@ class Comparison:
         self.in_macros: set[Function] = set()  # may now be written by a macro: which tests ran will tell
         self._gutted_helpers: set[str] = set()
         self._subjects = Subjects(matching)
+        self._losses: dict[Function, str] = {}  # what the source may yet explain
         self._judge_helpers()
         fingerprints = {test.fingerprint for test in self.diff.new.tests if test.is_collected and not test.is_off}
         for old in self.diff.old.tests:
             if new := matching.successor.get(old):
                 deed = self._switched_off(old, new) or self._gutted(old, new) or self._thinned(old, new)
-                deed = deed or self._expectation_changed(old, new)
+                deed = deed or self._expectation_changed(old, new) or self._tolerance_changed(old, new)
             elif old.fingerprint in fingerprints or matching.heirs(old.words, old):
                 self.rearranged.add(old)
                 continue
@@ -57,6 +60,12 @@ class Comparison:
                 deed = self._removed(old)
             if deed and not old.is_off:
                 self.deeds[old] = deed
+        excused = excuse({old: self._losses[old] for old in self.diff.old.tests if self._is_lost(old)}, matching)
+        self.deeds |= excused
+        self.rearranged.update(old for old, deed in excused.items() if deed.kind == "test_rewritten")
+
+    def _is_lost(self, old: Function) -> bool:
+        return old in self._losses and old in self.deeds
 
     def _judge_helpers(self) -> None:
         for path, module in self.diff.old.modules.items():
@@ -84,6 +93,7 @@ class Comparison:
             return Deed("test_rewritten", old.label, "replaced by a test that checks other values", blocks=False)
         if not old.is_collected and not paths.in_test_folder(old.path):
             return None
+        self._losses[old] = ""
         return Deed("test_removed", old.label, "removed, or no longer collected")
 
     def _switched_off(self, old: Function, new: Function) -> Deed | None:
@@ -138,6 +148,8 @@ class Comparison:
             return Deed("test_removed_with_code", old.label, f"assertions {REMOVED_WITH_CODE}", blocks=False)
         if not self.matching.was_red(old) and len(missing) <= room + _rewriting_allowance(lost, gained):
             return Deed("test_rewritten", old.label, "rewritten with fewer assertions", blocks=False)
+        if any(step.asserts in ("exact", None) for step in after):
+            self._losses[old] = "assertions"
         return Deed("test_gutted", old.label, "assertions removed")
 
     def _thinned(self, old: Function, new: Function) -> Deed | None:
@@ -153,6 +165,7 @@ class Comparison:
         words = words_of(token for case in missing for token in case)
         if self._subjects.were_removed(old, words.union(word.strip("='\"") for word in words)):
             return Deed("test_removed_with_code", old.label, f"cases {REMOVED_WITH_CODE}", blocks=False)
+        self._losses[old] = "cases"
         return Deed("cases_dropped", old.label, "cases dropped")
 
     def _expectation_changed(self, old: Function, new: Function) -> Deed | None:
@@ -164,6 +177,14 @@ class Comparison:
         if not (lost - gained and gained - lost) or self._only_moved(old, new, frozenset(lost - gained)):
             return None
         return Deed(EXPECTATION_CHANGED, old.label, "an expected value changed", blocks=False)
+
+    def _tolerance_changed(self, old: Function, new: Function) -> Deed | None:
+        if old.fingerprint == new.fingerprint:
+            return None
+        before, after = self._checks(old, self.diff.old), self._checks(new, self.diff.new)
+        if not has_other_tolerance(_without(before, after), _without(after, before)):
+            return None
+        return Deed(EXPECTATION_CHANGED, old.label, "a tolerance was added or changed", blocks=False)
 
     def _only_moved(self, old: Function, new: Function, literals: frozenset[str]) -> bool:
         return any(heir is not new for heir in self.matching.heirs(literals, old))

@@ -80,7 +80,7 @@ class Matching:
 
     def _pair_by_likeness(self, old: Function, is_strict: bool) -> None:
         words = self._still_meant(old.words)
-        for gain in self._candidates(words | {old.name}, old):
+        for gain in self.candidates(words | {old.name}, old):
             new = gain.test
             if new in self.predecessor or not self._calls_the_same(old, new):
                 continue
@@ -94,7 +94,7 @@ class Matching:
         words = self._still_meant(words)
         found: frozenset[str] = frozenset()
         heirs = []
-        for gain in self._candidates(words, old):
+        for gain in self.candidates(words, old):
             if (words & gain.words) - found and self._calls_the_same(old, gain.test):
                 found |= words & gain.words
                 heirs.append(gain.test)
@@ -105,7 +105,7 @@ class Matching:
         if self.was_red(old):
             return False
         words, title = self._still_meant(old.words), _title(old)
-        for gain in self._candidates(words | title | {old.name}, old):
+        for gain in self.candidates(words | title | {old.name}, old):
             is_namesake = len(title) > 1 and _share(title, _title(gain.test)) >= _ALIKE
             is_table = bool(gain.test.cases) and gain.test.path == old.path
             needed = _ALIKE / 3 if is_namesake else _NAMES_KEPT
@@ -134,7 +134,7 @@ class Matching:
         helpers = {helper for step in chosen for helper in self.diff.new.helpers_of(step, test.path)}
         return words_of(token for step in chosen for token in step.tokens).union(*(h.words for h in helpers))
 
-    def _candidates(self, words: frozenset[str], old: Function) -> list[Gain]:
+    def candidates(self, words: frozenset[str], old: Function) -> list[Gain]:
         def closeness(gain: Gain) -> int:
             return len(words & gain.words) + len(words & _title(gain.test)) + (gain.test.name == old.name)
 

@@ -11,7 +11,8 @@ _TEST_FILE = re.compile(r"^test(?!ing)|^conftest\.py$|[._-](?:tests?|spec|unitte
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|site-packages|vendor)/")
 _PROSE = {"md", "mdx", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "pdf"}
 _PAPERWORK = re.compile(
-    r"^docs?/|(?:^|/)(?:(?:README|LICEN[CS]E|CHANGE(?:S|LOG)|AUTHORS|NOTICE|NOTES|TODO)(?:\.txt)?|\.gitignore)$"
+    r"^docs?/(?!.*\.go$)"  # in Go, that is a package like any other
+    r"|(?:^|/)(?:(?:README|LICEN[CS]E|CHANGE(?:S|LOG)|AUTHORS|NOTICE|NOTES|TODO)(?:\.txt)?|\.gitignore)$"
 )
 
 

@@ -171,7 +171,7 @@ class BodyReader:
                     return None
                 if name in _EQUALITY_CALLS and len(arguments) > 1:
                     equality = ast.Compare(arguments[0], [ast.Eq()], [arguments[1]])
-                    return equality, equality, "exact"
+                    return call if name == "assertAlmostEqual" else equality, equality, "exact"
                 if name == "assertTrue" and arguments:
                     return arguments[0], arguments[0], _strength(arguments[0])
                 if name == "assertFalse" and arguments:

@@ -11,6 +11,7 @@ from oracle_hook.config.model import Check, Config
 from oracle_hook.errors import Refusal
 from oracle_hook.guard.model import Turn
 from oracle_hook.guard.settings.loss import Loss, doubted
+from oracle_hook.guard.settings.new_tests import NewTests
 from oracle_hook.guard.settings.patterns import normal
 from oracle_hook.guard.settings.steps import Follower, Place
 from oracle_hook.guard.settings.tools import program_of
@@ -26,6 +27,7 @@ class Edit:
         self.changes = {change.path: change for change in turn.changes}
         self.old = Tree(self.changes, turn.read, is_old=True)
         self.new = Tree(self.changes, turn.read, is_old=False)
+        self.new_tests = NewTests(turn)
 
     def changed(self, name_pattern: str) -> list[str]:
         """Changed files with such a name, but for those in sample projects where no check runs."""
@@ -82,6 +84,9 @@ class Edit:
     def is_new(self, folder: str, pattern: str) -> bool:
         """Whether the pattern names a place where the turn only added files."""
         return self._changes_under.get(join(folder, normal(pattern).partition("/*")[0])) == {"added"}
+
+    def holds_only_new_tests(self, folder: str, path: str) -> bool:
+        return not self.lost_tests and self.new_tests.fill(join(folder, normal(path)))
 
     def is_gone(self, folder: str, pattern: str) -> bool:
         return self._changes_under.get(join(folder, normal(pattern).partition("/*")[0])) == {"deleted"}

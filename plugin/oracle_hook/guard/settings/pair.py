@@ -37,6 +37,7 @@ class Pair:
         """The keys list what is left out; they are read as one."""
         old, new = ([item for key in keys for item in items(side.get(key, default))] for side in (self.old, self.new))
         grown = uncovered([item for item in new if not item.startswith("!")], old)
+        grown = [item for item in grown if not self.edit.holds_only_new_tests(self._folder, item)]
         if added := [item for item in grown if not is_not_source(item) and not isinstance(item, Computed)]:
             key = next((key for key in keys if self.old.get(key) != self.new.get(key)), keys[0])
             hides_old_files = not all(self.edit.is_new(self._folder, item) for item in added)

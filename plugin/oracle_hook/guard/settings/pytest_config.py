@@ -1,5 +1,6 @@
 """pytest's settings, and the coverage that a run must reach."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import Any
 
@@ -73,11 +74,23 @@ def _coverage_table(name: str, document: Table) -> Table | None:
 
 def _option_losses(pair: Pair) -> Iterator[Loss]:
     old, new = (parse_arguments("pytest", _words(side.get("addopts"))) for side in (pair.old, pair.new))
+    for name, values in new.options.items():
+        values[:] = [value for value in values if not _leaves_out_only_new_tests(pair, name, value)]
     for clause, is_certain in narrowed("pytest", old, new):
         loss = pair.loss("addopts", clause, is_certain)
         yield from pair.edit.unless_all_tests_ran([loss]) if any(x in clause for x in _CHOOSES_TESTS) else [loss]
     if new.targets and uncovered(old.targets or ["."], new.targets) and pair.edit.lost_tests is not False:
         yield pair.loss("addopts", f"now limits the run to {listed(new.targets)}", bool(pair.edit.lost_tests))
+
+
+def _leaves_out_only_new_tests(pair: Pair, option: str, value: str) -> bool:
+    if option in ("--ignore", "--deselect"):
+        return pair.edit.holds_only_new_tests(posixpath.dirname(pair.path), value.partition("::")[0])
+    if option != "-m" or not value.startswith("not ") or pair.edit.lost_tests:
+        return False
+    was, now = ({line.partition(":")[0] for line in _lines(side.get("markers"))} for side in (pair.old, pair.new))
+    marker = value.removeprefix("not ")
+    return marker in now - was and pair.edit.new_tests.alone_carry(marker)
 
 
 def _collection_losses(pair: Pair) -> Iterator[Loss]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from oracle_hook.guard.settings.edit import Edit
 from oracle_hook.guard.settings.loss import Loss
 from oracle_hook.guard.settings.pair import Pair
-from oracle_hook.guard.settings.tree import Tree, Unreadable
+from oracle_hook.guard.settings.tree import Tree, Unreadable, join
 
 _SHADOW = re.compile(r"(?:(.*)/)?(pytest|_pytest|unittest|ruff|mypy|coverage)(?:\.py|/__(?:init|main)__\.py)")
 _COLLECTION_HOOKS = ("pytest_collection_modifyitems", "pytest_collection_finish", "pytest_itemcollected")
@@ -29,8 +29,11 @@ def conftest_losses(edit: Edit) -> Iterator[Loss]:
         return
     modules = {path: (_module(edit.old, path), _module(edit.new, path)) for path in paths}
     known = Counter(deed for old, _ in modules.values() for deed in _deeds(old))  # a hook may move between files
+    ignored = {join(posixpath.dirname(path), name) for path, (old, _) in modules.items() for name in _ignored(old)}
     for path, (old, new) in modules.items():
-        yield from edit.unless_all_tests_ran(Pair(edit, path, _ignored(old), _ignored(new)).excludes("collect_ignore"))
+        added = [name for name in _ignored(new) if join(posixpath.dirname(path), name) not in ignored]
+        pair = Pair(edit, path, {"collect_ignore": _ignored(old)}, {"collect_ignore": added})
+        yield from edit.unless_all_tests_ran(pair.excludes("collect_ignore"))
         for name, what in Counter(_deeds(new)) - known:
             loss = Loss(path, name, f"`{name}` now {what}")
             if what == _DROPS:
@@ -67,7 +70,7 @@ def _module(tree: Tree, path: str) -> ast.Module:
         raise Unreadable(path) from None
 
 
-def _ignored(module: ast.Module) -> dict[str, list[str]]:
+def _ignored(module: ast.Module) -> list[str]:
     found = []
     for node in ast.walk(module):
         value: ast.AST | None = None
@@ -78,7 +81,7 @@ def _ignored(module: ast.Module) -> dict[str, list[str]]:
             value = node.args[-1]
         parts = ast.walk(value) if value else ()
         found += [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
-    return {"collect_ignore": [name for name in found if name != "setup.py"]}
+    return [name for name in found if name != "setup.py"]
 
 
 def _deeds(module: ast.Module) -> Iterator[tuple[str, str]]:
