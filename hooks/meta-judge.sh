@@ -32,5 +32,9 @@ done
 
 command -v oracle-hook >/dev/null 2>&1 && run oracle-hook "$@"
 
+for built in "${CLAUDE_CONFIG_DIR:-${HOME:-}/.claude}"/plugins/data/oracle-hook-*/venv/bin/oracle-hook; do
+  [ -x "$built" ] && run "$built" "$@"
+done
+
 notify "this project uses oracle-hook, which was not found, so nothing was checked. Install it from its repository \
 (\`uv tool install PATH_OR_GIT_URL\`), then run \`oracle-hook install\` here. ORACLE_HOOK_OFF=1 hides this notice."

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from oracle_hook.gate.memory import Memory
+from oracle_hook.store.paths import results_file
 from tests.support.host import HostSession, stable
 from tests.support.programs import npm_program, system_program
 from tests.support.samples import PYTEST
@@ -88,9 +89,9 @@ class Turn:
         self.project.commit()
         if took:
             self.project.check()
-            memory = Memory.of(self.project.root)
+            memory = Memory.read(results_file(self.project.root))
             memory.paces = {name: replace(pace, seconds=took[name]) for name, pace in memory.paces.items()}
-            memory.save(self.project.root)
+            memory.save(results_file(self.project.root))
         self.session.prompt()
 
     def edit(self, old, new, path="calc.py"):
@@ -137,9 +138,9 @@ def test_a_far_break_is_found_by_the_whole_check_and_then_runs_first(turn, proje
     project.write("far-is-broken")
     assert "Only the likeliest" not in turn.stop().block
     project.write("notes.txt", "still broken")
-    memory = Memory.of(project.root)
+    memory = Memory.read(results_file(project.root))
     memory.paces.clear()
-    memory.save(project.root)
+    memory.save(results_file(project.root))
     again = turn.stop(active=True)
     assert "test_far" in again.block
     assert "Only the likeliest" in again.block

@@ -4,19 +4,33 @@ import argparse
 import math
 import shlex
 
-from oracle_hook.cli.place import add_place, add_write_options, command_for, file_line, place_of, show, show_dry_run
+from oracle_hook.cli.place import (
+    add_place,
+    add_write_options,
+    command_for,
+    file_line,
+    is_preview,
+    place_of,
+    show,
+    show_preview,
+)
 from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.load import load_config
 from oracle_hook.config.model import Config
 from oracle_hook.config.rules import MAX_SECONDS
+from oracle_hook.errors import Refusal
+from oracle_hook.hook.plugin import note_plugin_turn
+from oracle_hook.hosts import sessions_around
 from oracle_hook.hosts.base import STOP
 from oracle_hook.install.changes import Change
 from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.installer import Outcome, install, refuse_home_folder
-from oracle_hook.install.place import Place
+from oracle_hook.install.opt_in import change_opt_in, is_opted_in
+from oracle_hook.install.place import PLUGIN, Place
 
 # The host waits this much longer than the gate, so that we report a time-out before it kills us.
 MARGIN_SECONDS = 15
+DIRECT_SECONDS = 600
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,28 +39,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--timeout",
         metavar="S",
         type=_seconds,
-        help=f"seconds that the host waits for the hook (default: [hook] timeout plus {MARGIN_SECONDS})",
+        help=f"seconds that the host waits for the hook (default: [hook] timeout plus {MARGIN_SECONDS}; "
+        f"outside the project, {DIRECT_SECONDS})",
     )
     add_write_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     place = place_of(arguments)
-    refuse_home_folder(place)
+    if place.is_in_project:
+        refuse_home_folder(place)
     config = load_config(place.root)
-    seconds = arguments.timeout or math.ceil(config.hook.timeout) + MARGIN_SECONDS
-    outcome = install(place, seconds, dry_run=arguments.dry_run)
+    if place.scope == PLUGIN:
+        return _opt_in(place, arguments)
+    fitted = math.ceil(config.hook.timeout) + MARGIN_SECONDS
+    seconds = arguments.timeout or (fitted if place.is_in_project else DIRECT_SECONDS)
+    outcome = install(place, seconds, dry_run=is_preview(place, arguments))
     if seconds <= config.hook.timeout:
         outcome.warnings.append(
             f"--timeout {seconds} leaves the checks less than the {config.hook.timeout:g} s of `[hook] timeout`."
         )
-    if arguments.dry_run:
-        show_dry_run(place, outcome)
+    if is_preview(place, arguments):
+        show_preview(place, outcome, arguments)
         return 0
     lines = _describe(place, outcome, seconds)
+    if place.host.trust_step and (place.is_in_project or place.host.name == "codex"):
+        lines.append(place.host.trust_step)
     if outcome.settings or outcome.script:
-        lines += [_what_to_commit(place, config), f"To undo: {command_for('uninstall', place, arguments, '--purge')}"]
+        lines += [_what_to_commit(place, config)] if place.is_in_project else []
+        lines.append(f"To undo: {command_for('uninstall', place, arguments, '--purge')}")
     show(lines, outcome.warnings)
+    return 0
+
+
+def _opt_in(place: Place, arguments: argparse.Namespace) -> int:
+    if arguments.timeout:
+        raise Refusal("usage", f"The plugin's own limit is {DIRECT_SECONDS} s; set `[hook] timeout`, not --timeout.")
+    if arguments.dry_run:
+        show([f"oracle-hook: dry run; {place.root} would be listed in {place.name}."], [])
+        return 0
+    if not is_opted_in(place):
+        for host, session in sessions_around():  # the turn in which this is typed began without us
+            note_plugin_turn(str(place.root), host, session, is_opted_in=False)
+    change_opt_in(place, True)
+    lines = [f"oracle-hook: the plugin guards {place.root} for you, from the next turn.", f"  listed in {place.name}"]
+    lines += [place.host.trust_step] if place.host.trust_step else []
+    show([*lines, f"To undo: {command_for('uninstall', place, arguments)}"], [])
     return 0
 
 

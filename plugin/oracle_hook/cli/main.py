@@ -22,6 +22,7 @@ COMMANDS = {
     "status": "Say whether the hook is installed",
     "pause": "Switch the hook off for you in this project, from the next turn",
     "resume": "Switch the hook on again",
+    "until-green": "Hold the agent to a check until it passes, for the current task",
     "log": "Show recent decisions, and where their output is",
 }
 _HOOK_HANDLERS = {

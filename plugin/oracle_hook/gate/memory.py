@@ -3,12 +3,10 @@
 import hashlib
 import os
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any
 
 from oracle_hook.config.model import Check, Config
 from oracle_hook.results import CheckResult, Counts, Failure
-from oracle_hook.store.paths import results_file
 from oracle_hook.store.records import read_or_none, write_if_possible
 from oracle_hook.workspace.tree import Tree
 
@@ -52,15 +50,11 @@ class Memory:
         except (KeyError, TypeError, AttributeError):
             return Memory()
 
-    @staticmethod
-    def of(root: Path) -> "Memory":
-        return Memory.read(results_file(root))
-
-    def save(self, root: Path) -> None:
+    def save(self, path: str) -> None:
         checks = {name: vars(entry) | {"result": _result_record(entry.result)} for name, entry in self.checks.items()}
         tree = self.tree and self.tree.to_record()
         paces = {name: vars(pace) for name, pace in self.paces.items()}
-        write_if_possible(results_file(root), {"tree": tree, "config": self.config, "checks": checks, "paces": paces})
+        write_if_possible(path, {"tree": tree, "config": self.config, "checks": checks, "paces": paces})
 
     def pace_of(self, check: Check) -> Pace | None:
         pace = self.paces.get(check.name)

@@ -1,5 +1,6 @@
 """A run of the gate that is remembered: as the baseline of later turns, and so that a pass can be reused."""
 
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from oracle_hook.gate.run import run_gate
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.gate.shortcut import Shortcut
 from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.store.paths import project_dir, results_file
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.copies import Copies
 from oracle_hook.workspace.litter import Litter
@@ -27,10 +29,19 @@ def checks_of(config: Config) -> list[Check]:
 class RecordedRun:
     """Make it just before the run. `tree` is the project now; after `run`, it is the project as the checks left it."""
 
-    def __init__(self, root: Path, config: Config, tree: Tree | None = None, copies: Copies | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        config: Config,
+        tree: Tree | None = None,
+        copies: Copies | None = None,
+        is_one_off: bool = False,
+    ) -> None:
+        """`is_one_off` is for checks that are not the project's own, and must not displace its baseline."""
+        self._file = os.path.join(project_dir(root), "one-off-results.json") if is_one_off else results_file(root)
         self._root, self._config, self._copies = root, config, copies
         self._litter = Litter(str(root))
-        self.memory = Memory.of(root)
+        self.memory = Memory.read(self._file)
         self.tree = tree or take_snapshot(str(root), None if copies else self.memory.tree, copies)
         since = self._litter.leave_out(differences(str(root), self.memory.tree, self.tree))
         drop_stale_bytecode(root, {*(since or ()), *(self.tree.files if self.tree else ())})
@@ -75,7 +86,9 @@ class RecordedRun:
             all_ran = len(fresh) == len(checks_of(self._config)) and not any(
                 check.status == "missing" or check.is_partial for check in result.checks
             )
-            self._litter.learn(during, before, self.tree, all_checks_ran=all_ran)
+            self._litter.learn(
+                during, before, self.tree, all_checks_ran=all_ran and self._file == results_file(self._root)
+            )
         during = self._litter.leave_out(during)
         entries, paces = {}, {}
         for check in checks_of(self._config):
@@ -89,7 +102,7 @@ class RecordedRun:
                 entries[check.name] = replace(old, is_current=is_current)
             if pace := _pace(ran, self.memory.pace_of(check)):
                 paces[check.name] = pace
-        Memory(self.tree, digest_of(self._config), entries, paces).save(self._root)
+        Memory(self.tree, digest_of(self._config), entries, paces).save(self._file)
 
 
 def _with_the_rest(ran: CheckResult, old: CheckResult) -> CheckResult:

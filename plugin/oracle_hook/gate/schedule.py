@@ -19,6 +19,9 @@ class Progress:
     def started(self, check: Check) -> None:
         pass
 
+    def waiting(self) -> None:
+        """Every check that can run is running."""
+
     def finished(self, result: CheckResult) -> None:
         pass
 
@@ -44,6 +47,7 @@ class Schedule:
                     thread = Thread(target=self._work, args=(check, [results[name] for name in check.needs]))
                     thread.start()
                     running[check.name] = thread
+                self._progress.waiting()
                 if isinstance(result := self._ended.get(), BaseException):
                     raise result
                 results[result.name] = result

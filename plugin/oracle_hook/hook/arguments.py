@@ -2,7 +2,7 @@
 
 from oracle_hook.hosts import HOST_NAMES
 
-USAGE = """usage: oracle-hook stop|turn-start [--host HOST] [--workspace DIR] [--host-timeout S]
+USAGE = """usage: oracle-hook stop|turn-start [--host HOST] [--workspace DIR | --scope plugin] [--host-timeout S]
 
 The handlers that an agent host calls, with its payload on stdin. `oracle-hook install` sets them up."""
 
@@ -13,12 +13,15 @@ class BadArguments(Exception):
 
 class Arguments:
     def __init__(self, words: list[str]) -> None:
-        values = _read_flags(words, ("--host", "--workspace", "--host-timeout"))
+        values = _read_flags(words, ("--host", "--workspace", "--host-timeout", "--scope"))
         self.host = values.get("--host", "claude")
         self.workspace = values.get("--workspace")
+        self.is_plugin = values.get("--scope") == "plugin"
         timeout = values.get("--host-timeout")
         if self.host not in HOST_NAMES:
             raise BadArguments(f"--host must be one of {', '.join(HOST_NAMES)}")
+        if "--scope" in values and not self.is_plugin:
+            raise BadArguments("--scope can only be plugin")
         if timeout is not None and not (timeout.isdecimal() and len(timeout) < 10 and int(timeout) > 0):
             raise BadArguments("--host-timeout must be a whole number of seconds")
         self.host_timeout = None if timeout is None else int(timeout)

@@ -39,20 +39,26 @@ FAILED = Decision(10, BLOCK, "failed", "the checks fail")
 
 
 def before_looking(
-    *, is_paused: bool, is_planning: bool, has_background_agent: bool, is_servo: bool, is_reentry: bool
+    *,
+    is_paused: bool,
+    is_planning: bool,
+    has_background_agent: bool,
+    is_servo: bool,
+    is_reentry: bool,
+    is_until_green: bool = False,
 ) -> Decision | None:
     """None means that the tree must be compared."""
     return _first(
         (is_paused, PAUSED),
         (is_planning, PLANNING),
         (has_background_agent, BACKGROUND_AGENT),
-        (is_servo and is_reentry, SERVO_NUDGED),
+        (is_servo and is_reentry and not is_until_green, SERVO_NUDGED),
     )
 
 
-def before_checks(*, is_unchanged: bool, has_blocked: bool) -> Decision | None:
+def before_checks(*, is_unchanged: bool, has_blocked: bool, is_until_green: bool = False) -> Decision | None:
     """None means that the checks must run."""
-    return _first((is_unchanged and not has_blocked, UNCHANGED))
+    return _first((is_unchanged and not has_blocked and not is_until_green, UNCHANGED))
 
 
 def after_checks(

@@ -7,7 +7,7 @@ import time
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.arguments import USAGE, Arguments, BadArguments
 from oracle_hook.hook.call import Call, Reply
-from oracle_hook.hosts import load_host
+from oracle_hook.hosts import calling_host
 from oracle_hook.hosts.base import STOP, Host, InvalidPayload, Payload
 from oracle_hook.store import light_json
 
@@ -22,9 +22,9 @@ def run_hook(handler: str, words: list[str]) -> int:
     try:
         arguments = Arguments(words)
         payload = _read_payload()
-        host = load_host(arguments.host)
-        call = Call(host, payload, host.read_event(handler, payload), arguments, started)
-        reply = _answer(handler, call)
+        host = calling_host(arguments.host, payload)
+        call = Call(handler, host, payload, host.read_event(handler, payload), arguments, started)
+        reply = _answer(call)
     except (BadArguments, InvalidPayload) as problem:
         if handler != STOP:
             return 0
@@ -50,9 +50,9 @@ def _read_payload() -> Payload:
     return payload
 
 
-def _answer(handler: str, call: Call) -> Reply:
+def _answer(call: Call) -> Reply:
     try:
-        if handler == STOP:
+        if call.handler == STOP:
             from oracle_hook.hook.stop import handle_stop
 
             return handle_stop(call)

@@ -1,12 +1,14 @@
 """Shows the guard what the turn did."""
 
+import time
 from collections.abc import Sequence
 from functools import cached_property, partial
+from importlib import import_module
 
 from oracle_hook.config.set_up import bytes_of
 from oracle_hook.gate.file_changes import file_changes
+from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard import model as guard
-from oracle_hook.guard.inspect import inspect_turn, requested_failures
 from oracle_hook.hook.baseline import Baseline
 from oracle_hook.hook.change import Change
 from oracle_hook.hook.said import SentBlock
@@ -17,11 +19,21 @@ from oracle_hook.workspace.contents import read_now
 from oracle_hook.workspace.litter import Litter
 
 
+class LoadGuardMeanwhile(Progress):
+    """The guard is a third of what we import, and is not needed until the checks have run."""
+
+    def waiting(self) -> None:
+        time.sleep(0.01)  # lets the check's thread start its process first
+        import_module("oracle_hook.guard.inspect")
+
+
 class Guarding:
     def __init__(self, root: str, turn: Turn, change: Change) -> None:
         self._root, self._turn, self._change = root, turn, change
 
     def findings(self, result: GateResult, baseline: Baseline, blocks: Sequence[SentBlock]) -> list[guard.Finding]:
+        from oracle_hook.guard.inspect import inspect_turn
+
         turn = guard.Turn(
             changes=self._changes,
             before=baseline.of_the_start,
@@ -34,6 +46,8 @@ class Guarding:
 
     def requested(self, result: GateResult) -> set[str]:
         """The ids of failing tests that the turn added while it changed no source."""
+        from oracle_hook.guard.inspect import requested_failures
+
         failures = [failure for check in result.failed_checks for failure in check.failures]
         return requested_failures(self._changes, failures) if failures else set()
 

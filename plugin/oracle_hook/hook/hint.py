@@ -16,12 +16,16 @@ _RULES = (
 )
 
 
-def write_hint(verdict: Verdict) -> str:
+def write_hint(verdict: Verdict, iteration: int | None = None) -> str:
+    """`iteration` is that of an until-green cycle."""
     result = verdict.result
     head = _findings(verdict)
     if verdict.standings:
         opening = "\nAlso, the" if head else "oracle-hook: the"
         head.append(f"{opening} project's checks fail (composite={result.composite}, threshold={result.threshold}).")
+    if iteration:
+        cap = verdict.config.loop.max_iterations
+        head.append(f"until-green, iteration {iteration} of {cap}: make the smallest change for the first failure.")
     head.append(DATA_NOTE)
     tail = [one_line(f"Could not run: {', '.join(result.missing)}", 120)] if result.missing else []
     if any(check.is_partial for check in result.checks):

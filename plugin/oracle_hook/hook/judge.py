@@ -10,27 +10,31 @@ from oracle_hook.hook import decision as table
 from oracle_hook.hook.baseline import Baseline
 from oracle_hook.hook.call import Call, Place, Reply
 from oracle_hook.hook.change import Change
-from oracle_hook.hook.guarding import Guarding
+from oracle_hook.hook.guarding import Guarding, LoadGuardMeanwhile
 from oracle_hook.hook.hint import write_hint
 from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.likely_first import LikelyFirst
 from oracle_hook.hook.notices import write_notice
 from oracle_hook.hook.said import Said, SentBlock, digest, signature_of
 from oracle_hook.hook.session import Session
-from oracle_hook.hook.standing import Past
+from oracle_hook.hook.standing import Past, Standing
 from oracle_hook.hook.time_limit import gate_time_limit
 from oracle_hook.hook.turn import Turn
+from oracle_hook.hook.until_green import strict_config, write_report
 from oracle_hook.hook.verdict import Verdict, concession_in
 from oracle_hook.hosts.base import InvalidPayload
 from oracle_hook.likely.leads import Leads
 from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.store.until_green import Cycle
 from oracle_hook.validation import schema_problem
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.litter import Litter
 
 
 class Judge:
-    def __init__(self, call: Call, place: Place, session: Session, turn: Turn, change: Change) -> None:
+    def __init__(
+        self, call: Call, place: Place, session: Session, turn: Turn, change: Change, cycle: Cycle | None
+    ) -> None:
         if problem := schema_problem(f"{call.host.name}-stop", call.payload):
             raise InvalidPayload(problem)
         self._call, self._place, self._session, self._turn, self._change = call, place, session, turn, change
@@ -39,14 +43,19 @@ class Judge:
         self._concession = concession_in(call.event.last_message) if self._blocks else None
         self._changed_since_block = self._has_changed_since_block()
         self._tree_after = change.now
+        self._cycle, self._config = cycle, Config()
 
     def answer(self) -> Reply:
         try:
             verdict = self._find_verdict()
         except Refusal as refusal:
-            verdict = Verdict(Config(), GateResult("env_error", reason=refusal.reason, message=refusal.message))
+            verdict = Verdict(self._config, GateResult("env_error", reason=refusal.reason, message=refusal.message))
         decision, mode = self._decide(verdict), verdict.config.hook.mode
-        hint = write_hint(verdict) if decision.action == table.BLOCK else None
+        hint = (
+            write_hint(verdict, self._cycle.iterations + 1 if self._cycle else None)
+            if decision.action == table.BLOCK
+            else None
+        )
         self._session.state["pending_hint"] = hint if mode == "next-turn" else None
         if hint and mode == "next-turn":
             decision = decision.deferred()
@@ -58,13 +67,19 @@ class Judge:
         reply = Reply(notice=write_notice(decision, verdict, self._blocks, self._concession))
         if decision.action == table.BLOCK:
             reply.hint, reply.as_context = hint, mode == "context"
+        if self._cycle:
+            self._follow_cycle(self._cycle, decision, reply)
         self._remember(verdict, reply, was_hinted=hint is not None)
         self._log(decision, verdict)
         return reply
 
     def _find_verdict(self) -> Verdict:
         root, turn, change = self._place.root, self._turn, self._change
-        config = load_pinned_config(Path(self._place.config_root), turn.set_up)
+        config_root, cycle = Path(self._place.config_root), self._cycle
+        config = (
+            strict_config(config_root, turn.set_up, cycle) if cycle else load_pinned_config(config_root, turn.set_up)
+        )
+        self._config = config
         baseline = Baseline(root, config, turn, change)
         said = self._said
         past = Past(
@@ -77,21 +92,26 @@ class Judge:
             said.has_nudged,
         )
         guarding = Guarding(root, turn, change)
-        run = RecordedRun(Path(root), config, change.now, turn.copies)
+        run = RecordedRun(
+            Path(root), config, change.now, turn.copies, is_one_off=bool(cycle and config.loop.verify_command)
+        )
         seconds, advice = gate_time_limit(self._call, config)
+
+        def judge(result: GateResult) -> list[Standing]:
+            return past.judge(result, () if cycle else guarding.requested(result))
 
         def blocks(partial: CheckResult) -> bool:
             result = GateResult("below_threshold", checks=[partial])
-            standings = past.judge(result, guarding.requested(result))
+            standings = judge(result)
             is_new = any(not each.is_old and not each.excuse for each in standings)
             return is_new and self._decide(Verdict(config, result, standings)).action == table.BLOCK
 
         leads = Leads(Path(root), change.start, change.now, change.paths, turn.copies)
         shortcut = LikelyFirst(config, run.memory, leads, baseline.latest, blocks)
-        result = run.run(seconds, time_advice=advice, reuse=True, shortcut=shortcut)
+        result = run.run(seconds, LoadGuardMeanwhile(), advice, reuse=cycle is None, shortcut=shortcut)
         self._tree_after = run.tree
 
-        standings = past.judge(result, guarding.requested(result)) if result.status == "below_threshold" else []
+        standings = judge(result) if result.status == "below_threshold" else []
         findings = [] if config.hook.guard == "off" else guarding.findings(result, baseline, said.blocks)
         may_send = config.hook.guard == "block"
         unsent = [each for each in findings if may_send and each.blocks and each.key not in said.sent_findings]
@@ -100,7 +120,7 @@ class Judge:
     def _decide(self, verdict: Verdict) -> table.Decision:
         return table.after_checks(
             gate_status=verdict.result.status,
-            blocks=self._blocks,
+            blocks=max(self._blocks, self._cycle.iterations if self._cycle else 0),
             max_blocks=verdict.config.hook.max_blocks,
             is_reentry=self._call.event.is_reentry,
             counter_works=self._session.counter_works,
@@ -111,6 +131,15 @@ class Judge:
             blocks_with_these_failures=self._said.blocks_in_a_row_with(signature_of(verdict.standings)),
             all_excused=verdict.all_excused,
         )
+
+    def _follow_cycle(self, cycle: Cycle, decision: table.Decision, reply: Reply) -> None:
+        if reply.hint:
+            event = self._call.event
+            cycle.iterations, cycle.sessions, cycle.turn = cycle.iterations + 1, [event.session], event.turn
+            cycle.save()
+        else:
+            reply.notice = write_report(self._config, cycle, decision, reply.notice)
+            cycle.end()
 
     def _has_changed_since_block(self) -> bool:
         if not self._said.blocks:

@@ -10,6 +10,7 @@ from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.session import Session
 from oracle_hook.hook.turn import Turn
 from oracle_hook.store.locks import Busy
+from oracle_hook.store.until_green import Cycle
 
 PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
 
@@ -34,29 +35,53 @@ def _handle(call: Call, place: Place, session: Session) -> Reply:
         session.start_chain()
     turn = Turn(session.folder)
     turn.meet_stop(event)
+    cycle = Cycle.read(place.root)
+    cycle = cycle if cycle and cycle.is_for(event.session) else None
+    armed = cycle if cycle and not cycle.is_interrupted else None
     decision = table.before_looking(
         is_paused=turn.was_paused(place),
         is_planning=event.is_planning,
         has_background_agent=event.has_background_agent,
         is_servo=SERVO_MANIFEST in (turn.set_up or read_set_up(place.config_root)),
         is_reentry=event.is_reentry,
+        is_until_green=armed is not None,
     )
     reply = Reply()
     if decision is None:
         change = Change(place, turn)
         has_blocked = session.state["blocks"] > 0 or not session.counter_works
-        decision = table.before_checks(is_unchanged=change.is_empty, has_blocked=has_blocked)
+        decision = table.before_checks(
+            is_unchanged=change.is_empty, has_blocked=has_blocked, is_until_green=armed is not None
+        )
     if decision is None:
         libraries.enable()
         from oracle_hook.hook.judge import Judge
 
-        reply = Judge(call, place, session, turn, change).answer()
+        reply = Judge(call, place, session, turn, change, armed).answer()
     else:
         log_decision(call, place, decision)
         if decision.keeps_the_turn_open:
             return reply
     turn.set_open(reply.hint is not None)
-    # The agent can run `pause` too, so the user always hears of it.
+    notices = [reply.notice]
+    # The agent can run `pause` and `until-green stop` too, so the user always hears of them.
     if reply.hint is None and place.is_paused:
-        reply.notice = "\n".join(filter(None, (reply.notice, PAUSED_DURING_TURN)))
+        notices.append(PAUSED_DURING_TURN)
+    if cycle and not armed:
+        notices.append(_end_cut_short(cycle))
+    if call.arguments.is_plugin:
+        from oracle_hook.hook.plugin import update_notice
+
+        notices.append(update_notice(session.folder))
+    reply.notice = "\n".join(filter(None, notices)) or None
     return reply
+
+
+def _end_cut_short(cycle: Cycle) -> str:
+    libraries.enable()
+    from pathlib import Path
+
+    from oracle_hook.hook.until_green import cut_short_report
+
+    cycle.end()
+    return cut_short_report(Path(cycle.root), cycle)

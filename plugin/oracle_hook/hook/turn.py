@@ -33,6 +33,10 @@ class Turn:
         return bool(self.serial)
 
     @property
+    def is_open(self) -> bool:
+        return bool(self._record.get("is_open"))
+
+    @property
     def serial(self) -> str:
         """Tells this record from the session's earlier ones."""
         return str(self._record.get("serial", ""))

@@ -1,5 +1,7 @@
 """What every host module provides. The silent path imports this, so the classes are plain ones."""
 
+import os
+
 STOP = "stop"
 TURN_START = "turn-start"
 
@@ -36,26 +38,49 @@ class Event:
 
 
 class Host:
+    """The defaults are what most hosts do."""
+
     name: str
     title: str
     event_names: dict[str, str]  # our handler's name -> the host's name for the event
     settings_files: dict[str, str]  # scope -> file, relative to the project
-    start_folder: str  # a shell expression for where the host's session began
+    home_variable: str  # overrides `home_folder`, which is under the user's home and holds `user_file`
+    home_folder: str
+    user_file: str
+    start_folder = "."  # a shell expression for where the host's session began
     silence = ""  # the reply that says nothing
+    trust_step = ""  # what the user must do before the host runs a new hook
+    # The shape of its settings.
+    command_key, timeout_key, timeout_unit = "command", "timeout", 1
+    has_groups = True  # an event holds {"hooks": [entry]}, not the entries themselves
+    has_exec_form = False  # an entry may give `args`, and then no shell runs
+    required_keys: dict[str, int] = {}  # noqa: RUF012
 
     def read_event(self, handler: str, payload: Payload) -> Event:
         """Raises InvalidPayload for exactly what `schemas/HOST-HANDLER.schema.json` rejects."""
         raise NotImplementedError
 
+    def expect_event(self, handler: str, payload: Payload) -> None:
+        if payload.get("hook_event_name") != self.event_names[handler]:
+            raise InvalidPayload(f"`hook_event_name` must be {self.event_names[handler]}")
+
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         """A hint sends the agent back; a notice is for the user alone."""
-        raise NotImplementedError
+        # A null or a stray value voids the whole reply, so a key is either right or absent.
+        reply: Payload = {"decision": "block", "reason": hint} if hint else {}
+        return reply | ({"systemMessage": notice} if notice else {})
 
     def prompt_reply(self, hint: str) -> Payload:
-        raise NotImplementedError
+        return {"hookSpecificOutput": {"hookEventName": self.event_names[TURN_START], "additionalContext": hint}}
 
     def settings_entry(self, handler: str, command: str, timeout_seconds: int) -> Payload:
-        raise NotImplementedError
+        entry: Payload = {"type": "command", "command": command, "timeout": timeout_seconds}
+        # The status message also replaces our long command in what the model reads.
+        return entry | ({"statusMessage": "oracle-hook: running checks"} if handler == STOP else {})
+
+    @property
+    def home(self) -> str:
+        return os.path.abspath(os.environ.get(self.home_variable) or os.path.expanduser(f"~/{self.home_folder}"))
 
 
 def text_field(payload: Payload, key: str) -> str | None:

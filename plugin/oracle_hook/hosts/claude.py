@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, InvalidPayload, Payload, reentry_flag, text_field
+from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload, reentry_flag, text_field
 
 
 class Claude(Host):
@@ -8,11 +8,12 @@ class Claude(Host):
     title = "Claude Code"
     event_names = {STOP: "Stop", TURN_START: "UserPromptSubmit"}  # noqa: RUF012
     settings_files = {"project": ".claude/settings.json", "local": ".claude/settings.local.json"}  # noqa: RUF012
+    home_variable, home_folder, user_file = "CLAUDE_CONFIG_DIR", ".claude", "settings.json"
+    has_exec_form = True
     start_folder = "${CLAUDE_PROJECT_DIR:-.}"
 
     def read_event(self, handler: str, payload: Payload) -> Event:
-        if payload.get("hook_event_name") != self.event_names[handler]:
-            raise InvalidPayload(f"`hook_event_name` must be {self.event_names[handler]}")
+        self.expect_event(handler, payload)
         return Event(
             session=text_field(payload, "session_id") or "",
             cwd=text_field(payload, "cwd"),
@@ -25,23 +26,10 @@ class Claude(Host):
         )
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
-        # A null or a stray value voids the whole reply, so a key is either right or absent.
-        reply: Payload = {}
-        if hint and as_context:
-            reply["hookSpecificOutput"] = {"hookEventName": "Stop", "additionalContext": hint}
-        elif hint:
-            reply |= {"decision": "block", "reason": hint}
-        if notice:
-            reply["systemMessage"] = notice
-        return reply
-
-    def prompt_reply(self, hint: str) -> Payload:
-        return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": hint}}
-
-    def settings_entry(self, handler: str, command: str, timeout_seconds: int) -> Payload:
-        entry: Payload = {"type": "command", "command": command, "timeout": timeout_seconds}
-        # The status message also replaces our long command in what the model reads.
-        return entry | ({"statusMessage": "oracle-hook: running checks"} if handler == STOP else {})
+        if not (hint and as_context):
+            return super().stop_reply(hint, notice, as_context)
+        context: Payload = {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": hint}}
+        return context | super().stop_reply(None, notice, as_context)
 
 
 def _has_background_agent(tasks: object) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oracle_hook.errors import Refusal
 from oracle_hook.install.changes import Change
-from oracle_hook.install.place import read_file
+from oracle_hook.install.place import read_file, shown
 from oracle_hook.store.files import remove_if_present, write_atomically
 from oracle_hook.store.locks import Busy, Lock
 
@@ -36,12 +36,12 @@ def check_writable(root: Path, changes: Sequence[Change]) -> None:
             continue
         folder = next(parent for parent in change.path.parents if os.path.lexists(parent))
         if not folder.is_dir():
-            raise Refusal("settings_unwritable", f"{_shown(root, folder)} is not a folder; move it away.")
+            raise Refusal("settings_unwritable", f"{shown(root, folder)} is not a folder; move it away.")
         for path in (folder, change.path):
             # The mode is asked too, because access() lets root write anything.
             if os.path.exists(path) and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
                 raise Refusal(
-                    "settings_unwritable", f"{_shown(root, path)} is read-only; make it writable and try again."
+                    "settings_unwritable", f"{shown(root, path)} is read-only; make it writable and try again."
                 )
 
 
@@ -71,7 +71,7 @@ def remove_empty_folders(root: Path, file: Path, keep: Collection[Path] = ()) ->
 
 
 def _apply(root: Path, change: Change) -> None:
-    name = _shown(root, change.path)
+    name = shown(root, change.path)
     # Our lock does not hold back an editor or the host itself.
     if read_file(change.path, name) != change.old:
         raise Refusal("settings_unwritable", f"Another program changed {name} just now; try again.")
@@ -88,7 +88,3 @@ def _apply(root: Path, change: Change) -> None:
         raise Refusal(
             "settings_unwritable", f"{name} cannot be written ({error.strerror}); fix that and try again."
         ) from None
-
-
-def _shown(root: Path, path: Path) -> str:
-    return str(path if path == root else path.relative_to(root))

@@ -22,7 +22,7 @@ class Change:
 
     def diff(self, root: Path) -> bytes:
         """In git's format, byte for byte, so that `git apply` makes the same change."""
-        name = os.fsencode(self.path.relative_to(root))
+        name = os.fsencode(self.path.relative_to(root if root in self.path.parents else "/"))
         old_name, new_name = b"a/" + name, b"b/" + name
         old_mode, new_mode = _git_mode(self.old_mode), _git_mode(self.new_mode)
         lines = [b"diff --git %s %s\n" % (old_name, new_name)]

@@ -11,11 +11,16 @@ _SCRIPT_FAILED = f"oracle-hook: {SCRIPT} is missing or broken, so nothing was ch
 
 
 def script_command(host: Host, handler: str, timeout_seconds: int) -> str:
+    """Codex trusts an entry by its hash, so a change here makes every user trust it again."""
+    command = _in_sh(host, handler, timeout_seconds)
+    # Only Claude Code is known to use sh. Codex uses the login shell, which may be fish.
+    return command if host.name == "claude" else f"sh -c {shlex.quote(command)} || true"
+
+
+def _in_sh(host: Host, handler: str, timeout_seconds: int) -> str:
+    go_to_start = "" if host.start_folder == "." else f'cd "{host.start_folder}" 2>/dev/null; '
     # The session may have begun in a subfolder, so climb, but never out of the repository.
-    find = (
-        f'cd "{host.start_folder}" 2>/dev/null; s={SCRIPT}; '
-        "until [ -f $s ] || [ -d .git ] || [ . -ef .. ]; do cd .. || break; done; "
-    )
+    find = f"{go_to_start}s={SCRIPT}; until [ -f $s ] || [ -d .git ] || [ . -ef .. ]; do cd .. || break; done; "
     start = "$([ -x $s ] || echo sh)"
     if handler == STOP:
         notice = shlex.quote(json.dumps({"systemMessage": _SCRIPT_FAILED}))

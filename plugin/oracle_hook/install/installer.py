@@ -1,6 +1,7 @@
 """`install` and `uninstall`: read the project, plan every change, and only then write."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,10 @@ from oracle_hook.errors import Refusal
 from oracle_hook.install.apply import apply_changes, check_writable, locked, remove_empty_folders
 from oracle_hook.install.changes import Change, mode_of
 from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.entries import script_entries, script_registration
+from oracle_hook.install.entries import entries_for, registration_of
 from oracle_hook.install.exclude import hide_from_git
 from oracle_hook.install.json_tree import Malformed, decode, is_blank
+from oracle_hook.install.known_places import note_given_file, other_places
 from oracle_hook.install.place import Place, read_file
 from oracle_hook.install.plan import Origin, origin_of, read_document, with_entries, without_entries
 from oracle_hook.install.record import Record, load_record, save_record
@@ -42,18 +44,20 @@ def refuse_home_folder(place: Place) -> None:
         )
 
 
-def install(place: Place, stop_seconds: int, *, dry_run: bool = False) -> Outcome:
-    registration = script_registration(place.host)
-    with locked(place.root), place.refusing_malformed():
+def install(place: Place, stop_seconds: int, *, extra: Sequence[str] = (), dry_run: bool = False) -> Outcome:
+    registration = registration_of(place)
+    with locked(_folder_to_lock(place)), place.refusing_malformed():
         place.real_file()
         old = place.read()
-        new = with_entries(old, registration, script_entries(place.host, stop_seconds))
+        new = with_entries(old, registration, entries_for(place, stop_seconds, extra))
         place.check_size(new)
-        script = Script(place.root)
         outcome = _plan_settings(place, old, new)
-        outcome.script = script.refresh()
-        outcome.script_kept_because = "it has been edited" if script.is_edited else None
-        outcome.warnings += settings_warnings(place, read_document(new)) + script_warnings(script)
+        outcome.warnings += settings_warnings(place, read_document(new))
+        if place.is_in_project:
+            script = Script(place.root)
+            outcome.script = script.refresh()
+            outcome.script_kept_because = "it has been edited" if script.is_edited else None
+            outcome.warnings += script_warnings(script)
         # The script comes first, so that no entry ever points at nothing.
         changes = [change for change in (outcome.script, outcome.backup, outcome.settings) if change]
         check_writable(place.root, changes)
@@ -71,17 +75,18 @@ def install(place: Place, stop_seconds: int, *, dry_run: bool = False) -> Outcom
                 "PATH or ORACLE_HOOK_BIN."
             )
         apply_changes(place.root, changes)
+        note_given_file(place, is_installed=True)
     return outcome
 
 
 def uninstall(place: Place, *, purge: bool = False, dry_run: bool = False) -> Outcome:
-    with locked(place.root), place.refusing_malformed():
+    with locked(_folder_to_lock(place)), place.refusing_malformed():
         place.real_file()
         old = place.read()
-        record = load_record(place.root)
-        new = without_entries(old, script_registration(place.host), _origin(place, record))
+        record = load_record(place.owner)
+        new = without_entries(old, registration_of(place), _origin(place, record))
         outcome = _plan_settings(place, old, new)
-        if os.path.lexists(place.root / SCRIPT):
+        if place.is_in_project and os.path.lexists(place.root / SCRIPT):
             outcome.script_kept_because = _why_keep_script(place, new) if purge else "--purge was not given"
             outcome.script = None if outcome.script_kept_because else Script(place.root).removal()
         changes = [change for change in (outcome.backup, outcome.settings, outcome.script) if change]
@@ -91,14 +96,21 @@ def uninstall(place: Place, *, purge: bool = False, dry_run: bool = False) -> Ou
         _hide(place, outcome)
         apply_changes(place.root, changes)
         keep = {place.root / folder for folder in record.empty_folders}
-        if outcome.settings and new is None:
+        if place.is_in_project and outcome.settings and new is None:
             remove_empty_folders(place.root, place.path, keep)
         if outcome.script:
             remove_empty_folders(place.root, place.root / SCRIPT, keep)
-        if record.origins.pop(place.name, None):
+        note_given_file(place, is_installed=False)
+        serves_others = without_entries(new, registration_of(place, any_workspace=True), Origin()) != new
+        if not serves_others and place.name in record.origins:
+            del record.origins[place.name]
             with suppress(OSError):  # The next install replaces a stale record.
-                save_record(place.root, record)
+                save_record(place.owner, record)
     return outcome
+
+
+def _folder_to_lock(place: Place) -> Path:
+    return place.root if place.is_in_project else next(folder for folder in place.path.parents if folder.is_dir())
 
 
 def _plan_settings(place: Place, old: bytes | None, new: bytes | None) -> Outcome:
@@ -119,7 +131,7 @@ def _plan_settings(place: Place, old: bytes | None, new: bytes | None) -> Outcom
 
 def _holds_only_ours(place: Place, data: bytes) -> bool:
     with suppress(Malformed):
-        return without_entries(data, script_registration(place.host), Origin()) is None
+        return without_entries(data, registration_of(place), Origin()) is None
     return False
 
 
@@ -127,7 +139,7 @@ def _origin(place: Place, record: Record) -> Origin:
     """From the record; in a project that has moved, from the backup; in a fresh clone, the likeliest one."""
     if place.name in record.origins:
         return record.origins[place.name]
-    registration = script_registration(place.host)
+    registration = registration_of(place)
     with suppress(Malformed, Refusal):
         backup = read_file(place.backup(), place.name)
         if backup and without_entries(backup, registration, Origin()) == backup:
@@ -137,17 +149,19 @@ def _origin(place: Place, record: Record) -> Origin:
 
 
 def _record_origin(place: Place, old: bytes | None) -> None:
-    record, registration = load_record(place.root), script_registration(place.host)
+    record, registration = load_record(place.owner), registration_of(place, any_workspace=True)
     record.origins[place.name] = origin_of(without_entries(old, registration, _origin(place, record)), registration)
-    for folder in (*Path(place.name).parents[:-1], Path(SCRIPT).parent):
+    for folder in (*Path(place.name).parents[:-1], Path(SCRIPT).parent) if place.is_in_project else ():
         if not (place.root / folder).is_dir():
             record.empty_folders.discard(str(folder))
         elif not os.listdir(place.root / folder):
             record.empty_folders.add(str(folder))
-    save_record(place.root, record)
+    save_record(place.owner, record)
 
 
 def _hide(place: Place, outcome: Outcome) -> None:
+    if not place.is_in_project:
+        return
     files = [outcome.backup.path] if outcome.backup else []
     if place.is_personal and outcome.settings and outcome.settings.old is None:
         files.append(outcome.settings.path)
@@ -166,7 +180,7 @@ def _why_keep_script(place: Place, remaining: bytes | None) -> str | None:
     mention = os.path.basename(SCRIPT).encode()
     if mention in (remaining or b""):
         return f"{place.name} still uses it"
-    for other in place.others():
-        if mention in (read_file(other.path, other.name) or b""):
+    for other in other_places(place):
+        if other.is_in_project and mention in (read_file(other.path, other.name) or b""):
             return f"{other.name} still uses it"
     return None

@@ -6,9 +6,9 @@ Removing an appended item takes away exactly the characters that appending it ad
 import json
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from oracle_hook.install.json_tree import WHITESPACE, Node, parse
+from oracle_hook.install.json_tree import DECODER, WHITESPACE, Node, parse
 
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 
@@ -43,6 +43,9 @@ class Document:
         for key in keys:
             node = node.get(key) if node else None
         return node
+
+    def value(self, node: Node) -> Any:
+        return DECODER.decode(self.text[node.start : node.end])
 
     def inside(self, container: Node) -> str:
         return self.text[container.start + 1 : container.end - 1]

@@ -1,6 +1,7 @@
-"""One host's settings file in one project: where it really is, and what it holds."""
+"""One host's settings file, for one project: where it really is, and what it holds."""
 
 import os
+import shlex
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
-from oracle_hook.hosts import HOST_NAMES, load_host
 from oracle_hook.hosts.base import Host
 from oracle_hook.install.json_tree import Malformed
+from oracle_hook.store.opt_ins import opt_in_file
 
 MAX_SETTINGS_BYTES = 1 << 20
 BACKUP_SUFFIX = ".servo-bak"
+USER, FILE, PLUGIN = "user", "file", "plugin"  # the scopes outside the project; FILE is --settings
 
 
 @dataclass(frozen=True)
@@ -21,24 +23,53 @@ class Place:
     root: Path  # a real path
     host: Host
     scope: str
+    given_file: Path | None = None
+
+    @property
+    def is_in_project(self) -> bool:
+        return self.scope in self.host.settings_files
 
     @property
     def name(self) -> str:
-        return self.host.settings_files[self.scope]
+        return self.host.settings_files[self.scope] if self.is_in_project else str(self.path)
 
     @property
     def path(self) -> Path:
-        return self.root / self.name
+        if self.is_in_project:
+            return self.root / self.name
+        if self.scope == PLUGIN:
+            return Path(opt_in_file())
+        file = self.given_file or Path(self.host.home, self.host.user_file)
+        return Path(os.path.realpath(file.parent), file.name)
+
+    @property
+    def owner(self) -> Path:
+        """What the record of the file's origin is kept under. A user's file serves many projects."""
+        return self.root if self.is_in_project else self.path
 
     @property
     def is_personal(self) -> bool:
         return self.scope == "local"
 
     def real_file(self) -> Path:
-        return real_path_inside(self.root, self.name)
+        if self.is_in_project:
+            return real_path_inside(self.root, self.name)
+        if self.path.is_symlink():
+            real = shlex.quote(os.path.realpath(self.path))
+            raise Refusal(
+                "settings_symlink", f"{self.name} is a link; to edit what it leads to, pass --settings {real}"
+            )
+        if self.path.is_relative_to(self.root):
+            raise Refusal(
+                "settings_in_workspace",
+                f"{self.name} is inside {self.root}, where the agent can edit it; give a file outside, or use "
+                "`--scope project`.",
+            )
+        return self.path
 
     def backup(self) -> Path:
-        return real_path_inside(self.root, os.path.dirname(self.name)) / (self.path.name + BACKUP_SUFFIX)
+        folder = real_path_inside(self.root, os.path.dirname(self.name)) if self.is_in_project else self.path.parent
+        return folder / (self.path.name + BACKUP_SUFFIX)
 
     def read(self) -> bytes | None:
         data = read_file(self.path, self.name)
@@ -55,11 +86,6 @@ class Place:
             yield
         except Malformed as problem:
             raise Refusal("settings_malformed", f"{self.name} {problem}.") from None
-
-    def others(self) -> list["Place"]:
-        """The project's other settings files, for every host."""
-        places = [Place(self.root, host, scope) for host in map(load_host, HOST_NAMES) for scope in host.settings_files]
-        return [place for place in places if place.name != self.name]
 
 
 def real_path_inside(root: Path, name: str) -> Path:
@@ -86,3 +112,7 @@ def read_file(path: Path, name: str) -> bytes | None:
         return None
     except OSError as error:
         raise Refusal("settings_unwritable", f"{name} cannot be read ({error.strerror}); fix that first.") from None
+
+
+def shown(root: Path, path: Path) -> str:
+    return str(path.relative_to(root) if root in path.parents else path)

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from oracle_hook.hosts.base import Payload
 from oracle_hook.install.entries import Registration
 from oracle_hook.install.json_edit import Document, Splice
-from oracle_hook.install.json_tree import BOM, DECODER, Malformed, Node, decode, is_blank
+from oracle_hook.install.json_tree import BOM, Malformed, Node, decode, is_blank
 
 HOOKS = "hooks"
 # The other keys of an entry, such as its status message, are the user's to change.
-_MANAGED_KEYS = ("type", "command", "timeout")
+_MANAGED_KEYS = ("type", "command", "bash", "args", "timeout", "timeoutSec")
 
 
 @dataclass(frozen=True)
@@ -41,29 +40,29 @@ def check_shape(document: Document, registration: Registration) -> None:
             raise Malformed(document.text, node.start, f"{name} must be an {kind}, in {brackets}; correct it")
 
 
-def commands_of(document: Document, event: str) -> list[tuple[Node, str]]:
-    """Each entry of the event that has a command. Like the host, this passes over a malformed sibling."""
-    found = []
-    for group in _items(document.find(HOOKS, event)):
-        for entry in _items(group.get(HOOKS)):
-            command = entry.get("command")
-            if command and isinstance(command.value, str):
-                found.append((entry, command.value))
-    return found
+def entries_of(document: Document, registration: Registration, event: str) -> list[Node]:
+    """Everyone's. Like the host, this passes over a malformed sibling."""
+    items = _items(document.find(HOOKS, event))
+    return [entry for group in items for entry in _items(group.get(HOOKS))] if registration.host.has_groups else items
 
 
 def our_entries(document: Document, registration: Registration, event: str) -> list[Node]:
-    return [entry for entry, command in commands_of(document, event) if registration.is_ours(command)]
+    return [entry for entry in entries_of(document, registration, event) if registration.holds(document.value(entry))]
 
 
 def with_entries(old: bytes | None, registration: Registration, entries: Mapping[str, Payload]) -> bytes:
     """Exactly one entry of ours for each event: an existing one is updated where it stands."""
     document = before = read_document(old)
     check_shape(document, registration)
+    for key, value in registration.host.required_keys.items():
+        if not document.find(key):
+            document = document.edited([document.append(document.root, value, key=key)])
     for event, entry in entries.items():
         ours = our_entries(document, registration, event)
         if not ours:
-            document = document.edited([_add(document, event, entry)])
+            document = document.edited(
+                [_add(document, event, {HOOKS: [entry]} if registration.host.has_groups else entry)]
+            )
             continue
         if len(ours) > 1:
             document = document.edited(_remove(document, ours[1:], Origin()) or [])
@@ -82,7 +81,8 @@ def without_entries(old: bytes | None, registration: Registration, origin: Origi
     splices = _remove(before, ours, origin)
     document = Document("{}") if splices is None else before.edited(splices)
     _check_the_rest_is_unchanged(before, document, registration)
-    if splices is None:
+    is_bare = "" not in origin.containers and document.value(document.root) == registration.host.required_keys
+    if splices is None or is_bare:
         return None if origin.blank_file is None else origin.blank_file.encode()
     return document.text.encode()
 
@@ -105,8 +105,7 @@ def _items(node: Node | None) -> list[Node]:
     return node.children if node and node.kind == "array" else []
 
 
-def _add(document: Document, event: str, entry: Payload) -> Splice:
-    group = {HOOKS: [entry]}
+def _add(document: Document, event: str, group: Payload) -> Splice:
     if groups := document.find(HOOKS, event):
         return document.append(groups, group)
     if hooks := document.find(HOOKS):
@@ -120,7 +119,7 @@ def _update(document: Document, node: Node, entry: Payload) -> list[Splice]:
         current = node.get(key)
         if current is None:
             splices.append(document.append(node, value, key=key))
-        elif key in _MANAGED_KEYS and (current.value != value or current.value is True):  # True == 1
+        elif key in _MANAGED_KEYS and (document.value(current) != value or current.value is True):  # True == 1
             splices.append(document.replace(current, value))
     return splices
 
@@ -157,17 +156,15 @@ def _check_the_rest_is_unchanged(before: Document, after: Document, registration
 
 
 def _users_part(document: Document, registration: Registration) -> object:
-    def is_ours(entry: Any) -> bool:
-        command = entry.get("command") if isinstance(entry, dict) else None
-        return isinstance(command, str) and registration.is_ours(command)
-
-    settings = DECODER.decode(document.text.removeprefix(BOM))
+    settings = registration.host.required_keys | document.value(document.root)
     hooks = settings.setdefault(HOOKS, {})
     for event in registration.events:
         groups, hooks[event] = hooks.get(event, []), []
         for group in groups:
+            if not registration.host.has_groups and registration.holds(group):
+                continue
             if isinstance(group, dict) and isinstance(group.get(HOOKS), list) and group[HOOKS]:
-                group[HOOKS] = [entry for entry in group[HOOKS] if not is_ours(entry)]
+                group[HOOKS] = [entry for entry in group[HOOKS] if not registration.holds(entry)]
                 if not group[HOOKS]:
                     continue
             hooks[event].append(group)

@@ -1,34 +1,40 @@
 """Whether the hook is installed in one place. Reads only."""
 
 import os
+import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oracle_hook.errors import Refusal
-from oracle_hook.hosts.base import STOP, TURN_START
+from oracle_hook.hosts.base import STOP, TURN_START, Payload
 from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.entries import script_registration
-from oracle_hook.install.json_edit import Document
+from oracle_hook.install.direct import read_direct_call
+from oracle_hook.install.entries import registration_of
 from oracle_hook.install.json_tree import Malformed
-from oracle_hook.install.place import Place
+from oracle_hook.install.known_places import other_places
+from oracle_hook.install.opt_in import is_opted_in
+from oracle_hook.install.place import PLUGIN, Place
 from oracle_hook.install.plan import check_shape, our_entries, read_document
 from oracle_hook.install.script import Script
 from oracle_hook.install.warnings import script_warnings, settings_warnings
+from oracle_hook.store.location import recorded_location
 
 
-@dataclass(frozen=True)
+@dataclass
 class Status:
     place: Place
-    entry_present: bool  # for Stop
-    turn_start_present: bool
-    script_present: bool
-    script_edited: bool
-    installed_elsewhere: list[Place]
-    warnings: list[str]
+    entry_present: bool = False  # for Stop; for the plugin, the opt-in
+    turn_start_present: bool = False
+    entries: dict[str, Payload] = field(default_factory=dict)  # ours, by handler
+    script_present: bool = False
+    script_edited: bool = False
+    program: str | None = None  # where there is no script
+    program_present: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def state(self) -> str:
-        if self.entry_present and self.script_present:
+        if self.entry_present and (self.script_present or self.program_present):
             return "installed"
         return (
             "inconsistent" if self.entry_present or self.turn_start_present or self.script_present else "not_installed"
@@ -41,7 +47,8 @@ class Status:
             "entry_present": self.entry_present,
             "script_present": self.script_present,
             "settings_path": str(self.place.path),
-            "script_path": str(self.place.root / SCRIPT),
+            "script_path": str(self.place.root / SCRIPT) if self.place.is_in_project else None,
+            "program_path": self.program,
             "host": self.place.host.name,
             "scope": self.place.scope,
             "turn_start_present": self.turn_start_present,
@@ -51,38 +58,41 @@ class Status:
 
 
 def read_status(place: Place) -> Status:
-    document = _read(place)
-    warnings = settings_warnings(place, document)
+    if place.scope == PLUGIN:
+        return _plugin_status(place)
+    registration = registration_of(place)
+    with place.refusing_malformed():
+        document = read_document(place.read())
+    status = Status(place, warnings=settings_warnings(place, document))
     try:
-        check_shape(document, script_registration(place.host))
+        check_shape(document, registration)
     except Malformed as problem:
-        warnings.append(f"{place.name} {problem}.")
-    script = Script(place.root) if os.path.isfile(place.root / SCRIPT) else None
-    return Status(
-        place,
-        entry_present=_has_entry(place, document, STOP),
-        turn_start_present=_has_entry(place, document, TURN_START),
-        script_present=script is not None,
-        script_edited=script is not None and script.is_edited,
-        installed_elsewhere=installed_elsewhere(place),
-        warnings=warnings + (script_warnings(script) if script else []),
-    )
+        status.warnings.append(f"{place.name} {problem}.")
+    for handler, event in place.host.event_names.items():
+        if ours := our_entries(document, registration, event):
+            status.entries[handler] = document.value(ours[0])
+    status.entry_present, status.turn_start_present = STOP in status.entries, TURN_START in status.entries
+    if place.is_in_project and os.path.isfile(place.root / SCRIPT):
+        script = Script(place.root)
+        status.script_present, status.script_edited = True, script.is_edited
+        status.warnings += script_warnings(script)
+    elif call := read_direct_call(registration.command_of(status.entries.get(STOP)) or ""):
+        status.program, status.program_present = call.program, bool(shutil.which(call.program))
+    return status
 
 
 def installed_elsewhere(place: Place) -> list[Place]:
-    return [other for other in place.others() if _has_stop_entry(other)]
+    return [other for other in other_places(place) if has_stop_entry(other)]
 
 
-def _read(place: Place) -> Document:
-    with place.refusing_malformed():
-        return read_document(place.read())
+def _plugin_status(place: Place) -> Status:
+    if not is_opted_in(place):
+        return Status(place)
+    program = os.environ.get("ORACLE_HOOK_BIN") or recorded_location() or shutil.which("oracle-hook")
+    return Status(place, True, True, program=program, program_present=bool(program and os.path.isfile(program)))
 
 
-def _has_entry(place: Place, document: Document, handler: str) -> bool:
-    return bool(our_entries(document, script_registration(place.host), place.host.event_names[handler]))
-
-
-def _has_stop_entry(place: Place) -> bool:
+def has_stop_entry(place: Place) -> bool:
     with suppress(Refusal):
-        return _has_entry(place, _read(place), STOP)
+        return read_status(place).entry_present
     return False

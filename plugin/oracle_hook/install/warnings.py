@@ -4,10 +4,10 @@ import subprocess
 
 from oracle_hook.hosts.base import STOP
 from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.entries import runs_our_script
+from oracle_hook.install.entries import script_registration
 from oracle_hook.install.json_edit import Document
 from oracle_hook.install.place import Place
-from oracle_hook.install.plan import commands_of
+from oracle_hook.install.plan import entries_of
 from oracle_hook.install.script import Script
 
 
@@ -17,9 +17,11 @@ def settings_warnings(place: Place, document: Document) -> list[str]:
     if switch and switch.value is True:
         warnings.append(f"`disableAllHooks` is true in {place.name}, so no hook runs until you remove it.")
     event = place.host.event_names[STOP]
-    if any(
-        SCRIPT in command and not runs_our_script(place.host, command) for _, command in commands_of(document, event)
-    ):
+    registration = script_registration(place.host)
+    commands = [
+        registration.command_of(document.value(each)) or "" for each in entries_of(document, registration, event)
+    ]
+    if place.is_in_project and any(SCRIPT in command and not registration.is_ours(command) for command in commands):
         warnings.append(
             f"Your own {event} command in {place.name} names {SCRIPT}, and was left alone; "
             "it need not run the script once our entry is there."

@@ -22,3 +22,13 @@ def record_location() -> None:
                 return
     make_private_dirs(data_dir())
     write_atomically(path, record, mode=0o600)
+
+
+def recorded_location() -> str | None:
+    """The recorded `launch.py`, while it and its interpreter exist."""
+    try:
+        with open(os.path.join(data_dir(), "location"), "rb") as file:
+            version, python, launcher = os.fsdecode(file.read()).split("\n")[:3]
+    except (OSError, ValueError):
+        return None
+    return launcher if version == "1" and os.access(python, os.X_OK) and os.path.isfile(launcher) else None

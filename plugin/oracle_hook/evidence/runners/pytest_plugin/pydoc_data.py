@@ -27,7 +27,7 @@ def pytest_configure(config: Any) -> None:
     else:
         settings = start_recording(config, folder) if folder else None
     if settings:
-        config.pluginmanager.register(Describer())
+        config.pluginmanager.register(Describer(config.option))
         if settings["files"]:
             config.pluginmanager.register(Selector(config, settings))
             if settings.get("haste"):
@@ -55,7 +55,11 @@ def root_of(config: Any) -> str:
 class Describer:
     """Puts the traceback's places on each failed report, whatever --tb says. xdist carries them to the controller."""
 
+    FULL_TRACEBACKS = 20
     call: Any = None
+
+    def __init__(self, options: Any) -> None:
+        self.options, self.failures = options, 0
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> None:
@@ -66,6 +70,10 @@ class Describer:
         call, self.call = self.call, None
         if call is not None and call.excinfo is not None and report.failed:
             report.oracle_hook_frames = frames_of(call.excinfo.value)
+            self.failures += 1
+            # pytest's own style parses each frame's source, which for hundreds of failures outlasts the suite.
+            if self.failures == self.FULL_TRACEBACKS and getattr(self.options, "tbstyle", None) == "auto":
+                self.options.tbstyle = "native"
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
         if getattr(report, "when", "collect") == "collect":

@@ -1,0 +1,92 @@
+"""`oracle-hook until-green start|stop`: holds the agent to a check for the current task."""
+
+import argparse
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from oracle_hook.cli.arguments import add_target, target_of
+from oracle_hook.cli.place import show
+from oracle_hook.config.set_up import is_set_up
+from oracle_hook.detect.registry import detect_checks
+from oracle_hook.errors import Refusal
+from oracle_hook.hook.call import Place
+from oracle_hook.hook.turn import Turn
+from oracle_hook.hook.until_green import command_of, cut_short_report, strict_config
+from oracle_hook.hosts import sessions_around
+from oracle_hook.hosts.base import Event
+from oracle_hook.install.known_places import all_places
+from oracle_hook.install.status import has_stop_entry
+from oracle_hook.store.paths import data_dir, session_dir
+from oracle_hook.store.switches import PAUSED, is_on
+from oracle_hook.store.until_green import Cycle
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=("start", "stop"))
+    add_target(parser)
+    parser.add_argument("--command", metavar="C", help="what must pass (default: [loop] verify_command, else the gate)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = target_of(arguments)
+    if arguments.command is not None and not arguments.command.strip():
+        raise Refusal("usage", "--command is empty; give the command that must pass.")
+    return _start(root, arguments.command) if arguments.action == "start" else _stop(root)
+
+
+def _start(root: Path, command: str | None) -> int:
+    if command is None and not is_set_up(str(root)):
+        raise Refusal("manifest_missing", f"{root} has no verify command; {_proposal(root)}")
+    if is_on(root, PAUSED):
+        raise Refusal(
+            "paused", "The hook is paused here, so nothing would be enforced; run `oracle-hook resume` first."
+        )
+    sessions = sessions_around()
+    cycle, running = Cycle(str(root), command, [session for _, session in sessions]), Cycle.read(str(root))
+    # Starting again in mid-cycle must buy neither more iterations nor an easier command.
+    is_same_task = (
+        running and running.iterations and not running.is_interrupted and any(map(running.is_for, cycle.sessions))
+    )
+    cycle = running if running and is_same_task else cycle
+    config = strict_config(root, None, cycle)
+    if not cycle.save():
+        raise Refusal("state_unwritable", f"{data_dir()} cannot be written; fix that, or set ORACLE_HOOK_DATA_DIR.")
+    for host, session in sessions:
+        turn = Turn(session_dir(root, host, session))
+        if not turn.is_open:  # the hook did not see this turn begin, and the guard needs something to compare with
+            turn.begin(Event(session=session, cwd=None), Place(str(root), str(root)))
+    lines = [
+        f"oracle-hook: until-green is {'already ' * bool(is_same_task)}armed: {cycle.iterations} of "
+        f"{config.loop.max_iterations} iterations used. Each stop runs: {command_of(config)}",
+        "To end it early: `oracle-hook until-green stop`",
+    ]
+    is_installed = any(map(has_stop_entry, all_places(root)))
+    show(
+        lines, [] if is_installed else ["no hook is installed here, so only the plugin, if you have it, enforces this."]
+    )
+    return 0
+
+
+def _proposal(root: Path) -> str:
+    checks = detect_checks(root).checks
+    steps = [
+        check.command if check.cwd == "." else f"(cd {shlex.quote(check.cwd)} && {check.command})" for check in checks
+    ]
+    if not steps:
+        return "name one with --command."
+    return f"if this is the right one, confirm it with --command {shlex.quote(' && '.join(steps))}"
+
+
+def _stop(root: Path) -> int:
+    cycle = Cycle.read(str(root))
+    if cycle is None:
+        show(["oracle-hook: until-green is not armed."], [])
+        return 0
+    # The agent can run this too, so the next stop tells the user.
+    cycle.is_interrupted = True
+    if not (cycle.sessions and cycle.save()):
+        with suppress(OSError):
+            cycle.end()
+    show([cut_short_report(root, cycle)], [])
+    return 0

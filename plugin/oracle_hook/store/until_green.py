@@ -1,0 +1,47 @@
+"""An armed `until-green` cycle. A project has at most one."""
+
+import os
+import time
+
+from oracle_hook.store.files import remove_if_present
+from oracle_hook.store.paths import data_dir, project_dir
+from oracle_hook.store.records import read_or_none, write_if_possible
+
+_FORGOTTEN_SECONDS = 24 * 3600
+
+
+class Cycle:
+    def __init__(self, root: str, command: str | None, sessions: list[str]) -> None:
+        self.root = root
+        self.command = command  # None: the config's, or the gate
+        self.sessions = sessions  # whose task it is; empty until the first stop claims it
+        self.iterations = 0
+        self.is_interrupted = False
+        self.turn: str | None = None  # the host's id of the turn that was last sent back
+
+    @staticmethod
+    def read(root: str) -> "Cycle | None":
+        record = read_or_none(_path(root))
+        try:
+            if record is None or time.time() - record["time"] > _FORGOTTEN_SECONDS:
+                return None
+            cycle = Cycle(root, record["command"] and str(record["command"]), list(record["sessions"]))
+            cycle.iterations, cycle.is_interrupted = int(record["iterations"]), bool(record["is_interrupted"])
+            cycle.turn = record["turn"]
+        except (KeyError, TypeError, ValueError):
+            return None
+        return cycle
+
+    def is_for(self, session: str) -> bool:
+        return not self.sessions or session in self.sessions
+
+    def save(self) -> bool:
+        return write_if_possible(_path(self.root), vars(self) | {"time": time.time()})
+
+    def end(self) -> None:
+        remove_if_present(_path(self.root))
+
+
+def _path(root: str) -> str:
+    """In one folder for all projects, so that the plugin's launcher sees at a glance whether any is armed."""
+    return os.path.join(data_dir(), "until-green", os.path.basename(project_dir(root)))
