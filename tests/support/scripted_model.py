@@ -7,33 +7,13 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from protocols import anthropic, chat, gemini, responses
+
 AFTER_THE_SCRIPT = "Done."
 # What a host's side requests (titles, classifiers) get. They offer no tools, and use up no step.
 SIDE_ANSWER = '{"ok": true, "reason": "scripted"}'
-
-
-def server_sent(events):
-    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-
-
-def anthropic_stream(step, serial, request):
-    if isinstance(step, str):
-        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
-    else:
-        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step["shell"]})}
-        reason = "tool_use"
-    message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": request["model"], "content": []}
-    return server_sent(
-        [
-            {"type": "message_start", "message": message | {"usage": {"input_tokens": 1000, "output_tokens": 0}}},
-            {"type": "content_block_start", "index": 0, "content_block": block},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 0}},
-            {"type": "message_stop"},
-        ]
-    )
+# A part of the request's path -> the protocol. Any other path is Anthropic's.
+PROTOCOLS = {"/responses": responses, "/chat/completions": chat, "/models/": gemini}
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -56,11 +36,8 @@ class ScriptedModel(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if "count_tokens" in self.path:
-            self.answer("application/json", '{"input_tokens": 10}')
-        else:
-            step = self.server.next_step(request)
-            self.answer("text/event-stream", anthropic_stream(step, len(self.server.requests), request))
+        protocol = next((module for part, module in PROTOCOLS.items() if part in self.path), anthropic)
+        self.answer(*protocol.answer(self.path, request, self.server))
 
     def answer(self, content_type, body):
         self.send_response(200)

@@ -1,0 +1,1 @@
+"""One module per model API. Each has `answer(path, request, model)`, which returns a content type and a body."""
