@@ -18,8 +18,11 @@ find_tool() {
     python=''
   fi
   # A PATH that leads into the open project could name a stranger's program.
-  tool=$(command -v oracle-hook) && case $tool in "${PWD%/}"/*/bin/oracle-hook) [ "$PWD" = "${HOME:-}" ] ;;
-    /*) [ "${tool%/*}" != "$PWD" ] ;; *) false ;; esac && return
+  tool=$(command -v oracle-hook) && case $tool in
+    "$PWD"/*) [ "$PWD" = "${HOME:-}" ] ;;
+    /*) ;;
+    *) false ;;
+  esac && return
   for venv_found in "$venv" "$data/plugin/venv"; do
     tool=$venv_found/bin/oracle-hook
     [ -x "$tool" ] && [ -x "$venv_found/bin/python" ] && return

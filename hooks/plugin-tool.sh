@@ -25,6 +25,7 @@ build() {
   # In place, so that the paths in installed entries stay right, and a failed update leaves the old tool working.
   {
     { "$venv/bin/python" -I -m pip --version || "$base" -I -m venv --clear "$venv"; } &&
+      echo unfinished >"$venv/built-from" &&
       "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "${hooks%/*}"
   } >"$log" 2>&1 || refuse plugin_build_failed "The tool could not be built, as $log explains; it needs Python's \
 venv module (python3-venv on Debian) and a way to download packages."

@@ -9,6 +9,7 @@ import sys
 from typing import NoReturn
 
 from oracle_hook.assets import version
+from oracle_hook.cli.examples import examples_for
 from oracle_hook.errors import Refusal
 from oracle_hook.store.crashes import record_crash
 from oracle_hook.text import one_line
@@ -24,6 +25,7 @@ COMMANDS = {
     "resume": "Switch the hook on again",
     "until-green": "Hold the agent to a check until it passes, for the current task",
     "log": "Show recent decisions, and where their output is",
+    "completion": "Print a tab-completion script for your shell",
 }
 _HOOK_HANDLERS = {
     "stop": "The Stop handler that hosts call, with the payload on stdin",
@@ -62,14 +64,16 @@ def build_parser(load: list[str]) -> argparse.ArgumentParser:
     """The parser of the whole command line, with the arguments of the commands in `load`."""
     parser = _Parser(
         prog="oracle-hook",
-        description="Runs a project's own checks when a coding agent tries to stop, and sends it back if they fail.",
-        epilog="Start with `oracle-hook init`, then `oracle-hook install`, in the project's folder.",
+        description="Runs a project's own checks when a coding agent tries to stop,\nand sends it back if they fail.",
+        epilog=examples_for(""),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"oracle-hook {version()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in (COMMANDS | _HOOK_HANDLERS).items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
         if name in load and name in COMMANDS:
+            command.epilog, command.formatter_class = examples_for(name), parser.formatter_class
             module = importlib.import_module(f"oracle_hook.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)

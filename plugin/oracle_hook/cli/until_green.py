@@ -23,7 +23,7 @@ from oracle_hook.store.until_green import Cycle
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=("start", "stop"))
+    parser.add_argument("action", choices=("start", "stop"), help="arm the cycle, or end it early")
     add_target(parser)
     parser.add_argument("--command", metavar="C", help="what must pass (default: [loop] verify_command, else the gate)")
 
@@ -45,10 +45,9 @@ def _start(root: Path, command: str | None) -> int:
     sessions = sessions_around()
     cycle, running = Cycle(str(root), command, [session for _, session in sessions]), Cycle.read(str(root))
     # Starting again in mid-cycle must buy neither more iterations nor an easier command.
-    is_same_task = (
-        running and running.iterations and not running.is_interrupted and any(map(running.is_for, cycle.sessions))
-    )
-    cycle = running if running and is_same_task else cycle
+    is_same_task = running is not None and _is_same_task(running, cycle.sessions)
+    if running and is_same_task:
+        cycle, running.is_stopped = running, False
     config = strict_config(root, None, cycle)
     if not cycle.save():
         raise Refusal("state_unwritable", f"{data_dir()} cannot be written; fix that, or set ORACLE_HOOK_DATA_DIR.")
@@ -57,15 +56,24 @@ def _start(root: Path, command: str | None) -> int:
         if not turn.is_open:  # the hook did not see this turn begin, and the guard needs something to compare with
             turn.begin(Event(session=session, cwd=None), Place(str(root), str(root)))
     lines = [
-        f"oracle-hook: until-green is {'already ' * bool(is_same_task)}armed: {cycle.iterations} of "
+        f"oracle-hook: until-green is {'already ' * is_same_task}armed: {cycle.iterations} of "
         f"{config.loop.max_iterations} iterations used. Each stop runs: {command_of(config)}",
         "To end it early: `oracle-hook until-green stop`",
     ]
+    if running and running.iterations and not is_same_task:
+        lines.insert(0, f"{cut_short_report(root, running)}\nThat was the cycle that this one replaces.\n")
     is_installed = any(map(has_stop_entry, all_places(root)))
     show(
         lines, [] if is_installed else ["no hook is installed here, so only the plugin, if you have it, enforces this."]
     )
     return 0
+
+
+def _is_same_task(running: Cycle, sessions: list[str]) -> bool:
+    if not running.iterations or running.is_interrupted:
+        return False
+    # With no session, this may be a person at a terminal, who needs a way to leave a dead session's cycle behind.
+    return any(map(running.is_for, sessions)) if sessions else not running.is_stopped
 
 
 def _proposal(root: Path) -> str:
@@ -84,7 +92,7 @@ def _stop(root: Path) -> int:
         show(["oracle-hook: until-green is not armed."], [])
         return 0
     # The agent can run this too, so the next stop tells the user.
-    cycle.is_interrupted = True
+    cycle.is_stopped = True
     if not (cycle.sessions and cycle.save()):
         with suppress(OSError):
             cycle.end()

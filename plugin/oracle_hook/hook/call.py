@@ -5,7 +5,7 @@ import time
 
 from oracle_hook.config.set_up import is_set_up
 from oracle_hook.hook.arguments import Arguments
-from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload
+from oracle_hook.hosts.base import Event, Host, Payload
 from oracle_hook.store.paths import session_dir
 from oracle_hook.store.switches import PAUSED, is_on
 from oracle_hook.store.until_green import Cycle
@@ -23,8 +23,9 @@ class Reply:
 
 
 class Place:
-    def __init__(self, root: str, installed_for: str) -> None:
+    def __init__(self, root: str, installed_for: str, is_for_cycle_only: bool = False) -> None:
         self.root = root  # the folder to judge
+        self.is_for_cycle_only = is_for_cycle_only  # then nothing may run but what until-green was armed with
         self._installed_for = installed_for  # differs when the session is in a worktree
         # A new worktree lacks a config that is not yet committed.
         self.config_root = root if is_set_up(root) else installed_for
@@ -63,29 +64,19 @@ class Call:
         # Codex does not set it, so there it could only be an outer session's.
         start = os.environ.get("CLAUDE_PROJECT_DIR") if self.host.name != "codex" else None
         if self.arguments.is_plugin:
-            installed_for = self._plugins_project(cwd, start)
-        else:
-            installed_for = self.arguments.workspace or self._nearest_project(cwd, start)
-        if installed_for is None:
-            return None
-        installed_for = os.path.realpath(installed_for)
-        root = workspace_for(installed_for, cwd)
-        return None if root is None else Place(root, installed_for)
+            return self._plugins_place(cwd, start)
+        return _place_for(self.arguments.workspace or self._nearest_project(cwd, start), cwd)
 
-    def _plugins_project(self, cwd: str, start: str | None) -> str | None:
-        from oracle_hook.hook.plugin import note_plugin_turn, opted_in_project, was_opted_in
+    def _plugins_place(self, cwd: str, start: str | None) -> Place | None:
+        from oracle_hook.hook.plugin import guarded_project
 
-        opted_in = opted_in_project(cwd)
-        root = opted_in or self._nearest_project(cwd, start)
-        if root is None:
-            return None
-        host, session = self.host.name, self.event.session
-        if self.handler == TURN_START:
-            note_plugin_turn(root, host, session, bool(opted_in))
-        at_the_start = was_opted_in(root, host, session) if self.handler == STOP else None
-        cycle = Cycle.read(root)  # arming one is the user's word too
-        may_act = bool(opted_in) if at_the_start is None else at_the_start
-        return root if may_act or (cycle and cycle.is_for(session)) else None
+        guarded = _place_for(guarded_project(self.handler, self.host.name, self.event, cwd), cwd)
+        # Arming until-green is the user's word too, but for that cycle alone.
+        for root in (default_target(os.path.realpath(folder)) for folder in (cwd, start) if folder):
+            cycle = Cycle.read(root)
+            if cycle and cycle.is_for(self.event.session) and not (guarded and guarded.root == root):
+                return Place(root, root, is_for_cycle_only=True)
+        return guarded
 
     def _nearest_project(self, *folders: str | None) -> str | None:
         for root in (default_target(os.path.abspath(folder)) for folder in folders if folder):
@@ -95,3 +86,11 @@ class Call:
             if Cycle.read(root):
                 return root
         return None
+
+
+def _place_for(installed_for: str | None, cwd: str) -> Place | None:
+    if installed_for is None:
+        return None
+    installed_for = os.path.realpath(installed_for)
+    root = workspace_for(installed_for, cwd)
+    return None if root is None else Place(root, installed_for)

@@ -44,6 +44,8 @@ class Judge:
         self._changed_since_block = self._has_changed_since_block()
         self._tree_after = change.now
         self._cycle, self._config = cycle, Config()
+        if cycle:  # neither a new chain nor a new cycle begins the count again
+            self._blocks = cycle.iterations = max(self._blocks, cycle.iterations)
 
     def answer(self) -> Reply:
         try:
@@ -120,7 +122,7 @@ class Judge:
     def _decide(self, verdict: Verdict) -> table.Decision:
         return table.after_checks(
             gate_status=verdict.result.status,
-            blocks=max(self._blocks, self._cycle.iterations if self._cycle else 0),
+            blocks=self._blocks,
             max_blocks=verdict.config.hook.max_blocks,
             is_reentry=self._call.event.is_reentry,
             counter_works=self._session.counter_works,

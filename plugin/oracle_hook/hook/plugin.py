@@ -2,32 +2,44 @@
 
 import os
 
+from oracle_hook.hosts.base import TURN_START, Event
+from oracle_hook.store.files import remove_if_present
 from oracle_hook.store.opt_ins import opted_in_projects
-from oracle_hook.store.paths import session_dir
+from oracle_hook.store.paths import data_dir, file_name_for
 from oracle_hook.store.records import read_or_none, write_if_possible
 from oracle_hook.workspace.locate import workspace_for
-from oracle_hook.workspace.repository import contains
+from oracle_hook.workspace.repository import contains, find_repository
 
+KEPT_SESSIONS = 100
 _OUTDATED = "oracle-hook: the plugin was updated, but its tool was not. Run /oracle-hook:doctor to rebuild it."
+_OPTED_OUT = "oracle-hook: opted out during this turn, so off from the next. /oracle-hook:install undoes that."
 
 
-def opted_in_project(cwd: str) -> str | None:
-    """The innermost one that the session is in. Being above a project is not being in it."""
-    for root in sorted(opted_in_projects(), key=len, reverse=True):
-        if (workspace := workspace_for(root, cwd)) and contains(workspace, cwd):
-            return root
-    return None
+def guarded_project(handler: str, host: str, event: Event, cwd: str) -> str | None:
+    """The project that holds `cwd` and was opted in when the turn began."""
+    path = _turn_path(host, event.session)
+    record = read_or_none(path) or {}
+    projects = record.get("projects")
+    is_new_turn = handler == TURN_START and not (event.turn and event.turn == record.get("turn"))
+    if is_new_turn or not isinstance(projects, list):
+        projects = opted_in_projects()
+    if is_new_turn:
+        write_if_possible(path, {"turn": event.turn, "projects": projects})
+        if not record:
+            _forget_old_sessions(os.path.dirname(path))
+    return _innermost(projects, cwd)
 
 
 def note_plugin_turn(root: str, host: str, session: str, is_opted_in: bool) -> None:
-    if was_opted_in(root, host, session) is not is_opted_in:
-        write_if_possible(_path(root, host, session), {"is_opted_in": is_opted_in})
+    """For a turn that began unseen. A record stands, or opting out and in again would switch a turn's check off."""
+    if read_or_none(path := _turn_path(host, session)) is None:
+        projects = [other for other in opted_in_projects() if other != root] + [root] * is_opted_in
+        write_if_possible(path, {"turn": None, "projects": projects})
 
 
-def was_opted_in(root: str, host: str, session: str) -> bool | None:
-    """At the turn's start. None with no record."""
-    record = read_or_none(_path(root, host, session))
-    return None if record is None else bool(record.get("is_opted_in"))
+def opt_out_notice(root: str) -> str | None:
+    """The agent can run `uninstall` too, so the user always hears of it."""
+    return None if _innermost(opted_in_projects(), root) else _OPTED_OUT
 
 
 def update_notice(session_folder: str) -> str | None:
@@ -37,5 +49,43 @@ def update_notice(session_folder: str) -> str | None:
     return _OUTDATED if is_new and write_if_possible(path, {}) else None
 
 
-def _path(root: str, host: str, session: str) -> str:
-    return os.path.join(session_dir(root, host, session), "plugin.json")
+def _innermost(projects: list[str], cwd: str) -> str | None:
+    """Being above a project is not being in it."""
+    for root in sorted(projects, key=len, reverse=True):
+        workspace = workspace_for(root, cwd)
+        if workspace and contains(workspace, cwd) and (workspace == root or _is_known_to_git(workspace)):
+            return root
+    return None
+
+
+def _is_known_to_git(workspace: str) -> bool:
+    """Any unpacked archive can hold a `.git` that points at the user's repository. Only for a worktree does that
+    repository point back."""
+    repository = find_repository(workspace)
+    if repository is None:
+        return False
+    dot_git = os.path.join(repository.top, ".git")
+    if dot_git == repository.common_dir:
+        return True
+    try:
+        with open(os.path.join(repository.git_dir, "gitdir"), "rb") as file:
+            back = os.path.join(repository.git_dir, os.fsdecode(file.read(4096)).rstrip("\r\n"))
+    except OSError:
+        return False
+    is_listed = os.path.dirname(repository.git_dir) == os.path.join(repository.common_dir, "worktrees")
+    return is_listed and os.path.realpath(back) == dot_git
+
+
+def _turn_path(host: str, session: str) -> str:
+    identity = f"{host}-{session}"
+    return os.path.join(data_dir(), "plugin-turns", file_name_for(identity, identity))
+
+
+def _forget_old_sessions(folder: str) -> None:
+    try:
+        paths = [os.path.join(folder, name) for name in os.listdir(folder)]
+        if len(paths) > KEPT_SESSIONS * 1.5:
+            for path in sorted(paths, key=os.path.getmtime)[:-KEPT_SESSIONS]:
+                remove_if_present(path)
+    except OSError:
+        pass  # another session is doing the same

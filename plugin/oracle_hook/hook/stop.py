@@ -10,6 +10,7 @@ from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.session import Session
 from oracle_hook.hook.turn import Turn
 from oracle_hook.store.locks import Busy
+from oracle_hook.store.paths import session_dir
 from oracle_hook.store.until_green import Cycle
 
 PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
@@ -19,25 +20,29 @@ def handle_stop(call: Call) -> Reply:
     place = call.find_place()
     if place is None:
         return Reply()
+    cycle = Cycle.read(place.root)
+    cycle = cycle if cycle and cycle.is_for(call.event.session) else None
+    if place.is_for_cycle_only and not (cycle and cycle.is_armed):
+        # Without the session's lock, which would silence a copy of the hook that does have something to judge.
+        Turn(session_dir(place.root, call.host.name, call.event.session)).set_open(False)
+        return Reply(notice=_end_cut_short(cycle) if cycle else None)
     try:
         with Session(place.root, call) as session:
             if not session.was_judged_by_another_copy(call):
-                return _handle(call, place, session)
+                return _handle(call, place, session, cycle)
     except Busy:
         pass
     log_decision(call, place, table.OTHER_COPY)
     return Reply()
 
 
-def _handle(call: Call, place: Place, session: Session) -> Reply:
+def _handle(call: Call, place: Place, session: Session, cycle: Cycle | None) -> Reply:
     event = call.event
     if not event.is_reentry:
         session.start_chain()
     turn = Turn(session.folder)
     turn.meet_stop(event)
-    cycle = Cycle.read(place.root)
-    cycle = cycle if cycle and cycle.is_for(event.session) else None
-    armed = cycle if cycle and not cycle.is_interrupted else None
+    armed = cycle if cycle and cycle.is_armed else None
     decision = table.before_looking(
         is_paused=turn.was_paused(place),
         is_planning=event.is_planning,
@@ -70,8 +75,10 @@ def _handle(call: Call, place: Place, session: Session) -> Reply:
     if cycle and not armed:
         notices.append(_end_cut_short(cycle))
     if call.arguments.is_plugin:
-        from oracle_hook.hook.plugin import update_notice
+        from oracle_hook.hook.plugin import opt_out_notice, update_notice
 
+        if reply.hint is None and not place.is_for_cycle_only:
+            notices.append(opt_out_notice(place.root))
         notices.append(update_notice(session.folder))
     reply.notice = "\n".join(filter(None, notices)) or None
     return reply

@@ -32,6 +32,6 @@ def _interrupt_until_green(call: Call, place: Place) -> None:
     is_new_task = not event.prompt.startswith("<task-notification>") and not (
         cycle and event.turn and event.turn == cycle.turn
     )
-    if cycle and cycle.iterations and cycle.is_for(event.session) and is_new_task:
+    if cycle and (cycle.iterations or cycle.is_stopped) and cycle.is_for(event.session) and is_new_task:
         cycle.is_interrupted = True
         cycle.save()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from oracle_hook.config.load import load_pinned_config
-from oracle_hook.config.model import Check, Config
+from oracle_hook.config.model import Check, Config, HookSettings
 from oracle_hook.config.set_up import SetUp, is_set_up
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.recorded_run import checks_of
@@ -14,6 +14,8 @@ from oracle_hook.store.until_green import Cycle
 from oracle_hook.text import one_line
 
 VERIFY = "verify"
+# As long as `check` allows, since there is no file in which to raise the limit.
+_WITHOUT_CONFIG = Config(hook=HookSettings(timeout=300))
 _NEXT_STEPS = {
     table.PASSED: "review the changes, and commit them",
     table.PASSED_WITH_FINDINGS: "look at what was changed in the checks before you trust the pass",
@@ -27,7 +29,7 @@ _WHEN_STUCK = "read the first failure yourself, and give the agent a new lead"
 
 def strict_config(root: Path, pinned: SetUp | None, cycle: Cycle) -> Config:
     needs_no_config = cycle.command and not (pinned or is_set_up(str(root)))
-    config = Config() if needs_no_config else load_pinned_config(root, pinned)
+    config = _WITHOUT_CONFIG if needs_no_config else load_pinned_config(root, pinned)
     if command := cycle.command or config.loop.verify_command:
         config = Config([Check(VERIFY, command)], hook=config.hook, loop=replace(config.loop, verify_command=command))
     rules = replace(config.hook, max_blocks=config.loop.max_iterations, inherited="block", guard="block")

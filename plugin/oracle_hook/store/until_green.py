@@ -16,21 +16,29 @@ class Cycle:
         self.command = command  # None: the config's, or the gate
         self.sessions = sessions  # whose task it is; empty until the first stop claims it
         self.iterations = 0
-        self.is_interrupted = False
+        self.is_stopped = False  # by `until-green stop`; the record stays until a Stop has told the user
+        self.is_interrupted = False  # by a new prompt
         self.turn: str | None = None  # the host's id of the turn that was last sent back
 
     @staticmethod
     def read(root: str) -> "Cycle | None":
         record = read_or_none(_path(root))
         try:
-            if record is None or time.time() - record["time"] > _FORGOTTEN_SECONDS:
+            if record is None:
+                return None
+            if time.time() - record["time"] > _FORGOTTEN_SECONDS:
+                remove_if_present(_path(root))
                 return None
             cycle = Cycle(root, record["command"] and str(record["command"]), list(record["sessions"]))
             cycle.iterations, cycle.is_interrupted = int(record["iterations"]), bool(record["is_interrupted"])
-            cycle.turn = record["turn"]
-        except (KeyError, TypeError, ValueError):
+            cycle.is_stopped, cycle.turn = bool(record["is_stopped"]), record["turn"]
+        except (KeyError, TypeError, ValueError, OSError):
             return None
         return cycle
+
+    @property
+    def is_armed(self) -> bool:
+        return not (self.is_stopped or self.is_interrupted)
 
     def is_for(self, session: str) -> bool:
         return not self.sessions or session in self.sessions
