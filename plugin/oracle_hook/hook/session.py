@@ -5,9 +5,11 @@ import time
 import zlib
 
 from oracle_hook.hook.call import Call
+from oracle_hook.hosts.base import STOP
 from oracle_hook.store.files import make_private_dirs
 from oracle_hook.store.locks import Lock
 from oracle_hook.store.paths import session_dir
+from oracle_hook.store.pruning import keep_newest
 from oracle_hook.store.records import Damaged, Record, read_record, write_if_possible
 
 KEPT_SESSIONS = 32
@@ -19,11 +21,13 @@ _FIELD_TYPES: dict[str, tuple[type, ...]] = {
     "last_stop": (str,),  # these three: the stop that we last judged, which copy of the hook did, and when
     "last_copy": (str,),
     "last_time": (float,),
+    "awaits_reentry": (bool,),  # these two stand in for a host's `stop_hook_active` where that cannot be trusted
+    "last_reentry": (str,),
 }
 
 
 def _fresh_state() -> Record:
-    return {"blocks": 0, "pending_hint": None, "last_hint": "", "last_stop": "", "last_copy": "", "last_time": 0.0}
+    return {name: kinds[0]() for name, kinds in _FIELD_TYPES.items()} | {"pending_hint": None}
 
 
 class Session:
@@ -38,12 +42,13 @@ class Session:
         self.counter_works = True
         self._path = os.path.join(self.folder, "state.json")
         self._lock: Lock | None = None
+        self._call = call
 
     def __enter__(self) -> "Session":
         try:
             if not os.path.isdir(self.folder):
                 make_private_dirs(self.folder)
-                _forget_old_sessions(os.path.dirname(self.folder))
+                keep_newest(os.path.dirname(self.folder), KEPT_SESSIONS, slack=KEPT_SESSIONS // 2)
             self._lock = Lock(self.folder).__enter__()
             stored = read_record(self._path) or self.state
             state = self.state | stored
@@ -53,11 +58,32 @@ class Session:
             self.state = state
         except (OSError, Damaged):
             self.counter_works = False
+        if not self._call.host.flags_every_reentry:
+            self._follow_the_chain()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._has_lost_the_chain:
+            write_if_possible(self._path, _fresh_state())  # this stop was allowed, so the next begins a new chain
         if self._lock is not None:
             self._lock.__exit__()
+
+    def _follow_the_chain(self) -> None:
+        """A stop is a re-entry if we blocked the one before, and the user has not spoken since."""
+        call, state = self._call, self.state
+        if call.handler != STOP:
+            if state["awaits_reentry"] and not self.is_our_own_hint(call.event.prompt):
+                state["awaits_reentry"] = False
+                self.save()
+        elif not self.was_judged_by_another_copy(call):
+            call.event.is_reentry |= state["awaits_reentry"] or state["last_reentry"] == call.event.moment
+            if state["awaits_reentry"]:
+                state |= {"awaits_reentry": False, "last_reentry": call.event.moment or ""}
+            self.save()
+
+    @property
+    def _has_lost_the_chain(self) -> bool:
+        return self._call.handler == STOP and not (self._call.host.flags_every_reentry or self.counter_works)
 
     def start_chain(self) -> None:
         """A stop that no hook caused: the count begins again, whatever became of the old one."""
@@ -73,33 +99,25 @@ class Session:
     def was_judged_by_another_copy(self, call: Call) -> bool:
         """The lock parts copies that overlap. This parts those that a host runs one after the other."""
         state = self.state
+        if call.event.moment:
+            return bool(state["last_stop"] == _identity(call))
         is_recent = abs(time.time() - state["last_time"]) < _SAME_STOP_SECONDS
         return bool(is_recent and state["last_copy"] != call.copy and state["last_stop"] == _identity(call))
 
     def note_judged(self, call: Call, hint: str | None) -> None:
         self.state |= {"last_stop": _identity(call), "last_copy": call.copy, "last_time": time.time()}
         self.state["last_hint"] = (hint or "")[:200]
+        self.state["awaits_reentry"] = hint is not None and not call.host.flags_every_reentry
         self.save()
 
     def save(self) -> None:
         # A count that was lost stays lost for this chain: saving 0 over it would hand out a second budget.
         if self.counter_works:
             self.counter_works = write_if_possible(self._path, self.state)
+        # With neither a count nor the host's flag, any stop may be a re-entry.
+        self._call.event.is_reentry |= self._has_lost_the_chain
 
 
 def _identity(call: Call) -> str:
     event = call.event
-    return f"{event.turn} {event.is_reentry} {zlib.crc32(event.last_message.encode(errors='replace'))}"
-
-
-def _forget_old_sessions(folder: str) -> None:
-    """Several at a time, so that few new sessions pay for it."""
-    names = os.listdir(folder)
-    if len(names) > KEPT_SESSIONS * 1.5:
-        import contextlib
-        import shutil
-
-        with contextlib.suppress(OSError):  # another session is doing the same
-            paths = sorted((os.path.join(folder, name) for name in names), key=os.path.getmtime)
-            for path in paths[:-KEPT_SESSIONS]:
-                shutil.rmtree(path, ignore_errors=True)
+    return event.moment or f"{event.turn} {event.is_reentry} {zlib.crc32(event.last_message.encode(errors='replace'))}"

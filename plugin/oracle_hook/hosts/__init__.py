@@ -5,8 +5,12 @@ import os
 from oracle_hook.hosts.base import Host, Payload
 
 HOST_NAMES = ("claude", "codex", "gemini", "copilot")
-# What a host tells the commands that its agent runs.
-_SESSION_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_THREAD_ID"}
+# What a host tells the commands that its agent runs. Gemini CLI tells them no session.
+_SESSION_VARIABLES = {
+    "claude": "CLAUDE_CODE_SESSION_ID",
+    "codex": "CODEX_THREAD_ID",
+    "copilot": "COPILOT_AGENT_SESSION_ID",
+}
 
 
 def load_host(name: str) -> Host:

@@ -4,6 +4,8 @@ import os
 
 STOP = "stop"
 TURN_START = "turn-start"
+# Our loops and our reviewer set this for the agents that they start, and the hook then stays out of the way.
+OWN_AGENT_VARIABLE = "ORACLE_HOOK_DRIVER"
 
 Payload = dict[str, object]
 
@@ -21,6 +23,7 @@ class Event:
         session: str,
         cwd: str | None,
         turn: str | None = None,
+        moment: str | None = None,
         is_reentry: bool = False,
         prompt: str = "",
         last_message: str = "",
@@ -30,6 +33,7 @@ class Event:
         self.session = session
         self.cwd = cwd
         self.turn = turn
+        self.moment = moment  # when the host fired it: the same for each hook that it calls, and for no other event
         self.is_reentry = is_reentry
         self.prompt = prompt
         self.last_message = last_message
@@ -50,11 +54,14 @@ class Host:
     start_folder = "."  # a shell expression for where the host's session began
     silence = ""  # the reply that says nothing
     trust_step = ""  # what the user must do before the host runs a new hook
+    flags_every_reentry = True  # `stop_hook_active` is true at each stop that follows a block
     # The shape of its settings.
     command_key, timeout_key, timeout_unit = "command", "timeout", 1
     has_groups = True  # an event holds {"hooks": [entry]}, not the entries themselves
     has_exec_form = False  # an entry may give `args`, and then no shell runs
-    required_keys: dict[str, int] = {}  # noqa: RUF012
+    new_file_keys: dict[str, int] = {}  # noqa: RUF012
+    allows_comments = False
+    expands_variables = False  # it replaces $NAME in a command before the shell does, whatever the quotes
 
     def read_event(self, handler: str, payload: Payload) -> Event:
         """Raises InvalidPayload for exactly what `schemas/HOST-HANDLER.schema.json` rejects."""

@@ -64,16 +64,20 @@ def hook_restriction(root: Path) -> Restriction | None:
 
 def settings_layers(root: Path) -> list[Layer]:
     """The files that Claude Code loads, strongest first. Policy stands even when a part of it is invalid."""
-    local, project = HOST.settings_files["local"], HOST.settings_files["project"]
-    files = [("managed", file) for file in managed_files()]
-    files += [("local", folder / local) for folder in dict.fromkeys([_main_checkout(root), root])]
-    files += [("project", root / project), ("user", Path(HOST.home, HOST.user_file))]
-    read = [(scope, file, read_settings(file)) for scope, file in files]
+    read = [(scope, file, read_settings(file)) for scope, file in settings_files(root)]
     return [
         Layer(scope, file, settings)
         for scope, file, settings in read
         if settings is not None and (scope == "managed" or not why_dropped(settings))
     ]
+
+
+def settings_files(root: Path) -> list[tuple[str, Path]]:
+    """Each scope and file that it looks at, strongest first."""
+    local, project = HOST.settings_files["local"], HOST.settings_files["project"]
+    files = [("managed", file) for file in managed_files()]
+    files += [("local", folder / local) for folder in dict.fromkeys([_main_checkout(root), root])]
+    return [*files, ("project", root / project), ("user", Path(HOST.home, HOST.user_file))]
 
 
 def managed_files() -> list[Path]:

@@ -1,12 +1,14 @@
 """Copilot CLI. It sends its own payloads to its own entries, and Claude's shape to a project's Claude entries."""
 
 import os
+import time
 
 from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, InvalidPayload, Payload, reentry_flag, text_field
 from oracle_hook.store import light_json
 
 _CLAUDES_NAMES = {STOP: "Stop", TURN_START: "UserPromptSubmit"}
 _TRANSCRIPT_END_BYTES = 256 << 10
+_TRANSCRIPT_WAIT_SECONDS = 1
 
 
 class Copilot(Host):
@@ -17,7 +19,7 @@ class Copilot(Host):
     home_variable, home_folder, user_file = "COPILOT_HOME", ".copilot", "hooks/oracle-hook.json"
     command_key, timeout_key = "bash", "timeoutSec"
     has_groups = False
-    required_keys = {"version": 1}  # noqa: RUF012
+    new_file_keys = {"version": 1}  # noqa: RUF012
     trust_step = "Copilot CLI skips a project's hooks without a word until you have trusted its folder."
 
     def read_event(self, handler: str, payload: Payload) -> Event:
@@ -26,14 +28,22 @@ class Copilot(Host):
         sessions = [text_field(payload, key) for key in ("sessionId", "session_id")]
         transcripts = [text_field(payload, key) for key in ("transcriptPath", "transcript_path")]
         is_reentry = handler == STOP and reentry_flag(payload)
+        moment = _moment(payload.get("timestamp"))
         return Event(
             session=sessions[0] or sessions[1] or "",
             cwd=text_field(payload, "cwd"),
+            moment=moment,
             is_reentry=is_reentry,
             prompt=text_field(payload, "prompt") or "",
             # Only a concession is looked for in it, and that follows a block.
-            last_message=_last_message(transcripts[0] or transcripts[1] or "") if is_reentry else "",
+            last_message=_last_message(transcripts[0] or transcripts[1] or "", moment) if is_reentry else "",
         )
+
+    def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
+        """It drops a `systemMessage`, but shows the user a hook's progress."""
+        if notice and not hint:
+            return {"type": "progress", "message": notice}
+        return super().stop_reply(hint, None, as_context)
 
     def prompt_reply(self, hint: str) -> Payload:
         return {"additionalContext": hint}
@@ -42,17 +52,44 @@ class Copilot(Host):
         return {"type": "command", "bash": command, "timeoutSec": timeout_seconds}
 
 
-def _last_message(transcript: str) -> str:
+def _moment(timestamp: object) -> str | None:
+    """As the transcript and Claude's shape spell it. Copilot's own shape gives milliseconds."""
+    if type(timestamp) is int and 0 < timestamp < 10**14:
+        return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(timestamp // 1000))}.{timestamp % 1000:03}Z"
+    return timestamp if isinstance(timestamp, str) else None
+
+
+def _last_message(transcript: str, moment: str | None) -> str:
+    """The file is written about 0.1 s late, so wait until it has caught up with this stop."""
+    deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
+    while os.path.isfile(transcript):
+        lines = _last_lines(transcript)
+        written = _latest(lines, "hook.start").get("timestamp")
+        if moment is None or (isinstance(written, str) and written >= moment) or time.monotonic() > deadline:
+            data = _latest(lines, "assistant.message").get("data")
+            return str(data.get("content", "")) if isinstance(data, dict) else ""
+        time.sleep(0.02)
+    return ""
+
+
+def _last_lines(transcript: str) -> list[bytes]:
     try:
-        if not os.path.isfile(transcript):
-            return ""
         with open(transcript, "rb") as file:
             file.seek(max(os.path.getsize(transcript) - _TRANSCRIPT_END_BYTES, 0))
-            lines = [line for line in file if b'"assistant.message"' in line]
-        events = map(light_json.loads, reversed(lines))
-        return next((str(each["data"]["content"]) for each in events if each["type"] == "assistant.message"), "")
-    except (OSError, ValueError, LookupError, TypeError):
-        return ""
+            return file.readlines()
+    except OSError:
+        return []
+
+
+def _latest(lines: list[bytes], kind: str) -> Payload:
+    for line in reversed(lines):
+        try:
+            event = light_json.loads(line) if kind.encode() in line else None
+        except (ValueError, RecursionError):
+            continue  # cut off by where we began, or still being written
+        if isinstance(event, dict) and event.get("type") == kind:
+            return event
+    return {}
 
 
 HOST = Copilot()

@@ -10,6 +10,8 @@ class Gemini(Host):
     settings_files = {"project": ".gemini/settings.json"}  # noqa: RUF012
     home_variable, home_folder, user_file = "GEMINI_CLI_HOME", "", ".gemini/settings.json"
     timeout_unit = 1000
+    allows_comments = expands_variables = True
+    flags_every_reentry = False  # the flag is lost as soon as the agent uses a tool
     silence = "{}"
     trust_step = (
         "Gemini CLI runs a project's hooks only in a folder that you have trusted, and when started at its top."
@@ -20,6 +22,7 @@ class Gemini(Host):
         return Event(
             session=text_field(payload, "session_id") or "",
             cwd=text_field(payload, "cwd"),
+            moment=text_field(payload, "timestamp"),
             is_reentry=handler == STOP and reentry_flag(payload),
             prompt=text_field(payload, "prompt") or "",
             last_message=text_field(payload, "prompt_response") or "",

@@ -13,6 +13,8 @@ _SCRIPT_FAILED = f"oracle-hook: {SCRIPT} is missing or broken, so nothing was ch
 def script_command(host: Host, handler: str, timeout_seconds: int) -> str:
     """Codex trusts an entry by its hash, so a change here makes every user trust it again."""
     command = _in_sh(host, handler, timeout_seconds)
+    if host.expands_variables:  # it would put a user's own `s` in the place of ours
+        command = command.replace("$s", "$oracle_hook_script").replace("s=", "oracle_hook_script=", 1)
     # Only Claude Code is known to use sh. Codex uses the login shell, which may be fish.
     return command if host.name == "claude" else f"sh -c {shlex.quote(command)} || true"
 
@@ -23,7 +25,7 @@ def _in_sh(host: Host, handler: str, timeout_seconds: int) -> str:
     find = f"{go_to_start}s={SCRIPT}; until [ -f $s ] || [ -d .git ] || [ . -ef .. ]; do cd .. || break; done; "
     start = "$([ -x $s ] || echo sh)"
     if handler == STOP:
-        notice = shlex.quote(json.dumps({"systemMessage": _SCRIPT_FAILED}))
+        notice = shlex.quote(json.dumps(host.stop_reply(None, _SCRIPT_FAILED, as_context=False)))
         arguments = f"stop --host {host.name} --host-timeout {timeout_seconds}"
         return f'{find}{start} $s {arguments} 2>/dev/null || [ "$ORACLE_HOOK_OFF" = 1 ] || echo {notice}'
     # A script that knows only Stop, as servo's does, would answer a prompt with a block, which drops the prompt.

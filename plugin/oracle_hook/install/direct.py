@@ -35,8 +35,11 @@ def direct_entry(host: Host, handler: str, root: Path, seconds: int, extra: Sequ
         words += ["--host-timeout", str(seconds)]
     if host.has_exec_form:
         return host.settings_entry(handler, program, seconds) | {"args": words}
+    command = shlex.join([program, *words])
+    if host.expands_variables:
+        command = command.replace("$", "$''")  # the same word to the shell, but no longer a variable to the host
     # Some hosts read "command not found" as a block, and would loop for ever once the tool has gone.
-    return host.settings_entry(handler, f"{shlex.join([program, *words])} 2>/dev/null || true", seconds)
+    return host.settings_entry(handler, f"{command} 2>/dev/null || true", seconds)
 
 
 def read_direct_call(command: str) -> DirectCall | None:

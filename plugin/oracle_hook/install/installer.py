@@ -18,7 +18,7 @@ from oracle_hook.install.place import Place, read_file
 from oracle_hook.install.plan import Origin, origin_of, read_document, with_entries, without_entries
 from oracle_hook.install.record import Record, load_record, save_record
 from oracle_hook.install.script import Script
-from oracle_hook.install.warnings import script_warnings, settings_warnings
+from oracle_hook.install.warnings import lost_trust_warnings, script_warnings, settings_warnings
 from oracle_hook.store.location import record_location
 from oracle_hook.store.locks import Busy
 from oracle_hook.store.paths import data_dir
@@ -52,7 +52,7 @@ def install(place: Place, stop_seconds: int, *, extra: Sequence[str] = (), dry_r
         new = with_entries(old, registration, entries_for(place, stop_seconds, extra))
         place.check_size(new)
         outcome = _plan_settings(place, old, new)
-        outcome.warnings += settings_warnings(place, read_document(new))
+        outcome.warnings += settings_warnings(place, read_document(new, place.host))
         if place.is_in_project:
             script = Script(place.root)
             outcome.script = script.refresh()
@@ -86,6 +86,7 @@ def uninstall(place: Place, *, purge: bool = False, dry_run: bool = False) -> Ou
         record = load_record(place.owner)
         new = without_entries(old, registration_of(place), _origin(place, record))
         outcome = _plan_settings(place, old, new)
+        outcome.warnings += lost_trust_warnings(place, old, new)
         if place.is_in_project and os.path.lexists(place.root / SCRIPT):
             outcome.script_kept_because = _why_keep_script(place, new) if purge else "--purge was not given"
             outcome.script = None if outcome.script_kept_because else Script(place.root).removal()
@@ -131,7 +132,7 @@ def _plan_settings(place: Place, old: bytes | None, new: bytes | None) -> Outcom
 
 def _holds_only_ours(place: Place, data: bytes) -> bool:
     with suppress(Malformed):
-        return without_entries(data, registration_of(place), Origin()) is None
+        return without_entries(data, registration_of(place, any_workspace=True), Origin()) is None
     return False
 
 

@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from oracle_hook.install.json_comments import blank_comments, split_comments
 from oracle_hook.install.json_tree import DECODER, WHITESPACE, Node, parse
 
 _NEWLINE = re.compile(r"\r\n|\r|\n")
+_REST_OF_LINE = re.compile(r"[ \t]*+(?=[\r\n])")
 
 
 class Splice(NamedTuple):
@@ -22,13 +24,19 @@ class Splice(NamedTuple):
 class Document:
     """Immutable: `edited` gives a new document, parsed again."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, allows_comments: bool = False) -> None:
         self.text = text
-        self.root = parse(text)
+        self._allows_comments = allows_comments
+        self._bare = blank_comments(text) if allows_comments else text
+        self.root = parse(self._bare)
         newline = _NEWLINE.search(text)
         self._newline = newline[0] if newline else "\n"
         # None for a file on one line, which stays on one line.
         self._indent_unit = self._indent_of(self.root.children[0]) if self.root.children else "  "
+
+    @property
+    def has_comments(self) -> bool:
+        return self._bare != self.text
 
     def edited(self, splices: Iterable[Splice]) -> "Document":
         """The splices must not overlap."""
@@ -36,7 +44,7 @@ class Document:
         for splice in sorted(splices, key=lambda splice: splice.start):
             pieces += [self.text[position : splice.start], splice.text]
             position = splice.end
-        return Document("".join(pieces) + self.text[position:]) if pieces else self
+        return Document("".join(pieces) + self.text[position:], self._allows_comments) if pieces else self
 
     def find(self, *keys: str) -> Node | None:
         node: Node | None = self.root
@@ -45,10 +53,11 @@ class Document:
         return node
 
     def value(self, node: Node) -> Any:
-        return DECODER.decode(self.text[node.start : node.end])
+        return DECODER.decode(self._bare[node.start : node.end])
 
     def inside(self, container: Node) -> str:
-        return self.text[container.start + 1 : container.end - 1]
+        """The whitespace in an empty container."""
+        return split_comments(self.text[container.start + 1 : container.end - 1])[1]
 
     def append(self, container: Node, value: object, key: str | None = None) -> Splice:
         """Lays the new item out like the one before it. An object's item needs a `key`."""
@@ -56,7 +65,9 @@ class Document:
             last = container.children[-1]
             indent = self._indent_of(last)
             gap = " " if indent is None else self._newline + indent
-            return Splice(last.end, last.end, f",{gap}{self._render(key, value, indent)}")
+            remark = self._remark_after(last)
+            gap = self._newline if remark and indent is None else gap
+            return Splice(last.end, last.end + len(remark), f",{remark}{gap}{self._render(key, value, indent)}")
         if self._indent_unit is None:
             return self.fill(container, self._render(key, value, None))
         outer = self._line_indent(container.start)
@@ -64,23 +75,40 @@ class Document:
         return self.fill(container, f"{self._newline}{inner}{self._render(key, value, inner)}{self._newline}{outer}")
 
     def replace(self, node: Node, value: object) -> Splice:
-        return Splice(node.start, node.end, json.dumps(value))
+        return self._splice(node.start, node.end, json.dumps(value))
 
     def fill(self, container: Node, text: str) -> Splice:
         """Replaces all that is between the brackets."""
-        return Splice(container.start + 1, container.end - 1, text)
+        return self._splice(container.start + 1, container.end - 1, text)
 
     def remove(self, container: Node, items: Iterable[Node]) -> list[Splice]:
         """At least one child must remain; `fill` empties a container."""
         doomed = {item.start for item in items}
         children = container.children
         first_kept = next(index for index, child in enumerate(children) if child.start not in doomed)
-        splices = [Splice(children[0].item_start, children[first_kept].item_start)] if first_kept else []
+        splices = [self._splice(children[0].item_start, children[first_kept].item_start)] if first_kept else []
         return splices + [
-            Splice(children[index - 1].end, children[index].end)
+            self._splice(children[index - 1].end, children[index].end)
             for index in range(first_kept + 1, len(children))
             if children[index].start in doomed
         ]
+
+    def _splice(self, start: int, end: int, text: str = "") -> Splice:
+        """Keeps the comments in what it replaces."""
+        comments = split_comments(self.text[start:end])[0] if self._allows_comments else []
+        pieces = [*comments, text]
+        for index, comment in enumerate(comments):
+            following = pieces[index + 1] or self.text[end : end + 80]
+            if comment.lstrip().startswith("//") and not _REST_OF_LINE.match(following):
+                pieces[index] += self._newline
+        return Splice(start, end, "".join(pieces))
+
+    def _remark_after(self, item: Node) -> str:
+        """The comment that ends the item's line, and so belongs to it."""
+        rest = _REST_OF_LINE.match(self._bare, item.end)
+        line = self.text[item.end : rest.end()] if rest else ""
+        comments, other = split_comments(line)
+        return "" if other.strip() else "".join(comments)
 
     def _render(self, key: str | None, value: object, indent: str | None) -> str:
         label = "" if key is None else f"{json.dumps(key)}: "
@@ -91,9 +119,9 @@ class Document:
 
     def _indent_of(self, item: Node) -> str | None:
         """None when the item does not begin its line."""
-        before = self.text[: item.item_start]
+        before = self._bare[: item.item_start]
         lines = _NEWLINE.split(before[len(before.rstrip(WHITESPACE)) :])
-        return lines[-1] if len(lines) > 1 else None
+        return self._line_indent(item.item_start) if len(lines) > 1 else None
 
     def _line_indent(self, position: int) -> str:
         line = self.text[max(self.text.rfind(end, 0, position) for end in "\r\n") + 1 : position]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from oracle_hook.hosts.base import Payload
+from oracle_hook.hosts.base import Host, Payload
 from oracle_hook.install.entries import Registration
 from oracle_hook.install.json_edit import Document, Splice
 from oracle_hook.install.json_tree import BOM, Malformed, Node, decode, is_blank
@@ -22,12 +22,12 @@ class Origin:
     blank_file: str | None = None  # the text of a file that existed and held no JSON
 
 
-def read_document(data: bytes | None) -> Document:
+def read_document(data: bytes | None, host: Host | None = None) -> Document:
     """Raises Malformed. A missing or blank file reads as an empty object."""
     text = decode(data or b"")
     if is_blank(text):
         text = (BOM if text.startswith(BOM) else "") + ("{}\r\n" if "\r\n" in text else "{}\n")
-    return Document(text)
+    return Document(text, allows_comments=host is not None and host.allows_comments)
 
 
 def check_shape(document: Document, registration: Registration) -> None:
@@ -52,10 +52,10 @@ def our_entries(document: Document, registration: Registration, event: str) -> l
 
 def with_entries(old: bytes | None, registration: Registration, entries: Mapping[str, Payload]) -> bytes:
     """Exactly one entry of ours for each event: an existing one is updated where it stands."""
-    document = before = read_document(old)
+    document = before = read_document(old, registration.host)
     check_shape(document, registration)
-    for key, value in registration.host.required_keys.items():
-        if not document.find(key):
+    if is_blank(decode(old or b"")):
+        for key, value in registration.host.new_file_keys.items():
             document = document.edited([document.append(document.root, value, key=key)])
     for event, entry in entries.items():
         ours = our_entries(document, registration, event)
@@ -73,15 +73,17 @@ def with_entries(old: bytes | None, registration: Registration, entries: Mapping
 
 def without_entries(old: bytes | None, registration: Registration, origin: Origin) -> bytes | None:
     """A container that this leaves empty goes too, up to the file itself, unless `origin` says that it was there."""
-    before = read_document(old)
+    before = read_document(old, registration.host)
     check_shape(before, registration)
     ours = [entry for event in registration.events for entry in our_entries(before, registration, event)]
     if not ours:
         return old
+    if before.has_comments:  # they keep the file alive
+        origin = Origin({"": "", **origin.containers})
     splices = _remove(before, ours, origin)
     document = Document("{}") if splices is None else before.edited(splices)
     _check_the_rest_is_unchanged(before, document, registration)
-    is_bare = "" not in origin.containers and document.value(document.root) == registration.host.required_keys
+    is_bare = "" not in origin.containers and document.value(document.root) == registration.host.new_file_keys
     if splices is None or is_bare:
         return None if origin.blank_file is None else origin.blank_file.encode()
     return document.text.encode()
@@ -93,7 +95,7 @@ def origin_of(data: bytes | None, registration: Registration) -> Origin:
         return Origin()
     if is_blank(text := decode(data)):
         return Origin(blank_file=text)
-    document = Document(text)
+    document = read_document(data, registration.host)
     containers = {}
     for keys in [(), (HOOKS,), *((HOOKS, event) for event in registration.events)]:
         if node := document.find(*keys):
@@ -156,7 +158,7 @@ def _check_the_rest_is_unchanged(before: Document, after: Document, registration
 
 
 def _users_part(document: Document, registration: Registration) -> object:
-    settings = registration.host.required_keys | document.value(document.root)
+    settings = registration.host.new_file_keys | document.value(document.root)
     hooks = settings.setdefault(HOOKS, {})
     for event in registration.events:
         groups, hooks[event] = hooks.get(event, []), []

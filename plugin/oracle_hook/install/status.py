@@ -62,7 +62,7 @@ def read_status(place: Place) -> Status:
         return _plugin_status(place)
     registration = registration_of(place)
     with place.refusing_malformed():
-        document = read_document(place.read())
+        document = read_document(place.read(), place.host)
     status = Status(place, warnings=settings_warnings(place, document))
     try:
         check_shape(document, registration)

@@ -7,7 +7,7 @@ from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.entries import script_registration
 from oracle_hook.install.json_edit import Document
 from oracle_hook.install.place import Place
-from oracle_hook.install.plan import entries_of
+from oracle_hook.install.plan import entries_of, read_document
 from oracle_hook.install.script import Script
 
 
@@ -27,6 +27,21 @@ def settings_warnings(place: Place, document: Document) -> list[str]:
             "it need not run the script once our entry is there."
         )
     return warnings
+
+
+def lost_trust_warnings(place: Place, old: bytes | None, new: bytes | None) -> list[str]:
+    """Codex files a hook's trust under its position, so a removal costs those after it theirs."""
+    if place.host.name != "codex":
+        return []
+    registration = script_registration(place.host)
+    for event in registration.events:
+        before, after = (
+            [document.value(entry) for entry in entries_of(document, registration, event)]
+            for document in map(read_document, (old, new))
+        )
+        if after != before[: len(after)]:
+            return [f"Other hooks move up in {place.name}, and Codex skips them until you trust them again in /hooks."]
+    return []
 
 
 def script_warnings(script: Script) -> list[str]:

@@ -1,0 +1,75 @@
+"""Drives the real Codex, Gemini and Copilot CLIs, as `agents.run_claude` drives Claude Code.
+
+Each run trusts the folder in the scratch HOME, as a user would have.
+"""
+
+import json
+import os
+from pathlib import Path
+
+from tests.support.agents import run_offline
+from tests.support.programs import npm_program
+
+PROMPT = "Do the task."
+CODEX_MODEL = (
+    'model="gpt-5.5"',
+    'model_provider="scripted"',
+    'model_providers.scripted={name="scripted",base_url="{model}/v1",wire_api="responses",env_key="MODEL_KEY"}',
+)
+GEMINI_ENV = {
+    "GEMINI_API_KEY": "dummy-key",
+    "GOOGLE_GEMINI_BASE_URL": "{model}",
+    "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    "GEMINI_CLI_NO_RELAUNCH": "true",  # it would start Node a second time, for a larger heap
+}
+COPILOT_ENV = {
+    "COPILOT_OFFLINE": "true",
+    "COPILOT_PROVIDER_BASE_URL": "{model}/v1",
+    "COPILOT_PROVIDER_API_KEY": "dummy-key",
+    "COPILOT_MODEL": "gpt-4.1",
+}
+
+
+def run_codex(cwd, script, *flags, prompt=PROMPT, env=None, timeout=120, trust_hooks=True):
+    """`flags` come last before the prompt, so they may be `resume --last`."""
+    _in_home(".codex/config.toml").write_text(f'[projects.{json.dumps(str(_top_of(cwd)))}]\ntrust_level = "trusted"\n')
+    argv = [npm_program("codex"), "exec", "--json", "--sandbox", "danger-full-access"]
+    argv += [word for setting in CODEX_MODEL for word in ("-c", setting)]
+    argv += ["--dangerously-bypass-hook-trust"] if trust_hooks else []
+    return _run([*argv, *flags, prompt], cwd, script, {"MODEL_KEY": "dummy-key"} | (env or {}), timeout)
+
+
+def run_gemini(cwd, script, *flags, prompt=PROMPT, env=None, timeout=120):
+    settings = _in_home(".gemini/settings.json")
+    text = settings.read_text() if settings.exists() else "{}"
+    if "selectedType" not in text:
+        settings.write_text(json.dumps(json.loads(text) | {"security": {"auth": {"selectedType": "gemini-api-key"}}}))
+    argv = [npm_program("gemini"), "--model", "gemini-2.5-flash", "--yolo", *flags, "--prompt", prompt]
+    return _run(argv, cwd, script, GEMINI_ENV | (env or {}), timeout)
+
+
+def run_copilot(cwd, script, *flags, prompt=PROMPT, env=None, timeout=120):
+    _in_home(".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(_top_of(cwd))]}))
+    argv = [npm_program("copilot"), "--allow-all-tools", "--allow-all-paths", *flags, "--prompt", prompt]
+    # It unpacks over 200 MB on its first start, so the scratch homes share one copy.
+    cache = {"COPILOT_CACHE_HOME": str(Path(os.environ["HOME"]).parent / "copilot-cache")}
+    return _run(argv, cwd, script, COPILOT_ENV | cache | (env or {}), timeout)
+
+
+RUNNERS = {"codex": run_codex, "gemini": run_gemini, "copilot": run_copilot}
+
+
+def _run(argv, cwd, script, env, timeout):
+    run = run_offline(argv, cwd=cwd, script=script, env=env, timeout=timeout)
+    assert run.exit_code == 0, run.stderr + run.stdout[-2000:]
+    return run
+
+
+def _in_home(name):
+    path = Path(os.environ["HOME"], name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _top_of(folder):
+    return next((each for each in (Path(folder), *Path(folder).parents) if (each / ".git").exists()), folder)
