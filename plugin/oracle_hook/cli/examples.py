@@ -29,6 +29,11 @@ EXAMPLES = {
         "start --command 'make test'": "until this command passes",
         "stop": "end it early",
     },
+    "loop": {
+        "--prompt 'Make the tests pass'": "up to 5 iterations and $2",
+        "--prompt 'Fix the build' --driver loop --require-pass": "resumable; exit 1 without a pass",
+        "--resume 20260520T143205-a3f1 --max-iterations 10": "go on with a run",
+    },
     "log": {"": "the last 20 decisions", "--limit 1 --json": "the last one, for a script"},
     "completion": {
         "bash": "save to a file that ~/.bashrc sources",

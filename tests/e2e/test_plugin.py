@@ -1,0 +1,135 @@
+"""The plugin in the real Claude Code and Codex, installed from a copy of this repository as a marketplace."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from oracle_hook.store.location import record_location
+from tests.plugin.rig import clean_copy, find_python, index_settings, succeed
+from tests.support.agents import BARE_PATH, CLAUDE_ENV, run_claude, run_offline
+from tests.support.other_agents import CODEX_MODEL
+from tests.support.programs import npm_program
+from tests.support.samples import BROKEN, GOOD, PYTEST, make_calculator, write_step
+
+pytestmark = pytest.mark.slow
+
+BREAK, FIX = write_step("calc.py", BROKEN), write_step("calc.py", GOOD)
+BREAK_AND_FIX = [BREAK, "Done. All tests pass.", FIX, "Fixed."]
+PLUGIN = "oracle-hook@oracle-hook"
+FOR_THE_MODEL = {"check", "doctor", "init", "status", "until-green"}
+FOR_THE_USER_ONLY = {"install", "uninstall", "pause", "resume"}
+
+
+def manage(host, *words):
+    run = run_offline([npm_program(host), "plugin", *words], cwd=Path.home(), script=[], env=CLAUDE_ENV)
+    assert run.exit_code == 0, run.stdout + run.stderr
+    return run.stdout
+
+
+def listed_skills(run):
+    return set(re.findall(r"^- oracle-hook:([\w-]+)", run.model_saw(0), re.MULTILINE))
+
+
+def opt_in(project):
+    for words in (["init"], ["install", "--scope", "plugin"]):
+        assert project.tool(*words).returncode == 0
+
+
+@pytest.fixture
+def marketplace(tmp_path):
+    return clean_copy(tmp_path / "the marketplace")
+
+
+@pytest.fixture
+def calculator(project):
+    return make_calculator(project)
+
+
+@pytest.fixture
+def tool(marketplace, home):
+    """Installs the plugin in Claude. Returns the command that its skills call TOOL."""
+    manage("claude", "marketplace", "add", marketplace)
+    manage("claude", "install", PLUGIN)
+    data = home / ".claude/plugins/data/oracle-hook-oracle-hook"
+    return f'sh "{marketplace}/hooks/plugin-tool.sh" "{data}"'
+
+
+@pytest.mark.parametrize("manifest", ["marketplace.json", "plugin.json"])
+def test_claude_validates_it(marketplace, manifest):
+    assert "Validation passed" in manage("claude", "validate", marketplace / ".claude-plugin" / manifest)
+
+
+def test_with_only_the_plugin_and_python_a_user_gets_a_working_hook(tool, marketplace, calculator, tmp_path_factory):
+    # The build needs the package index, which the agent's network namespace hides.
+    only_python = tmp_path_factory.mktemp("bin")
+    (only_python / "python3").symlink_to(find_python("3.11"))
+    env = index_settings(tmp_path_factory) | {"PATH": f"{only_python}:{BARE_PATH}"}
+    succeed(*shlex.split(tool), "init", cwd=calculator.root, env=env)
+
+    script = [BREAK, {"shell": f"{tool} install --scope plugin --apply"}, "Installed."]
+    run = run_claude(calculator.root, script, prompt="/oracle-hook:install")
+    assert tool in run.model_saw(0) and "Ask whether to go ahead" in run.model_saw(0)
+    assert "the plugin guards" in run.model_saw(2) and (len(run.requests), run.user_saw) == (3, "")
+
+    calculator.write("calc.py", GOOD)
+    run = run_claude(calculator.root, BREAK_AND_FIX)
+    assert "assert 4 == 3" in run.model_saw(2) and (len(run.requests), run.user_saw) == (4, "")
+
+    for manifest in (marketplace / "plugin.json", marketplace / ".claude-plugin/plugin.json"):
+        manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": "99.0.0"}))
+    assert "the plugin was updated" in run_claude(calculator.root, ["Hello."]).user_saw
+    assert succeed(*shlex.split(tool), "--version", env=env) == "oracle-hook 99.0.0\n"
+    assert run_claude(calculator.root, ["Hello."]).user_saw == ""
+
+
+def test_before_the_opt_in_nothing_runs_and_the_model_cannot_install(tool, calculator):
+    record_location()
+    calculator.configure("touch ran; false")
+    run = run_claude(calculator.root, [BREAK, "Done."])
+    assert (len(run.requests), run.user_saw) == (2, "") and not (calculator.root / "ran").exists()
+    assert listed_skills(run) >= FOR_THE_MODEL and listed_skills(run).isdisjoint(FOR_THE_USER_ONLY)
+    assert {f"oracle-hook:{name}" for name in FOR_THE_USER_ONLY} <= set(run.events[0]["slash_commands"])
+
+
+def test_the_plugin_and_the_settings_together_give_one_block(tool, calculator):
+    calculator.configure(f"echo ran >> .git/runs; {PYTEST}")
+    for scope in ("plugin", "project"):
+        assert calculator.tool("install", "--scope", scope).returncode == 0
+    run = run_claude(calculator.root, BREAK_AND_FIX, "--include-hook-events")
+    stops = [event for event in run.events if event.get("subtype") == "hook_response" and event["hook_event"] == "Stop"]
+    assert len(stops) == 4 and sum('"block"' in event["stdout"] for event in stops) == 1
+    assert len(run.requests) == 4 and calculator.read(".git/runs") == "ran\n" * 2
+
+
+def test_until_green_to_success_with_no_config_and_no_opt_in(tool, calculator):
+    record_location()
+    calculator.write("calc.py", BROKEN)
+    script = [{"shell": f"{tool} until-green start --command '{PYTEST}'"}, "It passes already.", FIX, "Fixed."]
+    run = run_claude(calculator.root, script, prompt="/oracle-hook:until-green make test_add pass")
+    assert "What the user added: make test_add pass" in run.model_saw(0)
+    assert "iteration 1 of 5" in run.model_saw(2) and len(run.requests) == 4
+    assert "PASS, 1 of 5 iterations used" in run.user_saw
+
+
+def test_until_green_to_its_cap(tool, calculator):
+    opt_in(calculator)
+    attempts = [write_step("calc.py", f"def add(a, b):\n    return {wrong}\n") for wrong in range(10, 20)]
+    script = [{"shell": f"{tool} until-green start"}, *(step for attempt in attempts for step in (attempt, "Done."))]
+    run = run_claude(calculator.root, script, prompt="/oracle-hook:until-green")
+    assert len(run.requests) == 1 + 2 * 6 and "iteration 5 of 5" in run.model_saw()
+    assert "FAIL, 5 of 5 iterations used" in run.user_saw and "assert 15 == 3" in run.user_saw
+
+
+def test_codex_installs_it_lists_its_skills_and_is_sent_back(marketplace, calculator):
+    manage("codex", "marketplace", "add", marketplace)
+    manage("codex", "add", PLUGIN)
+    opt_in(calculator)
+    # Not `run_codex`, which replaces the config.toml in which Codex has just listed the plugin.
+    argv = [npm_program("codex"), "exec", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust"]
+    argv += [*(word for setting in CODEX_MODEL for word in ("-c", setting)), "Do the task."]
+    run = run_offline(argv, cwd=calculator.root, script=BREAK_AND_FIX, env={"MODEL_KEY": "dummy-key"})
+    assert "assert 4 == 3" in run.model_saw(2) and len(run.requests) == 4
+    assert listed_skills(run) >= FOR_THE_MODEL and listed_skills(run).isdisjoint(FOR_THE_USER_ONLY)
