@@ -51,6 +51,8 @@ class CheckResult:
     flaky: list[str] = field(default_factory=list)  # ids that failed, and passed on a retry
     is_reused: bool = False  # an earlier pass for the same inputs
     is_partial: bool = False  # only some of its tests were asked for
+    failed_only_alone: list[str] = field(default_factory=list)  # ids that failed among a few tests, and not among all
+    remarks: list[str] = field(default_factory=list)  # on how it was run, for the user
     log: str | None = None  # the full output, relative to the project
     reason: str | None = None  # for a missing check: the code, and the sentence
     message: str | None = None

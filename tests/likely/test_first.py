@@ -214,7 +214,8 @@ def test_a_quick_command_that_cannot_tell_leaves_it_to_the_check(turn, quick):
     turn.begin({"name": "tests", "run": PYTEST, "quick": quick})
     turn.edit("a + b", "b + a")
     answer = turn.stop()
-    assert (answer.silent, answer.ran_all) == (True, True)
+    assert (answer.block, answer.ran_all) == (None, True)
+    assert ("`quick` command" in (answer.notice or "")) == quick.startswith("no-such")
 
 
 def test_slow_checks_are_stopped_and_short_ones_heard(turn):
@@ -243,3 +244,40 @@ def test_a_time_out_still_says_something(turn, command, snapshot):
     turn.session.prompt()
     turn.edit("b + a", "a * b")
     assert turn.stop().block
+
+
+ORDERED = "from calc import add\nS = []\ndef test_1(): S.append(1)\ndef test_2(): assert add(S[0], 2) == 3\n"
+
+
+def test_a_test_that_fails_only_alone_misleads_once(turn):
+    turn.begin(PYTEST, files={"calc.py": PYTHON["calc.py"], "test_order.py": ORDERED}, took={"tests": 30})
+    turn.edit("a + b", "b + a")
+    assert "stop again with no change" in turn.stop().block
+    assert "set `quick = false`" in turn.stop(active=True).notice
+    memory = Memory.read(results_file(turn.project.root))
+    memory.paces["tests"] = replace(memory.paces["tests"], seconds=30)
+    memory.save(results_file(turn.project.root))
+    turn.session.prompt()
+    turn.edit("b + a", "a + b")
+    assert turn.stop().block is None
+
+
+def test_a_check_that_only_just_fits_its_limit_keeps_all_of_it(turn):
+    turn.begin(PYTEST, took={"tests": 40})
+    turn.edit("a + b", "a * b")
+    assert turn.stop().ran_all
+
+
+def test_a_failing_quick_command_is_the_one_to_rerun_and_gets_no_prose(turn, project):
+    turn.begin({"name": "tests", "run": "true", "quick": "! grep -H BAD {files}"})
+    project.write("README.md", "BAD")
+    turn.edit("a + b", "BAD")
+    assert "Rerun: ! grep -H BAD calc.py\n" in turn.stop().block
+
+
+def test_a_retry_in_the_shortcut_is_reported(turn):
+    flaky = "import os, calc\ndef test_add():\n    calc.add(1, 2)\n"
+    flaky += "    os.path.exists('.git/x') or os.mkdir('.git/x') or 1 / 0\n"
+    turn.begin({"name": "tests", "run": PYTEST, "retries": 1}, files=PYTHON | {"test_calc.py": flaky})
+    turn.edit("a + b", "b + a")
+    assert "Flaky, passed on a retry: test_calc.py::test_add" in turn.stop().notice

@@ -10,7 +10,7 @@ from oracle_hook.config.model import Check
 from oracle_hook.guard.model import FileChange
 from oracle_hook.likely.nearest import nearest_tests
 from oracle_hook.likely.outline import changed_definitions, outline
-from oracle_hook.likely.scope import Scope
+from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
 
 SHOP = {
@@ -121,3 +121,19 @@ ANY_CODE = st.lists(st.sampled_from([*LINES, "}", "#[test]", "impl<T> A for B {"
 def test_any_text_has_an_outline_and_equals_itself(text):
     assert all(definition.name for definition in outline(text))
     assert changed_definitions(text, text) == []
+
+
+@pytest.mark.parametrize(
+    ("runner", "filtered", "plain"),
+    [
+        ("go", "go test -run Unit", "go test -race -timeout 5m"),
+        ("go", "go test -run=Unit", "go test -count 1"),
+        ("cargo", "cargo test --workspace unit", "cargo test -p calc --features extra"),
+        ("cargo", "cargo test -- unit", "cargo test -- --nocapture"),
+        ("jest", "jest --ci unit/calc", "jest --config jest.json"),
+        ("jest", "jest --testPathPattern=unit", "jest -i"),
+        ("vitest", "vitest run unit", "vitest run --coverage"),
+    ],
+)
+def test_a_command_with_its_own_filter(runner, filtered, plain):
+    assert (has_own_filter(runner, filtered.split()), has_own_filter(runner, plain.split())) == (True, False)

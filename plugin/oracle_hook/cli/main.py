@@ -21,9 +21,11 @@ COMMANDS = {
     "install": "Register the hook with an agent host",
     "uninstall": "Remove the hook's entries",
     "status": "Say whether the hook is installed",
+    "doctor": "Find out whether the hook will really fire, and can judge",
     "pause": "Switch the hook off for you in this project, from the next turn",
     "resume": "Switch the hook on again",
     "until-green": "Hold the agent to a check until it passes, for the current task",
+    "loop": "Work on the project unattended until the checks pass or a brake stops it",
     "log": "Show recent decisions, and where their output is",
     "completion": "Print a tab-completion script for your shell",
 }
@@ -42,13 +44,14 @@ def run_command(words: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    as_json = "--json" in words or words[:1] in (["loop"], ["workflow"])
     try:
         arguments = build_parser(words[:1]).parse_args(words)
         exit_code = int(arguments.run(arguments))
         sys.stdout.flush()
         return exit_code
     except Refusal as refusal:
-        return _refuse(refusal, as_json="--json" in words)
+        return _refuse(refusal, as_json)
     except KeyboardInterrupt:
         print("oracle-hook: interrupted.", file=sys.stderr)
         return 130
@@ -57,7 +60,7 @@ def run_command(words: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
     except Exception as error:
-        return _refuse(Refusal("internal_error", record_crash(error)), as_json="--json" in words)
+        return _refuse(Refusal("internal_error", record_crash(error)), as_json)
 
 
 def build_parser(load: list[str]) -> argparse.ArgumentParser:

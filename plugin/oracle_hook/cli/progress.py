@@ -1,7 +1,7 @@
 """Shows checks as they run: a spinner on a terminal, and one line for each result."""
 
 import sys
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Self, TextIO
 
 from oracle_hook.cli.report import describe_counts
 from oracle_hook.config.model import Check
@@ -23,7 +23,7 @@ class PrintedProgress(Progress):
         self._running: dict[str, Check] = {}
         self._spinner: Status | None = None
 
-    def __enter__(self) -> "PrintedProgress":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -16,6 +16,8 @@ _OTHER_CHECK_KEYS = """\
 # timeout = 120                   # seconds for this check alone
 # env = { CI = "1" }
 # retries = 0                     # reruns of failed tests
+# needs = []                      # names of checks that must pass first; the rest run side by side
+# quick = false                   # never run a few likely tests before the rest; or a command with {files}
 """
 _OTHER_HOOK_KEYS = """\
 # max_blocks = 3      # how often in a row the agent is sent back, 1 to 8

@@ -20,13 +20,14 @@ _GO_ID = re.compile(r"(.+?)\.((?:Test|Example|Fuzz)\w*)(?:/.*)?")
 class Narrowing:
     run: str | Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)  # added as it is, with no ${NAME} filled in
+    shown: str | None = None  # for a command that is not the check's own
 
 
 @dataclass(frozen=True)
 class Haste:
-    """Asks the runner, where it can, to stop at the first failure that is not `known`, or after `seconds`."""
+    """Asks the runner, where it can, to stop at the first failure that is not `known`, or at the time `ends`."""
 
-    seconds: float
+    ends: float
     known: Sequence[str]
 
 

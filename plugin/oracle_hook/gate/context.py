@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Event
 
 from oracle_hook.gate.logs import RunLogs
+from oracle_hook.process.cancel import Cancel
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class RunContext:
     deadline: float  # on the monotonic clock
     time_advice: str  # tells the user how to allow more time
     logs: RunLogs
-    cancel: Event = field(default_factory=Event)
+    cancel: Cancel = field(default_factory=Cancel)
 
     @property
     def seconds_left(self) -> float:

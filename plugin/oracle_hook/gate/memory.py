@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -27,6 +28,7 @@ class Pace:
     seconds: float
     runner: str | None
     tests: int  # 0 when unknown
+    failed_only_alone: Sequence[str] = ()
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Memory:
         record = read_or_none(path) or {}
         try:
             checks = {
-                name: Remembered(**entry | {"result": _result_from(entry["result"])})
+                name: Remembered(**entry | {"result": result_from(entry["result"])})
                 for name, entry in record["checks"].items()
             }
             paces = {name: Pace(**entry) for name, entry in record["paces"].items()}
@@ -51,7 +53,7 @@ class Memory:
             return Memory()
 
     def save(self, path: str) -> None:
-        checks = {name: vars(entry) | {"result": _result_record(entry.result)} for name, entry in self.checks.items()}
+        checks = {name: vars(entry) | {"result": result_record(entry.result)} for name, entry in self.checks.items()}
         tree = self.tree and self.tree.to_record()
         paces = {name: vars(pace) for name, pace in self.paces.items()}
         write_if_possible(path, {"tree": tree, "config": self.config, "checks": checks, "paces": paces})
@@ -76,11 +78,11 @@ def failure_from(record: dict[str, Any]) -> Failure:
     return replace(Failure(**_known_fields(Failure, record)), trace=tuple(record["trace"]))
 
 
-def _result_record(result: CheckResult) -> dict[str, Any]:
+def result_record(result: CheckResult) -> dict[str, Any]:
     return vars(result) | {"counts": result.counts and vars(result.counts), "failures": [*map(vars, result.failures)]}
 
 
-def _result_from(record: dict[str, Any]) -> CheckResult:
+def result_from(record: dict[str, Any]) -> CheckResult:
     counts = record["counts"] and Counts(**_known_fields(Counts, record["counts"]))
     failures = [failure_from(failure) for failure in record["failures"]]
     return replace(CheckResult(**_known_fields(CheckResult, record)), counts=counts, failures=failures)

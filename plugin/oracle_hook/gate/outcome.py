@@ -12,7 +12,7 @@ from oracle_hook.results import CheckResult, Counts, Failure
 _DIGITS = 6
 _HIGHEST_FAILING_SCORE = 0.999
 # All that unittest has printed when it is stopped.
-_PROGRESS = re.compile(r"^(?:\S+\.py )?([.FEsxu]{2,})(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
+_PROGRESS = re.compile(r"^(?:\S+\.py )?([.FEsxu]+)(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
 
 
 def gather(execution: Execution, report: Evidence | None = None, runner: str | None = None) -> Evidence:
@@ -32,10 +32,11 @@ def gather(execution: Execution, report: Evidence | None = None, runner: str | N
 def _read_progress(evidence: Evidence, output: str, runner: str | None) -> None:
     marks = "".join(_PROGRESS.findall(output))
     failed = marks.count("F") + marks.count("E")
-    if "." in marks and (failed or runner == "unittest"):  # any program may print dots while it waits
+    # Any program may print dots while it waits, or a lone letter.
+    if marks and (runner == "unittest" or (failed and "." in marks)):
         evidence.counts = Counts(marks.count("."), failed, marks.count("s") + marks.count("x"))
-    if "." in marks and failed:
-        evidence.failures = [Failure(None, f"{failed:,} of the tests had failed when the time ran out")]
+        if failed:
+            evidence.failures = [Failure(None, f"{failed:,} of the tests had failed when the time ran out")]
 
 
 def record(result: CheckResult, evidence: Evidence) -> None:

@@ -13,6 +13,7 @@ from oracle_hook.gate.memory import Memory, Pace, Remembered, digest_of
 from oracle_hook.gate.run import run_gate
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.gate.shortcut import Shortcut
+from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.paths import project_dir, results_file
 from oracle_hook.workspace.compare import differences
@@ -20,6 +21,8 @@ from oracle_hook.workspace.copies import Copies
 from oracle_hook.workspace.litter import Litter
 from oracle_hook.workspace.snapshot import take_snapshot
 from oracle_hook.workspace.tree import Tree
+
+_MOST_ALONE = 500
 
 
 def checks_of(config: Config) -> list[Check]:
@@ -70,9 +73,10 @@ class RecordedRun:
         time_advice: str = "allow more time",
         reuse: bool = False,
         shortcut: Shortcut | None = None,
+        cancel: Cancel | None = None,
     ) -> GateResult:
         known = self.reusable if reuse else {}
-        result = run_gate(self._root, self._config, timeout, progress, time_advice, known, shortcut)
+        result = run_gate(self._root, self._config, timeout, progress, time_advice, known, shortcut, cancel)
         self.remember(result)
         return result
 
@@ -119,7 +123,8 @@ def _pace(ran: CheckResult | None, old: Pace | None) -> Pace | None:
         return old
     tests = ran.counts.passed + ran.counts.failed if ran.counts else 0
     if ran.status == "passed" or ran.ran_to_end:
-        return Pace(ran.command, ran.duration_seconds, ran.runner, tests)
+        alone = list(dict.fromkeys([*ran.failed_only_alone, *(old.failed_only_alone if old else ())]))[:_MOST_ALONE]
+        return Pace(ran.command, ran.duration_seconds, ran.runner, tests, alone)
     # A run that ended early, as on a syntax error, shows only that the check takes at least so long.
     if old is None:
         return Pace(ran.command, ran.duration_seconds, ran.runner, 0)

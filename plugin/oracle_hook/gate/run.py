@@ -14,6 +14,7 @@ from oracle_hook.gate.schedule import Progress, Schedule
 from oracle_hook.gate.scoring import score_gate
 from oracle_hook.gate.servo import run_servo_oracle
 from oracle_hook.gate.shortcut import Shortcut
+from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import CheckResult, GateResult
 
 
@@ -25,6 +26,7 @@ def run_gate(
     time_advice: str = "allow more time",
     known: Mapping[str, CheckResult] | None = None,
     shortcut: Shortcut | None = None,
+    cancel: Cancel | None = None,
 ) -> GateResult:
     """`timeout` is for all the checks together, and `time_advice` tells the user how to raise it.
 
@@ -35,7 +37,7 @@ def run_gate(
         return GateResult("pass", oracle.score, checks=[oracle])
     if config.checks and all(check.name in known for check in config.checks):
         return score_gate([known[check.name] for check in config.checks], config.threshold)
-    context = RunContext(root, time.monotonic() + timeout, time_advice, RunLogs(root))
+    context = RunContext(root, time.monotonic() + timeout, time_advice, RunLogs(root), Cancel(cancel))
     if config.is_servo:
         verdict = run_servo_oracle(context, config.oracle_script)
         progress.finished(verdict.checks[0])

@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from queue import SimpleQueue
-from threading import Event, Thread
+from threading import Thread
 
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.check_run import run_check
 from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.shortcut import Shortcut, run_with_shortcut
+from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import NOT_NEEDED, CheckResult
 
 
@@ -29,7 +30,7 @@ class Progress:
 class Schedule:
     def __init__(self, context: RunContext, config: Config, progress: Progress, shortcut: Shortcut | None) -> None:
         self._config, self._progress, self._shortcut = config, progress, shortcut
-        self._contexts = {check.name: replace(context, cancel=Event()) for check in config.checks}
+        self._contexts = {check.name: replace(context, cancel=Cancel(context.cancel)) for check in config.checks}
         self._ended: SimpleQueue[CheckResult | BaseException] = SimpleQueue()
 
     def run(self, known: Mapping[str, CheckResult]) -> list[CheckResult]:

@@ -31,27 +31,46 @@ class Shortcut(Protocol):
 
 
 def run_with_shortcut(context: RunContext, check: Check, shortcut: Shortcut, settle: Callable[[], None]) -> CheckResult:
-    failed = None
+    failed, flaky, remarks, began = None, [], [], time.monotonic()
     for stage in shortcut.stages(check, min(context.seconds_left, check.timeout or context.seconds_left)):
-        failed = _failing_part(context, check, stage) or failed
+        part = _run_part(context, check, stage)
+        flaky += part.flaky
+        if part.reason == "check_missing" and stage.narrowing.shown:
+            remarks.append(f"The `quick` command of `{check.name}` could not run; correct it, or remove it.")
+        failed = _failing(part, stage) or failed
         if failed and shortcut.settles(failed):
             settle()
             return failed
+    spent = time.monotonic() - began
     whole = run_check(context, check)
+    if whole.reason == "timeout" and whole.message and spent >= 1:
+        whole.message += f" Before that, {spent:.0f} s went on its likeliest failures."
     # The whole run may have met its deadline before it came to those tests.
     if failed and whole.reason == "timeout":
         return replace(failed, message=whole.message, duration_seconds=whole.duration_seconds)
-    return whole
+    if failed and whole.status == "passed":
+        whole.failed_only_alone = [failure.id for failure in failed.failures if failure.id]
+        remarks.append(
+            f"`{check.name}` passes as a whole, but not when only some of it runs. If its tests depend on their order, "
+            "set `quick = false` for it."
+        )
+    return replace(whole, flaky=list(dict.fromkeys([*flaky, *whole.flaky])), remarks=remarks)
 
 
-def _failing_part(context: RunContext, check: Check, stage: Stage) -> CheckResult | None:
+def _run_part(context: RunContext, check: Check, stage: Stage) -> CheckResult:
     brief = replace(context, deadline=min(context.deadline, time.monotonic() + stage.seconds))
     result = with_retries(check, lambda narrowing: run_once(brief, check, narrowing or stage.narrowing))
-    # A run of a few tests fails for reasons of its own, such as a coverage limit. Those have no id.
-    failures = [failure for failure in result.failures if failure.id]
-    if not isinstance(check.quick, bool) and not result.runner and not result.message:
-        failures = [each for each in result.failures if not any(w in each.message.lower() for w in _FOUND_NO_TESTS)]
     # A failure that had no time for its retries may be flaky.
-    if result.status != "failed" or not failures or (check.retries and brief.seconds_left <= 0):
+    return replace(result, status="missing") if check.retries and brief.seconds_left <= 0 else result
+
+
+def _failing(part: CheckResult, stage: Stage) -> CheckResult | None:
+    # A run of a few tests fails for reasons of its own, such as a coverage limit. Those have no id.
+    failures = [failure for failure in part.failures if failure.id]
+    if stage.narrowing.shown:
+        part = replace(part, command=stage.narrowing.shown)
+        if not part.runner and not part.message:
+            failures = [each for each in part.failures if not any(w in each.message.lower() for w in _FOUND_NO_TESTS)]
+    if part.status != "failed" or not failures:
         return None
-    return replace(result, failures=failures, is_partial=True, ran_to_end=False, message=None, flaky=[])
+    return replace(part, failures=failures, is_partial=True, ran_to_end=False, message=None)

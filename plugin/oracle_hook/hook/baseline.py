@@ -1,10 +1,10 @@
 """The latest results from before the turn, and how far they describe the tree that it began with."""
 
 from oracle_hook.config.model import Config
+from oracle_hook.gate.change import Change
 from oracle_hook.gate.inputs import touches_inputs
 from oracle_hook.gate.memory import Memory
 from oracle_hook.gate.recorded_run import checks_of
-from oracle_hook.hook.change import Change
 from oracle_hook.hook.turn import Turn
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.litter import Litter
@@ -15,6 +15,7 @@ class Baseline:
         memory = Memory.read(turn.baseline_file) if turn.is_recorded else Memory()
         between = Litter(root).leave_out(differences(root, memory.tree, change.start, new_is_now=False))
         self.latest = memory.checks
+        self.failures = [failure for entry in memory.checks.values() for failure in entry.result.failures]
         self.of_the_start = {
             check.name: result
             for check in checks_of(config)

@@ -5,14 +5,11 @@ import time
 
 from oracle_hook.config.set_up import is_set_up
 from oracle_hook.hook.arguments import Arguments
-from oracle_hook.hosts.base import Event, Host, Payload
+from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, Event, Host, Payload
 from oracle_hook.store.paths import session_dir
 from oracle_hook.store.switches import PAUSED, is_on
 from oracle_hook.store.until_green import Cycle
 from oracle_hook.workspace.locate import default_target, workspace_for
-
-# Our loop and our reviewer set this for the agents that they start.
-OWN_AGENT_VARIABLE = "ORACLE_HOOK_DRIVER"
 
 
 class Reply:

@@ -10,6 +10,10 @@ from oracle_hook.text import clip, counted, one_line
 
 MAX_HINT_CHARACTERS = 2000
 _FINDINGS_SHOWN = 3
+_PARTIAL = (
+    "Only the likeliest failures were looked for, and scored. The whole check runs once these pass, "
+    "or if you stop again with no change."
+)
 _RULES = (
     "Fix one cause at a time. Never weaken a test or a check to get it green.\n"
     "If you cannot make it pass, say so honestly: end with a line `CANNOT PASS: why`."
@@ -29,7 +33,7 @@ def write_hint(verdict: Verdict, iteration: int | None = None) -> str:
     head.append(DATA_NOTE)
     tail = [one_line(f"Could not run: {', '.join(result.missing)}", 120)] if result.missing else []
     if any(check.is_partial for check in result.checks):
-        tail.append("Only the likeliest failures were looked for. The whole check runs once these pass.")
+        tail.append(_PARTIAL)
     opening, closing = "\n".join(head), "\n".join([*tail, _RULES])
     failures = describe_sections(_sections(verdict), MAX_HINT_CHARACTERS - len(opening) - len(closing) - 4)
     return clip(harmless("\n\n".join(filter(None, [opening, failures, closing]))), MAX_HINT_CHARACTERS)

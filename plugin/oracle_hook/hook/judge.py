@@ -5,12 +5,13 @@ from pathlib import Path
 from oracle_hook.config.load import load_pinned_config
 from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
+from oracle_hook.gate.change import Change
+from oracle_hook.gate.concession import concession_in
+from oracle_hook.gate.guarding import Guarding, LoadGuardMeanwhile
 from oracle_hook.gate.recorded_run import RecordedRun
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.baseline import Baseline
 from oracle_hook.hook.call import Call, Place, Reply
-from oracle_hook.hook.change import Change
-from oracle_hook.hook.guarding import Guarding, LoadGuardMeanwhile
 from oracle_hook.hook.hint import write_hint
 from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.likely_first import LikelyFirst
@@ -21,7 +22,7 @@ from oracle_hook.hook.standing import Past, Standing
 from oracle_hook.hook.time_limit import gate_time_limit
 from oracle_hook.hook.turn import Turn
 from oracle_hook.hook.until_green import strict_config, write_report
-from oracle_hook.hook.verdict import Verdict, concession_in
+from oracle_hook.hook.verdict import Verdict
 from oracle_hook.hosts.base import InvalidPayload
 from oracle_hook.likely.leads import Leads
 from oracle_hook.results import CheckResult, GateResult
@@ -93,7 +94,7 @@ class Judge:
             config.hook.inherited,
             said.has_nudged,
         )
-        guarding = Guarding(root, turn, change)
+        guarding = Guarding(change)
         run = RecordedRun(
             Path(root), config, change.now, turn.copies, is_one_off=bool(cycle and config.loop.verify_command)
         )
@@ -114,7 +115,9 @@ class Judge:
         self._tree_after = run.tree
 
         standings = judge(result) if result.status == "below_threshold" else []
-        findings = [] if config.hook.guard == "off" else guarding.findings(result, baseline, said.blocks)
+        reds = [(block.failures, block.tree) for block in said.blocks]
+        is_off = config.hook.guard == "off"
+        findings = [] if is_off else guarding.findings(result, baseline.of_the_start, baseline.failures, reds)
         may_send = config.hook.guard == "block"
         unsent = [each for each in findings if may_send and each.blocks and each.key not in said.sent_findings]
         return Verdict(config, result, standings, findings, unsent, baseline.outdated)

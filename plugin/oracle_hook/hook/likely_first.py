@@ -16,6 +16,7 @@ from oracle_hook.results import CheckResult, Counts
 SLOW_SECONDS = 5
 _SHARE_OF_THE_CHECK = 0.25
 _LEAST_SECONDS = 3
+_WORTH_STARTING_SECONDS = 0.5
 _COMPILERS = ("go", "cargo")  # what they build for a few tests serves the whole run too
 
 
@@ -47,17 +48,21 @@ class LikelyFirst:
                 yield Stage(narrowing, seconds_left / 2)
             return
         runner = pace.runner if pace else None
-        ends = time.monotonic() + _budget(pace, seconds_left)
+        ends = time.time() + _budget(pace, seconds_left)
         last, before = self._memory.checks.get(check.name), self._baseline.get(check.name)
         old = [failure.id for failure in before.result.failures if failure.id] if before else []
-        for narrowing in guessed_stages(
-            check, self._leads, runner, last.result if last else None, lambda: Haste(ends - time.monotonic(), old)
-        ):
-            if (seconds := ends - time.monotonic()) > 0:
+        old += pace.failed_only_alone if pace else ()
+        if ends - time.time() < _WORTH_STARTING_SECONDS:
+            return
+        for narrowing in guessed_stages(check, self._leads, runner, last.result if last else None, Haste(ends, old)):
+            if (seconds := ends - time.time()) > 0:
                 # pytest stops by itself between two tests, which lets their fixtures clean up.
                 yield Stage(narrowing, seconds + (_LEAST_SECONDS if narrowing.env else 0))
 
     def settles(self, partial: CheckResult) -> bool:
+        pace = self._memory.paces.get(partial.name)
+        believed = [each for each in partial.failures if not (pace and each.id in pace.failed_only_alone)]
+        partial = replace(partial, failures=believed)
         return self._puts_threshold_out_of_reach(partial) and self._blocks(partial)
 
     def _puts_threshold_out_of_reach(self, partial: CheckResult) -> bool:
@@ -71,8 +76,8 @@ class LikelyFirst:
 
 
 def _budget(pace: Pace | None, seconds_left: float) -> float:
-    if pace is None or pace.seconds >= seconds_left or pace.runner in _COMPILERS:
+    if pace is None or pace.seconds >= 0.95 * seconds_left:
         return seconds_left / 3
-    # A check that fits its time limit must still fit after this.
-    spare = max(seconds_left - 1.1 * pace.seconds, seconds_left / 10)
-    return min(max(pace.seconds * _SHARE_OF_THE_CHECK, _LEAST_SECONDS), spare)
+    wanted = seconds_left / 3 if pace.runner in _COMPILERS else max(pace.seconds * _SHARE_OF_THE_CHECK, _LEAST_SECONDS)
+    # A check that fits its time limit must still fit after this, and after the test that is running when it ends.
+    return min(wanted, seconds_left - 1.1 * pace.seconds - 1)

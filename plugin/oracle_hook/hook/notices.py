@@ -18,6 +18,7 @@ def write_notice(decision: table.Decision, verdict: Verdict, blocks: int, conces
     lines = _outcome(decision, verdict, blocks, concession)
     if flaky := [test for check in verdict.result.checks if not check.is_reused for test in check.flaky]:
         lines.append(one_line(f"Flaky, passed on a retry: {_listed(flaky)}.", 400))
+    lines += [remark for check in verdict.result.checks if not check.is_reused for remark in check.remarks]
     if verdict.findings:
         lines.append("This turn changed the checks themselves; look at this:" if lines else _findings_title(decision))
         lines += [f"- {one_line(finding.message, 300)}" for finding in verdict.findings[:_FINDINGS_SHOWN]]

@@ -3,9 +3,9 @@
 from oracle_hook import libraries
 from oracle_hook.config import SERVO_MANIFEST
 from oracle_hook.config.set_up import read_set_up
+from oracle_hook.gate.change import Change
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Call, Place, Reply
-from oracle_hook.hook.change import Change
 from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.session import Session
 from oracle_hook.hook.turn import Turn
@@ -53,7 +53,7 @@ def _handle(call: Call, place: Place, session: Session, cycle: Cycle | None) -> 
     )
     reply = Reply()
     if decision is None:
-        change = Change(place, turn)
+        change = Change(place.root, place.config_root, turn.read_tree(), turn.set_up, turn.copies)
         has_blocked = session.state["blocks"] > 0 or not session.counter_works
         decision = table.before_checks(
             is_unchanged=change.is_empty, has_blocked=has_blocked, is_until_green=armed is not None

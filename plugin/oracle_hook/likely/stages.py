@@ -2,8 +2,9 @@
 
 import os
 import re
+import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from oracle_hook.config.model import Check
@@ -13,7 +14,7 @@ from oracle_hook.gate.inputs import inputs_among
 from oracle_hook.guard import paths
 from oracle_hook.likely.leads import Leads
 from oracle_hook.likely.nearest import Candidate, nearest_tests
-from oracle_hook.likely.scope import Scope
+from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
 from oracle_hook.results import CheckResult, Failure
 
@@ -29,21 +30,26 @@ _PLACEHOLDER = re.compile(r"""(["']?)\{files\}\1""")
 def quick_stage(check: Check, leads: Leads) -> Narrowing | None:
     """The user's own short command, on the changed files."""
     present = [change.path for change in leads.changes if change.after is not None]
+    if not check.paths:  # a runner that is given a README fails
+        present = [path for path in present if paths.is_source(path) or paths.is_test_code(path)]
     files = [os.path.relpath(f"/{path}", f"/{check.cwd}") for path in inputs_among(check, present)]
     files = [f"./{path}" if path.startswith("-") else path for path in files]
     if isinstance(check.quick, bool) or ("{files}" in str(check.quick) and not 0 < len(files) <= _MOST_QUICK_FILES):
         return None
     if isinstance(check.quick, str):
         # As arguments, so that the shell never reads a file's name as code.
-        return Narrowing(["/bin/sh", "-c", _PLACEHOLDER.sub('"$@"', check.quick), "sh", *files])
-    return Narrowing([part for word in check.quick for part in (files if word == "{files}" else [word])])
+        shown = _PLACEHOLDER.sub(lambda _: shlex.join(files), check.quick)
+        return Narrowing(["/bin/sh", "-c", _PLACEHOLDER.sub('"$@"', check.quick), "sh", *files], shown=shown)
+    words = [part for word in check.quick for part in (files if word == "{files}" else [word])]
+    return Narrowing(words, shown=shlex.join(words))
 
 
 def guessed_stages(
-    check: Check, leads: Leads, runner: str | None, last: CheckResult | None, haste: Callable[[], Haste]
+    check: Check, leads: Leads, runner: str | None, last: CheckResult | None, haste: Haste
 ) -> Iterator[Narrowing]:
     runner = runner or guess_runner(check.run, leads.root / check.cwd)
-    if runner is None:
+    words = runner_command(check.run, runner, leads.root / check.cwd)
+    if runner is None or has_own_filter(runner, words):
         return
     language = _LANGUAGES.get(runner, "javascript")
     changes = [change for change in leads.changes if paths.language(change.path) == language]
@@ -57,11 +63,10 @@ def guessed_stages(
     chosen = set(first)
     whole = {each.file for each in first if not each.path}
     second = _within_limits([each for each in candidates if each not in chosen and each.file not in whole])
-    words = runner_command(check.run, runner, leads.root / check.cwd)
     known = CheckResult(check.name, check.command, "missing", runner=runner, runner_command=words)
     for failures, stage in ((failed, first), ([], second)):
         tests, files = _selection(leads.root, check, runner, failures, stage)
-        if narrowing := narrow(check, known, tests, files, haste=haste()):
+        if narrowing := narrow(check, known, tests, files, haste=haste):
             yield narrowing
 
 

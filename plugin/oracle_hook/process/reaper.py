@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -94,5 +95,14 @@ def _read(path: str) -> bytes:
         return b""
 
 
+def _end_orphans(mark: str, grace_seconds: int, group: int) -> None:
+    deadline = time.monotonic() + grace_seconds
+    if grace_seconds:
+        ask_to_stop(mark, group)
+    while time.monotonic() < deadline and _family(mark, group):
+        time.sleep(0.05)
+    kill(mark, group)
+
+
 if __name__ == "__main__":
-    kill(sys.argv[1], int(sys.argv[2]))
+    _end_orphans(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))

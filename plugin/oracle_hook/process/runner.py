@@ -2,22 +2,25 @@
 
 import os
 import selectors
+import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
 from typing import IO
 
 from oracle_hook.process import reaper
+from oracle_hook.process.cancel import Cancel
 
 Sink = Callable[[bytes], object]
 
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 0.1
+_AGENT_SECONDS = 3
 _CHUNK_BYTES = 1 << 16
 
 # Nothing of ours runs after SIGKILL, so a shell in a session of its own waits on a pipe that only we hold.
@@ -43,20 +46,23 @@ def run(
     timeout: float,
     output: Sink,
     errors: Sink | None = None,
-    cancel: Event | None = None,
+    cancel: Cancel | None = None,
+    stdin: bytes = b"",
+    is_agent: bool = False,
 ) -> Finished:
-    """Streams stdout to `output`, and stderr to `errors` or, in order, to `output` too. stdin is closed.
+    """Streams stdout to `output`, and stderr to `errors` or, in order, to `output` too.
 
     Setting `cancel` ends it as a time-out would. Raises OSError when the program cannot be started.
+    An agent is first interrupted, so that it records what it spent, and nothing that it started outlives it.
     """
     mark = os.urandom(8).hex()
     started = time.monotonic()
-    with _watchdog(mark) as watchdog:
+    with _watchdog(mark, _AGENT_SECONDS if is_agent else 0) as watchdog, _holding(stdin) as given:
         child = subprocess.Popen(
             argv,
             cwd=cwd,
             env={**env, reaper.MARK_VARIABLE: f"{env.get(reaper.MARK_VARIABLE, '')} {mark}".strip()},
-            stdin=subprocess.DEVNULL,
+            stdin=given,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if errors else subprocess.STDOUT,
             start_new_session=True,
@@ -69,7 +75,10 @@ def run(
                     if pipe is not None:
                         pipes.register(pipe, selectors.EVENT_READ, sink)
                 timed_out = not _pump_until_exit(child, pipes, started + timeout, cancel)
-                if timed_out:
+                if timed_out and is_agent:
+                    child.send_signal(signal.SIGINT)
+                    _pump_until_exit(child, pipes, time.monotonic() + _AGENT_SECONDS)
+                if timed_out or is_agent:
                     reaper.ask_to_stop(mark, child.pid)
                     _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
                     reaper.kill(mark, child.pid)
@@ -84,9 +93,22 @@ def run(
 
 
 @contextmanager
-def _watchdog(mark: str) -> Iterator[IO[bytes]]:
+def _holding(data: bytes) -> Iterator[IO[bytes] | int]:
+    """A file, since a pipe would block us when the program does not read it."""
+    if not data:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
+
+
+@contextmanager
+def _watchdog(mark: str, grace_seconds: int) -> Iterator[IO[bytes]]:
+    reap = [sys.executable, "-I", "-S", reaper.__file__, mark, str(grace_seconds)]
     with subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "oracle-hook-watchdog", sys.executable, "-I", "-S", reaper.__file__, mark],
+        ["/bin/sh", "-c", _WATCHDOG, "oracle-hook-watchdog", *reap],
         bufsize=0,
         cwd="/",
         stdin=subprocess.PIPE,
@@ -103,7 +125,7 @@ def _watchdog(mark: str) -> Iterator[IO[bytes]]:
 
 
 def _pump_until_exit(
-    child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, deadline: float, cancel: Event | None = None
+    child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, deadline: float, cancel: Cancel | None = None
 ) -> bool:
     """Waits for the process, not for the end of its output, which a daemon may hold open for ever."""
     while child.poll() is None:

@@ -17,17 +17,17 @@ class Lock:
 
     def __enter__(self) -> "Lock":
         flags = os.O_RDONLY if os.path.isdir(self._path) else os.O_RDWR | os.O_CREAT
-        self._descriptor = os.open(self._path, flags, 0o600)
+        self.descriptor = os.open(self._path, flags, 0o600)
         deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return self
             except BlockingIOError:
                 if time.monotonic() >= deadline:
-                    os.close(self._descriptor)
+                    os.close(self.descriptor)
                     raise Busy(os.fspath(self._path)) from None
                 time.sleep(0.01)
 
     def __exit__(self, *exception: object) -> None:
-        os.close(self._descriptor)
+        os.close(self.descriptor)

@@ -13,7 +13,7 @@ TOOL_FOLDERS = frozenset(
     "lcov-report .nyc_output .gradle .git .hg .svn .jj".split()
 )
 TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
-_OWN_FOLDERS = (".servo/logs/", ".servo/runs/")
+_OWN_FOLDERS = (".servo/logs/", ".servo/runs/", ".claude/skills/servo-quality-gate/")
 # The host rewrites its local settings whenever the user grants a permission.
 _OWN_ENDINGS = (".oracle-tmp", ".servo-bak", ".claude/settings.local.json", ".DS_Store")
 

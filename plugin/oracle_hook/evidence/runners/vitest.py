@@ -12,6 +12,7 @@ _PROJECT = r"(?:\|[^|]+\| +)?"
 _RUN = re.compile(r" RUN +v[\d.]+\S* (.+)")
 _FAIL = re.compile(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
 _FILE = re.compile(rf" \u276f {_PROJECT}(.+?) \(\d+ tests?\b.*")
+_PASSED_FILE = re.compile(rf" ✓ {_PROJECT}\S+ +\((\d{{1,9}}) tests?\).*")
 _TEST = re.compile(rf" ([✓\u00d7↓]) {_PROJECT}(.+? > .+?)(?: \d+ms| \[skipped\])?")
 _FAILED_IN_FILE = re.compile(r" {3,}\u00d7 (.+?)(?: \d+ms)?")
 _SUMMARY = re.compile(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
@@ -28,6 +29,7 @@ class VitestReader:
         self._early: dict[str, Details] = {}  # failures as first listed, which is all that a time-out leaves
         self._latest: Details | None = None
         self._in_suites = self._incomplete = False
+        self._passed_so_far = 0
 
     @property
     def quoting(self) -> bool:
@@ -60,6 +62,8 @@ class VitestReader:
         failed = None
         if file := _FILE.fullmatch(line):
             self._file = file[1]
+        elif file := _PASSED_FILE.fullmatch(line):
+            self._passed_so_far += int(file[1])
         elif test := _TEST.fullmatch(line):
             if test[1] in "✓↓":
                 self._tally.add(self._id(test[2]), "passed" if test[1] == "✓" else "skipped")
@@ -105,6 +109,8 @@ class VitestReader:
             for name, details in self._early.items():
                 self._open, self._details = [name], details
                 self._close()
+        if not ended:
+            self._tally.counted["passed"] += self._passed_so_far
         return self._tally.evidence(
             names_all_tests=self._tally.named_all_stated, ran_to_end=ended and not self._incomplete
         )

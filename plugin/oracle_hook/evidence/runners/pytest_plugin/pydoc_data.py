@@ -234,8 +234,8 @@ class Hurrier:
     def __init__(self, config: Any, settings: Any) -> None:
         self.root = root_of(config)
         self.known = {os.path.join(settings["root"], test) for test in settings["haste"]["known"]}
-        self.ends = time.monotonic() + settings["haste"]["seconds"]
-        self.clock = time.monotonic  # the tests may patch the module
+        self.ends = settings["haste"]["ends"]
+        self.clock = time.time  # the tests may patch the module
 
     def pytest_sessionstart(self, session: Any) -> None:
         self.session = session

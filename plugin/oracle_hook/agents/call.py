@@ -1,0 +1,121 @@
+"""Calls an agent CLI under supervision, and tries again while its API is overloaded."""
+
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from oracle_hook.agents.base import Agent, Answer, Reader, Request, Session
+from oracle_hook.hosts.base import OWN_AGENT_VARIABLE
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import run
+from oracle_hook.text import one_line
+
+_MAX_LINE_BYTES = 32 << 20
+_ERRORS_KEPT_BYTES = 4000
+_LONGEST_PAUSE_SECONDS = 60
+_LONGEST_RETRYING_SECONDS = 1800
+_VERSION_SECONDS = 30
+
+
+def call_with_retries(
+    agent: Agent, request: Request, seconds: float, cancel: Cancel, spent: Callable[[Answer], None]
+) -> Answer:
+    """`spent` is told of every attempt as it ends. The answer is the last attempt's."""
+    began, pause = time.monotonic(), 1
+    while True:
+        answer = call_agent(agent, request, began + seconds - time.monotonic(), cancel)
+        spent(answer)
+        if request.budget_usd is not None:
+            request = replace(request, budget_usd=request.budget_usd - answer.cost_usd)
+        if answer.trouble == "session_missing" and request.session.is_started:
+            vars(request.session).update(vars(Session()))  # the prompt holds all that a new one needs
+            continue
+        has_time = time.monotonic() + pause < began + min(seconds, _LONGEST_RETRYING_SECONDS)
+        if answer.trouble != "overloaded" or not has_time:
+            return answer
+        if request.budget_usd is not None and request.budget_usd <= 0:
+            return replace(answer, trouble=None, cap="budget")
+        request.on_activity(f"the API is overloaded; trying again in {pause} s")
+        if cancel.wait(pause):
+            return replace(answer, trouble="interrupted")
+        pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+
+def call_agent(agent: Agent, request: Request, seconds: float, cancel: Cancel) -> Answer:
+    program = shutil.which(request.program or agent.program)
+    if program is None:
+        return Answer(trouble="not_started", detail=f"`{request.program or agent.program}` was not found")
+    stop = Cancel(cancel)
+    stream = _Stream(agent.reader(request), stop)
+    with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
+        try:
+            finished = run(
+                [os.path.abspath(program), *agent.arguments(request, Path(scratch))],
+                cwd=request.cwd,
+                env={**os.environ, **request.env, "PWD": str(request.cwd), OWN_AGENT_VARIABLE: "1"},
+                stdin=agent.prompt(request).encode(errors="replace"),
+                timeout=seconds,
+                output=stream.write,
+                errors=stream.write_errors,
+                cancel=stop,
+                is_agent=True,
+            )
+        except OSError as error:
+            return Answer(trouble="not_started", detail=f"{program} could not start ({error.strerror})")
+    answer = stream.finish()
+    if answer is None:
+        errors = one_line(stream.errors.decode(errors="replace"), 400) or "it printed no result"
+        is_gone = "No conversation found" in errors or "no rollout found" in errors
+        answer = Answer(trouble="session_missing" if is_gone else "failed")
+        answer.detail = f"it exited with {finished.exit_code}: {errors}"
+    if finished.timed_out and cancel.is_set():
+        answer.trouble = "interrupted"
+    elif finished.timed_out and not stop.is_set():
+        answer.trouble, answer.detail = "timeout", f"it did not finish in {seconds:.0f} s"
+    return answer
+
+
+def agent_version(agent: Agent, program: str | None = None) -> str | None:
+    """What `--version` prints. None when the program is absent or fails."""
+    printed = bytearray()
+    with suppress(OSError):
+        argv = [program or agent.program, "--version"]
+        finished = run(argv, cwd=Path(), env=os.environ, timeout=_VERSION_SECONDS, output=printed.extend, errors=len)
+        if finished.exit_code == 0:
+            return one_line(printed.decode(errors="replace"), 100)
+    return None
+
+
+class _Stream:
+    def __init__(self, reader: Reader, stop: Cancel) -> None:
+        self._reader, self._stop = reader, stop
+        self._line = bytearray()
+        self.errors = b""
+
+    def write(self, chunk: bytes) -> None:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            self._line += end
+            # A line that we do not understand is passed over. A missing ending is what fails the call.
+            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                if self._reader.read(json.loads(self._line)):
+                    self._stop.set()
+            self._line.clear()
+        if len(self._line) < _MAX_LINE_BYTES:
+            self._line += rest
+
+    def write_errors(self, chunk: bytes) -> None:
+        self.errors = (self.errors + chunk)[-_ERRORS_KEPT_BYTES:]
+
+    def finish(self) -> Answer | None:
+        if self._line:
+            self.write(b"\n")
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            return self._reader.finish()
+        return None

@@ -1,0 +1,152 @@
+"""`claude -p`. Neither exit 0 nor `subtype: success` means that it went well."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.agents.base import Answer, Cap, Event, Request
+from oracle_hook.agents.troubles import is_usage_limit_message, trouble_of
+from oracle_hook.sentinel import last_sentinel
+
+_CAPS: dict[object, Cap] = {"error_max_budget_usd": "budget", "error_max_turns": "turns"}
+_PROMPT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_SMALLEST_BUDGET = 0.000001  # the CLI refuses 0
+
+
+class Claude:
+    program = "claude"
+
+    def arguments(self, request: Request, scratch: Path) -> list[str]:
+        words = ["-p", "--output-format", "stream-json", "--verbose", *request.extra_flags]
+        if session := request.session.id:
+            words += ["--resume" if request.session.is_started else "--session-id", session]
+        if role := request.role:
+            tools = {} if role.tools is None else {"tools": role.tools}
+            definition = {role.name: {"description": role.description, "prompt": role.prompt, **tools}}
+            words += ["--agents", json.dumps(definition), "--agent", role.name]
+            words += [] if role.tools is None else ["--tools", ",".join(role.tools), "--strict-mcp-config"]
+        if request.system_addition:
+            (scratch / "system.txt").write_text(request.system_addition, encoding="utf-8", errors="replace")
+            words += ["--append-system-prompt-file", str(scratch / "system.txt")]
+        if request.budget_usd is not None:
+            words += ["--max-budget-usd", f"{max(request.budget_usd, _SMALLEST_BUDGET):.6f}".rstrip("0").rstrip(".")]
+        words += ["--model", request.model] if request.model else []
+        words += ["--max-turns", str(request.max_turns)] if request.max_turns else []
+        words += ["--permission-mode", request.permission_mode]
+        words += ["--allowedTools", *request.allowed_tools] if request.allowed_tools else []
+        return words + (["--disallowedTools", *request.denied_tools] if request.denied_tools else [])
+
+    def prompt(self, request: Request) -> str:
+        return request.prompt
+
+    def reader(self, request: Request) -> "_Reader":
+        return _Reader(request)
+
+
+class _Reader:
+    def __init__(self, request: Request) -> None:
+        self._request, self._answer = request, Answer()
+        self._last_request: tuple[str, int] | None = None  # its model, and the tokens in its prompt
+        self._first_model = ""
+
+    def read(self, event: Event) -> bool:
+        answer, kind = self._answer, event.get("type")
+        if event.get("session_id") and kind in ("assistant", "result") and "startup_failure_reason" not in event:
+            self._request.session.id, self._request.session.is_started = str(event["session_id"]), True
+        if kind == "result":
+            answer.result = event
+        elif kind == "assistant":
+            self._read_message(event)
+        elif kind == "user":
+            self._read_feedback(event)
+        elif event.get("subtype") == "init":
+            self._first_model = str(event.get("model"))
+        elif event.get("subtype") == "api_retry":
+            self._request.on_activity(f"the API answered {event.get('error_status')}; trying again")
+            if event.get("error") == "authentication_failed":  # the CLI would go on trying for three minutes
+                answer.trouble, answer.detail = "authentication_failed", f"HTTP {event.get('error_status')}"
+        return bool(answer.trouble or answer.cap)
+
+    def _read_message(self, event: Event) -> None:
+        message = event["message"]
+        if message.get("model") == "<synthetic>":
+            return
+        if message["model"] not in self._answer.models:
+            self._answer.models.append(message["model"])
+        if event.get("parent_tool_use_id") is None:
+            self._last_request = message["model"], sum(message["usage"].get(part) or 0 for part in _PROMPT_PARTS)
+        for block in message["content"]:
+            if block["type"] == "text":
+                self._answer.sentinel = last_sentinel(block["text"]) or self._answer.sentinel
+            elif block["type"] == "tool_use":
+                self._request.on_activity(f"{block['name']} {_subject(block['input'])}")
+
+    def _read_feedback(self, event: Event) -> None:
+        answer = self._answer
+        if event.get("goal_not_met"):
+            answer.rounds += 1
+            self._request.on_activity(f"round {answer.rounds}: the goal is not met")
+            if self._request.max_rounds and answer.rounds >= self._request.max_rounds:
+                answer.cap = "rounds"
+        for block in event["message"]["content"]:
+            if isinstance(block, dict) and block["type"] == "tool_result":
+                content = block.get("content") or ""
+                text = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+                answer.sentinel = last_sentinel(text, whole_line=True) or answer.sentinel
+
+    def finish(self) -> Answer | None:
+        answer, result = self._answer, self._answer.result
+        if not result:
+            return answer if answer.trouble or answer.cap else None
+        self._count_spend(result)
+        answer.text = str(result.get("result") or "")
+        answer.denials = list(dict.fromkeys(map(_rule_for, result.get("permission_denials") or ())))
+        answer.cap = answer.cap or _CAPS.get(result.get("subtype"))
+        if answer.trouble or answer.cap:
+            return answer
+        answer.detail = answer.text or "; ".join(map(str, result.get("errors") or [result.get("subtype")]))
+        if result.get("terminal_reason") == "prompt_too_long":
+            answer.trouble = "context_full"
+        elif result.get("is_error"):
+            is_gone = "No conversation found" in answer.detail
+            answer.trouble = "session_missing" if is_gone else trouble_of(answer.detail, result.get("api_error_status"))
+        elif is_usage_limit_message(answer.text):
+            answer.trouble = "usage_limit"
+        return answer
+
+    def _count_spend(self, result: Event) -> None:
+        answer, session = self._answer, self._request.session
+        total, own = float(result.get("total_cost_usd") or 0), result.get("model_usage_since_last_result")
+        if session.cost_usd is not None and total >= session.cost_usd:
+            answer.cost_usd = total - session.cost_usd
+        else:  # the total is another program's, or the CLI lost some of it to a kill
+            answer.cost_usd = total if own is None else sum(float(usage["costUSD"]) for usage in own.values())
+        session.cost_usd = total or session.cost_usd
+        if own:  # unlike `usage`, this has sub-agents and the /goal evaluator too
+            answer.input_tokens = sum(each["inputTokens"] + each["cacheCreationInputTokens"] for each in own.values())
+            answer.output_tokens = sum(each["outputTokens"] for each in own.values())
+        elif usage := result.get("usage"):
+            answer.input_tokens = usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
+            answer.output_tokens = usage.get("output_tokens", 0)
+        if self._last_request:
+            model, tokens = self._last_request
+            models = result.get("modelUsage") or {}
+            window = (models.get(model) or models.get(self._first_model) or {}).get("contextWindow")
+            answer.context_fill = round(tokens / window, 6) if window else None
+
+
+def _subject(tool_input: dict[str, Any]) -> str:
+    return str(next((tool_input[key] for key in ("command", "file_path", "pattern", "url") if key in tool_input), ""))
+
+
+def _rule_for(denial: Event) -> str:
+    tool, subject = denial["tool_name"], _subject(denial.get("tool_input") or {})
+    if tool in ("Edit", "Write", "NotebookEdit") and subject:
+        return f"Edit(/{subject})" if subject.startswith("/") else f"Edit({subject})"
+    if tool != "Bash" or not subject:
+        return str(tool)
+    is_plain = len(subject) < 100 and not set(subject) & set("\n()<>|&;")
+    return f"Bash({subject})" if is_plain else f"Bash({subject.split()[0].lstrip('(')} *)"
+
+
+AGENT = Claude()

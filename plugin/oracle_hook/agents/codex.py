@@ -1,0 +1,62 @@
+"""`codex exec --json`. It reports tokens and no cost, and its sandbox stands in for permission rules."""
+
+from pathlib import Path
+
+from oracle_hook.agents.base import Answer, Event, Request
+from oracle_hook.agents.troubles import is_usage_limit_message, trouble_of
+
+
+class Codex:
+    program = "codex"
+
+    def arguments(self, request: Request, scratch: Path) -> list[str]:
+        only_reads = request.role is not None and request.role.tools is not None
+        # A resumed thread does not inherit the sandbox, and takes the flag only before `resume`.
+        words = ["exec", "--json", "--skip-git-repo-check", "-s", "read-only" if only_reads else "workspace-write"]
+        words += ["-m", request.model] if request.model else []
+        session = request.session
+        return [*words, *(["resume", session.id] if session.id and session.is_started else []), "-"]
+
+    def prompt(self, request: Request) -> str:
+        role = request.role.prompt if request.role else None
+        return "\n\n".join(filter(None, [role, request.system_addition, request.prompt]))
+
+    def reader(self, request: Request) -> "_Reader":
+        return _Reader(request)
+
+
+class _Reader:
+    def __init__(self, request: Request) -> None:
+        self._request, self._answer = request, Answer()
+
+    def read(self, event: Event) -> bool:
+        answer, session, kind = self._answer, self._request.session, event["type"]
+        item = event.get("item") or {}
+        if kind == "thread.started":
+            session.id, session.is_started = str(event["thread_id"]), True
+        elif kind == "item.completed" and item["type"] == "agent_message":
+            answer.text = str(item["text"])
+        elif kind == "item.started" and item["type"] == "command_execution":
+            self._request.on_activity(str(item["command"]))
+        elif kind == "turn.completed":
+            answer.result, usage = event, event["usage"]
+            used = usage["input_tokens"] - usage.get("cached_input_tokens", 0), usage["output_tokens"]
+            answer.input_tokens = max(used[0] - session.input_tokens, 0)
+            answer.output_tokens = max(used[1] - session.output_tokens, 0)
+            session.input_tokens, session.output_tokens = used
+        elif kind == "turn.failed":
+            answer.result, answer.detail = event, str(event["error"]["message"])
+            answer.trouble = "context_full" if "context window" in answer.detail else trouble_of(answer.detail)
+        elif kind == "error" and trouble_of(str(event["message"])) == "authentication_failed":
+            answer.trouble, answer.detail = "authentication_failed", str(event["message"])
+            return True
+        return False
+
+    def finish(self) -> Answer | None:
+        answer = self._answer
+        if not answer.trouble and is_usage_limit_message(answer.text):
+            answer.trouble, answer.detail = "usage_limit", answer.text
+        return answer if answer.result or answer.trouble else None
+
+
+AGENT = Codex()

@@ -1,0 +1,39 @@
+"""The least that an agent needs: to edit the project but not its gate, and to run its checks."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from oracle_hook.config import SERVO_ORACLE
+from oracle_hook.config.model import Check
+from oracle_hook.evidence.commands import guess_runner, runner_command, runner_position
+from oracle_hook.gate.environment import check_environment
+
+DENIED_TOOLS = ("Edit(./.servo/**)", f"Edit(./{SERVO_ORACLE})")
+_BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
+
+
+def allowed_tools(root: Path, checks: Sequence[Check]) -> list[str]:
+    commands = [command for check in checks for command in _commands(root, check)]
+    return list(dict.fromkeys(["Edit(./**)", *(rule for command in commands for rule in command_rules(command))]))
+
+
+def command_rules(command: str) -> list[str]:
+    # The host ends a rule at a bracket.
+    return [] if not command or set(command) & set("()") else [f"Bash({command})", f"Bash({command} *)"]
+
+
+def tool_variables(root: Path) -> dict[str, str]:
+    """So that the agent finds the programs that the checks do."""
+    environment = check_environment(root, root, {})
+    return {name: environment[name] for name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH") if name in environment}
+
+
+def _commands(root: Path, check: Check) -> Iterator[str]:
+    """The host judges each step of a list by itself. The bare runner lets the agent name a few tests."""
+    yield from (step.strip() for step in _BETWEEN_COMMANDS.split(check.command))
+    runner = guess_runner(check.run, root / check.cwd)
+    words = runner_command(check.run, runner, root / check.cwd)
+    if start := runner_position(words, runner):
+        yield shlex.join(words[:start])

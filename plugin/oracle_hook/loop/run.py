@@ -1,0 +1,142 @@
+"""What both drivers of `oracle-hook loop` do: call the agent, count its spend, judge, and save."""
+
+import os
+import time
+import uuid
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.agents import load_agent
+from oracle_hook.agents.base import Answer, Request, Session
+from oracle_hook.agents.call import call_with_retries
+from oracle_hook.gate.recorded_run import checks_of
+from oracle_hook.gate.run import time_limit_from
+from oracle_hook.gate.schedule import Progress
+from oracle_hook.guard.model import Finding
+from oracle_hook.loop import endings
+from oracle_hook.loop.brakes import budget_left
+from oracle_hook.loop.engine import INTERRUPTED, Ending
+from oracle_hook.loop.permissions import DENIED_TOOLS, allowed_tools, tool_variables
+from oracle_hook.loop.pinned_gate import Judgement, PinnedGate
+from oracle_hook.loop.state import RunState
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.store.journal import append_entry
+from oracle_hook.store.paths import project_dir
+from oracle_hook.store.pruning import keep_newest
+
+_KEPT_PINS = 20
+_FAILURES_STORED = 20
+
+
+def agent_time_limit() -> float:
+    return time_limit_from("SERVO_CLAUDE_TIMEOUT", 1800)
+
+
+class Watcher(Progress):
+    """Told how the run goes. This one says nothing."""
+
+    def say(self, line: str) -> None:
+        pass
+
+    def iteration_ended(self, line: dict[str, Any]) -> None:
+        pass
+
+
+class Run:
+    judgement: Judgement
+
+    def __init__(self, state: RunState, cancel: Cancel, watcher: Watcher) -> None:
+        self.state, self.cancel, self.watcher = state, cancel, watcher
+        self.root = Path(state.target_path)
+        self.cost_of_turn = 0.0
+        pins = os.path.join(project_dir(self.root), "loops")
+        keep_newest(pins, _KEPT_PINS, but=state.run_id)
+        self._gate = PinnedGate(self.root, os.path.join(pins, state.run_id), cancel, watcher)
+        # A session without totals was begun by servo.
+        totals: dict[str, Any] = state.session_totals or {"is_started": True, "cost_usd": None}
+        self.session = Session(state.current_session_id, **totals) if state.current_session_id else Session()
+        self._since = time.monotonic()
+
+    @property
+    def weakenings(self) -> list[Finding]:
+        return self.judgement.weakenings if self.state.guard == "block" else []
+
+    def prepare(self) -> Ending | None:
+        """A gate that cannot judge is found out before anything is spent."""
+        self.checkpoint(None)
+        self.watcher.say("running the checks")
+        return self._take(self._gate.begin())
+
+    def judge(self) -> Ending | None:
+        return self._take(self._gate.judge())
+
+    def request(self, prompt: str, more_tools: list[str] | None = None) -> Request:
+        """For the agent that edits."""
+        state = self.state
+        if self.session.id is None and state.host == "claude":
+            self.session.id = str(uuid.uuid4())  # known before the call, so that a killed one can be resumed
+        return Request(
+            prompt,
+            self.root,
+            self.session,
+            model=state.model,
+            allowed_tools=[
+                *allowed_tools(self.root, checks_of(self.judgement.config)),
+                *state.allow_tools,
+                *(more_tools or ()),
+            ],
+            denied_tools=DENIED_TOOLS,
+            permission_mode=state.permission_mode,
+            budget_usd=budget_left(state),
+            max_turns=state.max_turns,
+            env=tool_variables(self.root),
+            on_activity=lambda line: self.watcher.say(f"  {line}"),
+        )
+
+    def call(self, request: Request) -> Answer:
+        self.cost_of_turn = 0.0
+        # From here on the session may exist, whatever becomes of us. If it does not, a resume begins a new one.
+        self._save(replace(self.session, is_started=True) if request.session is self.session else self.session)
+        return call_with_retries(load_agent(self.state.host), request, agent_time_limit(), self.cancel, self._spent)
+
+    def log(self, action: str, why: str, summary: str) -> None:
+        checks = self.judgement.result.failed_checks if hasattr(self, "judgement") else []
+        seconds, self._since = time.monotonic() - self._since, time.monotonic()
+        entry = {"source": "loop", "session": self.state.run_id, "action": action, "why": why, "summary": summary}
+        logs = [check.log for check in checks if check.log]
+        append_entry(str(self.root), entry | {"duration_seconds": round(seconds, 3), "logs": logs})
+
+    def checkpoint(self, ending: Ending | None) -> None:
+        state = self.state
+        state.last_terminal_reason, state.last_message = (ending.reason, ending.message) if ending else (None, None)
+        state.pid = None if ending else os.getpid()
+        self._save(self.session)
+        if ending:
+            self._gate.leave()
+            self.log("end", ending.reason, f"{state.run_id}: {ending.message}")
+
+    def _take(self, judgement: Judgement) -> Ending | None:
+        if self.cancel.is_set():
+            return INTERRUPTED
+        self.judgement = judgement
+        stored = self.state.last_oracle_json = judgement.result.to_json()
+        for check in stored["checks"]:
+            del check["failures"][_FAILURES_STORED:]
+        self.state.others["guard_findings"] = [finding.message for finding in judgement.findings[:_FAILURES_STORED]]
+        return endings.not_judged(judgement.result) if judgement.result.status == "env_error" else None
+
+    def _spent(self, answer: Answer) -> None:
+        state = self.state
+        self.cost_of_turn = round(self.cost_of_turn + answer.cost_usd, 9)
+        state.cumulative_cost_usd = round(state.cumulative_cost_usd + answer.cost_usd, 9)
+        state.cumulative_input_tokens += answer.input_tokens
+        state.cumulative_output_tokens += answer.output_tokens
+        # The CLI refuses an id that it has seen, but tells us when one that we resume is unknown.
+        self.session.is_started |= self.session.id is not None and answer.trouble != "not_started"
+        self._save(self.session)
+
+    def _save(self, session: Session) -> None:
+        self.state.current_session_id = session.id
+        self.state.session_totals = {name: value for name, value in asdict(session).items() if name != "id"}
+        self.state.save()

@@ -1,0 +1,21 @@
+"""Starts one of our own commands so that it outlives us, and our terminal."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from oracle_hook.assets import PACKAGE
+
+
+def start_detached(words: Sequence[str], log: Path, keep_open: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    """Raises OSError. A lock among `keep_open` passes to the new process with no gap."""
+    with open(log, "ab") as output:
+        return subprocess.Popen(
+            [sys.executable, "-E", "-P", "-S", str(PACKAGE / "launch.py"), *words],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=keep_open,
+            start_new_session=True,
+        )

@@ -1,0 +1,3 @@
+# Codex's way to say that only the user may start this skill.
+policy:
+  allow_implicit_invocation: false
