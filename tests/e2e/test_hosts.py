@@ -53,6 +53,12 @@ def decisions(project):
     return [entry["why"] for entry in entries if entry["why"] != "other_copy"]
 
 
+def point_at_a_missing_tool(host, home):
+    users_file = Path(load_host(host).home, load_host(host).user_file)
+    assert TOOL in users_file.read_text()
+    users_file.write_text(users_file.read_text().replace(TOOL, str(home / "gone/oracle-hook")))
+
+
 def assert_user_saw(host, run, text):
     if host != "codex":  # `codex exec` prints no notices
         assert text in run.stdout + run.stderr
@@ -103,9 +109,7 @@ def test_a_broken_install_traps_nothing_and_drops_no_prompt(project, home, host,
     else:
         install(project, host, *USER_SCOPE)
         Path(data_dir(), "location").unlink()
-        users_file = Path(load_host(host).home, load_host(host).user_file)
-        assert TOOL in users_file.read_text()
-        users_file.write_text(users_file.read_text().replace(TOOL, str(home / "gone/oracle-hook")))
+        point_at_a_missing_tool(host, home)
     run = RUNNERS[host](project.root, [breaks(), FALSE_DONE], prompt="A prompt that must arrive.")
     assert len(run.requests) == 2
     assert "A prompt that must arrive." in run.model_saw(0)
@@ -144,3 +148,10 @@ def test_claudes_exec_form_runs_only_in_sessions_near_its_workspace(project, sta
     assert (project.root / "broken").exists()
     assert decisions(project) == ([] if start == "beside" else ["failed", "no_change"])
     assert (HINT in run.model_saw(-1)) == (start != "beside")
+
+
+def test_claudes_exec_form_with_a_removed_tool_traps_nothing(project, home):
+    install(project, "claude", *USER_SCOPE)
+    point_at_a_missing_tool("claude", home)
+    run = run_claude(project.root, [breaks(), FALSE_DONE], prompt="A prompt that must arrive.")
+    assert len(run.requests) == 2 and "A prompt that must arrive." in run.model_saw(0)

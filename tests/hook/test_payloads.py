@@ -1,16 +1,18 @@
 """Row 1: what is not a Stop payload gets exit 1 and one line, and never a block."""
 
+import itertools
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle_hook.hosts import load_host
+from oracle_hook.hosts import HOST_NAMES, load_host
 from oracle_hook.hosts.base import InvalidPayload
 from oracle_hook.validation import schema_problem
 from tests.hook.conftest import runs
 from tests.support.host import prompt_payload, stop_payload
+from tests.support.project import assert_valid
 
 BAD_INPUTS = {
     "empty": lambda root: "",
@@ -46,16 +48,49 @@ def test_unknown_fields_and_a_long_message_are_fine(red, session):
 
 
 ABSENT = object()
-ANY_VALUE = st.sampled_from([ABSENT, None, True, False, 0, 1.5, "", "Stop", "plan", [], [1], [{"type": 1}], {}])
-FIELDS = sorted({*stop_payload("/"), *prompt_payload("/")})
+VALUES = [ABSENT, None, True, False, 0, 1.5, "", "Stop", "plan", [], [1], [{"type": 1}], {}]
+OTHER_HOSTS_FIELDS = ("turn_id", "timestamp", "prompt_response", "sessionId", "transcriptPath")
+FIELDS = sorted({*stop_payload("/"), *prompt_payload("/"), *OTHER_HOSTS_FIELDS})
 
 
-@pytest.mark.parametrize(("handler", "valid"), [("stop", stop_payload("/")), ("turn-start", prompt_payload("/"))])
-@given(changes=st.dictionaries(st.sampled_from(FIELDS), ANY_VALUE, max_size=2))
-def test_the_light_reader_and_the_schema_agree(handler, valid, changes):
-    payload = {key: value for key, value in (valid | changes).items() if value is not ABSENT}
+def is_read(host, handler, payload):
     try:
-        accepted = bool(load_host("claude").read_event(handler, payload))
+        return bool(load_host(host).read_event(handler, payload))
     except InvalidPayload:
-        accepted = False
-    assert accepted == (schema_problem(f"claude-{handler}", payload) is None)
+        return False
+
+
+def valid_payload(host, handler):
+    payload = stop_payload("/") if handler == "stop" else prompt_payload("/")
+    return payload | {"hook_event_name": ABSENT if host == "copilot" else load_host(host).event_names[handler]}
+
+
+def assert_they_agree(host, handler, changes):
+    payload = {key: value for key, value in (valid_payload(host, handler) | changes).items() if value is not ABSENT}
+    accepted = is_read(host, handler, payload)
+    assert accepted == (schema_problem(f"{host}-{handler}", payload) is None), changes
+    return accepted
+
+
+@pytest.mark.parametrize("host", HOST_NAMES)
+@pytest.mark.parametrize("handler", ["stop", "turn-start"])
+def test_the_light_reader_and_the_schema_agree(host, handler):
+    assert assert_they_agree(host, handler, {})
+    answers = {assert_they_agree(host, handler, {field: value}) for field in FIELDS for value in VALUES}
+    assert answers == {True, False}
+
+
+@pytest.mark.parametrize("handler", ["stop", "turn-start"])
+@given(st.sampled_from(HOST_NAMES), st.dictionaries(st.sampled_from(FIELDS), st.sampled_from(VALUES), max_size=3))
+def test_they_agree_on_several_changes_at_once(handler, host, changes):
+    assert_they_agree(host, handler, changes)
+
+
+@pytest.mark.parametrize("name", HOST_NAMES)
+def test_every_reply_is_one_that_the_host_takes(name):
+    host = load_host(name)
+    assert "HINT" in str(assert_valid(f"{name}-reply", host.prompt_reply("HINT")))
+    for hint, notice, as_context in itertools.product(("HINT", None), ("NOTICE", None), (True, False)):
+        reply = assert_valid(f"{name}-reply", host.stop_reply(hint, notice, as_context))
+        assert (hint or notice or "{}") in str(reply)
+        assert ("decision" in reply) == bool(hint and not (as_context and name == "claude"))

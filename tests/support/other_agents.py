@@ -11,7 +11,8 @@ from tests.support.agents import run_offline
 from tests.support.programs import npm_program
 
 PROMPT = "Do the task."
-CODEX_MODEL = (
+CODEX_SETTINGS = (
+    "analytics.enabled=false",  # else it waits 5 s for the network as it exits
     'model="gpt-5.5"',
     'model_provider="scripted"',
     'model_providers.scripted={name="scripted",base_url="{model}/v1",wire_api="responses",env_key="MODEL_KEY"}',
@@ -34,7 +35,7 @@ def run_codex(cwd, script, *flags, prompt=PROMPT, env=None, timeout=120, trust_h
     """`flags` come last before the prompt, so they may be `resume --last`."""
     _in_home(".codex/config.toml").write_text(f'[projects.{json.dumps(str(_top_of(cwd)))}]\ntrust_level = "trusted"\n')
     argv = [npm_program("codex"), "exec", "--json", "--sandbox", "danger-full-access"]
-    argv += [word for setting in CODEX_MODEL for word in ("-c", setting)]
+    argv += [word for setting in CODEX_SETTINGS for word in ("-c", setting)]
     argv += ["--dangerously-bypass-hook-trust"] if trust_hooks else []
     return _run([*argv, *flags, prompt], cwd, script, {"MODEL_KEY": "dummy-key"} | (env or {}), timeout)
 
