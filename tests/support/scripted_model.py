@@ -1,6 +1,7 @@
 """A model server on loopback that plays back a script, so that the real agent CLIs run with no account.
 
 A step of a script is text (the model's final answer) or {"shell": COMMAND} (a call of the host's shell tool).
+protocols/anthropic.py has more kinds.
 """
 
 import json
@@ -39,8 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         protocol = next((module for part, module in PROTOCOLS.items() if part in self.path), anthropic)
         self.answer(*protocol.answer(self.path, request, self.server))
 
-    def answer(self, content_type, body):
-        self.send_response(200)
+    def answer(self, content_type, body, status=200):
+        self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(body.encode())))
         self.end_headers()

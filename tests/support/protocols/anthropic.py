@@ -1,32 +1,70 @@
-"""Anthropic's Messages API, for Claude Code."""
+"""Anthropic's Messages API, for Claude Code.
+
+Beside text and {"shell": COMMAND}, a step may be
+    {"text": TEXT}
+    {"tool": NAME, "input": {...}}    a call of any tool
+    {"status": 401, "message": TEXT}  an HTTP error; the message is optional
+    {"goal": True or False}           what the /goal evaluator says when it is next asked
+and any of those may carry "usage" (default: USAGE), "model" (the one that answers) and "delay" (in seconds).
+An evaluator with no step of its own goes by the last gate verdict in the conversation, and costs USAGE too.
+"""
 
 import json
+import re
+import time
 
 from .streams import named_events
+
+USAGE = {"input_tokens": 1000, "output_tokens": 0}
+ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
+_GATE_VERDICT = re.compile(r"SERVO_ORACLE_VERDICT exit=\d status=(\w+) composite=\d")
 
 
 def answer(path, request, model):
     if "count_tokens" in path:
         return "application/json", '{"input_tokens": 10}'
-    step = model.next_step(request)
+    step = next_step(request, model)
+    step = {"text": step} if isinstance(step, str) else step
+    time.sleep(step.get("delay", 0))
+    if "status" in step:
+        error = {"type": ERRORS.get(step["status"], "api_error"), "message": step.get("message", "scripted")}
+        return "application/json", json.dumps({"type": "error", "error": error}), step["status"]
     return stream(step, len(model.requests), request)
 
 
+def next_step(request, model):
+    is_for_the_evaluator = bool(model.script) and isinstance(model.script[0], dict) and "goal" in model.script[0]
+    if not request.get("tools") and "evaluating a stop-condition hook" in json.dumps(request.get("system")):
+        step = model.script.pop(0) if is_for_the_evaluator else {"goal": shows_a_pass(request)}
+        return step | {"text": json.dumps({"ok": step["goal"], "reason": "scripted"})}
+    if is_for_the_evaluator and request.get("tools"):
+        model.script.insert(0, "Done.")  # the agent has to stop before the evaluator is asked
+    return model.next_step(request)
+
+
+def shows_a_pass(request):
+    """A goal that is not about the gate is met."""
+    conversation = json.dumps(request["messages"])
+    return _GATE_VERDICT.findall(conversation)[-1:] == ["pass"] or "SERVO_ORACLE_VERDICT" not in conversation
+
+
 def stream(step, serial, request):
-    if isinstance(step, str):
-        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    if "text" in step:
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}, "end_turn"
     else:
-        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step["shell"]})}
-        reason = "tool_use"
-    message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": request["model"], "content": []}
+        name, given = ("Bash", {"command": step["shell"]}) if "shell" in step else (step["tool"], step["input"])
+        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(given)}, "tool_use"
+    usage, name = USAGE | step.get("usage", {}), step.get("model", request["model"])
+    message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": name, "content": []}
+    output = {"output_tokens": usage["output_tokens"]}
     return named_events(
         [
-            {"type": "message_start", "message": message | {"usage": {"input_tokens": 1000, "output_tokens": 0}}},
+            {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 0}}},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 0}},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": output},
             {"type": "message_stop"},
         ]
     )
