@@ -6,11 +6,12 @@
 [ "${ORACLE_HOOK_OFF:-}" = 1 ] && exit 0
 [ $# -gt 0 ] || set -- stop
 event=$1
+case " $* " in *" --host copilot "*) notice_key='"type": "progress", "message"' ;; *) notice_key='"systemMessage"' ;; esac
 case $0 in */*) here=${0%/*} ;; *) here=. ;; esac
 set -- "$@" --workspace "$here/../.."
 
 notify() {
-  [ "$event" = stop ] && printf '{"systemMessage": "oracle-hook: %s"}\n' "$1"
+  [ "$event" = stop ] && printf '{%s: "oracle-hook: %s"}\n' "$notice_key" "$1"
   exit 0
 }
 

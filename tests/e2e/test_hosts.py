@@ -114,8 +114,7 @@ def test_a_broken_install_traps_nothing_and_drops_no_prompt(project, home, host,
     assert len(run.requests) == 2
     assert "A prompt that must arrive." in run.model_saw(0)
     assert decisions(project) == []
-    if (host, damage) != ("copilot", "removed tool"):  # the script's own notice is one that Copilot drops
-        assert_user_saw(host, run, "nothing was checked")
+    assert_user_saw(host, run, "nothing was checked")
 
 
 def test_codex_skips_untrusted_hooks_and_install_says_so(project):

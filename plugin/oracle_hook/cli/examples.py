@@ -34,6 +34,12 @@ EXAMPLES = {
         "--prompt 'Fix the build' --driver loop --require-pass": "resumable; exit 1 without a pass",
         "--resume 20260520T143205-a3f1 --max-iterations 10": "go on with a run",
     },
+    "workflow": {
+        "configure --runner checks/tests.json": "main requires these tests",
+        "check": "run them on the work tree, for a receipt",
+        "approve . HEAD": "a person's word",
+        "land . HEAD": "move main, if both are current",
+    },
     "log": {"": "the last 20 decisions", "--limit 1 --json": "the last one, for a script"},
     "completion": {
         "bash": "save to a file that ~/.bashrc sources",

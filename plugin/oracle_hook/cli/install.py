@@ -2,7 +2,9 @@
 
 import argparse
 import math
+import os
 import shlex
+import shutil
 
 from oracle_hook.cli.place import (
     add_place,
@@ -26,7 +28,10 @@ from oracle_hook.install.changes import Change
 from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.installer import Outcome, install, refuse_home_folder
 from oracle_hook.install.opt_in import change_opt_in, is_opted_in
-from oracle_hook.install.place import PLUGIN, Place
+from oracle_hook.install.place import FILE, PLUGIN, USER, Place
+from oracle_hook.workflow.authority import open_authority
+from oracle_hook.workflow.candidate import requirement_for
+from oracle_hook.workspace.repo import Repo
 
 # The host waits this much longer than the gate, so that we report a time-out before it kills us.
 MARGIN_SECONDS = 15
@@ -42,6 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"seconds that the host waits for the hook (default: [hook] timeout plus {MARGIN_SECONDS}; "
         f"outside the project, {DIRECT_SECONDS})",
     )
+    parser.add_argument(
+        "--workflow",
+        choices=("check", "verify"),
+        help="ask for a receipt instead of running the gate: check makes one, verify only looks for one",
+    )
+    parser.add_argument(
+        "--claude", metavar="PROGRAM", help="with --workflow check: the reviewer (default: claude on PATH)"
+    )
     add_write_options(parser)
 
 
@@ -49,13 +62,14 @@ def run(arguments: argparse.Namespace) -> int:
     place = place_of(arguments)
     if place.is_in_project:
         refuse_home_folder(place)
-    config = load_config(place.root)
+    extra = _workflow_flags(place, arguments)
+    config = Config() if extra else load_config(place.root)
     if place.scope == PLUGIN:
         return _opt_in(place, arguments)
     fitted = math.ceil(config.hook.timeout) + MARGIN_SECONDS
     seconds = arguments.timeout or (fitted if place.is_in_project else DIRECT_SECONDS)
-    outcome = install(place, seconds, dry_run=is_preview(place, arguments))
-    if seconds <= config.hook.timeout:
+    outcome = install(place, seconds, extra=extra, dry_run=is_preview(place, arguments))
+    if seconds <= config.hook.timeout and not extra:
         outcome.warnings.append(
             f"--timeout {seconds} leaves the checks less than the {config.hook.timeout:g} s of `[hook] timeout`."
         )
@@ -70,6 +84,28 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"To undo: {command_for('uninstall', place, arguments, '--purge')}")
     show(lines, outcome.warnings)
     return 0
+
+
+def _workflow_flags(place: Place, arguments: argparse.Namespace) -> list[str]:
+    if arguments.claude and arguments.workflow != "check":
+        raise Refusal("usage", "--claude goes only with `--workflow check`; leave it out.")
+    if not arguments.workflow:
+        return []
+    if place.scope not in (USER, FILE) or place.host.name not in ("claude", "codex"):
+        raise Refusal(
+            "usage",
+            "A workflow entry is for Claude Code or Codex, in a file that the change cannot edit; "
+            "give `--scope user` or --settings FILE.",
+        )
+    with open_authority() as authority:
+        requirement = requirement_for(authority, Repo.at(str(place.root)), None)
+    flags = ["--workflow", arguments.workflow]
+    if arguments.workflow == "check" and any(step["type"] == "review" for step in requirement.steps):
+        # The hook's PATH may not be this one.
+        if (program := shutil.which(arguments.claude or "claude")) is None:
+            raise Refusal("reviewer_unavailable", "The review's `claude` was not found; give its path with --claude.")
+        flags += ["--claude", os.path.abspath(program)]
+    return flags
 
 
 def _opt_in(place: Place, arguments: argparse.Namespace) -> int:

@@ -13,7 +13,7 @@ _OTHER_CHECK_KEYS = """\
 # cwd = "."                       # the folder that it runs in
 # paths = ["src/**", "tests/**"]  # its inputs, gitignore-style; left out, the whole project
 # report = "build/results/*.xml"  # JUnit XML, TAP or SARIF that the command writes
-# timeout = 120                   # seconds for this check alone
+# timeout = 30                    # seconds for this check alone
 # env = { CI = "1" }
 # retries = 0                     # reruns of failed tests
 # needs = []                      # names of checks that must pass first; the rest run side by side

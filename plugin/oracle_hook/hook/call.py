@@ -13,10 +13,13 @@ from oracle_hook.workspace.locate import default_target, workspace_for
 
 
 class Reply:
-    def __init__(self, hint: str | None = None, notice: str | None = None, as_context: bool = False) -> None:
+    def __init__(
+        self, hint: str | None = None, notice: str | None = None, as_context: bool = False, halt: str | None = None
+    ) -> None:
         self.hint = hint  # for the agent
         self.notice = notice  # for the user
         self.as_context = as_context
+        self.halt = halt  # ends the turn whatever other hooks say, with these words
 
 
 class Place:

@@ -52,6 +52,10 @@ def _read_payload() -> Payload:
 
 def _answer(call: Call) -> Reply:
     try:
+        if call.arguments.workflow:
+            from oracle_hook.hook.workflow_stop import handle_workflow
+
+            return handle_workflow(call)
         if call.handler == STOP:
             from oracle_hook.hook.stop import handle_stop
 
@@ -71,7 +75,9 @@ def _answer(call: Call) -> Reply:
 
 
 def _send(host: Host, handler: str, reply: Reply) -> None:
-    if handler == STOP:
+    if reply.halt:
+        document: Payload = {"continue": False, "stopReason": reply.halt, "systemMessage": reply.halt}
+    elif handler == STOP:
         document = host.stop_reply(reply.hint, reply.notice, reply.as_context)
     else:
         document = host.prompt_reply(reply.hint) if reply.hint else {}

@@ -36,8 +36,8 @@ class Session:
     Trouble with the disk never raises. It clears `counter_works`, and the decision table takes it from there.
     """
 
-    def __init__(self, root: str, call: Call) -> None:
-        self.folder = session_dir(root, call.host.name, call.event.session)
+    def __init__(self, root: str, call: Call, purpose: str = "") -> None:
+        self.folder = session_dir(root, call.host.name + purpose, call.event.session)
         self.state = _fresh_state()
         self.counter_works = True
         self._path = os.path.join(self.folder, "state.json")

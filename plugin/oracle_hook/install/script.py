@@ -11,7 +11,7 @@ from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.place import read_file, real_path_inside
 
 # The `fingerprint` of each version of hooks/meta-judge.sh. Add a line when it changes, and never remove one.
-OUR_VERSIONS = ("0ff227f4e21ec82a3919f67d8717d40d5bd9f5fe2d4ff4e6f04f32a1afe1cc50",)
+OUR_VERSIONS = ("f8a853a2586ee6a548515bc42942ec5a23cdd313805896df63151eaa35b8205b",)
 SERVO_VERSIONS = (
     "2ab1e98d4a37d73a967f5b4d68faec3ff9c11b05b196fcb2678e0cd252e8b1e6",
     "406e6c17c6cec6c3bb2f669f74249c4928780a317ef6a92ddd84f8070de0780c",

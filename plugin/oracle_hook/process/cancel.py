@@ -11,14 +11,16 @@ _POLL_SECONDS = 0.05
 class Cancel:
     """Set when it, or the one above it, is. It takes no lock, so a signal handler may set it."""
 
-    def __init__(self, above: "Cancel | None" = None) -> None:
+    def __init__(self, above: "Cancel | None" = None, after_seconds: float | None = None) -> None:
+        self._deadline = None if after_seconds is None else monotonic() + after_seconds
         self._above, self._is_set = above, False
 
     def set(self) -> None:
         self._is_set = True
 
     def is_set(self) -> bool:
-        return self._is_set or (self._above is not None and self._above.is_set())
+        is_late = self._deadline is not None and monotonic() >= self._deadline
+        return self._is_set or is_late or (self._above is not None and self._above.is_set())
 
     def wait(self, seconds: float) -> bool:
         deadline = monotonic() + seconds

@@ -31,3 +31,18 @@ class Lock:
 
     def __exit__(self, *exception: object) -> None:
         os.close(self.descriptor)
+
+
+def is_held(path: str | os.PathLike[str]) -> bool:
+    """Whether a living process holds the lock. Those who only ask do not get in each other's way."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False

@@ -1,0 +1,1 @@
+"""Runs a command in isolation. Each back end turns an argument list into another."""

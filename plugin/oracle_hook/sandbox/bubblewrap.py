@@ -1,0 +1,81 @@
+"""bubblewrap: new namespaces in which only the system's programs, the declared folders and the tree exist."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from oracle_hook.errors import Refusal
+from oracle_hook.process.capture import capture
+from oracle_hook.sandbox.recipe import Recipe
+from oracle_hook.store.paths import data_dir
+from oracle_hook.text import one_line
+from oracle_hook.workspace.repository import contains
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+_NEEDED_TO_START_PROGRAMS = ("/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives")
+# A socket can be reached through a read-only mount, so the places that hold the system's are never shown.
+_NEVER_SHOWN = ("/proc", "/run", "/var/run", "/dev", "/sys")
+# The data limit, since Node, Go and the JVM reserve far more address space than they use.
+_LIMITED = 'ulimit -d "$0" && ulimit -c 0 && exec "$@"'
+
+
+class Bubblewrap:
+    def check(self, recipe: Recipe) -> None:
+        for folder in recipe.read_only:
+            _check_folder(folder)
+        program = recipe.command[0]
+        is_in_tree = "/" in program and not program.startswith("/")
+        probe = ["/bin/sh", "-c", 'command -v "$0" || exit 3', "/bin/sh" if is_in_tree else program]
+        with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
+            done = capture(self.wrap(replace(recipe, command=probe), Path(empty), ""), env={})
+        if done.exit_code == 3:
+            raise Refusal(
+                "recipe_invalid",
+                f"`{one_line(program, 100)}` is not found in the sandbox; add its folder to the recipe's `read_only`, "
+                "and to PATH in its `env`.",
+            )
+        if done.exit_code:
+            raise Refusal(
+                "backend_missing", f"bubblewrap cannot start ({done.complaint}); allow unprivileged user namespaces."
+            )
+
+    def wrap(self, recipe: Recipe, folder: Path, name: str) -> list[str]:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise Refusal("backend_missing", "bubblewrap was not found; install it (`apt install bubblewrap`).")
+        words = [program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv"]
+        for path in _SYSTEM:
+            words += ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
+        words += [word for path in _NEEDED_TO_START_PROGRAMS for word in ("--ro-bind-try", path, path)]
+        size = ["--size", str(recipe.limits.memory_mb << 20)]
+        words += ["--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
+        words += [word for path in recipe.read_only for word in ("--ro-bind", path, path)]
+        words += ["--bind", str(folder), str(folder), "--chdir", str(folder), "--remount-ro", "/"]
+        words += [word for variable, value in recipe.env.items() for word in ("--setenv", variable, value)]
+        return ["/bin/sh", "-c", _LIMITED, str(recipe.limits.memory_mb << 10), *words, "--", *recipe.command]
+
+    def environment(self) -> Mapping[str, str]:
+        return {}  # it can be read from inside, in /proc/1
+
+    def clean_up(self, name: str) -> None:
+        pass  # its processes end with their namespace
+
+
+def _check_folder(folder: str) -> None:
+    real = os.path.realpath(folder)
+    if not os.path.exists(real):
+        raise Refusal("recipe_invalid", f"{folder}, in the recipe's `read_only`, does not exist; create or correct it.")
+    private = {"your home folder": os.path.expanduser("~"), "the signing key": os.path.join(data_dir(), "workflow")}
+    shown = [what for what, path in private.items() if contains(real, os.path.realpath(path))]
+    shown += ["the signing key"] * contains(os.path.realpath(data_dir()) + "/workflow", real)
+    shown += [
+        "the system's sockets and devices" for path in _NEVER_SHOWN if contains(path, real) or contains(real, path)
+    ]
+    if shown:
+        raise Refusal("recipe_invalid", f"`read_only` {folder} would expose {shown[0]}; name a narrower folder.")
+
+
+BACKEND = Bubblewrap()

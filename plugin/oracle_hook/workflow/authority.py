@@ -1,0 +1,119 @@
+"""Where requirements, runs, receipts and approvals are kept: outside every workspace, and each row signed."""
+
+import hmac
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from oracle_hook.errors import Refusal
+from oracle_hook.store.database import open_database, transaction
+from oracle_hook.store.paths import data_dir
+from oracle_hook.store.secrets import read_secret
+from oracle_hook.workflow.model import Receipt, Requirement, Run, Subject, canonical
+
+# The other columns only find a row. Every decision is made on its signed body.
+_VERSIONS = (
+    """CREATE TABLE requirements (repository TEXT, branch TEXT, body TEXT, signature TEXT,
+        PRIMARY KEY (repository, branch));
+    CREATE TABLE runs (id TEXT PRIMARY KEY, repository TEXT, subject TEXT, body TEXT, signature TEXT);
+    CREATE INDEX runs_by_subject ON runs (subject);
+    CREATE INDEX runs_by_repository ON runs (repository);
+    CREATE TABLE receipts (id TEXT PRIMARY KEY, tree TEXT, own_tree TEXT, body TEXT, signature TEXT);
+    CREATE INDEX receipts_by_tree ON receipts (tree);
+    CREATE INDEX receipts_by_own_tree ON receipts (own_tree);
+    CREATE TABLE approvals (receipt TEXT PRIMARY KEY, body TEXT, signature TEXT)""",
+)
+
+
+def authority_folder() -> str:
+    return os.path.join(data_dir(), "workflow")
+
+
+@contextmanager
+def open_authority(create: bool = False) -> Iterator["Authority"]:
+    key = read_secret(os.path.join(authority_folder(), "signing-key"), create)
+    with open_database(os.path.join(authority_folder(), "workflow.db"), _VERSIONS, create) as connection:
+        yield Authority(connection, key)
+
+
+class Authority:
+    def __init__(self, connection: sqlite3.Connection, key: str | None) -> None:
+        self._connection, self._key = connection, key
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return transaction(self._connection)
+
+    def requirements(self, repository: str | None = None) -> list[Requirement]:
+        """Of one repository, or all that are whole."""
+        bodies = self._select("requirements", "?1 IS NULL OR repository = ?1", repository)
+        if repository and any(body is None or body["repository"] != repository for body in bodies):
+            raise Refusal(
+                "requirement_invalid",
+                "The stored requirement was edited, or its signing key is lost; install it again with --replace.",
+            )
+        return [Requirement(**body) for body in bodies if body]
+
+    def save_requirement(self, requirement: Requirement) -> None:
+        self._put("requirements", asdict(requirement), requirement.repository, requirement.branch)
+
+    def latest_run(self, subject: Subject) -> Run | None:
+        runs = self._runs("subject = ? ORDER BY rowid DESC LIMIT 1", subject.key)
+        return next((run for run in runs if run.subject == subject), None)
+
+    def run(self, run_id: str) -> Run | None:
+        return next(iter(self._runs("id = ?", run_id)), None)
+
+    def runs(self, repository: str | None, limit: int) -> list[Run]:
+        """Newest first."""
+        if repository is None:
+            return self._runs("1 ORDER BY rowid DESC LIMIT ?", limit)
+        return self._runs("repository = ? ORDER BY rowid DESC LIMIT ?", repository, limit)
+
+    def save_run(self, run: Run) -> None:
+        self._put("runs", asdict(run), run.id, run.subject.repository, run.subject.key)
+
+    def receipts(self, *trees: str) -> list[Receipt | None]:
+        """Those for any of these trees, newest first. None stands for one whose signature is wrong."""
+        marks = ", ".join("?" * len(trees))
+        bodies = self._select(
+            "receipts", f"tree IN ({marks}) OR own_tree IN ({marks}) ORDER BY rowid DESC", *trees, *trees
+        )
+        return [Receipt(**_with_subject(body)) if body else None for body in bodies]
+
+    def save_receipt(self, receipt: Receipt) -> None:
+        self._put("receipts", asdict(receipt), receipt.id, receipt.subject.tree, receipt.own_tree)
+
+    def approval(self, receipt: Receipt) -> dict[str, Any] | None:
+        bodies = self._select("approvals", "receipt = ?", receipt.id)
+        return next((body for body in bodies if body and body["receipt"] == receipt.id), None)
+
+    def save_approval(self, approval: dict[str, Any]) -> None:
+        self._put("approvals", approval, approval["receipt"])
+
+    def _runs(self, condition: str, *values: object) -> list[Run]:
+        return [Run(**_with_subject(body)) for body in self._select("runs", condition, *values) if body]
+
+    def _select(self, table: str, condition: str, *values: object) -> list[dict[str, Any] | None]:
+        rows = self._connection.execute(f"SELECT body, signature FROM {table} WHERE {condition}", values).fetchall()
+        return [json.loads(body) if self._is_signed(table, body, signature) else None for body, signature in rows]
+
+    def _put(self, table: str, document: dict[str, Any], *columns: str) -> None:
+        body = canonical(document)
+        values = (*columns, body, self._sign(table, body))
+        self._connection.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+
+    def _is_signed(self, table: str, body: object, signature: object) -> bool:
+        is_text = self._key is not None and isinstance(body, str)
+        return is_text and hmac.compare_digest(self._sign(table, str(body)).encode(), str(signature).encode())
+
+    def _sign(self, table: str, body: str) -> str:
+        assert self._key is not None
+        return hmac.new(self._key.encode(), f"{table}\n{body}".encode(), "sha256").hexdigest()
+
+
+def _with_subject(body: dict[str, Any]) -> dict[str, Any]:
+    return body | {"subject": Subject(**body["subject"])}

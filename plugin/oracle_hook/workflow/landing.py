@@ -1,0 +1,57 @@
+"""Moves the branch, by compare-and-swap."""
+
+from oracle_hook.errors import Refusal
+from oracle_hook.workflow.admission import CHECK_AGAIN
+from oracle_hook.workflow.candidate import tip_of
+from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
+from oracle_hook.workspace.repo import Repo
+
+
+def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
+    """Returns the branch's new tip. A work tree that has the branch checked out is brought along."""
+    branch, base, tree = candidate.subject.branch, candidate.subject.base, candidate.subject.tree
+    if candidate.is_landed:
+        raise NotQualified(
+            "already_landed", f"{candidate.revision[:12]} is already on {branch}.", "Nothing is left to do."
+        )
+    commit = candidate.revision
+    if not candidate.is_ahead:
+        commit = repo.commit_tree(tree, [base, commit], f"Merge {commit[:12]} into {branch}\n\nReceipt: {receipt.id}")
+    checkout = _checkout_of(repo, branch)
+    update = _plan_update(checkout, branch, base, tree) if checkout else []
+    swap = repo.as_someone().attempt(
+        "update-ref", "-m", f"land receipt {receipt.id}", f"refs/heads/{branch}", commit, base
+    )
+    if swap.exit_code and tip_of(repo, branch)[0] != base:
+        raise NotQualified("base_moved", f"{branch} moved while this was landing.", CHECK_AGAIN)
+    if swap.exit_code:
+        raise Refusal("git_failed", f"{branch} cannot be moved ({swap.complaint}); fix that, and land again.")
+    if checkout and (updated := checkout.attempt(*update)).exit_code:
+        raise Refusal(
+            "git_failed",
+            f"It has landed, but {checkout.folder} was not updated ({updated.complaint}); "
+            f"run `git read-tree -m -u {base[:12]} {branch}` there.",
+        )
+    return commit
+
+
+def _checkout_of(repo: Repo, branch: str) -> Repo | None:
+    for block in repo.git("worktree", "list", "--porcelain", "-z").text.split("\0\0"):
+        first, *facts = block.split("\0")
+        if f"branch refs/heads/{branch}" in facts and not any(fact.startswith("prunable") for fact in facts):
+            return Repo(first.removeprefix("worktree "), repo.identity)
+    return None
+
+
+def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[str]:
+    with checkout.leaving_no_trace() as reader:
+        if reader.working_tree() == tree:  # its own checkpoint is landing
+            return ["read-tree", "--reset", tree]
+    checkout.attempt("update-index", "-q", "--refresh")
+    if (trial := checkout.attempt("read-tree", "-n", "-m", "-u", base, tree)).exit_code:
+        raise Refusal(
+            "checkout_dirty",
+            f"{branch} is checked out in {checkout.folder}, where landing would overwrite changes ({trial.complaint}); "
+            "commit or stash them, or switch branch there.",
+        )
+    return ["read-tree", "-m", "-u", base, tree]

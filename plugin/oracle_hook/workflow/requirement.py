@@ -1,0 +1,167 @@
+"""Turns a definition into a requirement, with the bytes that the branch holds. Nothing is written until all is well."""
+
+import graphlib
+import os
+import re
+from dataclasses import replace
+from typing import Any
+
+from oracle_hook.documents import MAX_BYTES, parse_document
+from oracle_hook.errors import Refusal
+from oracle_hook.sandbox.isolated import BACKENDS
+from oracle_hook.sandbox.recipe import Recipe
+from oracle_hook.store.paths import data_dir
+from oracle_hook.text import one_line
+from oracle_hook.validation import schema_problem
+from oracle_hook.workflow.authority import open_authority
+from oracle_hook.workflow.candidate import tip_of
+from oracle_hook.workflow.model import Requirement, Step
+from oracle_hook.workflow.review_input import DEFAULT_LIMITS, FAMILIES, decode_source, read_sources
+from oracle_hook.workspace.export import list_tree, read_entry
+from oracle_hook.workspace.repo import Repo
+from oracle_hook.workspace.repository import contains
+
+_FULL_MODEL_ID = re.compile(r"[\w.:/-]*claude-[\w.:@-]+", re.ASCII)
+
+
+def starter_definition(
+    repo: Repo, branch: str, runner: str, skill: str | None, paths: list[str], model: str
+) -> dict[str, Any]:
+    """Required tests, then a required review."""
+    steps: list[Step] = [{"id": "tests", "type": "command", "runner": _in_repository(repo, runner)}]
+    if skill:
+        review = {
+            "skill": _in_repository(repo, skill),
+            "paths": [_in_repository(repo, path) for path in dict.fromkeys(paths)],
+        }
+        steps.append({"id": "review", "type": "review", **review, "model": model, "needs": ["tests"]})
+    return {"schema_version": 1, "branch": branch, "steps": steps}
+
+
+def install_requirement(repo: Repo, definition: Any, may_replace: bool) -> tuple[Requirement, bool]:
+    """Returns it, and whether anything changed."""
+    refuse_authority_inside(repo)
+    requirement = _compile(repo, definition)
+    with open_authority(create=True) as authority, authority.transaction():
+        try:
+            old = next(
+                (each for each in authority.requirements(repo.identity) if each.branch == requirement.branch), None
+            )
+            epoch = old.epoch if old else 0
+        except Refusal:
+            if not may_replace:
+                raise
+            old, epoch = None, int.from_bytes(os.urandom(4))  # the old one is lost, and must not come round again
+        if old and not may_replace:
+            if old.digest == requirement.digest:
+                return old, False
+            message = (
+                f"{requirement.branch} already has a requirement; --replace changes it, and makes its receipts stale."
+            )
+            raise Refusal("requirement_exists", message)
+        requirement = replace(requirement, epoch=epoch + 1)
+        authority.save_requirement(requirement)
+    return requirement, True
+
+
+def refuse_authority_inside(repo: Repo) -> None:
+    if contains(repo.folder, os.path.realpath(data_dir())):
+        message = (
+            f"{data_dir()} is inside {repo.folder}, where an agent can edit it; set ORACLE_HOOK_DATA_DIR elsewhere."
+        )
+        raise Refusal("data_in_workspace", message)
+
+
+def _in_repository(repo: Repo, given: str) -> str:
+    """A path from the working directory if that is in the repository, else from its top."""
+    full = os.path.normpath(os.path.join(os.getcwd() if contains(repo.folder, os.getcwd()) else repo.folder, given))
+    if not os.path.lexists(full):
+        full = os.path.normpath(os.path.join(repo.folder, given))
+    full = os.path.join(os.path.realpath(os.path.dirname(full)), os.path.basename(full))
+    if not contains(repo.folder, full):
+        raise Refusal("file_not_committed", f"{given} is outside {repo.folder}; commit it there, on the target branch.")
+    return os.path.relpath(full, repo.folder)
+
+
+def _compile(repo: Repo, definition: Any) -> Requirement:
+    if problem := schema_problem("workflow-definition", definition):
+        raise Refusal("definition_invalid", f"The definition is invalid at {problem}; see docs/workflow.md.")
+    pins = _Pins(repo, definition["branch"])
+    steps = [
+        pins.command(step) if step["type"] == "command" else pins.review(step)
+        for step in _in_order(definition["steps"])
+    ]
+    return Requirement(repo.identity, definition["branch"], 0, steps, pins.files)
+
+
+def _in_order(given: list[Step]) -> list[Step]:
+    steps: dict[str, Step] = {step["id"]: {"needs": [], "required": True} | step for step in given}
+    unknown = [need for step in steps.values() for need in step["needs"] if need not in steps]
+    problems = (
+        (len(steps) < len(given), "two steps have the same `id`; give each its own"),
+        (unknown, f"`needs` names {unknown[:1]}, which is no step; correct it"),
+        (
+            not any(step["required"] for step in steps.values()),
+            "no step is required, so it would prove nothing; require one",
+        ),
+    )
+    for applies, problem in problems:
+        if applies:
+            raise Refusal("definition_invalid", f"In the definition, {problem}.")
+    try:
+        return [
+            steps[id]
+            for id in graphlib.TopologicalSorter({id: step["needs"] for id, step in steps.items()}).static_order()
+        ]
+    except graphlib.CycleError as error:
+        raise Refusal(
+            "definition_invalid", f"`needs` goes in a circle ({', '.join(error.args[1])}); remove one."
+        ) from None
+
+
+class _Pins:
+    def __init__(self, repo: Repo, branch: str) -> None:
+        self._repo, self._branch, self._tree = repo, branch, tip_of(repo, branch)[1]
+        self.files: dict[str, str] = {}
+
+    def command(self, step: Step) -> Step:
+        name = step.get("runner", f"The recipe of `{step['id']}`")
+        recipe = (
+            step["recipe"] if "recipe" in step else parse_document(self._read(name, MAX_BYTES), name, "recipe_invalid")
+        )
+        if problem := schema_problem("recipe", recipe):
+            raise Refusal(
+                "recipe_invalid", f"{name} is invalid at {problem}; correct it, and commit it on {self._branch}."
+            )
+        if ("image" in recipe) == (recipe["backend"] == "bubblewrap") or ("image" in recipe and "read_only" in recipe):
+            message = f"{name}: bubblewrap takes `read_only`, and docker and podman an `image` instead; correct it."
+            raise Refusal("recipe_invalid", message)
+        if shown := [
+            folder for folder in recipe.get("read_only", ()) if contains(os.path.realpath(folder), self._repo.folder)
+        ]:
+            message = f"`read_only` {shown[0]} holds the work tree, which tests must not see; name a narrower folder."
+            raise Refusal("recipe_invalid", message)
+        BACKENDS[recipe["backend"]].check(Recipe.from_json(recipe))
+        return step | {"recipe": recipe}
+
+    def review(self, step: Step) -> Step:
+        model, limits = step.get("model", "sonnet"), DEFAULT_LIMITS | step.get("limits", {})
+        if model not in FAMILIES and not _FULL_MODEL_ID.fullmatch(model):
+            raise Refusal(
+                "model_invalid", f"{one_line(model, 60)!r} is no model; give {', '.join(FAMILIES)} or a full id."
+            )
+        criteria = decode_source(self._read(step["skill"], limits["skill_bytes"], "review_too_large"), step["skill"])
+        if not criteria.strip():
+            raise Refusal("review_source_invalid", f"{step['skill']} is empty; write the review's criteria in it.")
+        step = step | {"model": model, "limits": limits, "criteria": criteria}
+        read_sources(self._repo, self._tree, step)
+        return step
+
+    def _read(self, path: str, most_bytes: int, too_large: str = "recipe_invalid") -> bytes:
+        entry = list_tree(self._repo, self._tree, path).get(path)
+        if entry is None or not entry.is_file:
+            raise Refusal("file_not_committed", f"{path} is not a file on {self._branch}; commit it there first.")
+        if entry.size > most_bytes:
+            raise Refusal(too_large, f"{path} has {entry.size:,} bytes, and the limit is {most_bytes:,}; shorten it.")
+        self.files[path] = entry.object_id
+        return read_entry(self._repo, entry)

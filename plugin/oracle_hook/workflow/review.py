@@ -1,0 +1,140 @@
+"""The review step. The model reports; the verdict is computed here."""
+
+import hashlib
+import json
+import re
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.agents import load_agent
+from oracle_hook.agents.base import Answer, Request
+from oracle_hook.agents.call import agent_version, call_agent
+from oracle_hook.assets import asset
+from oracle_hook.errors import Refusal
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.text import one_line
+from oracle_hook.validation import schema_problem
+from oracle_hook.workflow.model import Step, now
+from oracle_hook.workflow.review_input import FAMILIES, review_prompt, system_prompt
+
+_OLDEST_CLI = (2, 1, 300)
+_ISOLATION = (
+    "--safe-mode",
+    "--restricted",
+    "--tools",
+    "",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+)
+# The model was not reached, or said nothing, so another try replays nothing.
+_NOT_ANSWERED = ("not_started", "authentication_failed", "usage_limit", "overloaded")
+
+
+def check_reviewer(program: str | None) -> None:
+    version = agent_version(load_agent("claude"), program)
+    number = re.search(r"(\d+)\.(\d+)\.(\d+)", version or "")
+    if number is None or tuple(map(int, number.groups())) < _OLDEST_CLI:
+        found = f"is {version}" if version else "did not run"
+        wanted = ".".join(map(str, _OLDEST_CLI))
+        raise Refusal(
+            "reviewer_unavailable",
+            f"`{program or 'claude'}` {found}; give Claude Code {wanted} or later with --claude.",
+        )
+
+
+class Review:
+    """Fills in `result`, and calls `save` before and after each dispatch."""
+
+    def __init__(
+        self, step: Step, sources: Mapping[str, str], result: dict[str, Any], save: Callable[[], None]
+    ) -> None:
+        self._step, self._sources, self._result, self._save = step, sources, result, save
+        sent = [{"path": path, "bytes": len(text.encode()), "sha256": _digest(text)} for path, text in sources.items()]
+        result |= {"sources": sent, "dispatches": [], "findings": [], "unvisited": list(sources)}
+
+    def run(self, program: str | None, cancel: Cancel) -> None:
+        result, limits = self._result, self._step["limits"]
+        deadline = time.monotonic() + limits["seconds"]
+        problem = None
+        while result["unvisited"] and not problem:
+            left, before = deadline - time.monotonic(), len(result["unvisited"])
+            if len(result["dispatches"]) >= limits["dispatches"] or left <= 0 or cancel.is_set():
+                break
+            problem = self._dispatch(program, left, cancel)
+            if len(result["unvisited"]) == before:
+                break
+        stopping = [finding for finding in result["findings"] if finding["severity"] != "note"]
+        if not problem and result["unvisited"]:
+            problem = "review_incomplete", f"The review left out {one_line(', '.join(result['unvisited']), 300)}."
+        if stopping and (not problem or problem[0] == "review_incomplete"):
+            problem = "review_findings", "The review has findings."
+        result["status"] = "failed" if problem else "passed"
+        result["reason"], result["message"] = problem or (None, None)
+
+    def _dispatch(self, program: str | None, seconds: float, cancel: Cancel) -> tuple[str, str] | None:
+        paths, model = list(self._result["unvisited"]), self._step["model"]
+        prompt = review_prompt({path: self._sources[path] for path in paths})
+        dispatch = {
+            "state": "reserved",
+            "reserved_at": now(),
+            "paths": paths,
+            "prompt_sha256": _digest(prompt),
+            "model_asked": model,
+        }
+        self._result["dispatches"].append(dispatch)
+        self._save()
+        schema = json.loads(asset("schemas/review-output.schema.json").read_bytes())
+        del schema["$schema"]
+        flags = [*_ISOLATION, "--system-prompt", system_prompt(self._step), "--json-schema", json.dumps(schema)]
+        with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
+            request = Request(
+                prompt,
+                Path(empty),
+                model=model,
+                extra_flags=flags,
+                program=program,
+                env={"CLAUDE_CODE_MAX_RETRIES": "2"},
+            )
+            answer = call_agent(load_agent("claude"), request, seconds, cancel)
+        usage = {
+            "input_tokens": answer.input_tokens,
+            "output_tokens": answer.output_tokens,
+            "cost_usd": answer.cost_usd,
+        }
+        dispatch |= {"usage": usage, "models_answered": answer.models, "stop_reason": answer.trouble or "completed"}
+        if answer.trouble in ("timeout", "interrupted") or (answer.trouble == "failed" and not answer.result):
+            return (
+                "review_outcome_unknown",
+                f"The review call was cut off ({one_line(answer.detail, 300) or answer.trouble}).",
+            )
+        dispatch["state"] = "settled"
+        self._save()
+        if answer.trouble in _NOT_ANSWERED or answer.result.get("terminal_reason") == "api_error":
+            why = one_line(f"{answer.trouble}: {answer.detail}", 300)
+            raise Refusal("reviewer_unavailable", f"The review could not be made ({why}); fix that, and check again.")
+        return self._read(answer, paths)
+
+    def _read(self, answer: Answer, sent: list[str]) -> tuple[str, str] | None:
+        model, output = self._step["model"], answer.result.get("structured_output")
+        if not answer.models or not all(is_model(model, each) for each in answer.models):
+            return (
+                "review_wrong_model",
+                f"{model} was asked for, but {one_line(', '.join(answer.models), 100) or 'no model'} answered.",
+            )
+        if answer.trouble or answer.cap or output is None or schema_problem("review-output", output):
+            return "review_malformed", "The reviewer gave no valid report."
+        self._result["findings"] += output["findings"]
+        self._result["unvisited"] = [path for path in sent if path not in output["reviewed_paths"]]
+        return None
+
+
+def is_model(asked: str, answered: str) -> bool:
+    return asked in re.split(r"[-.]", answered) if asked in FAMILIES else asked == answered
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
