@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [PART ...]
 
-The parts are quiet, green, block, breaks, scale and state. All of them take about half an hour.
+The parts are quiet, green, block, breaks, scale, state and loop. All of them take about half an hour.
 """
 
 import os
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import breaks, scale, suites, trees
+from benchmarks.speed import breaks, loops, scale, suites, trees
 
 PARTS = {
     "quiet": trees.quiet_turns,
@@ -20,6 +20,7 @@ PARTS = {
     "breaks": breaks.seeded_breaks,
     "scale": scale.reading_and_guarding,
     "state": trees.after_many_turns,
+    "loop": loops.own_work_per_iteration,
 }
 
 

@@ -37,7 +37,7 @@ def wheel(repository, tmp_path_factory):
 
 
 def test_the_wheel_holds_the_manifests_hooks_schemas_and_skills(repository, wheel):
-    folders = [repository / name for name in (".claude-plugin", "hooks", "schemas", "plugin/skills")]
+    folders = [repository / name for name in (".claude-plugin", "hooks", "schemas", "plugin/skills", "plugin/agents")]
     wanted = {str(path.relative_to(repository)) for folder in folders for path in folder.rglob("*") if path.is_file()}
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.partition("/_assets/")[2] for name in names if "/_assets/" in name} == wanted | {"plugin.json"}

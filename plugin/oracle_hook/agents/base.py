@@ -57,6 +57,7 @@ class Request:
     extra_flags: Sequence[str] = ()
     program: str | None = None  # instead of the one on PATH
     on_activity: Callable[[str], None] = lambda line: None
+    on_round: Callable[[], None] = lambda: None  # a /goal was found unmet
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Answer:
     context_fill: float | None = None
     denials: list[str] = field(default_factory=list)  # for each, the rule that would have allowed it
     rounds: int = 0
+    last_words: str = ""  # the agent's last text, which `text` lacks when a cap ends the call
     sentinel: str | None = None  # the last gate verdict in the transcript
     models: list[str] = field(default_factory=list)  # those that answered
     result: Event = field(default_factory=dict)  # the CLI's closing event

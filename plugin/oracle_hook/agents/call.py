@@ -33,6 +33,8 @@ def call_with_retries(
         spent(answer)
         if request.budget_usd is not None:
             request = replace(request, budget_usd=request.budget_usd - answer.cost_usd)
+        if request.max_rounds:
+            request = replace(request, max_rounds=request.max_rounds - answer.rounds)
         if answer.trouble == "session_missing" and request.session.is_started:
             vars(request.session).update(vars(Session()))  # the prompt holds all that a new one needs
             continue

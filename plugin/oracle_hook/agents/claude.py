@@ -77,6 +77,7 @@ class _Reader:
             self._last_request = message["model"], sum(message["usage"].get(part) or 0 for part in _PROMPT_PARTS)
         for block in message["content"]:
             if block["type"] == "text":
+                self._answer.last_words = block["text"]
                 self._answer.sentinel = last_sentinel(block["text"]) or self._answer.sentinel
             elif block["type"] == "tool_use":
                 self._request.on_activity(f"{block['name']} {_subject(block['input'])}")
@@ -85,7 +86,7 @@ class _Reader:
         answer = self._answer
         if event.get("goal_not_met"):
             answer.rounds += 1
-            self._request.on_activity(f"round {answer.rounds}: the goal is not met")
+            self._request.on_round()
             if self._request.max_rounds and answer.rounds >= self._request.max_rounds:
                 answer.cap = "rounds"
         for block in event["message"]["content"]:

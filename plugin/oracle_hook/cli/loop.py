@@ -1,6 +1,7 @@
 """`oracle-hook loop`: works on a project unattended until the gate passes or a brake stops it."""
 
 import argparse
+import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,6 +18,7 @@ from oracle_hook.loop.engine import Ending, drive
 from oracle_hook.loop.goal_driver import GoalDriver
 from oracle_hook.loop.goal_prompt import fits, goal_prompt
 from oracle_hook.loop.loop_driver import LoopDriver
+from oracle_hook.loop.pinned_gate import gate_time_limit
 from oracle_hook.loop.preflight import goal_cannot_resume, only_run, refuse_dirty_tree, refuse_to_resume
 from oracle_hook.loop.routing import route
 from oracle_hook.loop.run import agent_time_limit
@@ -54,7 +56,7 @@ def _run(arguments: argparse.Namespace, cancel: Cancel) -> int:
             load_config(root)
         with only_run(root):
             return _drive(_resumed(root, arguments), arguments, cancel)
-    load_config(root)
+    gate_time_limit(load_config(root))  # likewise
     if arguments.emit_routine_prompt:
         return _emit_routine_prompt(root, arguments.prompt)
     with only_run(root) as lock:
@@ -78,7 +80,11 @@ def _fresh(root: Path, arguments: argparse.Namespace) -> RunState:
     apply_flags(state, arguments)
     state.run_id = new_run_id(root)
     if state.driver == "goal":
-        vendor_for_run(root, state.folder)
+        try:
+            vendor_for_run(root, state.folder)
+        except Refusal:
+            shutil.rmtree(state.folder, ignore_errors=True)
+            raise
     return state
 
 
@@ -99,8 +105,8 @@ def _resumed(root: Path, arguments: argparse.Namespace) -> RunState:
 
 def _drive(state: RunState, arguments: argparse.Namespace, cancel: Cancel) -> int:
     with ExitStack() as stack:
-        is_live = sys.stderr.isatty()
-        watcher = stack.enter_context(LiveWatcher(sys.stderr)) if is_live else PrintedWatcher()
+        is_live = sys.stderr.isatty() or arguments.detached_run  # its log is all that there is to watch
+        watcher = stack.enter_context(LiveWatcher(cancel)) if is_live else PrintedWatcher(cancel)
         job = (GoalDriver if state.driver == "goal" else LoopDriver)(state, cancel, watcher)
         ending = drive(job, cancel)
     tell_ending(state, ending)
@@ -115,6 +121,8 @@ def _detach(state: RunState, lock: Lock) -> int:
     try:
         child = start_detached(["loop", state.target_path, "--detached-run", state.run_id], log, [lock.descriptor])
     except OSError as error:
+        state.last_terminal_reason = state.others["terminal_reason"] = "detach_failed"
+        state.save()
         raise Refusal("detach_failed", f"The run could not be started ({error.strerror}); check {log}.") from None
     ending = Ending("detached", f"The run goes on as process {child.pid}; its state.json will hold the outcome.")
     tell_ending(state, ending)

@@ -130,6 +130,8 @@ def apply_flags(state: RunState, arguments: argparse.Namespace) -> None:
         state.cost_ceiling_usd = 0.0
         state.max_tokens = CODEX_TOKENS if state.max_tokens is None else state.max_tokens
     if state.driver == "goal":
+        if state.max_tokens:
+            raise Refusal("usage", "Tokens are counted between calls, and /goal is one call; add --driver loop.")
         state.max_turns = state.max_turns or TURNS_PER_ROUND * state.max_iterations
 
 

@@ -10,6 +10,8 @@ from oracle_hook.cli.progress import PrintedProgress
 from oracle_hook.loop.engine import Ending
 from oracle_hook.loop.run import Watcher
 from oracle_hook.loop.state import RunState
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.results import CheckResult
 from oracle_hook.text import counted, one_line
 
 # Endings that a resume would only repeat.
@@ -17,11 +19,25 @@ _FINAL = ("oracle_passed", "internal_error")
 
 
 class PrintedWatcher(Watcher):
+    def __init__(self, cancel: Cancel) -> None:
+        self._cancel = cancel
+
     def iteration_ended(self, line: dict[str, Any]) -> None:
-        print_json(line)
+        try:
+            print_json(line)
+        except OSError:  # the reader has gone
+            self._cancel.set()
 
 
 class LiveWatcher(PrintedProgress, PrintedWatcher):
+    def __init__(self, cancel: Cancel) -> None:
+        PrintedProgress.__init__(self, sys.stderr)
+        PrintedWatcher.__init__(self, cancel)
+
+    def finished(self, result: CheckResult) -> None:
+        with suppress(OSError):
+            super().finished(result)
+
     def say(self, line: str) -> None:
         tell(line[: len(line) - len(line.lstrip())] + one_line(line, 110))
 

@@ -43,10 +43,12 @@ class GoalDriver(Run):
         )
         request = self.request(prompt, command_rules(gate))
         rounds = 1 if self._calls else state.max_iterations
-        answer = self._answer = self.call(replace(request, system_addition=addition, max_rounds=rounds))
+        request = replace(request, system_addition=addition, max_rounds=rounds, on_round=self._count_round)
+        state.last_oracle_json = None  # it says nothing of what the agent is about to do
+        answer = self._answer = self.call(request)
         self._first = self._first if self._calls else answer
         self._calls += 1
-        state.iteration_count += answer.rounds + (answer.cap != "rounds")
+        state.iteration_count += answer.cap != "rounds" and not answer.trouble
         # The CLI reports a refusal as a success in which the model was never called.
         if answer.result.get("num_turns") == 0 and not answer.result.get("is_error"):
             state.iteration_count = 0
@@ -61,22 +63,23 @@ class GoalDriver(Run):
         answer = self._answer
         if self.weakenings:
             return endings.weakened(self.weakenings) if self._calls > 1 else None
-        if self.judgement.result.status == "pass":
-            return Ending("oracle_pass", "The checks pass.", is_pass=True)
-        if _shows_pass(answer):
+        is_green = self.judgement.result.status == "pass"
+        if _shows_pass(answer) and not is_green:
             message = (
                 "The transcript shows a pass, but the checks fail; do not trust this run, and look at its changes."
             )
             return Ending("oracle_disagreement", message, 2)
-        if answer.denials and not self.judgement.has_changed:
+        if self.was_held_back(answer):
             return endings.denied(answer.denials)
+        if is_green:
+            return Ending("oracle_pass", "The checks pass.", is_pass=True)
+        if reason := concession_in(answer.last_words):
+            return Ending("agent_blocked", f"The agent cannot go on: {one_line(reason, 700)}")
         if answer.cap == "budget":
             return over_budget(self.state)
         if answer.cap:
             what = counted(self.state.max_iterations, "round") if answer.cap == "rounds" else "--max-turns requests"
             return Ending("iteration_cap_reached", f"The checks did not pass in {what}.", cause=answer.cap)
-        if reason := concession_in(answer.text):
-            return Ending("agent_blocked", f"The agent cannot go on: {one_line(reason, 700)}")
         return Ending("oracle_below_threshold", "The agent stopped, and the checks fail; give it a sharper prompt.")
 
     def checkpoint(self, ending: Ending | None) -> None:
@@ -86,6 +89,11 @@ class GoalDriver(Run):
     def summary(self) -> dict[str, Any]:
         caps = {name: getattr(self.state, name) for name in ("max_iterations", "max_turns", "cost_ceiling_usd")}
         return {"iterations_completed": self.state.iteration_count, **caps, **self._results()}
+
+    def _count_round(self) -> None:
+        self.state.iteration_count += 1
+        self.watcher.say(f"round {self.state.iteration_count} of {self.state.max_iterations}: the goal is not met")
+        self.state.save()
 
     def _results(self) -> dict[str, Any]:
         result, gate = self._first.result, self.state.last_oracle_json or {}

@@ -6,8 +6,8 @@ _MAX_CONDITION_UNITS = 8000
 
 
 def goal_prompt(task: str, gate_command: str) -> str:
-    return f"""/goal The latest run of the gate command printed a line that begins `{PASS_WORDS}`. \
-Judge only whether that line was printed.
+    return f"""/goal The latest run of the gate command printed a line that begins `{PASS_WORDS}`, \
+or the agent's latest reply ends with a `CANNOT PASS:` line. Judge only whether such a line was printed.
 
 Task:
 {task}

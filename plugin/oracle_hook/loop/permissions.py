@@ -1,5 +1,6 @@
 """The least that an agent needs: to edit the project but not its gate, and to run its checks."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from oracle_hook.evidence.commands import guess_runner, runner_command, runner_p
 from oracle_hook.gate.environment import check_environment
 
 DENIED_TOOLS = ("Edit(./.servo/**)", f"Edit(./{SERVO_ORACLE})")
+_SHELL_TIME_VARIABLE = "BASH_DEFAULT_TIMEOUT_MS"
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
 
 
@@ -28,6 +30,12 @@ def tool_variables(root: Path) -> dict[str, str]:
     """So that the agent finds the programs that the checks do."""
     environment = check_environment(root, root, {})
     return {name: environment[name] for name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH") if name in environment}
+
+
+def shell_time_limit(gate_seconds: float) -> dict[str, str]:
+    """Claude Code gives a command two minutes, and the checks may need longer."""
+    seconds = min(max(gate_seconds + 15, 120), 24 * 3600)
+    return {} if _SHELL_TIME_VARIABLE in os.environ else {_SHELL_TIME_VARIABLE: f"{seconds * 1000:.0f}"}
 
 
 def _commands(root: Path, check: Check) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from oracle_hook.config.load import load_pinned_config
 from oracle_hook.config.model import Config
 from oracle_hook.config.set_up import SetUp, read_set_up
-from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections, harmless
+from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections
 from oracle_hook.gate.change import Change
 from oracle_hook.gate.guarding import Guarding
 from oracle_hook.gate.memory import result_from, result_record
@@ -16,6 +16,7 @@ from oracle_hook.gate.recorded_run import RecordedRun, checks_of
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
+from oracle_hook.loop.quoting import as_data
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.store.records import read_or_none, write_record
@@ -29,6 +30,10 @@ _VARIABLE = "SERVO_GATE_TIMEOUT"
 _SECONDS = 300
 _EVIDENCE_CHARACTERS = 6000
 _REMEMBERED_FAILURES = 4  # earlier red runs, against which an edited test is noticed
+
+
+def gate_time_limit(config: Config) -> float:
+    return time_limit_from(_VARIABLE, max(_SECONDS, config.hook.timeout))
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Judgement:
             Section(f"`{each.name}` failed:", checks[each.name], replace(each, tool_folders=[]), each.failures)
             for each in result.failed_checks
         ]
-        return harmless("\n\n".join([*parts, describe_sections(sections, _EVIDENCE_CHARACTERS)])).strip()
+        return as_data("\n\n".join([*parts, describe_sections(sections, _EVIDENCE_CHARACTERS)])).strip()
 
 
 class PinnedGate:
@@ -114,8 +119,7 @@ class PinnedGate:
 
     def _run(self, config: Config, tree: Tree | None) -> GateResult:
         run = RecordedRun(self._root, config, tree, self._copies, is_one_off=self._adapt is not None)
-        seconds = time_limit_from(_VARIABLE, max(_SECONDS, config.hook.timeout))
-        result = run.run(seconds, self._progress, f"raise {_VARIABLE}", cancel=self._cancel)
+        result = run.run(gate_time_limit(config), self._progress, f"raise {_VARIABLE}", cancel=self._cancel)
         self._last_tree = run.tree
         return result
 

@@ -4,6 +4,7 @@ import os
 import time
 import uuid
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from oracle_hook.guard.model import Finding
 from oracle_hook.loop import endings
 from oracle_hook.loop.brakes import budget_left
 from oracle_hook.loop.engine import INTERRUPTED, Ending
-from oracle_hook.loop.permissions import DENIED_TOOLS, allowed_tools, tool_variables
-from oracle_hook.loop.pinned_gate import Judgement, PinnedGate
+from oracle_hook.loop.permissions import DENIED_TOOLS, allowed_tools, shell_time_limit, tool_variables
+from oracle_hook.loop.pinned_gate import Judgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.state import RunState
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.store.journal import append_entry
@@ -90,15 +91,29 @@ class Run:
             permission_mode=state.permission_mode,
             budget_usd=budget_left(state),
             max_turns=state.max_turns,
-            env=tool_variables(self.root),
+            env=tool_variables(self.root) | shell_time_limit(gate_time_limit(self.judgement.config)),
             on_activity=lambda line: self.watcher.say(f"  {line}"),
         )
+
+    def judge_session(self) -> Session:
+        """A new one, unless a kill cut the last one short: going on with that brings its spend to light."""
+        state = self.state
+        if state.uncounted_judge_session:
+            return Session(state.uncounted_judge_session, is_started=True)
+        state.uncounted_judge_session = str(uuid.uuid4()) if state.host == "claude" else None
+        return Session(state.uncounted_judge_session)
+
+    def was_held_back(self, answer: Answer) -> bool:
+        """Checks that passed all along do not make up for a denied edit."""
+        is_red = self.judgement.result.status != "pass"
+        return not self.judgement.has_changed and any(is_red or rule.startswith("Edit") for rule in answer.denials)
 
     def call(self, request: Request) -> Answer:
         self.cost_of_turn = 0.0
         # From here on the session may exist, whatever becomes of us. If it does not, a resume begins a new one.
         self._save(replace(self.session, is_started=True) if request.session is self.session else self.session)
-        return call_with_retries(load_agent(self.state.host), request, agent_time_limit(), self.cancel, self._spent)
+        spent = partial(self._spent, request.session)
+        return call_with_retries(load_agent(self.state.host), request, agent_time_limit(), self.cancel, spent)
 
     def log(self, action: str, why: str, summary: str) -> None:
         checks = self.judgement.result.failed_checks if hasattr(self, "judgement") else []
@@ -126,14 +141,15 @@ class Run:
         self.state.others["guard_findings"] = [finding.message for finding in judgement.findings[:_FAILURES_STORED]]
         return endings.not_judged(judgement.result) if judgement.result.status == "env_error" else None
 
-    def _spent(self, answer: Answer) -> None:
+    def _spent(self, session: Session, answer: Answer) -> None:
         state = self.state
         self.cost_of_turn = round(self.cost_of_turn + answer.cost_usd, 9)
         state.cumulative_cost_usd = round(state.cumulative_cost_usd + answer.cost_usd, 9)
+        state.uncounted_judge_session = None
         state.cumulative_input_tokens += answer.input_tokens
         state.cumulative_output_tokens += answer.output_tokens
         # The CLI refuses an id that it has seen, but tells us when one that we resume is unknown.
-        self.session.is_started |= self.session.id is not None and answer.trouble != "not_started"
+        session.is_started |= session.id is not None and answer.trouble != "not_started"
         self._save(self.session)
 
     def _save(self, session: Session) -> None:

@@ -53,6 +53,7 @@ class RunState:
     next_agent: str | None = None
     current_session_id: str | None = None  # the runner's
     session_totals: dict[str, Any] | None = None
+    uncounted_judge_session: str | None = None  # while the judge works; after a kill, it holds spend that we never saw
     cumulative_cost_usd: float = 0.0
     cumulative_input_tokens: int = 0
     cumulative_output_tokens: int = 0

@@ -1,6 +1,7 @@
 """The fenced `verdict` block that ends an agent's reply."""
 
 import re
+from textwrap import dedent
 from typing import Any
 
 from oracle_hook.errors import Refusal
@@ -19,8 +20,8 @@ def read_verdict(reply: str) -> dict[str, Any] | None:
         return None
     values: dict[str, list[str]] = {}
     lines: list[str] = []
-    for line in re.split(r"(?m)^[ \t]*```", rest, maxsplit=1)[0].splitlines():
-        if (match := _FIELD.fullmatch(line.strip())) and match[1] not in values and len(values) < _MOST_FIELDS:
+    for line in dedent(re.split(r"(?m)^[ \t]*```", rest.replace("\r", ""), maxsplit=1)[0]).splitlines():
+        if (match := _FIELD.fullmatch(line.rstrip())) and match[1] not in values and len(values) < _MOST_FIELDS:
             lines = values[match[1]] = [match[2].lstrip("|>")]
         else:
             lines.append(line.strip())

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+
+from oracle_hook.cli.main import run_command
+from tests.support.loops import LoopRun, make_red
+from tests.support.stand_in import StandIn
+
+
+@pytest.fixture(autouse=True)
+def agent(home, monkeypatch):
+    """In every test, so that none can reach a real CLI."""
+    stand_in = StandIn(home / "stand-in")
+    monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")
+    return stand_in
+
+
+@pytest.fixture
+def red(project):
+    """Its check passes once the file `fixed` exists."""
+    return make_red(project, "test -e fixed || { echo 'error: not fixed yet'; exit 1; }")
+
+
+@pytest.fixture
+def loop(red, capsys):
+    """Runs the command in this process, which saves half a second each time."""
+
+    def run(*flags, driver="loop", target=red.root):
+        task = [] if {"--resume", "--prompt"} & set(flags) else ["--prompt", "Fix it."]
+        exit_code = run_command(["loop", str(target), "--driver", driver, *task, *map(str, flags)])
+        return LoopRun(exit_code, *capsys.readouterr())
+
+    return run
