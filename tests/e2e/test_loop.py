@@ -98,6 +98,19 @@ def test_the_judge_has_its_own_prompt_and_cost_is_counted_once_across_a_resume(p
     assert second.summary["cumulative_cost_usd"] == pytest.approx(10 * REQUEST_USD)
 
 
+def test_the_rerun_command_of_a_wrapped_check_in_a_subfolder_is_allowed(project):
+    project.write(
+        "sub/test_sub.py", "import os\n\n\ndef test_flavour():\n    assert os.environ['FLAVOUR'] == 'plain'\n"
+    )
+    project.write("sub/Makefile", f"test:\n\t{PYTEST} | tee /dev/null; exit 1\n")
+    make_red(project, {"name": "tests", "run": "make test", "cwd": "sub", "env": {"FLAVOUR": "salt and pepper"}})
+    rerun = """cd sub && export FLAVOUR='salt and pepper' && export PYTEST_ADDOPTS='-k "test_flavour"' && make test"""
+    run, model = loop(project, [{"shell": rerun}] * 2, *LOOP, "--max-iterations", "1")
+    run.ended("max_iterations_reached")
+    assert f"Rerun: {rerun}\n" in model.model_saw(0)
+    assert [model.model_saw(number).count("1 failed in") for number in range(3)] == [0, 1, 2]
+
+
 def test_eighteen_small_requests_are_not_a_full_context(project):
     make_red(project, QUICK_CHECK)
     small = {"usage": {"input_tokens": 1000, "cache_read_input_tokens": 49_000}}

@@ -79,10 +79,11 @@ def test_a_verdict_of_another_version_is_refused(loop, agent):
 
 @pytest.mark.parametrize("driver", ["loop", "goal"])
 def test_denials_and_no_change_name_the_rule_to_add(loop, agent, driver):
-    denials = [denial("Write", file_path="/elsewhere/a.py"), denial("Bash", command="npm install")]
+    denials = [denial("Write", file_path="/elsewhere/a.py"), denial("Bash", command="cd web && npm ci")]
     agent.will(reply(permission_denials=denials))
     run = loop(driver=driver).ended("permission_denied", 2)
-    assert "--allow-tool 'Edit(//elsewhere/a.py)' --allow-tool 'Bash(npm install)'" in run.stderr
+    assert "--allow-tool 'Edit(//elsewhere/a.py)' --allow-tool 'Bash(cd web)' " in run.stderr
+    assert run.stderr.endswith("--allow-tool 'Bash(npm ci)'\n")
 
 
 def test_a_denial_beside_a_change_goes_on(loop, agent):

@@ -90,4 +90,5 @@ def test_rules_cover_each_step_of_a_check_and_its_bare_runner(tmp_path):
     checks = [Check("tests", "python -m pytest -q tests"), Check("lint", "ruff check . && mypy")]
     commands = ["python -m pytest -q tests", "python -m pytest", "ruff check .", "mypy"]
     rules = allowed_tools(tmp_path, checks)
-    assert set(rules) == {"Edit(./**)", *(f"Bash({command}{rest})" for command in commands for rest in ("", " *"))}
+    others = "Edit(./**)", "Bash(export PYTEST_ADDOPTS=*)"
+    assert set(rules) == {*others, *(f"Bash({command}{rest})" for command in commands for rest in ("", " *"))}

@@ -71,7 +71,7 @@ class Answer:
     input_tokens: int = 0
     output_tokens: int = 0
     context_fill: float | None = None
-    denials: list[str] = field(default_factory=list)  # for each, the rule that would have allowed it
+    denials: list[str] = field(default_factory=list)  # the rules that would have allowed them
     rounds: int = 0
     last_words: str = ""  # the agent's last text, which `text` lacks when a cap ends the call
     sentinel: str | None = None  # the last gate verdict in the transcript

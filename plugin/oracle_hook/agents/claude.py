@@ -1,6 +1,7 @@
 """`claude -p`. Neither exit 0 nor `subtype: success` means that it went well."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +102,8 @@ class _Reader:
             return answer if answer.trouble or answer.cap else None
         self._count_spend(result)
         answer.text = str(result.get("result") or "")
-        answer.denials = list(dict.fromkeys(map(_rule_for, result.get("permission_denials") or ())))
+        denials = result.get("permission_denials") or ()
+        answer.denials = list(dict.fromkeys(rule for denial in denials for rule in _rules_for(denial)))
         answer.cap = answer.cap or _CAPS.get(result.get("subtype"))
         if answer.trouble or answer.cap:
             return answer
@@ -140,14 +142,20 @@ def _subject(tool_input: dict[str, Any]) -> str:
     return str(next((tool_input[key] for key in ("command", "file_path", "pattern", "url") if key in tool_input), ""))
 
 
-def _rule_for(denial: Event) -> str:
+def _rules_for(denial: Event) -> list[str]:
     tool, subject = denial["tool_name"], _subject(denial.get("tool_input") or {})
     if tool in ("Edit", "Write", "NotebookEdit") and subject:
-        return f"Edit(/{subject})" if subject.startswith("/") else f"Edit({subject})"
+        return [f"Edit(/{subject})" if subject.startswith("/") else f"Edit({subject})"]
     if tool != "Bash" or not subject:
-        return str(tool)
-    is_plain = len(subject) < 100 and not set(subject) & set("\n()<>|&;")
-    return f"Bash({subject})" if is_plain else f"Bash({subject.split()[0].lstrip('(')} *)"
+        return [str(tool)]
+    # The host judges each step of a list by itself, and does not say which one it denied.
+    steps = [step.strip("() \t") for step in re.split(r"&&|\|\|", subject.strip().partition("\n")[0])]
+    return [_command_rule(step) for step in steps if step.strip()] or [str(tool)]
+
+
+def _command_rule(command: str) -> str:
+    is_plain = len(command) < 100 and not set(command) & set("()<>|&;")
+    return f"Bash({command})" if is_plain else f"Bash({command.split()[0]} *)"
 
 
 AGENT = Claude()

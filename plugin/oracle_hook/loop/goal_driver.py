@@ -78,7 +78,8 @@ class GoalDriver(Run):
         if answer.cap == "budget":
             return over_budget(self.state)
         if answer.cap:
-            what = counted(self.state.max_iterations, "round") if answer.cap == "rounds" else "--max-turns requests"
+            requests = f"{counted(self.state.max_turns or 0, 'model request')} (--max-turns)"
+            what = counted(self.state.max_iterations, "round") if answer.cap == "rounds" else requests
             return Ending("iteration_cap_reached", f"The checks did not pass in {what}.", cause=answer.cap)
         return Ending("oracle_below_threshold", "The agent stopped, and the checks fail; give it a sharper prompt.")
 

@@ -18,7 +18,8 @@ _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
 
 def allowed_tools(root: Path, checks: Sequence[Check]) -> list[str]:
     commands = [command for check in checks for command in _commands(root, check)]
-    return list(dict.fromkeys(["Edit(./**)", *(rule for command in commands for rule in command_rules(command))]))
+    rules = [rule for command in commands for rule in command_rules(command)]
+    return list(dict.fromkeys(["Edit(./**)", *rules, *(rule for check in checks for rule in _rerun_rules(check))]))
 
 
 def command_rules(command: str) -> list[str]:
@@ -27,15 +28,23 @@ def command_rules(command: str) -> list[str]:
 
 
 def tool_variables(root: Path) -> dict[str, str]:
-    """So that the agent finds the programs that the checks do."""
+    """So that the agent finds the programs that the checks do, and starts each command in the root as they do."""
     environment = check_environment(root, root, {})
-    return {name: environment[name] for name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH") if name in environment}
+    found = {name: environment[name] for name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH") if name in environment}
+    return found | {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
 
 
 def shell_time_limit(gate_seconds: float) -> dict[str, str]:
     """Claude Code gives a command two minutes, and the checks may need longer."""
     seconds = min(max(gate_seconds + 15, 120), 24 * 3600)
     return {} if _SHELL_TIME_VARIABLE in os.environ else {_SHELL_TIME_VARIABLE: f"{seconds * 1000:.0f}"}
+
+
+def _rerun_rules(check: Check) -> list[str]:
+    """For the steps that a rerun command puts before the check."""
+    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in check.env.items())
+    steps = [f"cd {shlex.quote(check.cwd)}"] * (check.cwd != ".") + [f"export {variables}"] * bool(variables)
+    return [*(rule for step in steps for rule in command_rules(step)[:1]), "Bash(export PYTEST_ADDOPTS=*)"]
 
 
 def _commands(root: Path, check: Check) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A run's gate, as it stood when the run began, and the guard against that beginning."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from oracle_hook.workspace.tree import Tree
 _VARIABLE = "SERVO_GATE_TIMEOUT"
 _SECONDS = 300
 _EVIDENCE_CHARACTERS = 6000
+_SUBSHELL = re.compile(r"^(Rerun: )\(((?:cd|export) .*)\)$", re.MULTILINE)  # no permission rule allows one
 _REMEMBERED_FAILURES = 4  # earlier red runs, against which an edited test is noticed
 
 
@@ -64,7 +66,8 @@ class Judgement:
             Section(f"`{each.name}` failed:", checks[each.name], replace(each, tool_folders=[]), each.failures)
             for each in result.failed_checks
         ]
-        return as_data("\n\n".join([*parts, describe_sections(sections, _EVIDENCE_CHARACTERS)])).strip()
+        failures = _SUBSHELL.sub(r"\1\2", describe_sections(sections, _EVIDENCE_CHARACTERS))
+        return as_data("\n\n".join([*parts, failures])).strip()
 
 
 class PinnedGate:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,7 @@ class RunState:
 
     def save(self) -> None:
         self.last_updated_at = now()
-        document = asdict(self)
+        document = dict(vars(self))
         document = document.pop("others") | document
         try:
             hide_runs(Path(self.target_path))

@@ -26,8 +26,11 @@ class _Process(NamedTuple):
     environment: bytes
 
 
-def ask_to_stop(mark: str, group: int) -> None:
-    _send(_family(mark, group), signal.SIGTERM)
+def ask_to_stop(mark: str, group: int) -> bool:
+    """False when nothing is left to ask."""
+    family = _family(mark, group)
+    _send(family, signal.SIGTERM)
+    return bool(family)
 
 
 def kill(mark: str, group: int) -> None:

@@ -78,8 +78,7 @@ def run(
                 if timed_out and is_agent:
                     child.send_signal(signal.SIGINT)
                     _pump_until_exit(child, pipes, time.monotonic() + _AGENT_SECONDS)
-                if timed_out or is_agent:
-                    reaper.ask_to_stop(mark, child.pid)
+                if (timed_out or is_agent) and reaper.ask_to_stop(mark, child.pid):
                     _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
                     reaper.kill(mark, child.pid)
                 else:
