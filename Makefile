@@ -26,7 +26,7 @@ bench: $(PYTHON_READY)
 
 pins: $(PYTHON_READY)
 	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11 \
-		--extra dev pyproject.toml -o requirements-dev.txt
+		--extra dev --extra server pyproject.toml -o requirements-dev.txt
 
 $(PYTHON_READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

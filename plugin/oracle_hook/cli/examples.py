@@ -40,6 +40,13 @@ EXAMPLES = {
         "approve . HEAD": "a person's word",
         "land . HEAD": "move main, if both are current",
     },
+    "loops": {
+        "create --name green --goal 'The tests pass' --command 'make test' --prompt 'Fix one failure'": "save one",
+        "run green --wait": "run it, and print its progress at the end",
+        "run --template test-coverage --param coverage_threshold=90": "run a template",
+        "pause": "pause the run that is under way",
+    },
+    "serve": {"": "on 127.0.0.1:8765", "--port 0": "on any free port"},
     "log": {"": "the last 20 decisions", "--limit 1 --json": "the last one, for a script"},
     "completion": {
         "bash": "save to a file that ~/.bashrc sources",

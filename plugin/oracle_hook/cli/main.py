@@ -27,6 +27,8 @@ COMMANDS = {
     "until-green": "Hold the agent to a check until it passes, for the current task",
     "loop": "Work on the project unattended until the checks pass or a brake stops it",
     "workflow": "Receipts: pinned tests in isolation, a review, and landing only with proof",
+    "loops": "Saved loops: create, run, pause and watch them",
+    "serve": "The REST API, the scheduler and the dashboard",
     "log": "Show recent decisions, and where their output is",
     "completion": "Print a tab-completion script for your shell",
 }

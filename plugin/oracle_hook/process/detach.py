@@ -8,11 +8,15 @@ from pathlib import Path
 from oracle_hook.assets import PACKAGE
 
 
+def own_command(words: Sequence[str]) -> list[str]:
+    return [sys.executable, "-E", "-P", "-S", str(PACKAGE / "launch.py"), *words]
+
+
 def start_detached(words: Sequence[str], log: Path, keep_open: Sequence[int] = ()) -> subprocess.Popen[bytes]:
     """Raises OSError. A lock among `keep_open` passes to the new process with no gap."""
     with open(log, "ab") as output:
         return subprocess.Popen(
-            [sys.executable, "-E", "-P", "-S", str(PACKAGE / "launch.py"), *words],
+            own_command(words),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

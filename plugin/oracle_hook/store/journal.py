@@ -5,10 +5,11 @@ import time
 
 from oracle_hook.store import light_json
 from oracle_hook.store.files import make_private_dirs
-from oracle_hook.store.paths import project_dir
+from oracle_hook.store.paths import data_dir, project_dir
 from oracle_hook.store.records import SCHEMA_VERSION, Record, encode_record
 
 MAX_FILE_BYTES = 128 << 10
+_PROJECTS_READ = 30
 _CURRENT, _PREVIOUS = "journal.jsonl", "journal.old.jsonl"
 
 
@@ -28,10 +29,33 @@ def append_entry(root: str, entry: Record) -> None:
 
 
 def read_entries(root: str) -> list[Record]:
-    """Oldest first. A line cut short by a crash is passed over."""
+    """Oldest first."""
+    return _read_folder(project_dir(root))
+
+
+def read_all_projects() -> list[Record]:
+    """Newest first, from the projects that were last at work. Each entry names its `project`."""
+    projects = os.path.join(data_dir(), "projects")
+    folders = [entry.path for entry in os.scandir(projects)] if os.path.isdir(projects) else []
+    folders.sort(key=_last_written, reverse=True)
+    entries = [
+        entry | {"project": os.path.basename(folder).rpartition("-")[0]}
+        for folder in folders[:_PROJECTS_READ]
+        for entry in reversed(_read_folder(folder))
+    ]
+    return sorted(entries, key=lambda entry: str(entry.get("time")), reverse=True)
+
+
+def _last_written(folder: str) -> float:
+    paths = [path for name in (_PREVIOUS, _CURRENT) if os.path.isfile(path := os.path.join(folder, name))]
+    return max(map(os.path.getmtime, paths), default=0)
+
+
+def _read_folder(folder: str) -> list[Record]:
+    """A line cut short by a crash is passed over."""
     entries = []
     for name in (_PREVIOUS, _CURRENT):
-        path = os.path.join(project_dir(root), name)
+        path = os.path.join(folder, name)
         if not os.path.isfile(path):
             continue
         with open(path, "rb") as file:

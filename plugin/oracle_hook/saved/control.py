@@ -1,0 +1,157 @@
+"""Starts, queues, pauses, resumes and stops runs. Whoever calls it does the work, so no server is needed."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from oracle_hook.errors import Refusal
+from oracle_hook.process.detach import start_detached
+from oracle_hook.saved.model import ACTIVE, Run, timestamp
+from oracle_hook.saved.store import Document, Store
+from oracle_hook.store.files import make_private_dirs
+from oracle_hook.store.locks import Lock, is_held
+from oracle_hook.text import one_line
+
+MAX_QUEUED = 100
+STOPPED = ("stopped", "A person stopped it.")
+_STOP_WAIT_SECONDS = 10
+_children: list[subprocess.Popen[bytes]] = []
+
+
+def find_run(store: Store, run_id: str) -> Run:
+    if run := store.run(one_line(run_id, 100)):
+        return run
+    raise Refusal("run_missing", f"There is no run {one_line(run_id, 60)!r}; see `oracle-hook loops status`.")
+
+
+def run_json(store: Store, run: Run) -> Document:
+    iterations = [asdict(each) for each in store.iterations(run.id)]
+    return run.to_json() | {"asked": store.asked(run.id), "iterations": iterations}
+
+
+def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> Run:
+    """Call it in a transaction, and `dispatch` after."""
+    if len(store.runs_with("queued")) >= MAX_QUEUED:
+        raise Refusal("too_many", f"{MAX_QUEUED} runs are waiting, which is the limit; try later, or stop some.")
+    run_id = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(3).hex()
+    more.setdefault("in_worktree", trigger != "manual")
+    run = Run(run_id, loop["id"], loop, trigger, **more)
+    store.save_run(run)
+    return run
+
+
+def start_run(store: Store, loop: Document, conversation_id: str | None = None) -> Run:
+    with store.transaction():
+        run = enqueue(store, loop, "manual", conversation_id=conversation_id)
+    dispatch(store)
+    return find_run(store, run.id)
+
+
+def dispatch(store: Store) -> None:
+    """Marks runs whose process has died, and starts those that have room."""
+    _children[:] = [child for child in _children if child.poll() is None]
+    if all(run.status == "running" and is_held(run.lock_path) for run in store.runs_with("running", "queued")):
+        return
+    with store.transaction():
+        running = []
+        for run in store.runs_with("running"):
+            if is_held(run.lock_path):
+                running.append(run)
+            elif store.asked(run.id) == "stop":
+                settle(store, run, "stopped", *STOPPED)
+            else:
+                settle(store, run, "failed", "process_died", f"Its process ended early; see {run.folder / 'run.log'}.")
+        room = store.settings()["max_concurrent_runs"]
+        for run in store.runs_with("queued"):
+            # Two agents in one checkout would undo each other.
+            busy = {each.definition["target"] for each in running if not each.in_worktree}
+            if (
+                len(running) < room
+                and (run.in_worktree or run.definition["target"] not in busy)
+                and _launch(store, run)
+            ):
+                running.append(run)
+
+
+def settle(store: Store, run: Run, status: str, reason: str | None = None, message: str | None = None) -> None:
+    """For a run that no process is working on, or by that process as it leaves."""
+    run.status, run.reason, run.message, run.pid, run.last_action = status, reason, message, None, None
+    run.ended_at = None if status in ACTIVE else timestamp()
+    store.ask(run.id, None)
+    store.save_run(run)
+
+
+def pause_run(store: Store, run_id: str) -> Run:
+    with store.transaction():
+        run = _active(store, run_id, "paused")
+        if run.status == "queued":
+            settle(store, run, "paused", "paused", "A person paused it.")
+        elif run.status == "running" and store.asked(run.id) is None:
+            store.ask(run.id, "pause")
+            store.emit("run", run.to_json() | {"asked": "pause"})
+    return run
+
+
+def resume_run(store: Store, run_id: str) -> Run:
+    with store.transaction():
+        run = _active(store, run_id, "resumed")
+        if run.status == "paused":
+            run.consecutive_errors, run.focuses = 0, []
+            settle(store, run, "queued")
+        elif store.asked(run.id) == "pause":
+            store.ask(run.id, None)
+            store.emit("run", run.to_json() | {"asked": None})
+    dispatch(store)
+    return find_run(store, run.id)
+
+
+def stop_run(store: Store, run_id: str) -> Run:
+    """Returns once the run's processes have gone."""
+    with store.transaction():
+        run = _active(store, run_id, "stopped")
+        if run.status == "running":
+            store.ask(run.id, "stop")
+        elif run.branch:  # its process starts once more, to keep what is in the worktree
+            store.ask(run.id, "stop")
+            _launch(store, run)
+            run.pid = None
+        else:
+            settle(store, run, "stopped", *STOPPED)
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if run.pid and is_held(run.lock_path):
+            with suppress(OSError):
+                os.kill(run.pid, number)
+        deadline = time.monotonic() + _STOP_WAIT_SECONDS
+        while is_held(run.lock_path) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    dispatch(store)
+    return find_run(store, run.id)
+
+
+def _active(store: Store, run_id: str, verb: str) -> Run:
+    run = find_run(store, run_id)
+    if run.status not in ACTIVE:
+        raise Refusal("run_ended", f"Run {run.id} has ended ({run.status}), so it cannot be {verb}; start a new one.")
+    return run
+
+
+def _launch(store: Store, run: Run) -> bool:
+    run.starts += 1
+    try:
+        make_private_dirs(str(run.folder))
+        with Lock(run.lock_path) as lock:
+            words = ["loops", "work", run.id, "--lock", str(lock.descriptor)]
+            child = start_detached(words, run.folder / "run.log", [lock.descriptor])
+    except OSError as error:
+        settle(
+            store, run, "failed", "detach_failed", f"Its process could not start ({error.strerror}); see {run.folder}."
+        )
+        return False
+    _children.append(child)
+    run.status, run.pid, run.started_at = "running", child.pid, run.started_at or timestamp()
+    store.save_run(run)
+    return True

@@ -1,0 +1,130 @@
+"""What a saved loop may say. Every save goes through `checked`."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from oracle_hook.errors import Refusal
+from oracle_hook.evidence.commands import simple_words
+from oracle_hook.saved.cron import check_cron, local_zone
+from oracle_hook.text import one_line
+from oracle_hook.validation import field_problem
+from oracle_hook.workspace.repository import find_repository
+
+Definition = dict[str, Any]
+
+START_LOOP = "start_loop:"
+CHANNELS = ("push", "slack")
+_BUDGET = {"max_iterations": 25, "max_tokens": 500_000, "max_duration_minutes": 60, "warning_threshold_pct": 80}
+# What we add when we show a loop, so that what is shown can be saved again.
+_OURS = ("id", "created_at", "updated_at", "next_run_at")
+_ROUTES = ("runs", "templates", "events", "settings", "stream")
+_HOSTS = {"claude-native": "claude", "claude": "claude", "anthropic": "claude", "codex": "codex", "openai": "codex"}
+
+
+class Invalid(Refusal):
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__("definition_invalid", f"`{field}` {problem}." if field else f"The definition {problem}.")
+        self.field = field
+
+
+def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definition]) -> Definition:
+    """With every default filled in. `target` and `sandbox` are two of those, and `others` the other loops by name."""
+    if isinstance(given, dict):
+        given = {key: value for key, value in given.items() if key not in _OURS}
+    if problem := field_problem("loop-definition", given):
+        raise Invalid(*problem)
+    usual = {"description": "", "model": "sonnet", "enabled": True, "multi_agent_enabled": False, "target": target}
+    usual |= {"execution_sandbox": sandbox, "allowed_commands": [], "allowed_tools": [], "on_complete": []}
+    loop: Definition = given | {key: value for key, value in usual.items() if key not in given}
+    loop["budget"] = _BUDGET | given.get("budget", {})
+    loop["trigger"] = dict(given.get("trigger", {"type": "manual"}))
+    chosen = {moment: channels for moment, channels in given.get("notifications", {}).items() if channels}
+    loop["notifications"] = {moment: list(CHANNELS) for moment in ("on_complete", "on_error", "on_budget_warning")}
+    loop["notifications"] |= given.get("notifications", {}) | {"on_complete": chosen.get("on_complete", list(CHANNELS))}
+    if loop["name"] in _ROUTES:
+        raise Invalid("name", f"is also one of the API's own words ({', '.join(_ROUTES)}); choose another")
+    _check_target(loop)
+    _check_trigger(loop["trigger"])
+    host_and_model(loop["model"])
+    goal_command(loop)
+    _check_chain(loop, others)
+    return loop
+
+
+def patched(old: Any, patch: Any) -> Any:
+    """A JSON merge patch: objects merge, and null removes."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(old) if isinstance(old, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = patched(merged[key], value) if isinstance(merged.get(key), dict) else value
+    return merged
+
+
+def host_and_model(model: str) -> tuple[str, str]:
+    provider, _, name = model.rpartition(":")
+    if provider and provider not in _HOSTS:
+        raise Invalid(
+            "model", f"names an unknown provider; use one of {', '.join(_HOSTS)}, or a bare name such as sonnet"
+        )
+    host = _HOSTS.get(provider, "claude")
+    return host, re.sub(r"(?<=\d)\.(?=\d)", "-", name) if host == "claude" else name
+
+
+def goal_command(loop: Definition) -> str | list[str] | None:
+    """Under an allowlist it is the matched arguments themselves, so no shell ever reads it."""
+    is_listed = loop["execution_sandbox"] == "allowlist"
+    if is_listed and not loop["allowed_commands"]:
+        raise Invalid("allowed_commands", 'is empty, but `execution_sandbox` is "allowlist"; list a command')
+    if loop["goal"]["type"] == "llm_judge":
+        return None
+    command: str = loop["goal"]["verifiable_command"]
+    if not is_listed:
+        return command
+    words, allowed = simple_words(command), [simple_words(each) for each in loop["allowed_commands"]]
+    if not all(allowed):
+        raise Invalid("allowed_commands", "may hold only plain commands; remove the shell syntax")
+    if not words:
+        raise Invalid(
+            "goal.verifiable_command", "has shell syntax, which the allowlist never runs; use one plain command"
+        )
+    if not any(words[: len(each)] == each for each in allowed if each):
+        raise Invalid("goal.verifiable_command", "does not begin with any of `allowed_commands`; add it there")
+    return words
+
+
+def chained_names(loop: Definition) -> list[str]:
+    return [action.removeprefix(START_LOOP) for action in loop["on_complete"] if action.startswith(START_LOOP)]
+
+
+def _check_target(loop: Definition) -> None:
+    if not (os.path.isabs(loop["target"]) and os.path.isdir(loop["target"])):
+        raise Invalid("target", f"is {one_line(loop['target'], 200)}; give the absolute path of a folder that exists")
+    loop["target"] = os.path.realpath(loop["target"])
+    if loop["target"] in ("/", os.path.realpath(os.path.expanduser("~"))):
+        raise Invalid("target", f"is {loop['target']}, all of which the agent could edit; give a project's folder")
+    if loop["trigger"]["type"] != "manual" and loop["enabled"] and find_repository(loop["target"]) is None:
+        raise Invalid("target", "is not in a git repository, which a scheduled or event run needs for its worktree")
+
+
+def _check_trigger(trigger: dict[str, str]) -> None:
+    if trigger["type"] == "schedule":
+        trigger.setdefault("timezone", local_zone())
+        if problem := check_cron(trigger["cron"], trigger["timezone"]):
+            raise Invalid(*problem)
+
+
+def _check_chain(loop: Definition, others: Mapping[str, Definition]) -> None:
+    pending, seen = [[loop["name"], name] for name in chained_names(loop)], set()
+    while pending:
+        path = pending.pop()
+        if path[-1] == loop["name"]:
+            raise Invalid("on_complete", f"makes a circle ({one_line(' -> '.join(path), 300)}); remove one link")
+        if path[-1] in others and path[-1] not in seen:
+            seen.add(path[-1])
+            pending += [[*path, name] for name in chained_names(others[path[-1]])]

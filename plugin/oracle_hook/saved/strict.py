@@ -1,0 +1,68 @@
+"""The `strict` sandbox: the goal's command runs in the isolated runner, on a copy of the files."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.gate.environment import find_venv
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.sandbox.isolated import BACKENDS, run_isolated
+from oracle_hook.sandbox.recipe import Recipe
+from oracle_hook.saved.definition import Definition
+from oracle_hook.workspace.export import exported
+from oracle_hook.workspace.kinds import TOOL_FOLDERS
+from oracle_hook.workspace.repo import Repo
+from oracle_hook.workspace.repository import find_repository
+
+_SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+
+def recipe_for(loop: Definition, seconds: float) -> dict[str, Any]:
+    """Refuses if this machine cannot run it. Unless the loop says otherwise, the project's Python is visible."""
+    target, given = Path(loop["target"]), loop.get("sandbox_recipe", {})
+    recipe: dict[str, Any] = {"backend": "bubblewrap", "limits": {"seconds": seconds}}
+    if "image" not in given:
+        venv = find_venv(target, target)
+        path = f"{venv}/bin:{_SYSTEM_PATH}" if venv else _SYSTEM_PATH
+        recipe |= {"env": {"PATH": path, "HOME": "/tmp", "PYTHONPATH": ".:src"}, "read_only": _folders_of(venv)}
+    recipe |= given | {"command": ["/bin/sh", "-c", loop["goal"]["verifiable_command"]]}
+    BACKENDS[recipe["backend"]].check(Recipe.from_json(recipe))
+    return recipe
+
+
+def run_strictly(recipe: dict[str, Any], cancel: Cancel) -> int:
+    """As a check of the gate: on the working directory, with the output on stdout."""
+    here = os.getcwd()
+    with _copy_of(here) as copy:
+        done = run_isolated(Recipe.from_json(recipe), copy, cancel)
+    sys.stdout.write(done.output_end.replace(str(copy), here))
+    if done.limit_met:
+        print(f"\nerror: the command was stopped at {done.limit_met}")
+    return 0 if done.has_passed else done.exit_code if done.exit_code > 0 else 1
+
+
+@contextmanager
+def _copy_of(folder: str) -> Iterator[Path]:
+    if find_repository(folder):
+        with Repo.at(folder).leaving_no_trace() as repo:
+            inside = os.path.relpath(folder, repo.folder)
+            with exported(repo, repo.working_tree() + ("" if inside == "." else f":{inside}")) as copy:
+                yield copy
+    else:
+        with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
+            ignore = shutil.ignore_patterns(*TOOL_FOLDERS, ".servo")
+            yield Path(shutil.copytree(folder, f"{scratch}/work", symlinks=True, ignore=ignore)).resolve()
+
+
+def _folders_of(venv: Path | None) -> list[str]:
+    """The environment, and the Python that it was made from."""
+    if venv is None or not (venv / "pyvenv.cfg").is_file():
+        return []
+    homes = re.findall(r"^home *= *(/.+)/bin$", (venv / "pyvenv.cfg").read_text(errors="replace"), re.MULTILINE)
+    return [str(venv), *(home for home in homes if not f"{home}/".startswith("/usr/"))]

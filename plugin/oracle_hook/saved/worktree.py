@@ -1,0 +1,37 @@
+"""An unattended run works in a git worktree of its own, and leaves its work as a commit on its own branch."""
+
+import os
+from pathlib import Path
+
+from oracle_hook.saved.model import Run
+from oracle_hook.workspace.repo import Repo
+
+
+def working_folder(run: Run) -> Path:
+    target = run.definition["target"]
+    if not run.in_worktree:
+        return Path(target)
+    repo, place = Repo.at(target), run.folder / "worktree"
+    if run.branch is None:
+        branch, run.base_commit = f"oracle-hook/{run.name}/{run.id}", repo.resolve(run.base_commit or "HEAD")[0]
+        repo.git("worktree", "add", "--quiet", "-b", branch, str(place), run.base_commit)
+        run.branch = branch
+    return (place / os.path.relpath(target, repo.folder)).resolve()
+
+
+def keep_work(run: Run) -> str | None:
+    """Commits what is left, and removes the worktree. Returns the commit that the run ended on."""
+    place = run.folder / "worktree"
+    if run.branch is None or not place.is_dir():
+        return None
+    worktree = Repo.at(str(place))
+    (commit, committed), tree = worktree.resolve("HEAD"), worktree.working_tree()
+    if tree != committed:
+        commit = worktree.commit_tree(tree, [commit], f"Loop {run.name}, run {run.id}")
+    repo, ref = Repo(worktree.identity, worktree.identity).as_someone(), f"refs/heads/{run.branch}"
+    repo.git("update-ref", ref, commit)
+    repo.git("worktree", "remove", "--force", str(place))
+    if commit == run.base_commit:
+        repo.git("update-ref", "-d", ref)
+        run.branch = None
+    return commit

@@ -1,0 +1,146 @@
+"""Puts the routes, the live stream, the scheduler and the dashboard together."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from functools import partial
+from itertools import groupby
+from typing import TypeVar
+
+from sse_starlette import EventSourceResponse
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from oracle_hook.assets import PACKAGE
+from oracle_hook.documents import MAX_BYTES, parse_document
+from oracle_hook.errors import Refusal
+from oracle_hook.saved.store import Document, Store, open_store
+from oracle_hook.saved.triggers import fire_event, fire_schedules, is_signed
+from oracle_hook.server import routes
+from oracle_hook.server.door import Door, refusal_response
+from oracle_hook.server.openapi import EVENTS_PATH, STREAM_PATH, openapi_document
+from oracle_hook.store.crashes import record_crash
+
+Result = TypeVar("Result")
+
+_STATIC = PACKAGE / "server/static"
+_TICK_SECONDS = 1
+_STREAM_SECONDS = 0.25
+_log = logging.getLogger("oracle-hook")
+
+
+def make_app(target: str, key: str, event_secret: str, hosts: Collection[str]) -> Starlette:
+    by_path = [
+        (path, {each.method: each for each in same}) for path, same in groupby(routes.ROUTES, lambda each: each.path)
+    ]
+    app = Starlette(
+        routes=[
+            Route("/", lambda request: FileResponse(_STATIC / "index.html")),
+            Mount("/static", StaticFiles(directory=_STATIC)),
+            Route("/openapi.json", lambda request: JSONResponse(openapi_document())),
+            Route(STREAM_PATH, _stream),
+            Route(EVENTS_PATH, partial(_event, event_secret), methods=["POST"]),
+            *(Route(path, partial(_answer, target, table), methods=list(table)) for path, table in by_path),
+        ],
+        middleware=[Middleware(Door, key=key, hosts=hosts)],
+        exception_handlers={Refusal: _refuse, HTTPException: _refuse, Exception: _refuse},
+        lifespan=_scheduler,
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+async def _with_store(work: Callable[[Store], Result]) -> Result:
+    def call() -> Result:
+        with open_store() as store:
+            return work(store)
+
+    return await run_in_threadpool(call)
+
+
+async def _answer(target: str, table: dict[str, routes.Route], request: Request) -> Response:
+    route = table[request.method.replace("HEAD", "GET")]
+    data = await _read_body(request) if route.body is not None else b""
+    body = parse_document(data, "The body", "usage") if data.strip() else None
+    document = await _with_store(
+        lambda store: route.answer(routes.Ask(store, request.path_params, request.query_params, body, target))
+    )
+    return _json(document, route.status)
+
+
+async def _event(secret: str, request: Request) -> Response:
+    body = await _read_body(request)
+    if not is_signed(body, request.headers.get("x-hub-signature-256", ""), secret):
+        raise Refusal("unauthorized", "Sign the body with the event secret, as `X-Hub-Signature-256: sha256=HEX`.")
+    delivery = request.headers.get("x-github-delivery", "")[:200] or None
+    runs = await _with_store(lambda store: fire_event(store, request.path_params["event_type"], body, delivery))
+    ids = [run.id for run in runs or ()]
+    return _json({"duplicate": runs is None, "run_ids": ids, "run_id": ids[0] if ids else None}, 202)
+
+
+async def _stream(request: Request) -> Response:
+    given = request.headers.get("last-event-id", "")
+    newest = await _with_store(Store.last_event)
+
+    async def events(last: int) -> AsyncIterator[dict[str, str]]:
+        yield {"event": "ready", "data": "{}"}
+        while True:
+            for number, kind, body in await _with_store(partial(Store.events_after, number=last)):
+                last = number
+                yield {"id": str(number), "event": kind, "data": body}
+            await asyncio.sleep(_STREAM_SECONDS)
+
+    is_number = given.isascii() and given.isdecimal() and len(given) < 18
+    return EventSourceResponse(events(min(int(given), newest) if is_number else newest))
+
+
+async def _read_body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BYTES:
+            raise Refusal("too_large", "The body is over the limit of 1 MiB; send less.")
+    return bytes(body)
+
+
+def _json(document: Document, status: int) -> Response:
+    return Response(json.dumps({"schema_version": 1, **document}), status, media_type="application/json")
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        reason = "method_not_allowed" if error.status_code == 405 else "not_found"
+        response = refusal_response(Refusal(reason, "There is no such route; see /openapi.json."))
+        response.headers.update(error.headers or {})
+        return response
+    return refusal_response(error if isinstance(error, Refusal) else Refusal("internal_error", record_crash(error)))
+
+
+@asynccontextmanager
+async def _scheduler(app: Starlette) -> AsyncIterator[None]:
+    """Its first tick, before any request, finds the runs that outlived or died with an earlier server."""
+
+    async def tick() -> None:
+        try:
+            await _with_store(lambda store: fire_schedules(store, time.time()))
+        except Exception as error:
+            _log.error("the scheduler failed: %s", error.message if isinstance(error, Refusal) else record_crash(error))
+
+    async def keep_ticking() -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            await tick()
+
+    await tick()
+    task = asyncio.create_task(keep_ticking())
+    yield
+    task.cancel()
