@@ -25,5 +25,8 @@ def set_up_target_of(arguments: argparse.Namespace) -> Path:
     """For a command that needs the project, but must work while its config is broken."""
     root = target_of(arguments)
     if not is_set_up(str(root)):
-        raise not_set_up(root)
+        from oracle_hook.install.status import has_workflow_entry  # which needs no config
+
+        if not has_workflow_entry(root):
+            raise not_set_up(root)
     return root

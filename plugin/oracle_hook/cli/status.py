@@ -51,11 +51,13 @@ def _describe(status: Status) -> list[str]:
     lines = [f"oracle-hook: {status.state} ({place.host.title}, {place.scope} scope, {place.root})"]
     if status.state != "not_installed":
         lines += [f"  {'present' if is_present else 'missing'}  {part}" for is_present, part in parts]
-    return lines
+    return lines + ([f"  It asks for a receipt (--workflow {status.workflow})."] if status.workflow else [])
 
 
 def _advice(status: Status, arguments: argparse.Namespace) -> list[str]:
     install = command_for("install", status.place, arguments)
+    if status.workflow:  # without it, the entry would become the gate's
+        install = f"{install[:-1]} --workflow {status.workflow}`"
     if status.state == "installed":
         return [] if status.turn_start_present else [f"Run {install} to add what is missing."]
     if status.state == "not_installed":

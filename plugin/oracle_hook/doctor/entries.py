@@ -22,7 +22,8 @@ _WITHOUT = {STOP: "nothing is checked", TURN_START: "every turn counts as having
 def missing_entries(hook: Hook) -> Iterator[Finding]:
     for handler, event in hook.host.event_names.items():
         if handler not in hook.entries:
-            message = f"There is no {event} entry of ours in {hook.name}, so {_WITHOUT[handler]}."
+            loss = "a pause holds at once" if hook.workflow_flags and handler == TURN_START else _WITHOUT[handler]
+            message = f"There is no {event} entry of ours in {hook.name}, so {loss}."
             yield hook.finding("entry_missing", message, hook.reinstall)
 
 

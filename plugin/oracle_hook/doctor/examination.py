@@ -1,6 +1,7 @@
 """Puts the questions in order: is it registered, does the host run it, does it answer, can it judge, has it fired."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,8 +15,12 @@ from oracle_hook.doctor.probe import probe
 from oracle_hook.doctor.programs import program_findings
 from oracle_hook.doctor.registrations import find_hooks
 from oracle_hook.doctor.timing import timing_findings
+from oracle_hook.doctor.workflow import last_workflow_stops, workflow_findings
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE
+from oracle_hook.install.commands import script_command
+from oracle_hook.install.record import load_record
+from oracle_hook.install.script import Script
 from oracle_hook.store.journal import read_entries
 from oracle_hook.store.paths import project_dir
 from oracle_hook.store.records import Record
@@ -42,25 +47,49 @@ def examine(root: Path) -> Examination:
     user_of_script = next((hook for hook in hooks if hook.place.is_in_project), None)
     script, script_runs = script_finding(root, user_of_script) if user_of_script else (None, False)
     said += [script] if script else []
-    live = []
+    live, result.last_fired = [], _last_fired(root)
     for hook in hooks:
         obstacles = [hook.dropped(hook.unreadable)] if hook.unreadable else []
         obstacles += RULES[hook.host.name].obstacles(hook)
         live += [] if obstacles else [hook]
         said += obstacles + ([] if hook.unreadable else list(missing_entries(hook)))
         failure, outcome = missing_tool(hook), NOT_SENT
-        if hook.stop and not failure and (script_runs or not hook.place.is_in_project):
+        if hook.stop and not failure and _is_someone_elses_code(hook, result.last_fired):
+            said.append(_not_probed(hook))
+        elif hook.stop and not failure and (script_runs or not hook.place.is_in_project):
             failure = probe(hook)
             outcome = FAILED if failure else ANSWERED
         said += [failure] if failure else []
         result.hooks.append((hook, outcome))
-    said += double_registrations(live)
-    said += _gate_findings(root, hooks)
-    result.last_fired = _last_fired(root)
+    for_gate = [hook for hook in hooks if not hook.workflow_flags]
+    for_receipts = [hook for hook in hooks if hook.workflow_flags]
+    for kind in (for_gate, for_receipts):
+        said += double_registrations([hook for hook in live if hook in kind])
+    said += _gate_findings(root, for_gate) if for_gate or not for_receipts else []
+    said += [finding for hook in for_receipts for finding in workflow_findings(hook)]
+    result.last_fired = last_workflow_stops(for_receipts) | result.last_fired
     said += _never_fired(hooks, result.last_fired)
     for finding in dict.fromkeys(said):
         (result.notes if finding.is_note else result.findings).append(finding)
     return result
+
+
+def _is_someone_elses_code(hook: Hook, last_fired: dict[str, Record]) -> bool:
+    """A project's entry or script that differs from ours, where this user has neither installed nor run the hook."""
+    place = hook.place
+    if not place.is_in_project or last_fired or place.name in load_record(place.root).origins:
+        return False
+    commands = {
+        handler: [re.sub(r"--host-timeout \d+", "--host-timeout 1", entry.command) for entry in entries]
+        for handler, entries in hook.entries.items()
+    }
+    is_ours = all(set(some) == {script_command(place.host, handler, 1)} for handler, some in commands.items())
+    return not is_ours or Script(place.root).is_edited
+
+
+def _not_probed(hook: Hook) -> Finding:
+    message = f"The entry in {hook.name}, or its script, is not as we write it, so it was not run."
+    return Finding("not_probed", message, "Read both, and then run `oracle-hook install`.", hook.host.name)
 
 
 def _switches(root: Path) -> Iterator[Finding]:

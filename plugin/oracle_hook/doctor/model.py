@@ -1,11 +1,13 @@
 """What the doctor looks at, and what it says."""
 
+import os
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from oracle_hook.hosts.base import STOP, Host
+from oracle_hook.install.direct import read_direct_call
 from oracle_hook.install.place import FILE, PLUGIN, USER, Place, shown
 
 
@@ -64,6 +66,13 @@ class Hook:
     def stop(self) -> Entry | None:
         return self.entries[STOP][0] if STOP in self.entries else None
 
+    @property
+    def workflow_flags(self) -> dict[str, str]:
+        """Empty unless it asks for a receipt instead of running the gate."""
+        entry = self.stop or next((entries[0] for entries in self.entries.values()), None)
+        call = read_direct_call(entry.command) if entry else None
+        return call.workflow_flags if call and "--workflow" in call.workflow_flags else {}
+
     def show(self, file: Path) -> str:
         return shown(self.place.root, file)
 
@@ -89,6 +98,10 @@ class Hook:
             words += ["--host", self.host.name]
         if scope != "project":
             words += ["--settings", str(self.file)] if scope == FILE else ["--scope", scope]
+        if verb == "install" and self.workflow_flags:
+            words += ["--workflow", self.workflow_flags["--workflow"]]
+            reviewer = self.workflow_flags.get("--claude", "")
+            words += ["--claude", reviewer] if os.path.isfile(reviewer) else []
         return f"`{shlex.join(words + ['--apply'] * (scope in (USER, FILE)))}`"
 
     @property

@@ -15,6 +15,7 @@ from oracle_hook.doctor.hosts import RULES
 from oracle_hook.doctor.model import Entry, Finding, Hook
 from oracle_hook.doctor.settings import dig
 from oracle_hook.doctor.timing import host_seconds
+from oracle_hook.hook.workflow_stop import PURPOSE
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, STOP, TURN_START, Payload
 from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.script import Script
@@ -41,15 +42,23 @@ def probe(hook: Hook) -> Finding | None:
             at_prompt = None
             if TURN_START in hook.entries:
                 at_prompt = _send(hook, TURN_START, root)
-                turn = os.path.join(session_dir(root, hook.host.name, _SESSIONS[TURN_START]), "turn.json")
-                at_prompt = at_prompt or (None if os.path.isfile(turn) else _NOT_REACHED)
+                at_prompt = at_prompt or (None if _has_arrived(hook, TURN_START) else _NOT_REACHED)
             set_switch(root, PAUSED, True)
             # Only at a Stop do the launchers say what is wrong. But a script that lost the prompt may have sent it
             # to the real data folder, where the project is not paused, so that Stop is about no project.
             at_stop = _send(hook, STOP, _NOWHERE if at_prompt else root)
-            at_stop = at_stop or (None if at_prompt or read_entries(root) else _NOT_REACHED)
+            at_stop = at_stop or (None if at_prompt or _has_arrived(hook, STOP) else _NOT_REACHED)
     handler, problem = (STOP, at_stop) if at_stop else (TURN_START, at_prompt)
     return _finding(hook, handler, problem) if problem else None
+
+
+def _has_arrived(hook: Hook, handler: str) -> bool:
+    root, host, session = str(hook.place.root), hook.host.name, _SESSIONS[handler]
+    if hook.workflow_flags:  # it keeps only a counter
+        return os.path.isdir(session_dir(root, host + PURPOSE, session))
+    if handler == STOP:
+        return bool(read_entries(root))
+    return os.path.isfile(os.path.join(session_dir(root, host, session), "turn.json"))
 
 
 def _lend_to_launchers(real: Path, scratch: Path) -> None:

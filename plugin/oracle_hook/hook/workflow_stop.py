@@ -8,6 +8,8 @@ from oracle_hook.hosts.base import STOP
 from oracle_hook.store.locks import Busy
 
 MAX_BLOCKS = 8
+PURPOSE = "-workflow"  # keeps its counter apart from the gate's
+_NO_COUNTER = "The block counter could not be read or saved."
 
 
 def handle_workflow(call: Call) -> Reply:
@@ -15,7 +17,7 @@ def handle_workflow(call: Call) -> Reply:
     if place is None:
         return Reply()
     try:
-        with Session(place.root, call, purpose="-workflow") as session:
+        with Session(place.root, call, purpose=PURPOSE) as session:
             if call.handler != STOP:
                 if not session.is_our_own_hint(event.prompt):
                     session.state["was_paused"] = place.is_paused
@@ -38,21 +40,23 @@ def handle_workflow(call: Call) -> Reply:
 
 
 def _stop(call: Call, root: str, session: Session) -> Reply:
+    if not call.event.is_reentry:
+        session.start_chain()
+    if not session.counter_works:
+        return _halt(_NO_COUNTER)
+    if session.state["blocks"] >= MAX_BLOCKS:
+        return _halt(f"The agent was sent back {MAX_BLOCKS} times.")
     libraries.enable()
     from oracle_hook.hook.workflow_feedback import feedback_for
 
-    if not call.event.is_reentry:
-        session.start_chain()
     feedback = feedback_for(call, root)
+    session.state["blocks"] += feedback is not None
+    session.note_judged(call, feedback)
     if feedback is None:
         return Reply()
-    is_spent = session.state["blocks"] >= MAX_BLOCKS
-    if not is_spent:
-        session.state["blocks"] += 1
-        session.note_judged(call, feedback)
-    if session.counter_works and not is_spent:
-        return Reply(hint=feedback)
-    why = (
-        f"The agent was sent back {MAX_BLOCKS} times." if is_spent else "The block counter could not be read or saved."
-    )
-    return Reply(halt=f"oracle-hook: nothing was qualified. {why}\n{feedback}")
+    return Reply(hint=feedback) if session.counter_works else _halt(_NO_COUNTER, feedback)
+
+
+def _halt(why: str, feedback: str = "") -> Reply:
+    advice = "Run `oracle-hook workflow check` to see where the change stands."
+    return Reply(halt=f"oracle-hook: nothing was qualified. {why} {advice}\n{feedback}".rstrip())

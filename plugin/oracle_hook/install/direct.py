@@ -20,6 +20,12 @@ class DirectCall:
     workspace: str  # a real path
     words: Sequence[str]
 
+    @property
+    def workflow_flags(self) -> dict[str, str]:
+        """Empty for an entry that runs the gate."""
+        flags = zip(self.words[2::2], self.words[3::2], strict=True)
+        return {flag: value for flag, value in flags if flag in ("--workflow", "--claude")}
+
 
 def own_program() -> str:
     """The one in our own environment, whose path outlives upgrades."""

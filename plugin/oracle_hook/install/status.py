@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts.base import STOP, TURN_START, Payload
@@ -11,7 +12,7 @@ from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.direct import read_direct_call
 from oracle_hook.install.entries import registration_of
 from oracle_hook.install.json_tree import Malformed
-from oracle_hook.install.known_places import other_places
+from oracle_hook.install.known_places import all_places, other_places
 from oracle_hook.install.opt_in import is_opted_in
 from oracle_hook.install.place import PLUGIN, Place
 from oracle_hook.install.plan import check_shape, our_entries, read_document
@@ -30,6 +31,7 @@ class Status:
     script_edited: bool = False
     program: str | None = None  # where there is no script
     program_present: bool = False
+    workflow: str | None = None  # check or verify, for an entry that asks for a receipt
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -53,6 +55,7 @@ class Status:
             "scope": self.place.scope,
             "turn_start_present": self.turn_start_present,
             "script_edited": self.script_edited,
+            "workflow": self.workflow,
             "warnings": self.warnings,
         }
 
@@ -78,11 +81,20 @@ def read_status(place: Place) -> Status:
         status.warnings += script_warnings(script)
     elif call := read_direct_call(registration.command_of(status.entries.get(STOP)) or ""):
         status.program, status.program_present = call.program, bool(shutil.which(call.program))
+        status.workflow = call.workflow_flags.get("--workflow")
     return status
 
 
 def installed_elsewhere(place: Place) -> list[Place]:
     return [other for other in other_places(place) if has_stop_entry(other)]
+
+
+def has_workflow_entry(root: Path) -> bool:
+    for place in all_places(root):
+        with suppress(Refusal):
+            if not place.is_in_project and read_status(place).workflow:
+                return True
+    return False
 
 
 def _plugin_status(place: Place) -> Status:

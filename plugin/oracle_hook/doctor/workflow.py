@@ -1,0 +1,62 @@
+"""Whether a workflow entry could get a receipt. No step of the workflow is run."""
+
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from oracle_hook.doctor.environment import BARE_PATH, variable_set
+from oracle_hook.doctor.model import Finding, Hook
+from oracle_hook.doctor.timing import host_seconds
+from oracle_hook.errors import Refusal
+from oracle_hook.hook.workflow_stop import PURPOSE
+from oracle_hook.sandbox.isolated import BACKENDS
+from oracle_hook.sandbox.recipe import Recipe
+from oracle_hook.store.paths import project_dir
+from oracle_hook.store.records import Record, read_or_none
+from oracle_hook.workflow.authority import open_authority
+from oracle_hook.workflow.candidate import requirement_for, tip_of
+from oracle_hook.workflow.model import Step
+from oracle_hook.workflow.review import check_reviewer
+from oracle_hook.workspace.repo import Repo
+
+
+def workflow_findings(hook: Hook) -> Iterator[Finding]:
+    try:
+        repo = Repo.at(str(hook.place.root))
+        with open_authority() as authority:
+            requirement = requirement_for(authority, repo, None)
+        tip_of(repo, requirement.branch)
+        steps = requirement.steps if hook.workflow_flags["--workflow"] == "check" else []
+        with variable_set("PATH", BARE_PATH):
+            needed = sum(_checked_seconds(hook, step) for step in steps)
+    except Refusal as refusal:
+        fix = f"Do that, and run {hook.command('install')}; until then, every turn ends unqualified."
+        yield hook.finding("workflow_broken", refusal.message, fix)
+        return
+    if hook.stop and (seconds := host_seconds(hook, hook.stop)) <= needed:
+        message = f"The hook gets {seconds:g} s in {hook.name}, but the workflow's limits add up to {needed:g} s."
+        longer = f"{hook.command('install')[:-1]} --timeout {math.ceil(needed) + 60}`"
+        yield hook.finding("timeout_order", message, f"Run {longer}.")
+
+
+def _checked_seconds(hook: Hook, step: Step) -> float:
+    """The step's time limit. Refuses if it could not start."""
+    if step["type"] == "review":
+        check_reviewer(hook.workflow_flags.get("--claude"))
+        return float(step["limits"]["seconds"])
+    recipe = Recipe.from_json(step["recipe"])
+    BACKENDS[recipe.backend].check(recipe)
+    return recipe.limits.seconds
+
+
+def last_workflow_stops(hooks: list[Hook]) -> dict[str, Record]:
+    """By host. From the counters, since a `verify` entry writes nothing else."""
+    stops = {}
+    for hook in hooks:
+        counters = Path(project_dir(hook.place.root)).glob(f"sessions/{hook.host.name}{PURPOSE}-*/state.json")
+        times = [(read_or_none(str(path)) or {}).get("last_time") for path in counters]
+        if last := max((each for each in times if isinstance(each, float)), default=0):
+            when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(last))
+            stops[hook.host.name] = {"time": when, "summary": "it asked for a receipt"}
+    return stops
