@@ -13,7 +13,12 @@ def parse_document(data: bytes, name: str, reason: str) -> Any:
     if len(data) > MAX_BYTES:
         raise Refusal(reason, f"{name} is over the limit of 1 MiB; make it smaller.")
     try:
-        document = json.loads(data.removesuffix(b"\x1a"), object_pairs_hook=_without_repeats, parse_constant=_no_number)
+        document = json.loads(
+            data.removesuffix(b"\x1a"),
+            object_pairs_hook=_without_repeats,
+            parse_float=_number,
+            parse_constant=_no_number,
+        )
         json.dumps(document, ensure_ascii=False).encode()  # half a surrogate pair could be stored nowhere
     except UnicodeError:
         raise Refusal(reason, f"{name} is not valid Unicode; save it as UTF-8.") from None
@@ -39,6 +44,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {key[:60]!r} is given twice")
         document[key] = value
     return document
+
+
+def _number(text: str) -> float:
+    """A schema takes 2048.0 for an integer, so it has to be one."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _no_number(word: str) -> None:

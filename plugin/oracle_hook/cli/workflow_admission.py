@@ -10,7 +10,6 @@ from oracle_hook.store.journal import append_entry
 from oracle_hook.workflow import admission, landing, push
 from oracle_hook.workflow.answers import Answer, answer, receipt_json, turned_away
 from oracle_hook.workflow.authority import Authority, open_authority
-from oracle_hook.workflow.candidate import candidate_for, requirement_for
 from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
 from oracle_hook.workspace.locate import find_target
 from oracle_hook.workspace.repo import Repo
@@ -83,7 +82,7 @@ def _decide(arguments: argparse.Namespace, act: _Act) -> Answer:
 def _with_receipt(authority: Authority, repo: Repo, arguments: argparse.Namespace, act: _Act) -> Answer:
     candidate = None
     try:
-        candidate = candidate_for(repo, requirement_for(authority, repo, arguments.branch), arguments.revision)
+        candidate = admission.candidate_to_admit(authority, repo, arguments.branch, arguments.revision)
         receipt = admission.current_receipt(authority, repo, candidate)
         return act(authority, repo, candidate, receipt) | {"receipt": receipt_json(receipt)}
     except NotQualified as problem:

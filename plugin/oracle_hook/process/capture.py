@@ -26,6 +26,11 @@ class Captured:
         return one_line(self.errors[-2000:].decode(errors="replace"), 300) or f"exit {self.exit_code}"
 
 
+def as_argument(text: str) -> str:
+    """Text from a file, such that a program gets it as UTF-8 whatever our locale."""
+    return os.fsdecode(text.encode(errors="surrogateescape"))
+
+
 def capture(
     argv: Sequence[str],
     *,

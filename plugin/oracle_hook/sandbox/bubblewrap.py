@@ -24,6 +24,11 @@ _LIMITED = 'ulimit -d "$0" && ulimit -c 0 && exec "$@"'
 
 class Bubblewrap:
     def check(self, recipe: Recipe) -> None:
+        if any(contains(folder, os.path.realpath(data_dir())) for folder in _SYSTEM):
+            raise Refusal(
+                "data_in_workspace",
+                f"Tests could read {data_dir()}, as a system folder; set ORACLE_HOOK_DATA_DIR elsewhere.",
+            )
         for folder in recipe.read_only:
             _check_folder(folder)
         program = recipe.command[0]
@@ -54,6 +59,7 @@ class Bubblewrap:
         words += ["--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
         words += [word for path in recipe.read_only for word in ("--ro-bind", path, path)]
         words += ["--bind", str(folder), str(folder), "--chdir", str(folder), "--remount-ro", "/"]
+        words += ["--remount-ro", "/dev"]  # else it would be memory without a limit
         words += [word for variable, value in recipe.env.items() for word in ("--setenv", variable, value)]
         return ["/bin/sh", "-c", _LIMITED, str(recipe.limits.memory_mb << 10), *words, "--", *recipe.command]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,6 +43,7 @@ class Container:
         if self.engine == "podman":  # its own time limit also holds if we are killed
             words += ["--http-proxy=false", "--unsetenv-all", f"--timeout={round(recipe.limits.seconds) + 5}"]
             words += ["--user=0:0"]  # which is the caller, when Podman is rootless
+            words += _limits_within_ours()
         else:
             words += [f"--user={os.getuid()}:{os.getgid()}"]
         words += [f"--volume={folder}:{folder}:Z", f"--workdir={folder}"]
@@ -54,3 +56,13 @@ class Container:
     def clean_up(self, name: str) -> None:
         """A container is the engine's child, so ending our own process does not end it."""
         capture([self.engine, "rm", "--force", *(["--time=0"] if self.engine == "podman" else []), name])
+
+
+def _limits_within_ours() -> list[str]:
+    """Root's Podman asks for far more than its caller has, and fails to start where limits may not be raised."""
+    wanted = {"nofile": (resource.RLIMIT_NOFILE, 1 << 20), "nproc": (resource.RLIMIT_NPROC, 1 << 15)}
+    words = []
+    for name, (kind, most) in wanted.items():
+        ours = resource.getrlimit(kind)[1]
+        words.append(f"--ulimit={name}={most if ours == resource.RLIM_INFINITY else min(ours, most)}")
+    return words

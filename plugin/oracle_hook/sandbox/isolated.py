@@ -1,6 +1,7 @@
 """The isolated runner. A back end that is missing is a refusal: there is no way to run without one."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,9 @@ from oracle_hook.sandbox.recipe import Backend, Recipe
 from oracle_hook.text import one_line, plain
 
 BACKENDS: dict[str, Backend] = {"bubblewrap": BUBBLEWRAP, "docker": Container("docker"), "podman": Container("podman")}
-_ENGINE_FAILED = 125
+# A command may exit so too, but then the output does not begin with the engine's complaint.
+_ENGINE_EXITS = (125, 126, 127)
+_ENGINE_COMPLAINT = re.compile(r"(?:(?:time=|WARN).*\n)*(?:Error: |docker: )")
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> Isolated:
         finished = run(argv, cwd=folder, env=backend.environment(), timeout=limits.seconds, output=deliver, cancel=stop)
     finally:
         backend.clean_up(name)
-    if recipe.image and finished.exit_code == _ENGINE_FAILED:
+    if recipe.image and finished.exit_code in _ENGINE_EXITS and _ENGINE_COMPLAINT.match(end.text):
         raise Refusal(
             "backend_missing", f"{recipe.backend} could not run the image ({one_line(end.text[-400:], 400)}); fix that."
         )

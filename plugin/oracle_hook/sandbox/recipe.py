@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from oracle_hook.process.capture import as_argument
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -27,6 +29,8 @@ class Recipe:
         """From one that is valid by `recipe.schema.json`."""
         values = {key: value for key, value in document.items() if key != "schema_version"}
         values["limits"] = Limits(**values.get("limits", {}))
+        values |= {key: list(map(as_argument, values.get(key, ()))) for key in ("command", "read_only")}
+        values["env"] = {as_argument(name): as_argument(value) for name, value in values.get("env", {}).items()}
         return Recipe(**values)
 
 

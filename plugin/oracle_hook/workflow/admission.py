@@ -7,10 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from oracle_hook.workflow.authority import Authority
+from oracle_hook.workflow.candidate import candidate_for, requirement_for
 from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Subject, now
 from oracle_hook.workspace.repo import Repo
 
 CHECK_AGAIN = "Run `oracle-hook workflow check`."
+
+
+def candidate_to_admit(authority: Authority, repo: Repo, branch: str | None, revision: str) -> Candidate:
+    requirement = requirement_for(authority, repo, branch)
+    try:
+        return candidate_for(repo, requirement, revision)
+    except NotQualified as conflict:
+        receipts = authority.receipts(repo.resolve(revision)[1])
+        if not any(each and each.subject.repository == repo.identity for each in receipts):
+            raise
+        message = f"The receipt is stale: {requirement.branch} has moved since the check. {conflict.message}"
+        raise NotQualified("base_moved", message, conflict.next_action) from None
 
 
 def current_receipt(authority: Authority, repo: Repo, candidate: Candidate) -> Receipt:
@@ -21,8 +34,14 @@ def current_receipt(authority: Authority, repo: Repo, candidate: Candidate) -> R
         # Once it has landed, the tip is the proven tree itself.
         return base == tip or (candidate.is_landed and repo.is_ancestor(base, tip))
 
-    receipts = authority.receipts(candidate.subject.tree, candidate.own_tree)
-    return matching_receipt(receipts, candidate.subject, is_on_base)
+    # The tip's receipt says nothing of the commits before it.
+    trees = [candidate.own_tree] if candidate.is_landed else [candidate.own_tree, candidate.subject.tree]
+    return matching_receipt(approved_first(authority, *trees), candidate.subject, is_on_base)
+
+
+def approved_first(authority: Authority, *trees: str) -> list[Receipt | None]:
+    """A tree that is checked again after it has landed has a second receipt, which must not hide the approval."""
+    return sorted(authority.receipts(*trees), key=lambda each: not (each and authority.approval(each)))
 
 
 def matching_receipt(receipts: Sequence[Receipt | None], wanted: Subject, is_on_base: Callable[[str], bool]) -> Receipt:
@@ -36,7 +55,7 @@ def matching_receipt(receipts: Sequence[Receipt | None], wanted: Subject, is_on_
             return receipt
     tree = f"tree {wanted.tree[:12]}"
     causes = (
-        (len(signed) < len(receipts), "receipt_invalid", f"The receipt for {tree} was edited: its signature is wrong."),
+        (len(signed) < len(receipts), "receipt_invalid", f"The receipt for {tree} is not as it was signed."),
         (in_force, "base_moved", f"The receipt is stale: {wanted.branch} has moved since the check."),
         (
             ours,

@@ -51,9 +51,12 @@ class Authority:
         """Of one repository, or all that are whole."""
         bodies = self._select("requirements", "?1 IS NULL OR repository = ?1", repository)
         if repository and any(body is None or body["repository"] != repository for body in bodies):
+            rows = self._connection.execute("SELECT branch FROM requirements WHERE repository = ?", [repository])
+            whole = [body["branch"] for body in bodies if body and body["repository"] == repository]
+            names = ", ".join(str(branch) for (branch,) in rows if branch not in whole)
             raise Refusal(
                 "requirement_invalid",
-                "The stored requirement was edited, or its signing key is lost; install it again with --replace.",
+                f"The requirement of {names} was edited, or its signing key is lost; install it again with --replace.",
             )
         return [Requirement(**body) for body in bodies if body]
 
@@ -74,15 +77,20 @@ class Authority:
         return self._runs("repository = ? ORDER BY rowid DESC LIMIT ?", repository, limit)
 
     def save_run(self, run: Run) -> None:
-        self._put("runs", asdict(run), run.id, run.subject.repository, run.subject.key)
+        """In place, so that an old run's last word does not make it the latest."""
+        body = canonical(asdict(run))
+        values = (body, self._sign("runs", body), run.id)
+        if not self._connection.execute("UPDATE runs SET body = ?, signature = ? WHERE id = ?", values).rowcount:
+            self._put("runs", asdict(run), run.id, run.subject.repository, run.subject.key)
 
     def receipts(self, *trees: str) -> list[Receipt | None]:
-        """Those for any of these trees, newest first. None stands for one whose signature is wrong."""
+        """Those for any of these trees, newest first. None stands for one that was edited."""
         marks = ", ".join("?" * len(trees))
         bodies = self._select(
             "receipts", f"tree IN ({marks}) OR own_tree IN ({marks}) ORDER BY rowid DESC", *trees, *trees
         )
-        return [Receipt(**_with_subject(body)) if body else None for body in bodies]
+        found = [Receipt(**_with_subject(body)) if body else None for body in bodies]
+        return [each if each and (each.subject.tree in trees or each.own_tree in trees) else None for each in found]
 
     def save_receipt(self, receipt: Receipt) -> None:
         self._put("receipts", asdict(receipt), receipt.id, receipt.subject.tree, receipt.own_tree)

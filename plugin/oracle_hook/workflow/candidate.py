@@ -19,9 +19,12 @@ def requirement_for(authority: Authority, repo: Repo, branch: str | None) -> Req
 
 
 def tip_of(repo: Repo, branch: str) -> tuple[str, str]:
-    is_a_name = repo.attempt("check-ref-format", f"refs/heads/{branch}").exit_code == 0
-    if is_a_name and (tip := repo.commit_and_tree(f"refs/heads/{branch}")):
-        return tip
+    """Its commit and tree. The name is matched whole: neither `main~1` nor a tag called refs/heads/main will do."""
+    ref = f"refs/heads/{branch}"
+    for line in repo.git("for-each-ref", "--format=%(objectname) %(tree) %(refname)", ref).text.split("\n"):
+        commit, tree, name = [*line.split(" "), "", ""][:3]
+        if name == ref:
+            return commit, tree
     raise Refusal(
         "branch_missing", f"{repo.folder} has no branch {one_line(branch, 100)!r}; create it, or name another."
     )

@@ -13,7 +13,7 @@ from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.journal import append_entry
 from oracle_hook.text import clip
-from oracle_hook.workflow.admission import CHECK_AGAIN, matching_receipt
+from oracle_hook.workflow.admission import CHECK_AGAIN, approved_first, matching_receipt
 from oracle_hook.workflow.authority import Authority, open_authority
 from oracle_hook.workflow.candidate import candidate_for, checkpoint, requirement_for, tip_of
 from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Requirement, Run, Step, now
@@ -115,6 +115,8 @@ class _Check:
             status = "error"
             raise
         finally:
+            for result in run.steps:
+                result["status"] = "error" if result["status"] == "running" else result["status"]
             run.status, run.ended_at = "unknown" if run.holds_a_reservation else status, now()
             save()
 
@@ -158,7 +160,8 @@ class _Check:
             if requirement_for(authority, self._repo, subject.branch).epoch != subject.epoch:
                 raise NotQualified("policy_changed", "The requirement was replaced during the run.", CHECK_AGAIN)
             with suppress(NotQualified):
-                return matching_receipt(authority.receipts(subject.tree), subject, subject.base.__eq__)
+                earlier = approved_first(authority, candidate.own_tree if candidate.is_landed else subject.tree)
+                return matching_receipt(earlier, subject, subject.base.__eq__)
             receipt = Receipt(os.urandom(8).hex(), subject, candidate.revision, candidate.own_tree, run.id)
             authority.save_receipt(receipt)
         return receipt

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from oracle_hook.errors import Refusal
-from oracle_hook.workflow.admission import current_approval, matching_receipt
+from oracle_hook.workflow.admission import approved_first, current_approval, matching_receipt
 from oracle_hook.workflow.authority import Authority
 from oracle_hook.workflow.model import NotQualified, Requirement, Subject
 from oracle_hook.workspace.repo import Repo
@@ -41,7 +41,7 @@ def _admit(authority: Authority, repo: Repo, requirement: Requirement, old: str 
     same = [each for each in clones if (each.branch, each.digest) == (branch, requirement.digest)]
     receipts = [
         each
-        for each in authority.receipts(tree)
+        for each in approved_first(authority, tree)
         if each is None or each.issued_at >= requirement.installed_at or not clones
     ]
     problems = []

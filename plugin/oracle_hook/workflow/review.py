@@ -15,6 +15,7 @@ from oracle_hook.agents.call import agent_version, call_agent
 from oracle_hook.assets import asset
 from oracle_hook.errors import Refusal
 from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.capture import as_argument
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem
 from oracle_hook.workflow.model import Step, now
@@ -89,7 +90,13 @@ class Review:
         self._save()
         schema = json.loads(asset("schemas/review-output.schema.json").read_bytes())
         del schema["$schema"]
-        flags = [*_ISOLATION, "--system-prompt", system_prompt(self._step), "--json-schema", json.dumps(schema)]
+        flags = [
+            *_ISOLATION,
+            "--system-prompt",
+            as_argument(system_prompt(self._step)),
+            "--json-schema",
+            json.dumps(schema),
+        ]
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
             request = Request(
                 prompt,

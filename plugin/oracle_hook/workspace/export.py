@@ -51,7 +51,11 @@ def exported(repo: Repo, tree: str) -> Iterator[Path]:
         )
     folder = Path(tempfile.mkdtemp(prefix="oracle-hook-")).resolve()
     try:
-        _fill(repo, entries, folder / "work")
+        try:
+            _fill(repo, entries, folder / "work")
+        except OSError as error:
+            message = f"The tree cannot be copied ({error}); rename that path, or set TMPDIR to a folder with room."
+            raise Refusal("tree_invalid", message) from None
         yield folder / "work"
     finally:
         _remove(folder)

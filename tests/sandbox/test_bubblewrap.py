@@ -1,0 +1,100 @@
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from oracle_hook.errors import Refusal
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.sandbox.isolated import run_isolated
+from oracle_hook.sandbox.recipe import Limits, Recipe
+from oracle_hook.store.paths import data_dir
+from tests.support.programs import system_program
+
+
+@pytest.fixture
+def isolated(tmp_path):
+    system_program("bwrap")
+    (tmp_path / "copy").mkdir()
+    return lambda script, **more: run_isolated(
+        Recipe("bubblewrap", ["/bin/bash", "-c", script], **more), tmp_path / "copy", Cancel()
+    )
+
+
+def outside(script):
+    return subprocess.run(["/bin/bash", "-c", script], capture_output=True, text=True)
+
+
+def test_planted_secrets_cannot_be_seen(isolated, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLANTED", "secret-variable")
+    (home / "token").write_text("secret-at-home")
+    (tmp_path / "beside").write_text("secret-beside")
+    script = f"env; cat '{home}/token' '{tmp_path}/beside'"
+    assert outside(script).stdout.count("secret-") == 3
+    seen = isolated(f"{script}; cat /proc/[0-9]*/environ", env={"DECLARED": "a $b"}).output_end
+    assert "secret-" not in seen and "DECLARED=a $b" in seen
+    assert set(isolated("compgen -e").output_end.split()) <= {"PWD", "SHLVL", "OLDPWD"}
+
+
+def test_a_loopback_server_outside_cannot_be_reached(isolated):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        script = f"echo hello > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+        assert "Connection refused" in isolated(script).output_end
+        assert outside(script).returncode == 0
+
+
+def test_only_the_copy_and_a_private_tmp_can_be_written(isolated, tmp_path):
+    shown = tmp_path / "tools"
+    shown.mkdir()
+    (shown / "tool").write_text("declared")
+    done = isolated(f"cat '{shown}/tool' && touch made /tmp/made >/dev/null", read_only=[str(shown)])
+    assert done.has_passed and done.output_end == "declared" and (tmp_path / "copy/made").exists()
+    done = isolated(
+        f"touch '{shown}/made'; for f in / /usr /dev; do test -w $f && echo $f; done", read_only=[str(shown)]
+    )
+    assert done.output_end.strip().endswith("Read-only file system")
+
+
+@pytest.mark.slow
+def test_the_time_limit_ends_everything_that_it_started(isolated):
+    name = f"sleeper-{os.urandom(4).hex()}"
+    script = f"trap 'exit 0' TERM; setsid bash -c 'exec -a {name} sleep 60' & echo started; wait"
+    done = isolated(script, limits=Limits(seconds=1))
+    assert not done.has_passed and "limit of 1 s" in done.failures[-1].message and "started" in done.output_end
+    assert name not in outside("ps -eo args").stdout
+
+
+@pytest.mark.parametrize("script", ["dd if=/dev/zero of=/dev/null bs=48M count=1", "head -c 48M /dev/zero > /tmp/big"])
+def test_the_memory_limit(isolated, script):
+    assert isolated(script, limits=Limits(memory_mb=96)).has_passed
+    assert not isolated(script, limits=Limits(memory_mb=32)).has_passed
+
+
+def test_the_output_limit_fails_a_command_that_would_pass(isolated):
+    limits = Limits(output_mb=0.25)
+    assert isolated("yes | head -c 262144", limits=limits).has_passed
+    for script in ("yes | head -c 262145", "yes"):
+        done = isolated(script, limits=limits)
+        assert not done.has_passed and "0.25 MiB of output" in done.limit_met
+
+
+def test_the_home_folder_and_the_key_are_never_shown(isolated, home, monkeypatch):
+    Path(data_dir()).mkdir(parents=True)
+    for folder in (str(home), data_dir()):
+        with pytest.raises(Refusal, match="would expose"):
+            isolated("true", read_only=[folder])
+    monkeypatch.setenv("ORACLE_HOOK_DATA_DIR", "/usr/local/var/oracle-hook")
+    with pytest.raises(Refusal, match="system folder"):
+        isolated("true")
+
+
+@pytest.mark.parametrize("program", [None, "echo 'bwrap: No permissions to create new namespace' >&2; exit 1"])
+def test_without_a_working_back_end_nothing_runs(isolated, tmp_path, monkeypatch, program):
+    if program:
+        (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{program}\n")
+        (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(Refusal) as refused:
+        isolated(": > ran")
+    assert refused.value.reason == "backend_missing" and not (tmp_path / "copy/ran").exists()

@@ -1,0 +1,143 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from oracle_hook.store.paths import data_dir
+from tests.support.project import Project
+from tests.workflow.rig import Flow, answer_of, sql
+
+
+@pytest.fixture
+def flow(flow):
+    flow.configure()
+    return flow
+
+
+def assert_turned_away(flow, reason, revision):
+    before = flow.tip()
+    for action in ("verify", "approve", "land"):
+        flow.no(reason, action, revision)
+    assert flow.tip() == before
+
+
+def test_landing_needs_the_receipt_and_the_approval(flow):
+    revision = flow.commit()
+    assert_turned_away(flow, "receipt_missing", revision)
+    flow.ok("check")
+    flow.no("approval_missing", "land", revision)
+    assert flow.ok("approve", revision)["approval"]["by"] == "test@example.com"
+    assert flow.ok("land", "change")["commit"] == flow.tip() == revision
+    flow.no("already_landed", "land", revision)
+    flow.ok("verify", "main")
+    flow.no("receipt_missing", "verify", "main~1")
+    flow.refused("revision_missing", "verify", "no-such-commit")
+
+
+def test_one_changed_byte_is_turned_away(flow):
+    flow.commit(content="good 1\n")
+    flow.approved()
+    assert_turned_away(flow, "receipt_missing", flow.commit(content="good 2\n"))
+
+
+def test_a_moved_base_needs_a_new_check_and_a_new_approval(flow):
+    flow.commit()
+    revision = flow.approved()
+    flow.commit_on_main()
+    base = flow.tip()
+    assert_turned_away(flow, "base_moved", revision)
+    tree = flow.ok("check")["tree"]
+    flow.no("approval_missing", "land", revision)
+    flow.ok("approve", revision)
+    flow.ok("land", revision)
+    assert [flow.tip(name) for name in ("main^{tree}", "main^1", "main^2")] == [tree, base, revision]
+    flow.ok("verify", revision)
+
+
+@pytest.mark.parametrize("edit", ["tree = ?2", "tree = ?2, own_tree = ?2, body = replace(body, ?1, ?2)"])
+def test_an_edited_receipt_is_turned_away(flow, edit):
+    flow.commit()
+    flow.approved()
+    revision = flow.commit(content="bad\n")
+    sql(f"UPDATE receipts SET {edit}", flow.tip("HEAD~^{tree}"), flow.tip("HEAD^{tree}"))
+    assert_turned_away(flow, "receipt_invalid", revision)
+
+
+def test_an_approval_is_for_one_receipt(flow):
+    flow.commit()
+    flow.approved()
+    revision = flow.commit(content="good, but not approved\n")
+    sql("UPDATE approvals SET receipt = ?", flow.ok("check")["receipt"]["id"])
+    flow.no("approval_missing", "land", revision)
+
+
+def test_another_repositorys_receipt_is_turned_away(flow, tmp_path):
+    flow.commit()
+    revision = flow.approved()
+    twin = Flow(Project(shutil.copytree(flow.root, tmp_path / "twin")))
+    twin.configure()
+    assert_turned_away(twin, "receipt_foreign", revision)
+
+
+def test_a_worktree_shares_its_repositorys_proof(flow, tmp_path):
+    flow.git("worktree", "add", "-q", str(tmp_path / "side"))
+    side = Flow(Project(tmp_path / "side"))
+    side.write("app.txt", "good, from the side\n")
+    flow.ok("land", side.approved())
+
+
+def test_a_lost_key_or_a_damaged_store_admits_nothing(flow):
+    flow.ok("check")
+    key, store = Path(data_dir(), "workflow/signing-key"), Path(data_dir(), "workflow/workflow.db")
+    assert key.stat().st_mode & 0o777 == 0o600
+    key.unlink()
+    flow.refused("requirement_invalid", "verify", "HEAD")
+    store.write_text("damaged" * 100)
+    flow.refused("store_unusable", "verify", "HEAD")
+
+
+def test_two_lands_at_once_land_one(flow):
+    revisions = []
+    for number in (1, 2):
+        flow.write("app.txt", f"good {number}\n")
+        revisions.append(flow.approved())
+    answers = list(map(answer_of, [flow.start("land", revision) for revision in revisions]))
+    winner, loser = sorted(answers, key=lambda answer: answer["exit_code"])
+    assert (winner["commit"], loser["reason"]) == (flow.tip(), "base_moved")
+
+
+def test_a_commit_that_slips_in_before_the_swap_is_kept(flow, monkeypatch):
+    flow.commit()
+    revision = flow.approved()
+    monkeypatch.setattr("oracle_hook.workflow.landing._checkout_of", lambda *_: flow.commit_on_main())
+    flow.no("base_moved", "land", revision)
+    assert flow.git("show", "main:other.txt") == "other\n"
+
+
+@pytest.mark.parametrize(("dirty", "status"), [(None, ""), ("SKILL.md", " M SKILL.md\n")])
+def test_a_checkout_of_the_branch_is_brought_along(flow, dirty, status):
+    flow.commit()
+    revision = flow.approved()
+    flow.git("switch", "-q", "main")
+    if dirty:
+        flow.write(dirty, "mine\n")
+    flow.ok("land", revision)
+    assert (flow.project.read("app.txt"), flow.git("status", "--porcelain")) == ("good, and better\n", status)
+
+
+@pytest.mark.parametrize("name", ["app.txt", "new.txt"])
+def test_landing_never_overwrites_a_change_in_that_checkout(flow, name):
+    flow.write("new.txt", "theirs\n")
+    flow.commit()
+    revision, base = flow.approved(), flow.tip()
+    flow.git("switch", "-q", "main")
+    flow.write(name, "mine\n")
+    flow.refused("checkout_dirty", "land", revision)
+    assert (flow.project.read(name), flow.tip()) == ("mine\n", base)
+
+
+def test_edits_made_on_the_branch_itself_land_and_leave_it_clean(flow):
+    flow.git("switch", "-q", "main")
+    flow.write("new.txt", "new\n")
+    flow.ok("land", flow.approved())
+    assert (flow.git("show", "main:new.txt"), flow.git("status", "--porcelain")) == ("new\n", "")
