@@ -192,3 +192,11 @@ def test_the_log(red, session, snapshot):
     assert stable(re.sub(r"\d{4}-\d\d-\d\d \S+", "TIME", red.tool("log").stdout)) == snapshot
     assert json.loads(red.tool("log", "--source", "loop", "--json").stdout)["entries"] == []
     assert os.path.isdir(project_dir(red.root)) and red.git("status", "--porcelain") == ""
+
+
+def test_a_folder_that_only_points_at_the_repository_is_no_worktree(red, session):
+    stranger = Project.create(red.root.parent / "stranger", git=False)
+    stranger.write(".git", f"gitdir: {red.root}/.git\n")
+    stranger.configure("touch ran; false")
+    assert session.stop(cwd=str(stranger.root)).silent
+    assert not (stranger.root / "ran").exists()

@@ -219,3 +219,15 @@ def test_a_cycle_is_forgotten_after_a_day(project, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: tomorrow)
     assert Cycle.read(str(project.root)) is None
     assert list(Path(data_dir(), "until-green").iterdir()) == []
+
+
+def test_an_easy_command_is_no_way_out_of_a_block(red, session):
+    assert session.stop().block
+    until_green(red, "start", "--command", "true", ".")
+    last = session.stop(active=True)
+    assert "until-green: FAIL" in last.notice and "expected 3, got 4" in last.notice
+
+
+def test_a_pass_of_another_command_says_that_the_gate_did_not_run(red, session):
+    arm(session, "--command", "true")
+    assert "The project's own checks were not run" in session.stop().notice

@@ -222,3 +222,9 @@ def test_a_hosts_own_home_variable_is_followed(user, variable, file_name, tmp_pa
     monkeypatch.setenv(variable, str(tmp_path / "elsewhere"))
     user.apply("install")
     assert (tmp_path / "elsewhere" / file_name).is_file() and user.read() is None
+
+
+def test_a_hosts_own_file_names_the_host(project, home):
+    project.configure("true")
+    assert project.tool("install", "--settings", home / ".gemini/settings.json", "--apply").returncode == 0
+    assert "AfterAgent" in (home / ".gemini/settings.json").read_text()

@@ -49,7 +49,7 @@ def run_command(words: list[str]) -> int:
             stream.reconfigure(errors="backslashreplace")
     as_json = "--json" in words or words[:1] in (["loop"], ["workflow"])
     try:
-        arguments = build_parser(words[:1]).parse_args(words)
+        arguments = _parse(words)
         exit_code = int(arguments.run(arguments))
         sys.stdout.flush()
         return exit_code
@@ -64,6 +64,18 @@ def run_command(words: list[str]) -> int:
         return 2
     except Exception as error:
         return _refuse(Refusal("internal_error", record_crash(error)), as_json)
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = build_parser(words[:1])
+    arguments, rest = parser.parse_known_args(words)
+    # Before Python 3.12, an optional argument that follows a flag is lost if another came before the flag.
+    for name in ("target", "file"):
+        if len(rest) == 1 and (rest[0] == "-" or rest[0][:1] != "-") and getattr(arguments, name, "") is None:
+            setattr(arguments, name, rest.pop())
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return arguments
 
 
 def build_parser(load: list[str]) -> argparse.ArgumentParser:

@@ -40,7 +40,7 @@ def add_write_options(parser: argparse.ArgumentParser) -> None:
 
 def place_of(arguments: argparse.Namespace, may_be_gone: bool = False) -> Place:
     """`may_be_gone` lets entries be removed for a project that has been deleted."""
-    host = load_host(arguments.host or DEFAULT_HOST)
+    host = load_host(arguments.host or _host_of(arguments.settings))
     scope = FILE if arguments.settings is not None else arguments.scope or DEFAULT_SCOPE
     if scope == "local" and scope not in host.settings_files:
         raise Refusal("usage", f"{host.title} has no local scope; use `--scope user`, or leave out --scope.")
@@ -52,6 +52,15 @@ def place_of(arguments: argparse.Namespace, may_be_gone: bool = False) -> Place:
         Path(os.path.realpath(arguments.target)) if is_gone and scope in (USER, FILE, PLUGIN) else target_of(arguments)
     )
     return Place(root, host, scope, file)
+
+
+def _host_of(settings: str | None) -> str:
+    """A host's own user file, or what that links to, is never given another host's entries unasked."""
+    real = settings and os.path.realpath(os.path.expanduser(settings))
+    hosts = map(load_host, HOST_NAMES)
+    return next(
+        (each.name for each in hosts if os.path.realpath(Path(each.home, each.user_file)) == real), DEFAULT_HOST
+    )
 
 
 def is_preview(place: Place, arguments: argparse.Namespace) -> bool:

@@ -57,7 +57,7 @@ def _start(root: Path, command: str | None) -> int:
             turn.begin(Event(session=session, cwd=None), Place(str(root), str(root)))
     lines = [
         f"oracle-hook: until-green is {'already ' * is_same_task}armed: {cycle.iterations} of "
-        f"{config.loop.max_iterations} iterations used. Each stop runs: {command_of(config)}",
+        f"{config.loop.max_iterations} iterations used. Each stop runs, in {root}: {command_of(config)}",
         "To end it early: `oracle-hook until-green stop`",
     ]
     if running and running.iterations and not is_same_task:

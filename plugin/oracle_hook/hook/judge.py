@@ -46,6 +46,7 @@ class Judge:
         self._tree_after = change.now
         self._cycle, self._config = cycle, Config()
         if cycle:  # neither a new chain nor a new cycle begins the count again
+            cycle.owes_the_gate |= self._blocks > cycle.iterations
             self._blocks = cycle.iterations = max(self._blocks, cycle.iterations)
 
     def answer(self) -> Reply:

@@ -8,7 +8,7 @@ from oracle_hook.store.opt_ins import opted_in_projects
 from oracle_hook.store.paths import data_dir, file_name_for
 from oracle_hook.store.records import read_or_none, write_if_possible
 from oracle_hook.workspace.locate import workspace_for
-from oracle_hook.workspace.repository import contains, find_repository
+from oracle_hook.workspace.repository import contains
 
 KEPT_SESSIONS = 100
 _OUTDATED = "oracle-hook: the plugin was updated, but its tool was not. Run /oracle-hook:doctor to rebuild it."
@@ -53,27 +53,9 @@ def _innermost(projects: list[str], cwd: str) -> str | None:
     """Being above a project is not being in it."""
     for root in sorted(projects, key=len, reverse=True):
         workspace = workspace_for(root, cwd)
-        if workspace and contains(workspace, cwd) and (workspace == root or _is_known_to_git(workspace)):
+        if workspace and contains(workspace, cwd):
             return root
     return None
-
-
-def _is_known_to_git(workspace: str) -> bool:
-    """Any unpacked archive can hold a `.git` that points at the user's repository. Only for a worktree does that
-    repository point back."""
-    repository = find_repository(workspace)
-    if repository is None:
-        return False
-    dot_git = os.path.join(repository.top, ".git")
-    if dot_git == repository.common_dir:
-        return True
-    try:
-        with open(os.path.join(repository.git_dir, "gitdir"), "rb") as file:
-            back = os.path.join(repository.git_dir, os.fsdecode(file.read(4096)).rstrip("\r\n"))
-    except OSError:
-        return False
-    is_listed = os.path.dirname(repository.git_dir) == os.path.join(repository.common_dir, "worktrees")
-    return is_listed and os.path.realpath(back) == dot_git
 
 
 def _turn_path(host: str, session: str) -> str:

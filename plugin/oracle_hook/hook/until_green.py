@@ -30,8 +30,12 @@ _WHEN_STUCK = "read the first failure yourself, and give the agent a new lead"
 def strict_config(root: Path, pinned: SetUp | None, cycle: Cycle) -> Config:
     needs_no_config = cycle.command and not (pinned or is_set_up(str(root)))
     config = _WITHOUT_CONFIG if needs_no_config else load_pinned_config(root, pinned)
-    if command := cycle.command or config.loop.verify_command:
+    command = cycle.command or config.loop.verify_command
+    if command and not cycle.owes_the_gate:
         config = Config([Check(VERIFY, command)], hook=config.hook, loop=replace(config.loop, verify_command=command))
+    elif command and not config.is_servo:
+        checks, loop = [*config.checks, Check("until-green", command)], replace(config.loop, verify_command=command)
+        config = replace(config, checks=checks, loop=loop)
     rules = replace(config.hook, max_blocks=config.loop.max_iterations, inherited="block", guard="block")
     return replace(config, hook=replace(rules, mode="block") if rules.mode == "next-turn" else rules)
 
@@ -43,6 +47,8 @@ def command_of(config: Config) -> str:
 def write_report(config: Config, cycle: Cycle, decision: table.Decision, notice: str | None) -> str:
     """`notice` says what remains."""
     remains = notice.removeprefix("oracle-hook: ") if notice else "nothing."
+    if decision.row == 6 and [check.name for check in config.checks] == [VERIFY] and is_set_up(cycle.root):
+        remains += " The project's own checks were not run; `oracle-hook check` does that."
     return _report(config, cycle, decision.row == 6, remains, _NEXT_STEPS.get(decision, _WHEN_STUCK))
 
 

@@ -57,7 +57,8 @@ class Place:
         if self.path.is_symlink():
             real = shlex.quote(os.path.realpath(self.path))
             raise Refusal(
-                "settings_symlink", f"{self.name} is a link; to edit what it leads to, pass --settings {real}"
+                "settings_symlink",
+                f"{self.name} is a link; to edit its target, pass --host {self.host.name} --settings {real} instead",
             )
         if self.path.is_relative_to(self.root):
             raise Refusal(
@@ -105,7 +106,10 @@ def read_file(path: Path, name: str) -> bytes | None:
     """None when there is no file. Stops one byte past the size limit."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
-            raise Refusal("settings_unwritable", f"{name} is not a regular file; move it away.")
+            raise Refusal(
+                "settings_unwritable",
+                f"{name} is not a regular file; name the settings file itself, or move that away.",
+            )
         with open(path, "rb") as file:
             return file.read(MAX_SETTINGS_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):

@@ -16,6 +16,7 @@ class Cycle:
         self.command = command  # None: the config's, or the gate
         self.sessions = sessions  # whose task it is; empty until the first stop claims it
         self.iterations = 0
+        self.owes_the_gate = False  # it was armed after a block, from which an easy command is no way out
         self.is_stopped = False  # by `until-green stop`; the record stays until a Stop has told the user
         self.is_interrupted = False  # by a new prompt
         self.turn: str | None = None  # the host's id of the turn that was last sent back
@@ -32,6 +33,7 @@ class Cycle:
             cycle = Cycle(root, record["command"] and str(record["command"]), list(record["sessions"]))
             cycle.iterations, cycle.is_interrupted = int(record["iterations"]), bool(record["is_interrupted"])
             cycle.is_stopped, cycle.turn = bool(record["is_stopped"]), record["turn"]
+            cycle.owes_the_gate = bool(record["owes_the_gate"])
         except (KeyError, TypeError, ValueError, OSError):
             return None
         return cycle

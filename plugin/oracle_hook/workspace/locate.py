@@ -3,7 +3,7 @@
 import os
 
 from oracle_hook.errors import Refusal
-from oracle_hook.workspace.repository import ancestors, contains, find_repository, repository_at
+from oracle_hook.workspace.repository import ancestors, contains, find_repository, is_known_to_git, repository_at
 
 
 def find_target(given: str | None) -> str:
@@ -38,6 +38,8 @@ def workspace_for(installed_for: str, cwd: str) -> str | None:
             if other is not None and other.common_dir == home.common_dir:
                 if other.top == home.top:
                     break
+                if not is_known_to_git(other):
+                    continue
                 twin = os.path.normpath(os.path.join(other.top, os.path.relpath(installed_for, home.top)))
                 return twin if _related(twin, cwd) and os.path.isdir(twin) else None
     return installed_for if _related(installed_for, cwd) else None

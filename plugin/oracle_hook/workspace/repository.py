@@ -36,6 +36,17 @@ def find_repository(folder: str) -> Repository | None:
     return next(filter(None, map(repository_at, ancestors(folder))), None)
 
 
+def is_known_to_git(repository: Repository) -> bool:
+    """Any unpacked archive can hold a `.git` that points at the user's repository. Only for a worktree does that
+    repository point back."""
+    dot_git = os.path.join(repository.top, ".git")
+    if dot_git == repository.common_dir:
+        return True
+    pointer = os.path.join(repository.git_dir, "gitdir")
+    is_listed = os.path.dirname(repository.git_dir) == os.path.join(repository.common_dir, "worktrees")
+    return is_listed and os.path.isfile(pointer) and _follow(pointer) == dot_git
+
+
 def _follow(pointer_file: str, prefix: str = "") -> str:
     with open(pointer_file, "rb") as file:
         target = os.fsdecode(file.read(4096)).rstrip("\r\n").removeprefix(prefix)
