@@ -1,5 +1,7 @@
 """The tool as users install it: outside the checkout, with dependencies from the package index."""
 
+import re
+import shlex
 import sys
 import zipfile
 from pathlib import Path
@@ -79,3 +81,16 @@ def test_an_installed_tool_does_the_main_job(
     assert "assert 4 == 3" in session.stop(env=bare).block
     project.write("calc.py", GOOD)
     assert session.stop(active=True, env=bare).silent
+
+
+def test_the_readmes_commands_work_as_written(repository, project, home, tmp_path_factory):
+    """All but `make test`, which is running, and `make demo` and the plugin's, which have tests of their own."""
+    blocks = re.findall(r"```sh\n(.*?)```", (repository / "README.md").read_text(), re.DOTALL)
+    [script] = [block for block in blocks if "uv tool install" in block]
+    script = script.replace("/path/to/clone", str(repository)).replace("your-project", shlex.quote(str(project.root)))
+    make_calculator(project)
+    (home / ".local/bin").mkdir(parents=True)
+    (home / ".local/bin/uv").symlink_to(UV)
+    env = index_settings(tmp_path_factory) | {"PATH": f"{home}/.local/bin:{BARE_PATH}", "UV_PYTHON": sys.executable}
+    assert "All checks pass" in succeed("/bin/sh", "-ec", script, cwd=home, env=env)
+    assert project.git("status", "--porcelain", "-uall") == "?? .servo/oracle.toml\n"
