@@ -91,5 +91,6 @@ def _describe(run: Run) -> str:
     budget = run.definition["budget"]
     iterations = f"{run.iteration_count}/{budget['max_iterations']} iterations"
     used = f"{iterations}, {run.tokens_used:,}/{budget['max_tokens']:,} tokens, {run.elapsed_seconds / 60:.1f} min"
-    detail = ", ".join(filter(None, [run.reason or run.last_action, run.branch]))
+    why = None if run.reason == run.status else run.reason or run.last_action
+    detail = ", ".join(filter(None, [why, run.branch]))
     return f"{run.id}  {run.name}  {run.status}{f' ({detail})' if detail else ''}  {used}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.saved.cron import next_tick
-from oracle_hook.saved.definition import Definition, Invalid, checked, patched
+from oracle_hook.saved.definition import Definition, Invalid, checked, patched, with_whole_numbers
 from oracle_hook.saved.model import ACTIVE, timestamp
 from oracle_hook.saved.store import Document, Store
 from oracle_hook.text import one_line
@@ -52,11 +52,7 @@ def change_settings(store: Store, changes: Any) -> Document:
         raise Invalid(*problem)
     with store.transaction():
         store.save_settings(
-            {
-                name: int(value) if isinstance(value, float) else value
-                for name, value in changes.items()
-                if name != "schema_version"
-            }
+            {name: value for name, value in with_whole_numbers(changes).items() if name != "schema_version"}
         )
     return store.settings()
 

@@ -12,12 +12,13 @@ from oracle_hook.errors import Refusal
 from oracle_hook.process.detach import start_detached
 from oracle_hook.saved.model import ACTIVE, Run, timestamp
 from oracle_hook.saved.store import Document, Store
-from oracle_hook.store.files import make_private_dirs
+from oracle_hook.store.files import make_private_dirs, remove_if_present
 from oracle_hook.store.locks import Lock, is_held
 from oracle_hook.text import one_line
 
 MAX_QUEUED = 100
 STOPPED = ("stopped", "A person stopped it.")
+DIED = "process_died"
 _STOP_WAIT_SECONDS = 10
 _children: list[subprocess.Popen[bytes]] = []
 
@@ -62,9 +63,9 @@ def dispatch(store: Store) -> None:
             if is_held(run.lock_path):
                 running.append(run)
             elif store.asked(run.id) == "stop":
-                settle(store, run, "stopped", *STOPPED)
+                _end(store, run, "stopped", *STOPPED)
             else:
-                settle(store, run, "failed", "process_died", f"Its process ended early; see {run.folder / 'run.log'}.")
+                _end(store, run, "failed", DIED, f"Its process ended early; see {run.folder / 'run.log'}.")
         room = store.settings()["max_concurrent_runs"]
         for run in store.runs_with("queued"):
             # Two agents in one checkout would undo each other.
@@ -92,7 +93,7 @@ def pause_run(store: Store, run_id: str) -> Run:
             settle(store, run, "paused", "paused", "A person paused it.")
         elif run.status == "running" and store.asked(run.id) is None:
             store.ask(run.id, "pause")
-            store.emit("run", run.to_json() | {"asked": "pause"})
+            store.emit_run(run)
     return run
 
 
@@ -104,7 +105,7 @@ def resume_run(store: Store, run_id: str) -> Run:
             settle(store, run, "queued")
         elif store.asked(run.id) == "pause":
             store.ask(run.id, None)
-            store.emit("run", run.to_json() | {"asked": None})
+            store.emit_run(run)
     dispatch(store)
     return find_run(store, run.id)
 
@@ -115,20 +116,15 @@ def stop_run(store: Store, run_id: str) -> Run:
         run = _active(store, run_id, "stopped")
         if run.status == "running":
             store.ask(run.id, "stop")
-        elif run.branch:  # its process starts once more, to keep what is in the worktree
-            store.ask(run.id, "stop")
-            _launch(store, run)
-            run.pid = None
         else:
-            settle(store, run, "stopped", *STOPPED)
+            _end(store, run, "stopped", *STOPPED)
     for number in (signal.SIGTERM, signal.SIGKILL):
         if run.pid and is_held(run.lock_path):
             with suppress(OSError):
                 os.kill(run.pid, number)
-        deadline = time.monotonic() + _STOP_WAIT_SECONDS
-        while is_held(run.lock_path) and time.monotonic() < deadline:
-            time.sleep(0.05)
+            _wait_for_process(run)
     dispatch(store)
+    _wait_for_process(find_run(store, run.id))
     return find_run(store, run.id)
 
 
@@ -139,19 +135,38 @@ def _active(store: Store, run_id: str, verb: str) -> Run:
     return run
 
 
+def _wait_for_process(run: Run) -> None:
+    deadline = time.monotonic() + _STOP_WAIT_SECONDS
+    while is_held(run.lock_path) and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _end(store: Store, run: Run, status: str, reason: str, message: str) -> None:
+    """Keeping its work and telling people can be slow, and we hold the store's lock, so a process does that."""
+    if run.starts:
+        with suppress(OSError):
+            _start_process(run)
+    settle(store, run, status, reason, message)
+
+
 def _launch(store: Store, run: Run) -> bool:
-    run.starts += 1
     try:
-        make_private_dirs(str(run.folder))
-        with Lock(run.lock_path) as lock:
-            words = ["loops", "work", run.id, "--lock", str(lock.descriptor)]
-            child = start_detached(words, run.folder / "run.log", [lock.descriptor])
+        run.pid = _start_process(run)
     except OSError as error:
         settle(
             store, run, "failed", "detach_failed", f"Its process could not start ({error.strerror}); see {run.folder}."
         )
         return False
-    _children.append(child)
-    run.status, run.pid, run.started_at = "running", child.pid, run.started_at or timestamp()
+    run.status, run.started_at = "running", run.started_at or timestamp()
     store.save_run(run)
     return True
+
+
+def _start_process(run: Run) -> int:
+    remove_if_present(run.lock_path)
+    run.starts += 1
+    make_private_dirs(str(run.folder))
+    with Lock(run.lock_path) as lock:
+        words = ["loops", "work", run.id, "--lock", str(lock.descriptor)]
+        _children.append(child := start_detached(words, run.folder / "run.log", [lock.descriptor]))
+    return child.pid

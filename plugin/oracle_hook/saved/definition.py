@@ -35,6 +35,7 @@ def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definiti
         given = {key: value for key, value in given.items() if key not in _OURS}
     if problem := field_problem("loop-definition", given):
         raise Invalid(*problem)
+    given = with_whole_numbers(given)
     usual = {"description": "", "model": "sonnet", "enabled": True, "multi_agent_enabled": False, "target": target}
     usual |= {"execution_sandbox": sandbox, "allowed_commands": [], "allowed_tools": [], "on_complete": []}
     loop: Definition = given | {key: value for key, value in usual.items() if key not in given}
@@ -49,8 +50,18 @@ def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definiti
     _check_trigger(loop["trigger"])
     host_and_model(loop["model"])
     goal_command(loop)
+    recipe = loop.get("sandbox_recipe", {})
+    if ("image" in recipe) != (recipe.get("backend", "bubblewrap") != "bubblewrap"):
+        raise Invalid("sandbox_recipe.image", "goes with the docker and podman back ends; give both or neither")
     _check_chain(loop, others)
     return loop
+
+
+def with_whole_numbers(value: Any) -> Any:
+    """To a schema, 5.0 is an integer too."""
+    if isinstance(value, dict):
+        return {key: with_whole_numbers(each) for key, each in value.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def patched(old: Any, patch: Any) -> Any:

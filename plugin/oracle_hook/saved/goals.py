@@ -1,6 +1,7 @@
 """Is the goal met? A command decides through the gate; a judge answers a question; a hybrid needs both."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ from oracle_hook.text import counted, one_line
 from oracle_hook.validation import schema_problem
 
 _JUDGE = Role("goal-judge", "Judges whether a loop's goal is met.", JUDGE_RULES, ("Read", "Grep", "Glob"))
+_RUNNER_TIME = re.compile(r" in \d{1,9}\.\d{1,9}s\b| ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)")
+_MEASURED_TIME = re.compile(r"( ?(?<![\w.])\d{1,9}(?:\.\d{1,9})? ?(?:m?s|seconds?)\b ?)")
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,17 @@ def command_verdict(judgement: Judgement) -> GoalVerdict:
     if result.status == "pass":
         return GoalVerdict(True, "The command passes.", score=1.0)
     first = result.failed_checks[0].failures[0]
-    message = stable_message(first.message)
+    message = _without_noise(first.message)
     detail = f"{name_and_place(replace(first, line=None))}: {message}" if first.id else message[-400:]
     reasoning = f"The command fails, with {counted(judgement.failing, 'failure')}."
     rest = f" ({judgement.failing - 1:,} more after it)" if judgement.failing > 1 else ""
-    return GoalVerdict(False, reasoning, f"Fix {one_line(detail, 400)}{rest}", result.composite)
+    return GoalVerdict(False, reasoning, f"Fix this: {one_line(detail, 400)}{rest}", result.composite)
+
+
+def _without_noise(message: str) -> str:
+    """How long the runner took is noise. Any other time stays, since a falling latency is progress."""
+    parts = _MEASURED_TIME.split(_RUNNER_TIME.sub("", message))
+    return "".join(part if index % 2 else stable_message(part) for index, part in enumerate(parts)).strip()
 
 
 def judge_verdict(request: Request, ask: Callable[[Request], Answer], host: str) -> GoalVerdict:

@@ -1,5 +1,6 @@
 """A saved loop, as a job of the loop engine."""
 
+import os
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -30,6 +31,7 @@ from oracle_hook.text import clip, one_line
 
 GOAL_MET = Ending("goal_met", "The goal is met.", is_pass=True)
 _SUB_AGENT_TOOLS = ("Agent", "Task", "Workflow")
+_OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
 
 
 class SavedJob:
@@ -58,12 +60,14 @@ class SavedJob:
         # Under `strict` the agent may not run the command either, since it would do so outside the sandbox.
         if self._loop["execution_sandbox"] == "strict":
             self._run.recipe = self._run.recipe or recipe_for(self._loop, gate_time_limit(Config()))
-            command = own_command(["loops", "isolate", self._run.id])
+            # With our PATH, or a `bwrap` or `git` among the project's tools would run outside it.
+            path = os.environ.get("PATH") or os.defpath
+            check = Check("goal", own_command(["loops", "isolate", self._run.id]), env={"PATH": path})
         else:
-            self._checks = [Check("goal", command)]
+            self._checks = [check := Check("goal", command)]
         self._recorder.act("running the goal's command")
-        config = Config([Check("goal", command)])
-        self._gate = PinnedGate(self._root, str(self._run.folder / "pin"), self._cancel, Progress(), lambda: config)
+        config = Config([check])
+        self._gate = PinnedGate(self._root, str(self._run.pin_folder), self._cancel, Progress(), lambda: config)
         self._judgement = self._gate.begin()
         if self._cancel.is_set():
             return INTERRUPTED
@@ -155,6 +159,7 @@ class SavedJob:
         return Request(prompt, self._root, model=self._model, on_activity=self._recorder.act)
 
     def _ask(self, request: Request) -> Answer:
+        request = replace(request, env={**request.env, **{name: "" for name in _OUR_SECRETS if name in os.environ}})
         return call_with_retries(load_agent(self._host), request, agent_time_limit(), self._cancel, self._spent)
 
     def _spent(self, answer: Answer) -> None:

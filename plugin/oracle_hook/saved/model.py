@@ -76,6 +76,14 @@ class Run:
         return Path(data_dir(), "loops", self.name, self.id)
 
     @property
+    def worktree(self) -> Path:
+        return self.folder / "worktree"
+
+    @property
+    def pin_folder(self) -> Path:
+        return self.folder / "pin"
+
+    @property
     def lock_path(self) -> str:
         """One for each start, since the process before a resume may not have gone yet."""
         return os.path.join(self.folder, f"process-{self.starts}.lock")

@@ -1,7 +1,7 @@
 """Tells a person, through apprise. A failure is written down, and never fails the run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from oracle_hook.text import one_line
@@ -9,15 +9,12 @@ from oracle_hook.text import one_line
 _SLACK_CHANNEL = "ORACLE_HOOK_NOTIFY_SLACK_CHANNEL"
 
 
-def notify(channels: Iterable[str], title: str, body: str) -> list[str]:
-    """Returns a note for each channel that is set up. None holds a URL, since those are secrets."""
-    notes = []
+def notify(channels: Iterable[str], title: str, body: str) -> Iterator[tuple[str, str | None]]:
+    """Each channel that is set up, and its problem if it failed. No problem holds a URL, since those are secrets."""
     for channel in dict.fromkeys(channels):
         variable = f"ORACLE_HOOK_NOTIFY_{channel.upper()}"
         if urls := os.environ.get(variable, "").split():
-            problem = _send([_with_slack_channel(url) for url in urls], title, one_line(body, 1500), variable)
-            notes.append(f"The {channel} notification ({title}) {f'failed: {problem}' if problem else 'was sent'}.")
-    return notes
+            yield channel, _send([_with_slack_channel(url) for url in urls], title, one_line(body, 1500), variable)
 
 
 def _send(urls: list[str], title: str, body: str, variable: str) -> str | None:

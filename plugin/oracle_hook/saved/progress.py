@@ -18,11 +18,8 @@ def progress_file(run: Run, iterations: Sequence[Iteration]) -> str:
         f"Trigger: {run.trigger}{detail.get(run.trigger, '')}",
         f"Goal: {one_line(run.definition['goal']['description'], 2000)}",
     ]
-    end = (
-        [f"## {run.status.capitalize()}: {run.reason}", one_line(run.message or "", 2000), *run.notes]
-        if run.reason
-        else []
-    )
+    outcome = run.status.capitalize() + f": {run.reason}" * (run.reason != run.status)
+    end = [f"## {outcome}", one_line(run.message or "", 2000), *run.notes] if run.reason else []
     parts = ["\n".join(head), recent_progress(iterations, _BLOCKS_IN_THE_FILE, len(iterations)), "\n".join(end)]
     return "\n\n".join(filter(None, parts)) + "\n"
 

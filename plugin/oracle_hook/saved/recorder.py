@@ -60,7 +60,11 @@ class Recorder:
             self.tell(run.definition["notifications"]["on_budget_warning"], "budget warning", message)
 
     def tell(self, channels: list[str], what: str, message: str) -> None:
-        self.run.notes += notify(channels, f"Loop {self.run.name}: {what}", f"{message} Run {self.run.id}.")
+        for channel, problem in notify(channels, f"Loop {self.run.name}: {what}", f"{message} Run {self.run.id}."):
+            note = f"The {channel} notification ({what}) {f'failed: {problem}' if problem else 'was sent'}."
+            self.run.notes.append(note)
+            if problem:
+                self.log("warn", "notification_failed", note)
 
     def log(self, action: str, why: str, summary: str, seconds: float = 0) -> None:
         entry = {"source": "loop", "session": self.run.id, "action": action, "why": why, "duration_seconds": seconds}
@@ -74,6 +78,11 @@ class Recorder:
             if iteration:
                 self.store.save_iteration(self.run.id, iteration)
             self.store.save_run(self.run)
+
+    def write_outcome(self) -> None:
+        run = self.run
+        self.write_progress()
+        self.log("pause" if run.status == "paused" else "end", run.reason or "", run.message or "", run.elapsed_seconds)
 
     def write_progress(self) -> None:
         with suppress(OSError):  # the store has it all

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from oracle_hook.saved.model import Iteration, Run, timestamp
+from oracle_hook.saved.model import ACTIVE, Iteration, Run, timestamp
 from oracle_hook.store.database import open_database, transaction
 from oracle_hook.store.paths import data_dir
 
@@ -93,7 +93,18 @@ class Store:
             "ON CONFLICT (id) DO UPDATE SET status = ?3, body = ?4",
             (run.id, run.loop_id, run.status, json.dumps(asdict(run))),
         )
-        self.emit("run", run.to_json())
+        self.emit_run(run)
+
+    def emit_run(self, run: Run) -> None:
+        self.emit("run", run.to_json() | {"asked": self.asked(run.id)})
+
+    def forget_old_runs(self, kept: int) -> list[Run]:
+        """Returns those that it forgot."""
+        old = self._runs("seq <= (SELECT max(seq) FROM runs) - ? AND +status NOT IN (?, ?, ?)", kept, *ACTIVE)
+        for run in old:
+            self._run("DELETE FROM iterations WHERE run_id = ?", (run.id,))
+            self._run("DELETE FROM runs WHERE id = ?", (run.id,))
+        return old
 
     def asked(self, run_id: str) -> str | None:
         """`pause` or `stop`, when a person has asked that of a running run."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from oracle_hook.assets import PACKAGE
 from oracle_hook.errors import Refusal
+from oracle_hook.evidence.commands import simple_words
 from oracle_hook.saved.catalogue import create_loop
 from oracle_hook.saved.definition import Definition, Invalid, checked
 from oracle_hook.saved.store import Document, Store
@@ -37,11 +38,16 @@ def from_template(name: str, given: Any) -> Definition:
     loop["goal"] = {
         key: _filled(text, quoted if key == "verifiable_command" else values) for key, text in loop["goal"].items()
     }
+    # So that it can be saved where the default sandbox is `allowlist`.
+    if (command := loop["goal"].get("verifiable_command")) is None:
+        loop["execution_sandbox"] = "none"
+    elif simple_words(command):
+        loop["allowed_commands"] = [command]
     return loop
 
 
 def loop_to_run(store: Store, name: str, given: Any, target: str) -> Document:
-    """Saves the template as a loop, unless just that is saved already. Running it once does not switch its schedule on."""
+    """Saves it as a loop, unless just that is saved already. Running it once does not switch its schedule on."""
     wanted = from_template(name, given)
     wanted["enabled"] = wanted["trigger"]["type"] == "manual"
     for free in (name if number == 1 else f"{name}-{number}" for number in count(1)):

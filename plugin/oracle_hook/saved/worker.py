@@ -1,43 +1,69 @@
 """The process of one run: drives it, keeps its work, tells people, starts what follows, and makes room."""
 
+import shutil
 from contextlib import ExitStack
 
 from oracle_hook.errors import Refusal
 from oracle_hook.loop.engine import INTERRUPTED, Ending, drive
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.saved.catalogue import find_loop
-from oracle_hook.saved.control import STOPPED, dispatch, enqueue, find_run, settle
+from oracle_hook.saved.control import DIED, STOPPED, dispatch, enqueue, find_run, settle
 from oracle_hook.saved.definition import chained_names
 from oracle_hook.saved.job import SavedJob
+from oracle_hook.saved.model import ACTIVE, Run
 from oracle_hook.saved.rails import PAUSES
 from oracle_hook.saved.recorder import Recorder
 from oracle_hook.saved.store import Store
 from oracle_hook.saved.worktree import keep_work
 
+RUNS_KEPT = 10_000
+_ORPHAN_SECONDS = 4  # the runner's watchdog has ended a dead run's agent by then
+
 
 def work(store: Store, run_id: str, cancel: Cancel) -> None:
     with store.transaction():  # waits until whoever started us has written that down
         recorder = Recorder(store, find_run(store, run_id))
-    if recorder.run.status != "running":
-        return
+    if recorder.run.status == "running":
+        _drive(recorder, cancel)
+    elif recorder.run.status not in ACTIVE:
+        _finish_for_another(recorder, cancel)
+    _forget_old_runs(store)
+    dispatch(store)
+
+
+def _drive(recorder: Recorder, cancel: Cancel) -> None:
+    store, run = recorder.store, recorder.run
     recorder.write_progress()
     with ExitStack() as held:
         ending = drive(SavedJob(recorder, cancel, held), cancel)
     status = _status_after(ending)
     if status != "paused":
-        _wrap_up(recorder, ending)
+        commit = _clear_up(run)
+        # A chained loop's own `on_complete` is ignored, so that one run never sets off a cascade.
+        if ending.is_pass and not run.chained_from:
+            _start_chain(store, run, commit)
     _announce(recorder, ending, status)
     with store.transaction():
-        asked, reason, message = recorder.asked, ending.reason, ending.message
-        if asked == "stop" and status in ("paused", "stopped"):
-            status, (reason, message) = "stopped", STOPPED
-        if ending.reason == "paused" and asked is None:  # resumed while it was pausing
-            settle(store, recorder.run, "queued")
-        else:
-            settle(store, recorder.run, status, reason, message)
-        recorder.write_progress()
-    recorder.log("end" if status != "paused" else "pause", reason, message, recorder.run.elapsed_seconds)
-    dispatch(store)
+        asked = recorder.asked
+        if asked == "stop" and status == "paused":
+            return None  # whoever stops it finds no process, and ends it
+        if asked is None and ending.reason == "paused":  # resumed while it was pausing
+            return settle(store, run, "queued")
+        is_stopped = asked == "stop" and status == "stopped"
+        settle(store, run, status, *(STOPPED if is_stopped else (ending.reason, ending.message)))
+        recorder.write_outcome()
+
+
+def _finish_for_another(recorder: Recorder, cancel: Cancel) -> None:
+    """The run was stopped while it had no process, or its process died."""
+    run = recorder.run
+    if run.reason == DIED and run.branch:
+        cancel.wait(_ORPHAN_SECONDS)
+    _clear_up(run)
+    _announce(recorder, Ending(run.reason or "", run.message or ""), run.status)
+    with recorder.store.transaction():
+        recorder.store.save_run(run)
+        recorder.write_outcome()
 
 
 def _status_after(ending: Ending) -> str:
@@ -46,14 +72,26 @@ def _status_after(ending: Ending) -> str:
     return "paused" if ending.reason in PAUSES else "failed" if ending.exit_code else "completed"
 
 
-def _wrap_up(recorder: Recorder, ending: Ending) -> None:
-    run, store, commit = recorder.run, recorder.store, None
+def _clear_up(run: Run) -> str | None:
+    """Returns the commit that a run in a worktree ended on."""
+    shutil.rmtree(run.pin_folder, ignore_errors=True)
     try:
-        commit = keep_work(run)
+        return keep_work(run)
     except Refusal as refusal:
-        run.notes.append(f"Its work is still in {run.folder / 'worktree'}: {refusal.message}")
-    # A chained loop's own `on_complete` is ignored, so that one run never sets off a cascade.
-    for name in chained_names(run.definition) if ending.is_pass and not run.chained_from else ():
+        run.notes.append(f"Its work is still in {run.worktree}: {refusal.message}")
+        return None
+
+
+def _forget_old_runs(store: Store) -> None:
+    with store.transaction():
+        forgotten = store.forget_old_runs(RUNS_KEPT)
+    for run in forgotten:
+        if not run.worktree.exists():  # else it holds work that could not be committed
+            shutil.rmtree(run.folder, ignore_errors=True)
+
+
+def _start_chain(store: Store, run: Run, commit: str | None) -> None:
+    for name in dict.fromkeys(chained_names(run.definition)):
         try:
             with store.transaction():
                 loop = find_loop(store, name)
@@ -76,4 +114,4 @@ def _announce(recorder: Recorder, ending: Ending, status: str) -> None:
             [*wanted["on_complete"], *more], "goal met" if ending.is_pass else "limit reached", ending.message + where
         )
     elif status == "failed" or (status == "paused" and ending.reason != "paused"):
-        recorder.tell(wanted["on_error"], status, ending.message)
+        recorder.tell(wanted["on_error"], status, ending.message + where)

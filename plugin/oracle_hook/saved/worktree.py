@@ -1,9 +1,11 @@
 """An unattended run works in a git worktree of its own, and leaves its work as a commit on its own branch."""
 
 import os
+import shutil
 from pathlib import Path
 
 from oracle_hook.saved.model import Run
+from oracle_hook.store.paths import project_dir
 from oracle_hook.workspace.repo import Repo
 
 
@@ -11,7 +13,7 @@ def working_folder(run: Run) -> Path:
     target = run.definition["target"]
     if not run.in_worktree:
         return Path(target)
-    repo, place = Repo.at(target), run.folder / "worktree"
+    repo, place = Repo.at(target), run.worktree
     if run.branch is None:
         branch, run.base_commit = f"oracle-hook/{run.name}/{run.id}", repo.resolve(run.base_commit or "HEAD")[0]
         repo.git("worktree", "add", "--quiet", "-b", branch, str(place), run.base_commit)
@@ -21,7 +23,7 @@ def working_folder(run: Run) -> Path:
 
 def keep_work(run: Run) -> str | None:
     """Commits what is left, and removes the worktree. Returns the commit that the run ended on."""
-    place = run.folder / "worktree"
+    place = run.worktree
     if run.branch is None or not place.is_dir():
         return None
     worktree = Repo.at(str(place))
@@ -30,6 +32,8 @@ def keep_work(run: Run) -> str | None:
         commit = worktree.commit_tree(tree, [commit], f"Loop {run.name}, run {run.id}")
     repo, ref = Repo(worktree.identity, worktree.identity).as_someone(), f"refs/heads/{run.branch}"
     repo.git("update-ref", ref, commit)
+    # What the gate remembered of this worktree would never be read again.
+    shutil.rmtree(project_dir(working_folder(run)), ignore_errors=True)
     repo.git("worktree", "remove", "--force", str(place))
     if commit == run.base_commit:
         repo.git("update-ref", "-d", ref)
