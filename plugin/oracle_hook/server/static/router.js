@@ -63,5 +63,8 @@ function markNavigation(path) {
 }
 
 function missingPage(page) {
-  page.replace([heading("Not found"), empty("There is no such page", "Check the address.", linkButton("Runs", "#/runs"))]);
+  page.replace([
+    heading("Not found"),
+    empty("There is no such page", "Check the address.", linkButton("Runs", "#/runs")),
+  ]);
 }

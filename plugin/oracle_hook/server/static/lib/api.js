@@ -8,7 +8,10 @@ export class Refusal extends Error {
   }
 }
 
-const UNREACHABLE = { reason: "unreachable", message: "The server did not answer; check that `oracle-hook serve` is running." };
+const UNREACHABLE = {
+  reason: "unreachable",
+  message: "The server did not answer; check that `oracle-hook serve` is running.",
+};
 // The Date header is whole seconds and a little old, so a smaller difference says nothing.
 const SKEW_NOISE_MS = 3000;
 let skew = 0;
@@ -19,7 +22,10 @@ export const now = () => Date.now() + skew;
 /** Resolves to a good response, or throws a Refusal. */
 export async function send(path, { key = session.key, headers, ...options } = {}) {
   const keyBytes = String.fromCharCode(...new TextEncoder().encode(key ?? "")); // a header holds bytes, not text
-  const response = await fetch(path, { ...options, headers: { ...headers, authorization: `Bearer ${keyBytes}` } }).catch(() => {
+  const response = await fetch(path, {
+    ...options,
+    headers: { ...headers, authorization: `Bearer ${keyBytes}` },
+  }).catch(() => {
     throw new Refusal(UNREACHABLE);
   });
   const difference = Date.parse(response.headers.get("date")) - Date.now();
@@ -30,7 +36,11 @@ export async function send(path, { key = session.key, headers, ...options } = {}
 }
 
 export async function call(method, path, body) {
-  const response = await send(path, { method, body: JSON.stringify(body), headers: { "content-type": "application/json" } });
+  const response = await send(path, {
+    method,
+    body: JSON.stringify(body),
+    headers: { "content-type": "application/json" },
+  });
   return response.json();
 }
 

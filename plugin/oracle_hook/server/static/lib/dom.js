@@ -4,7 +4,8 @@ const USERS_OWN = ["open", "aria-busy"]; // state that an update must leave alon
 
 /** el("a.button", { href }, "Text"). The attributes may be left out; null, false and "" children are. */
 export const el = (name, ...rest) => build((tag) => document.createElement(tag), name, rest);
-export const svg = (name, ...rest) => build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), name, rest);
+export const svg = (name, ...rest) =>
+  build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), name, rest);
 
 function build(create, name, rest) {
   const [tag, ...classes] = name.split(".");

@@ -3,7 +3,11 @@ import { now } from "./api.js";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const RELATIVE = new Intl.RelativeTimeFormat("en");
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 export const GOALS = { verifiable: "Verifiable", llm_judge: "LLM judge", hybrid: "Hybrid" };
 export const TRIGGERS = { manual: "Manual", schedule: "Schedule", action: "Event" };
@@ -12,7 +16,11 @@ export const SANDBOXES = { none: "None", allowlist: "Allowlist", strict: "Strict
 export const compact = (number) => COMPACT.format(number);
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const dollars = (amount) => (amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`);
-export const folderName = (path) => path.replace(/\/\.git$/, "").split("/").at(-1);
+export const folderName = (path) =>
+  path
+    .replace(/\/\.git$/, "")
+    .split("/")
+    .at(-1);
 export const words = (code) => code.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
 /** Only a pass shows as 100%. */
@@ -21,7 +29,9 @@ export const percent = (score) => `${Math.min(Math.round(score * 100), score < 1
 export function duration(seconds) {
   const whole = Math.floor(seconds);
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
-  const parts = hours ? [`${hours}h`, minutes && `${minutes}m`] : [minutes && `${minutes}m`, whole % 60 && `${whole % 60}s`];
+  const parts = hours
+    ? [`${hours}h`, minutes && `${minutes}m`]
+    : [minutes && `${minutes}m`, whole % 60 && `${whole % 60}s`];
   return parts.filter(Boolean).join(" ") || (seconds ? "<1s" : "0s");
 }
 

@@ -7,7 +7,15 @@ import { badge, empty, filter, heading, meta, sentence, table, when } from "../p
 
 const LIMIT = 200;
 const SOURCES = [[null, "All"], ...["hook", "loop", "workflow"].map((source) => [source, words(source)])];
-const TONES = { block: "bad", warn: "warn", pause: "warn", skip: "warn", goal_met: "good", qualified: "good", error: "bad" };
+const TONES = {
+  block: "bad",
+  warn: "warn",
+  pause: "warn",
+  skip: "warn",
+  goal_met: "good",
+  qualified: "good",
+  error: "bad",
+};
 
 const COLUMNS = [
   ["When", "moment", (entry) => when(entry.time)],
@@ -18,15 +26,29 @@ const COLUMNS = [
 ];
 
 function why(entry) {
-  const logs = entry.logs.length > 0 && el("details", el("summary", "Full output"), entry.logs.map((log) => el("p", el("code", log))));
+  const logs =
+    entry.logs.length > 0 &&
+    el(
+      "details",
+      el("summary", "Full output"),
+      entry.logs.map((log) => el("p", el("code", log))),
+    );
   return [el("p", sentence(entry.summary)), meta(entry.project, entry.host, el("code", entry.why)), logs];
 }
 
 export function decisionsPage(page) {
   const source = page.query.get("source");
-  const none = () => empty(source ? `No ${source} decisions yet` : "No decisions yet", "Each stop that the hook judges, each iteration and each workflow check is logged here.");
+  const none = () =>
+    empty(
+      source ? `No ${source} decisions yet` : "No decisions yet",
+      "Each stop that the hook judges, each iteration and each workflow check is logged here.",
+    );
   const render = ({ entries }) => [
-    heading("Decisions", "What was decided in your projects, and why.", filter("Source", SOURCES, source, (each) => withQuery("#/decisions", { source: each }))),
+    heading(
+      "Decisions",
+      "What was decided in your projects, and why.",
+      filter("Source", SOURCES, source, (each) => withQuery("#/decisions", { source: each })),
+    ),
     entries.length ? table("decisions", COLUMNS, entries, (entry) => `${entry.time} ${entry.summary}`) : none(),
     entries.length === LIMIT && el("p.hint", `These are the latest ${LIMIT}.`),
   ];

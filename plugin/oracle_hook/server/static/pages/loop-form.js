@@ -24,26 +24,42 @@ export function newLoopPage(page) {
       get("/api/loops/settings"),
       template && call("POST", `/api/loops/templates/${encodeURIComponent(template)}/fill`, { params }),
     ]);
-    return { ...NEW_LOOP, target: target ?? server.target, execution_sandbox: settings.default_execution_sandbox, ...filled };
+    return {
+      ...NEW_LOOP,
+      target: target ?? server.target,
+      execution_sandbox: settings.default_execution_sandbox,
+      ...filled,
+    };
   }
-  const about = template ? `From the template ${template}.` : "An agent works, a goal is checked, and that repeats until the goal holds or the budget is spent.";
+  const about = template
+    ? `From the template ${template}.`
+    : "An agent works, a goal is checked, and that repeats until the goal holds or the budget is spent.";
   loadOnce(page, load, (loop) => [heading("New loop", about), loopForm(loop)]);
 }
 
 export function editLoopPage(page) {
-  const render = (loop) => [heading(`Edit ${loop.name}`, "A run that has begun keeps the definition that it began with."), loopForm(loop)];
+  const render = (loop) => [
+    heading(`Edit ${loop.name}`, "A run that has begun keeps the definition that it began with."),
+    loopForm(loop),
+  ];
   loadOnce(page, () => get(`/api/loops/${page.id}`), render);
 }
 
 function loopForm(loop) {
   const form = new Form(loop);
-  const element = form.element(loopFields(form), { Save: saveOnly, "Save & Run": saveAndRun }, linkButton("Cancel", "#/loops", "plain"));
+  const element = form.element(
+    loopFields(form),
+    { Save: saveOnly, "Save & Run": saveAndRun },
+    linkButton("Cancel", "#/loops", "plain"),
+  );
   // Kept up to date, since the save may succeed where the run is refused, and the next try is then an edit.
   let saved = { id: loop.id, entries: form.entries() };
 
   async function save() {
     const entries = form.entries();
-    const request = saved.id ? call("PATCH", `/api/loops/${saved.id}`, changes(saved.entries, entries)) : call("POST", "/api/loops", filledIn(entries));
+    const request = saved.id
+      ? call("PATCH", `/api/loops/${saved.id}`, changes(saved.entries, entries))
+      : call("POST", "/api/loops", filledIn(entries));
     const answer = await request.catch((error) => {
       throw error.reason === "loop_exists" ? Object.assign(error, { field: "name" }) : error;
     });

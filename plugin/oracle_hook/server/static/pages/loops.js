@@ -13,8 +13,14 @@ export function loopsPage(page) {
 function render({ loops }) {
   const advice = "Give a goal that can be checked and a step to repeat, or begin from a template.";
   return [
-    heading("Loops", "Saved goals, started by hand, on a schedule or by an event.", linkButton("New loop", "#/loops/new", "primary")),
-    loops.length ? el("ul.card.list", loops.map(item)) : empty("No loops yet", advice, linkButton("Browse templates", "#/templates")),
+    heading(
+      "Loops",
+      "Saved goals, started by hand, on a schedule or by an event.",
+      linkButton("New loop", "#/loops/new", "primary"),
+    ),
+    loops.length
+      ? el("ul.card.list", loops.map(item))
+      : empty("No loops yet", advice, linkButton("Browse templates", "#/templates")),
   ];
 }
 
@@ -30,7 +36,12 @@ function item(loop) {
     { "data-key": id },
     el(
       "div.summary",
-      el("div.top", el("h2", name), badge(GOALS[loop.goal.type]), !loop.enabled && loop.trigger.type !== "manual" && badge("Trigger off", "warn")),
+      el(
+        "div.top",
+        el("h2", name),
+        badge(GOALS[loop.goal.type]),
+        !loop.enabled && loop.trigger.type !== "manual" && badge("Trigger off", "warn"),
+      ),
       el("p", loop.description || loop.goal.description),
       meta(project(loop.target), triggerText(loop.trigger), loop.next_run_at && ["Next run ", when(loop.next_run_at)]),
     ),
@@ -45,7 +56,14 @@ function item(loop) {
 }
 
 async function remove({ id, name }) {
-  if (!(await confirmed(`Delete ${name}?`, "Its definition cannot be brought back. Its past runs stay in the history.", "Delete"))) return;
+  if (
+    !(await confirmed(
+      `Delete ${name}?`,
+      "Its definition cannot be brought back. Its past runs stay in the history.",
+      "Delete",
+    ))
+  )
+    return;
   await call("DELETE", `/api/loops/${id}`);
   toast(`Deleted ${name}.`);
 }

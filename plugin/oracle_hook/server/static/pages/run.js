@@ -9,24 +9,45 @@ import { scoreChart } from "../parts/score-chart.js";
 import { button, empty, facts, heading, linkButton, meta, project, sentence, when } from "../parts/widgets.js";
 
 export function runPage(page) {
-  keepLoaded(page, { load: () => get(`/api/loops/runs/${page.id}`), render, events: ["run"], concerns: (run) => run.id === page.id });
+  keepLoaded(page, {
+    load: () => get(`/api/loops/runs/${page.id}`),
+    render,
+    events: ["run"],
+    concerns: (run) => run.id === page.id,
+  });
 }
 
 function render(run) {
   const hasEnded = !ACTIVE.includes(run.status);
-  const again = hasEnded && button("Run again", () => startRun(`/api/loops/${run.loop_id}/run`), { kind: "primary" });
+  // Another kind of run would lose its event and its worktree.
+  const again =
+    hasEnded &&
+    run.trigger === "manual" &&
+    button("Run again", () => startRun(`/api/loops/${run.loop_id}/run`), { kind: "primary" });
   const cards = run.iterations.toReversed().map(iterationCard);
-  const none = hasEnded ? empty("No iterations", "The run ended before it finished one.") : empty("No iterations yet", "A card appears here as each one ends.");
+  const none = hasEnded
+    ? empty("No iterations", "The run ended before it finished one.")
+    : empty("No iterations yet", "A card appears here as each one ends.");
   return [
     heading(run.loop_name, run.goal.description, linkButton("Edit loop", `#/loops/${run.loop_id}/edit`), again),
-    statusBar(run, meta(triggerName(run), [run.started_at ? "Started " : "Queued ", when(run.started_at ?? run.created_at)])),
+    statusBar(
+      run,
+      meta(triggerName(run), [run.started_at ? "Started " : "Queued ", when(run.started_at ?? run.created_at)]),
+    ),
     hasEnded && outcomeCard(run),
-    el("div.columns", el("aside.stack", chart(run), details(run), notes(run)), el("section.iterations.stack", { "aria-label": "Iterations" }, cards.length ? cards : none)),
+    el(
+      "div.columns",
+      el("aside.stack", chart(run), details(run), notes(run)),
+      el("section.iterations.stack", { "aria-label": "Iterations" }, cards.length ? cards : none),
+    ),
   ];
 }
 
 function chart({ iterations }) {
-  return iterations.some((each) => each.score !== null) && el("section.score.card", el("h2", "Score by iteration"), scoreChart(iterations));
+  return (
+    iterations.some((each) => each.score !== null) &&
+    el("section.score.card", el("h2", "Score by iteration"), scoreChart(iterations))
+  );
 }
 
 function details(run) {
@@ -41,13 +62,31 @@ function details(run) {
     ["Follows", run.chained_from && el("a", { href: `#/runs/${run.chained_from}` }, run.chained_from)],
     ["Run", el("code", run.id)],
   ];
-  return el("section.details.card", el("h2", "Details"), facts(pairs), el("div.actions", button("Download progress.md", () => download(run))));
+  return el(
+    "section.details.card",
+    el("h2", "Details"),
+    facts(pairs),
+    el(
+      "div.actions",
+      button("Download progress.md", () => download(run)),
+    ),
+  );
 }
 
 function notes(run) {
   const warnings = run.warnings.map((limit) => `It passed ${run.budget.warning_threshold_pct}% of \`${limit}\`.`);
   const all = [...warnings, ...run.notes];
-  return all.length > 0 && el("section.notes.card", el("h2", "Notes"), el("ul", all.map((note) => el("li", sentence(note)))));
+  return (
+    all.length > 0 &&
+    el(
+      "section.notes.card",
+      el("h2", "Notes"),
+      el(
+        "ul",
+        all.map((note) => el("li", sentence(note))),
+      ),
+    )
+  );
 }
 
 // A plain link could not send the key.

@@ -8,7 +8,10 @@ import { empty, filter, heading, linkButton, meta, project, table, when } from "
 
 const PAGE_SIZE = 20;
 const MOST_ACTIVE = 200;
-const STATUSES = [[null, "All"], ...[...ACTIVE, "completed", "stopped", "failed"].map((status) => [status, words(status)])];
+const STATUSES = [
+  [null, "All"],
+  ...[...ACTIVE, "completed", "stopped", "failed"].map((status) => [status, words(status)]),
+];
 
 const link = (run) => el("a.title", { href: `#/runs/${run.id}` }, run.loop_name);
 const lastScore = (run) => run.iterations.findLast((each) => each.score !== null)?.score;
@@ -17,7 +20,11 @@ const COLUMNS = [
   ["Loop", "main", (run) => [link(run), meta(project(run.target), triggerName(run))]],
   ["Status", "state", runBadge],
   ["Score", "figure.wide", (run) => (lastScore(run) === undefined ? "–" : percent(lastScore(run)))],
-  ["Iterations", "figure", (run) => [el("span.wide", run.iteration_count), el("span.narrow", counted(run.iteration_count, "iteration"))]],
+  [
+    "Iterations",
+    "figure",
+    (run) => [el("span.wide", run.iteration_count), el("span.narrow", counted(run.iteration_count, "iteration"))],
+  ],
   ["Tokens", "figure", (run) => [compact(run.tokens_used), el("span.narrow", " tokens")]],
   ["Time", "figure", (run) => duration(elapsed(run))],
   ["Started", "figure", (run) => when(run.started_at ?? run.created_at)],
@@ -40,11 +47,20 @@ export function runsPage(page) {
   }
 
   function history({ runs, next }) {
-    const pager = [before && linkButton("Newest", address({ status })), next && linkButton("Older", address({ status, before: next }))];
+    const pager = [
+      before && linkButton("Newest", address({ status })),
+      next && linkButton("Older", address({ status, before: next })),
+    ];
     return el(
       "section.history",
-      el("div.section-head", el("h2", "History"), filter("Status", STATUSES, status, (each) => address({ status: each }))),
-      runs.length ? table("runs", COLUMNS, runs, (run) => run.id) : empty(`No ${status ?? "older"} runs`, "Choose another status."),
+      el(
+        "div.section-head",
+        el("h2", "History"),
+        filter("Status", STATUSES, status, (each) => address({ status: each })),
+      ),
+      runs.length
+        ? table("runs", COLUMNS, runs, (run) => run.id)
+        : empty(`No ${status ?? "older"} runs`, "Choose another status."),
       el("div.actions.pager", pager),
     );
   }
@@ -55,7 +71,15 @@ export function runsPage(page) {
       : heading("Runs", "Closing this page does not stop a run.", linkButton("New loop", "#/loops/new", "primary"));
     if (!data.runs.length && !status && !before) {
       const advice = "A loop keeps an agent at work until a goal holds. Its runs appear here as they happen.";
-      return [title, empty("No runs yet", advice, linkButton("See the loops", "#/loops"), linkButton("Browse templates", "#/templates"))];
+      return [
+        title,
+        empty(
+          "No runs yet",
+          advice,
+          linkButton("See the loops", "#/loops"),
+          linkButton("Browse templates", "#/templates"),
+        ),
+      ];
     }
     const bars = data.active.map((run) => statusBar(run, [link(run), meta(project(run.target), triggerName(run))]));
     return [title, bars.length > 0 && el("div.active.stack", bars), history(data)];

@@ -10,15 +10,31 @@ import { heading, toast } from "../parts/widgets.js";
 const PATH = "/api/loops/settings";
 
 export function settingsPage(page) {
-  loadOnce(page, () => get(PATH), (settings) => [heading("Settings"), settingsForm(settings)]);
+  loadOnce(
+    page,
+    () => get(PATH),
+    (settings) => [heading("Settings"), settingsForm(settings)],
+  );
 }
 
 function settingsForm(settings) {
   const form = new Form(settings);
   const fields = [
-    form.field("progress_context_window", "Iterations in the prompt", { kind: "number", required: true, hint: "How many of the latest the agent reads in full, from 1 to 20." }),
-    form.field("max_concurrent_runs", "Runs at once", { kind: "number", required: true, hint: "From 1 to 32. The rest wait in the queue." }),
-    form.field("default_execution_sandbox", "Sandbox for new loops", { kind: "one", choices: SANDBOXES, hint: SANDBOX_HINT }),
+    form.field("progress_context_window", "Iterations in the prompt", {
+      kind: "number",
+      required: true,
+      hint: "How many of the latest the agent reads in full, from 1 to 20.",
+    }),
+    form.field("max_concurrent_runs", "Runs at once", {
+      kind: "number",
+      required: true,
+      hint: "From 1 to 32. The rest wait in the queue.",
+    }),
+    form.field("default_execution_sandbox", "Sandbox for new loops", {
+      kind: "one",
+      choices: SANDBOXES,
+      hint: SANDBOX_HINT,
+    }),
   ];
 
   async function save() {
@@ -26,6 +42,10 @@ function settingsForm(settings) {
     toast("Saved the settings.");
   }
 
-  const about = el("div", el("h2", "Loops"), el("p.hint", "These hold for every loop, also when it is started from a terminal."));
+  const about = el(
+    "div",
+    el("h2", "Loops"),
+    el("p.hint", "These hold for every loop, also when it is started from a terminal."),
+  );
   return form.element([el("section.card.group", about, el("div.fields", fields))], { Save: save });
 }

@@ -6,7 +6,8 @@ import { Form } from "../parts/form.js";
 import { facts, sentence } from "../parts/widgets.js";
 
 const WRONG_KEY = { field: "key", message: "The server did not accept that key." };
-const WHERE = "`oracle-hook serve` says where the key is when it starts, and in a terminal prints a link that signs you in. Unless `ORACLE_HOOK_API_KEY` or `ORACLE_HOOK_DATA_DIR` is set, it is in this file:";
+const WHERE =
+  "`oracle-hook serve` says where the key is when it starts, and in a terminal prints a link that signs you in. Unless `ORACLE_HOOK_API_KEY` or `ORACLE_HOOK_DATA_DIR` is set, it is in this file:";
 
 export function showSignIn(root, wasRefused, enter) {
   const form = new Form({});
@@ -28,7 +29,9 @@ export function showSignIn(root, wasRefused, enter) {
     el(
       "section.card",
       el("h1.brand", el("img", { src: "/static/icon.svg", alt: "", width: 32, height: 32 }), "Sign in to oracle-hook"),
-      form.element([form.field("key", "API key", { kind: "secret", required: true, code: true })], { "Sign in": signIn }),
+      form.element([form.field("key", "API key", { kind: "secret", required: true, code: true })], {
+        "Sign in": signIn,
+      }),
       el("p.hint", sentence(WHERE)),
       facts(files),
     ),

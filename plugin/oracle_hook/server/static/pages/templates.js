@@ -11,8 +11,17 @@ import { triggerText } from "./loops.js";
 
 export function templatesPage(page) {
   const tile = ({ name, description, goal, trigger }) =>
-    el("a.card.tile", { href: `#/templates/${name}` }, el("div.top", el("h2", name), badge(GOALS[goal.type])), el("p", description), meta(triggerText(trigger)));
-  const render = ({ templates }) => [heading("Templates", "Run one as it is, or make it your own first."), el("div.tiles", templates.map(tile))];
+    el(
+      "a.card.tile",
+      { href: `#/templates/${name}` },
+      el("div.top", el("h2", name), badge(GOALS[goal.type])),
+      el("p", description),
+      meta(triggerText(trigger)),
+    );
+  const render = ({ templates }) => [
+    heading("Templates", "Run one as it is, or make it your own first."),
+    el("div.tiles", templates.map(tile)),
+  ];
   loadOnce(page, () => get("/api/loops/templates"), render);
 }
 
@@ -20,16 +29,21 @@ export function templatePage(page) {
   async function load() {
     const [{ templates }, { target }] = await Promise.all([get("/api/loops/templates"), get("/api/server")]);
     const template = templates.find(({ name }) => name === page.id);
-    if (!template) throw new Refusal({ reason: "template_missing", message: `There is no template called ${page.id}.` });
+    if (!template)
+      throw new Refusal({ reason: "template_missing", message: `There is no template called ${page.id}.` });
     return { template, target };
   }
-  loadOnce(page, load, ({ template, target }) => [heading(template.name, template.description), templateForm(template, target)]);
+  loadOnce(page, load, ({ template, target }) => [
+    heading(template.name, template.description),
+    templateForm(template, target),
+  ]);
 }
 
 function templateForm(template, target) {
   const { name, parameters } = template;
   const form = new Form({ target, params: Object.fromEntries(parameters.map((each) => [each.name, each.default])) });
-  const field = (each) => form.field(`params.${each.name}`, each.name, { required: true, code: true, hint: each.description });
+  const field = (each) =>
+    form.field(`params.${each.name}`, each.name, { required: true, code: true, hint: each.description });
   const given = () => filledIn(form.entries());
 
   async function customise() {
@@ -41,8 +55,16 @@ function templateForm(template, target) {
   const once = template.trigger.type !== "manual" && " Its schedule stays off until you switch it on.";
   return form.element(
     [
-      el("section.card.group", el("div", el("h2", "Parameters"), el("p.hint", "Run saves it as a loop, and starts it.", once)), el("div.fields", parameters.map(field), targetField(form))),
-      el("section.card.group", el("div", el("h2", "Definition"), el("p.hint", "The parameters go where their names stand.")), definition(template)),
+      el(
+        "section.card.group",
+        el("div", el("h2", "Parameters"), el("p.hint", "Run saves it as a loop, and starts it.", once)),
+        el("div.fields", parameters.map(field), targetField(form)),
+      ),
+      el(
+        "section.card.group",
+        el("div", el("h2", "Definition"), el("p.hint", "The parameters go where their names stand.")),
+        definition(template),
+      ),
     ],
     { Run: () => startRun(`/api/loops/templates/${name}/run`, given()), Customise: customise },
     linkButton("Cancel", "#/templates", "plain"),

@@ -3,7 +3,11 @@ import { el } from "../lib/dom.js";
 import { sentence, whileBusy } from "./widgets.js";
 
 const NEEDED = "Fill this in.";
-const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 // What is not a number is sent as it was typed, for the server to refuse.
 const numberOrText = (text) => (text.trim() && Number.isFinite(Number(text)) ? Number(text) : text);
 
@@ -11,7 +15,8 @@ const box = (tag, attributes, value) => Object.assign(el(tag, attributes), { val
 const ticked = (node) => [...node.querySelectorAll(":checked")].map((input) => input.value);
 
 function options(type, { name }, choices, isOn) {
-  const option = ([value, text]) => el("label", el("input", { type, name, value, checked: isOn(value) }), el("span", text));
+  const option = ([value, text]) =>
+    el("label", el("input", { type, name, value, checked: isOn(value) }), el("span", text));
   return el(`div.${type}-group`, Object.entries(choices).map(option));
 }
 
@@ -19,12 +24,27 @@ function options(type, { name }, choices, isOn) {
 const KINDS = {
   text: { make: (attributes, value) => box("input", attributes, value), read: (node) => node.value.trim() },
   secret: { make: (attributes) => el("input", { ...attributes, type: "password" }), read: (node) => node.value.trim() },
-  number: { make: (attributes, value) => box("input", { ...attributes, inputmode: "decimal" }, value), read: (node) => numberOrText(node.value) },
+  number: {
+    make: (attributes, value) => box("input", { ...attributes, inputmode: "decimal" }, value),
+    read: (node) => numberOrText(node.value),
+  },
   prose: { make: (attributes, value) => box("textarea", attributes, value), read: (node) => node.value.trim() },
-  lines: { make: (attributes, value) => box("textarea", attributes, value?.join("\n")), read: (node) => lines(node.value) },
-  flag: { make: (attributes, value) => el("input", { ...attributes, type: "checkbox", checked: Boolean(value) }), read: (node) => node.checked },
-  one: { make: (attributes, value, choices) => options("radio", attributes, choices, (each) => each === value), read: (node) => ticked(node)[0] },
-  some: { make: (attributes, value, choices) => options("checkbox", attributes, choices, (each) => value.includes(each)), read: ticked },
+  lines: {
+    make: (attributes, value) => box("textarea", attributes, value?.join("\n")),
+    read: (node) => lines(node.value),
+  },
+  flag: {
+    make: (attributes, value) => el("input", { ...attributes, type: "checkbox", checked: Boolean(value) }),
+    read: (node) => node.checked,
+  },
+  one: {
+    make: (attributes, value, choices) => options("radio", attributes, choices, (each) => each === value),
+    read: (node) => ticked(node)[0],
+  },
+  some: {
+    make: (attributes, value, choices) => options("checkbox", attributes, choices, (each) => value.includes(each)),
+    read: ticked,
+  },
 };
 
 export class Form {
@@ -42,8 +62,20 @@ export class Form {
     const id = `field-${name}`;
     const described = { "aria-describedby": `${id}-error ${id}-hint` };
     const literal = code ? { class: "code", spellcheck: "false", autocapitalize: "off" } : {};
-    const attributes = { id, name, autocomplete: "off", "aria-required": required && "true", ...described, ...literal, ...more };
-    const control = KINDS[kind].make(attributes, name.split(".").reduce((part, key) => part?.[key], this.#start), choices);
+    const attributes = {
+      id,
+      name,
+      autocomplete: "off",
+      "aria-required": required && "true",
+      ...described,
+      ...literal,
+      ...more,
+    };
+    const control = KINDS[kind].make(
+      attributes,
+      name.split(".").reduce((part, key) => part?.[key], this.#start),
+      choices,
+    );
     const error = el("p.error", { id: `${id}-error`, hidden: true });
     const notes = [error, hint && el("p.hint", { id: `${id}-hint` }, sentence(hint))];
     const node = choices
@@ -73,14 +105,22 @@ export class Form {
 
   /** `actions` maps each button's text to its function. The first is the one that Enter presses. */
   element(children, actions, ...after) {
-    const buttons = Object.keys(actions).map((text, index) => el(`button.button.${index ? "" : "primary"}`, { value: text }, text));
+    const buttons = Object.keys(actions).map((text, index) =>
+      el(`button.button.${index ? "" : "primary"}`, { value: text }, text),
+    );
     const oninput = () => this.#watchers.forEach((change) => change());
     const onsubmit = (event) => {
       event.preventDefault();
       whileBusy(event.currentTarget, () => this.#submit(actions[(event.submitter ?? buttons[0]).value]));
     };
     oninput();
-    return el("form", { novalidate: true, oninput, onsubmit }, children, this.#problem, el("div.actions", buttons, after));
+    return el(
+      "form",
+      { novalidate: true, oninput, onsubmit },
+      children,
+      this.#problem,
+      el("div.actions", buttons, after),
+    );
   }
 
   refuse({ field: path, message }) {

@@ -31,7 +31,8 @@ export async function startRun(path, options) {
 /** `title` stands beside the badge. */
 export function statusBar(run, title) {
   const { budget } = run;
-  const meter = (name, used, limit, show) => budgetMeter(name, show(used), show(limit), used / limit, budget.warning_threshold_pct);
+  const meter = (name, used, limit, show) =>
+    budgetMeter(name, show(used), show(limit), used / limit, budget.warning_threshold_pct);
   // While it works, the one in hand counts.
   const iteration = Math.min(run.iteration_count + (run.status === "running"), budget.max_iterations);
   return el(
@@ -67,7 +68,8 @@ function activity(run) {
 
 function controls(run) {
   if (!ACTIVE.includes(run.status)) return [];
-  const control = (verb, options) => button(words(verb), () => call("POST", `/api/loops/runs/${run.id}/${verb}`), options);
+  const control = (verb, options) =>
+    button(words(verb), () => call("POST", `/api/loops/runs/${run.id}/${verb}`), options);
   const isHeld = run.status === "paused" || run.asked === "pause";
   // One key for both, so that it is one button and keeps the focus.
   return [control(isHeld ? "resume" : "pause", { key: "hold" }), control("stop", { kind: "danger" })];

@@ -21,14 +21,26 @@ export function scoreChart(iterations) {
   ];
   const tick = ({ number }) => svg("text", { x: `${x(number)}%`, y: "100%", dy: 20, "text-anchor": "middle" }, number);
   const dot = ({ number, score, goal_met }) =>
-    svg(`circle.${goal_met ? "good" : "busy"}`, { cx: `${x(number)}%`, cy: `${y(score)}%`, r: 4.5 }, svg("title", `Iteration ${number}: ${percent(score)}`));
+    svg(
+      `circle.${goal_met ? "good" : "busy"}`,
+      { cx: `${x(number)}%`, cy: `${y(score)}%`, r: 4.5 },
+      svg("title", `Iteration ${number}: ${percent(score)}`),
+    );
 
   return svg(
     "svg.chart",
-    { role: "img", "aria-label": `Score by iteration, from ${percent(scored[0].score)} to ${percent(scored.at(-1).score)}` },
+    {
+      role: "img",
+      "aria-label": `Score by iteration, from ${percent(scored[0].score)} to ${percent(scored.at(-1).score)}`,
+    },
     svg("g", [0, 0.5, 1].map(level)),
     svg("g", iterations.filter(({ number }) => (number - 1) % step === 0).map(tick)),
-    svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, svg("polygon", { points: area }), svg("polyline", { points: line })),
+    svg(
+      "svg",
+      { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+      svg("polygon", { points: area }),
+      svg("polyline", { points: line }),
+    ),
     svg("g", (scored.length > MOST_DOTS ? scored.slice(-1) : scored).map(dot)),
   );
 }

@@ -8,25 +8,42 @@ export const badge = (text, tone = "quiet") => el(`span.badge.${tone}`, text);
 export const linkButton = (text, href, kind = "") => el(`a.button.${kind}`, { href }, text);
 export const when = (time) => el("time", { datetime: time, title: new Date(time).toLocaleString() }, relative(time));
 export const project = (path) => el("span", { title: path }, folderName(path));
-export const meta = (...parts) => el("p.meta", parts.filter(Boolean).map((part) => el("span", part)));
-export const empty = (title, advice, ...actions) => el("div.empty", el("h3", title), el("p", sentence(advice)), el("div.actions", actions));
+export const meta = (...parts) =>
+  el(
+    "p.meta",
+    parts.filter(Boolean).map((part) => el("span", part)),
+  );
+export const empty = (title, advice, ...actions) =>
+  el("div.empty", el("h3", title), el("p", sentence(advice)), el("div.actions", actions));
 
 /** One of the product's own sentences, in which backticks mark code. */
 export const sentence = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
 
 export function heading(title, about, ...actions) {
-  return el("header.heading", el("div", el("h1", { tabindex: -1 }, title), about && el("p.about", about)), el("div.actions", actions));
+  return el(
+    "header.heading",
+    el("div", el("h1", { tabindex: -1 }, title), about && el("p.about", about)),
+    el("div.actions", actions),
+  );
 }
 
 export function failure(error, retry) {
   const isMissing = error.reason?.endsWith("_missing");
   const action = isMissing ? linkButton("Back to the runs", "#/runs") : button("Try again", retry);
-  return [heading(isMissing ? "Not found" : "Not available"), empty("This page could not be loaded", error.message, action)];
+  return [
+    heading(isMissing ? "Not found" : "Not available"),
+    empty("This page could not be loaded", error.message, action),
+  ];
 }
 
 /** `pairs` is [name, value]; those with no value are left out. */
 export function facts(pairs) {
-  return el("dl.facts", pairs.filter(([, value]) => value).map(([name, value]) => el("div", { "data-key": name }, el("dt", name), el("dd", value))));
+  return el(
+    "dl.facts",
+    pairs
+      .filter(([, value]) => value)
+      .map(([name, value]) => el("div", { "data-key": name }, el("dt", name), el("dd", value))),
+  );
 }
 
 /** `choices` is [value, text], and `address` gives a value's link. */
@@ -37,8 +54,19 @@ export function filter(label, choices, chosen, address) {
 
 /** `columns` is [title, class, item => content]. */
 export function table(name, columns, items, keyOf) {
-  const row = (item) => el("tr", { "data-key": keyOf(item) }, columns.map(([, kind, content]) => el(`td.${kind}`, content(item))));
-  const head = el("thead", el("tr", columns.map(([title, kind]) => el(`th.${kind}`, { scope: "col" }, title))));
+  const row = (item) =>
+    el(
+      "tr",
+      { "data-key": keyOf(item) },
+      columns.map(([, kind, content]) => el(`td.${kind}`, content(item))),
+    );
+  const head = el(
+    "thead",
+    el(
+      "tr",
+      columns.map(([title, kind]) => el(`th.${kind}`, { scope: "col" }, title)),
+    ),
+  );
   return el(`table.${name}`, head, el("tbody", items.map(row)));
 }
 
@@ -68,8 +96,16 @@ export function toast(text, tone = "good") {
 export function confirmed(question, detail, verb) {
   const cancel = button("Cancel", () => dialog.close());
   const agree = button(verb, () => dialog.close(verb), { kind: "danger" });
-  const dialog = el("dialog", { "aria-label": question }, el("h2", question), el("p", detail), el("div.actions", cancel, agree));
+  const dialog = el(
+    "dialog",
+    { "aria-label": question },
+    el("h2", question),
+    el("p", detail),
+    el("div.actions", cancel, agree),
+  );
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(dialog.returnValue === verb))));
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => (dialog.remove(), resolve(dialog.returnValue === verb))),
+  );
 }

@@ -1,0 +1,307 @@
+"""The dashboard in real Chromium, on the real server, with a stand-in for the agent."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from oracle_hook.saved.control import enqueue, settle
+from oracle_hook.saved.store import open_store
+from tests.support.host import HostSession
+from tests.support.programs import system_program
+from tests.support.server import KEY, definition, serving, signature
+from tests.support.stand_in import StandIn, reply
+from tests.workflow.rig import REVIEW, Flow, report
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=30_000)
+
+MARKUP = '<script>window.ran = 1</script><img src="x" onerror="window.ran = 1">'
+
+
+class Tab:
+    """Notes what no page may do: log an error, throw, or ask another origin."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.errors, self.requests, self.expected_errors = [], [], []
+        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("request", lambda request: self.requests.append(request))
+
+    def open(self, place):
+        if not self.requests:
+            self.page.goto(f"{self.server.url}/#key={KEY}")
+            expect(self.page.locator("#connection")).to_have_text("Live")
+        self.page.goto(f"{self.server.url}/#/{place}")
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def fill(self, values):
+        for label, value in values.items():
+            self.field(label).fill(value)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def follow(self, name):
+        self.page.locator("main").get_by_role("link", name=name).first.click()
+
+    def shows(self, selector, text):
+        expect(self.page.locator(selector)).to_contain_text(text)
+
+    def refuses(self, label, text):
+        expect(self.field(label)).to_have_accessible_description(re.compile(re.escape(text)))
+        expect(self.field(label)).to_have_attribute("aria-invalid", "true")
+        expect(self.field(label)).to_be_focused()
+
+    def fits_the_screen(self):
+        return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=system_program("chromium"))
+
+
+@pytest.fixture
+def agent(tmp_path, monkeypatch):
+    stand_in = StandIn(tmp_path / "agent")
+    monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")
+    return stand_in
+
+
+@pytest.fixture
+def server(project, agent):
+    project.commit()
+    with serving(project.root) as started:
+        yield started
+
+
+@pytest.fixture
+def tab(browser, server):
+    with browser.new_context() as context:
+        opened = Tab(context.new_page(), server)
+        yield opened
+        assert [error for error in opened.errors if not any(each in error for each in opened.expected_errors)] == []
+        assert [request.url for request in opened.requests if not request.url.startswith(f"{server.url}/")] == []
+
+
+def test_a_loop_is_created_watched_paused_resumed_and_stopped(tab, server, agent, tmp_path):
+    go = tmp_path / "go"
+    first = reply("First try.", shell=f"until [ -e {shlex.quote(str(go))} ]; do sleep 0.05; done")
+    first["events"][-1]["usage"] = {"input_tokens": 12_000, "output_tokens": 500}
+    agent.will(first, reply("Second try."), {"events": [], "hang": True})
+    tab.open("runs")
+    tab.shows("main", "No runs yet")
+    tab.follow("New loop")
+    tab.fill({"Name": "fix", "Goal statement": "It is fixed", "Verifiable command": "false", "Work prompt": "Fix it."})
+    tab.button("Save & Run").click()
+    tab.shows(".activity", "the agent is working")
+    tab.shows(".meter", ["1 of 25", "of 1h", "0 of 500K"])
+
+    tab.button("Pause").press("Enter")
+    tab.shows(".status-bar .badge", "Pausing")
+    go.touch()
+    tab.shows(".status-bar .badge", "Paused")
+    tab.shows(".iteration", ["First try."])
+    tab.shows(".meters", "12.5K of 500K")
+    expect(tab.button("Resume")).to_be_focused()
+
+    tab.page.keyboard.press("Enter")
+    tab.shows(".iteration", ["Second try.", "First try."])
+    expect(tab.page.locator(".chart circle")).to_have_count(2)
+    tab.button("Stop").click()
+    tab.shows(".outcome", "A person stopped it.")
+    assert [run["status"] for run in server.call("GET", "/api/loops/runs")["runs"]] == ["stopped"]
+    with tab.page.expect_download() as download:
+        tab.button("Download progress.md").click()
+    assert "Second try." in Path(download.value.path()).read_text()
+
+
+def test_an_edit_shows_errors_at_their_fields_and_saves_only_what_changed(tab, server):
+    tab.expected_errors = ["422", "409"]
+    server.create(definition("other"))
+    server.create(definition(trigger={"type": "schedule", "cron": "0 2 1 1 *"}, sandbox_recipe={"env": {"A": "b"}}))
+    tab.open("loops")
+    tab.follow("Edit fix")
+    expect(tab.field("Cron")).to_have_value("0 2 1 1 *")
+    expect(tab.field("Judge prompt")).to_be_hidden()
+    tab.field("LLM judge").check()
+    expect(tab.field("Verifiable command")).to_be_hidden()
+    tab.button("Save").click()
+    tab.refuses("Judge prompt", "Fill this in.")
+
+    tab.field("Event").check()
+    tab.fill({"Judge prompt": "Is it?", "Event name": "pr.opened", "Name": "other"})
+    tab.shows(".address", f"{server.url}/api/loops/events/pr.opened")
+    advanced, warning = tab.page.get_by_text("Advanced"), tab.page.get_by_text("5 to 10 times")
+    advanced.click()
+    expect(warning).to_be_hidden()
+    tab.field("Multi-agent").check()
+    expect(warning).to_be_visible()
+    tab.fill({"When the goal is met": "notify:push\nnonsense"})
+    advanced.click()
+    server.call("PATCH", "/api/loops/fix", {"model": "opus"})
+    tab.button("Save").click()
+    tab.refuses("When the goal is met", "start_loop:NAME")
+    tab.fill({"When the goal is met": "notify:push"})
+    tab.button("Save").click()
+    tab.refuses("Name", "Name is taken")
+    tab.fill({"Name": "renamed"})
+    tab.page.keyboard.press("Enter")
+
+    tab.shows(".list h2", ["other", "renamed"])
+    saved = server.call("GET", "/api/loops/renamed")
+    assert saved["goal"] == {"type": "llm_judge", "description": "It is fixed", "llm_judge_prompt": "Is it?"}
+    assert saved["trigger"] == {"type": "action", "action_event": "pr.opened"}
+    assert (saved["multi_agent_enabled"], saved["on_complete"]) == (True, ["notify:push"])
+    assert (saved["model"], saved["sandbox_recipe"]) == ("opus", {"env": {"A": "b"}})
+
+    for name, answer in (("renamed", "Cancel"), ("other", "Delete")):
+        tab.button(f"Delete {name}").click()
+        tab.button(answer).click()
+    expect(tab.page.locator(".list h2")).to_have_text(["renamed"])
+
+
+def test_a_template_is_customised_or_run_with_its_parameters(tab, server, agent):
+    tab.expected_errors = ["422"]
+    tab.open("templates")
+    expect(tab.page.locator(".tile")).to_have_count(7)
+    tab.follow("test-coverage")
+    tab.fill({"coverage_threshold": "most"})
+    tab.button("Customise").click()
+    tab.refuses("coverage_threshold", "must be a number")
+    tab.fill({"coverage_threshold": "93"})
+    tab.button("Customise").click()
+    expect(tab.field("Verifiable command")).to_have_value(re.compile("--cov-fail-under=93"))
+    tab.button("Save").click()
+    tab.shows(".list h2", ["test-coverage"])
+
+    agent.will(reply("Tidied."), reply(structured_output={"met": True, "reasoning": "It reads well."}))
+    tab.open("templates/arch-refactor")
+    tab.fill({"target_path": "src/my cart"})
+    tab.button("Run").click()
+    tab.shows(".outcome", "It reads well.")
+    assert "src/my cart" in agent.calls[0]["prompt"]
+
+
+def test_markup_from_people_checks_and_agents_stays_text(tab, server, agent):
+    agent.will(reply(MARKUP + "x" * 300, shell="touch work.txt"))
+    loop = definition(command=f"echo {shlex.quote(MARKUP)}; false", description=MARKUP, budget={"max_iterations": 1})
+    server.create(loop | {"trigger": {"type": "action", "action_event": "push"}})
+    run_id = server.client.post("/api/loops/events/push", content=b"{}", headers=signature(b"{}")).json()["run_id"]
+    tab.page.set_viewport_size({"width": 360, "height": 740})
+    places = {"loops": [".list"], f"runs/{run_id}": [".iteration .prose", ".iteration .facts", ".details"]}
+    for place, selectors in places.items():
+        tab.open(place)
+        for selector in selectors:
+            tab.shows(selector, MARKUP)
+        assert tab.page.locator("main script, main img").count() == 0
+        assert tab.fits_the_screen()
+    tab.shows(".outcome", server.wait(run_id)["branch"])
+    tab.shows(".outcome h2", "Limit reached")
+    tab.open("loops/fix/edit")
+    expect(tab.field("Description")).to_have_value(MARKUP)
+    assert tab.fits_the_screen()
+    assert tab.page.evaluate("window.ran") is None
+
+
+def test_the_history_is_paged_and_filtered(tab, server):
+    loops = [server.create(definition(name)) for name in ("old", "new")]
+    with open_store() as store, store.transaction():
+        for loop, status in [(loops[0], "failed")] * 3 + [(loops[1], "stopped")] * 20:
+            settle(store, enqueue(store, loop, "manual"), status)
+    names = tab.page.locator("tbody .title")
+    tab.open("runs")
+    expect(names).to_have_text(["new"] * 20)
+    for link, shown in (("Older", ["old"] * 3), ("Newest", ["new"] * 20), ("Failed", ["old"] * 3)):
+        tab.follow(link)
+        expect(names).to_have_text(shown)
+    expect(tab.page.get_by_role("link", name="Failed")).to_be_focused()
+    tab.open("runs?loop=new&status=failed")
+    tab.shows("main", "No failed runs")
+
+    tab.expected_errors = ["404"]
+    tab.open("runs/nothing")
+    tab.shows("main", "There is no run")
+
+
+def test_workflow_runs_and_decisions_are_shown(tab, project, agent):
+    tab.open("workflow")
+    tab.shows("main", "No workflow runs yet")
+    flow = Flow(project).seeded()
+    flow.configure(*REVIEW)
+    review = report("error")
+    review["events"][-1]["structured_output"]["findings"][0]["message"] = MARKUP
+    agent.will(report(), review)
+    flow.commit()
+    receipt = flow.ok("check")["receipt"]["id"]
+    flow.commit_on_main()
+    flow.no("review_findings", "check")
+    project.configure("false")
+    assert HostSession(project).stop().block
+
+    tab.open("decisions")
+    tab.shows("td.source", ["Hook", "Workflow", "Workflow"])
+    tab.follow("Hook")
+    expect(tab.page.locator("td.state")).to_have_text(["Block"])
+    tab.follow("Loop")
+    tab.shows("main", "No loop decisions yet")
+
+    tab.open("workflow")
+    expect(tab.page.locator(".workflow > .top .badge")).to_have_text(
+        ["Failed", "Current", "Passed", "Stale: the branch moved"]
+    )
+    tab.shows(".workflow", [f"app.txt:1{MARKUP}", receipt])
+    assert tab.page.locator("main").locator("button, input, script, img").count() == 0
+
+
+def test_the_key_is_asked_for_and_kept_out_of_the_address(tab, server):
+    tab.expected_errors = ["401"]
+    tab.open("settings")
+    tab.page.go_back()
+    assert KEY not in tab.page.url
+    tab.page.reload()
+    tab.button("Sign out").click()
+    tab.shows("#sign-in", "oracle-hook/api-key")
+    assert tab.page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+    tab.page.goto(f"{server.url}/#key=stale")
+    tab.refuses("API key", "did not accept")
+    tab.fill({"API key": "wr\u014dng"})
+    tab.page.keyboard.press("Enter")
+    tab.refuses("API key", "did not accept")
+    tab.fill({"API key": KEY})
+    tab.page.keyboard.press("Enter")
+    tab.shows("main", "No runs yet")
+
+
+def test_a_form_outlives_the_server(tab, server, project):
+    tab.expected_errors = ["net::ERR_"]
+    tab.open("loops")
+    tab.shows("main", "No loops yet")
+    server.create(definition())
+    tab.shows(".list h2", ["fix"])
+    tab.open("settings")
+    tab.fill({"Runs at once": "5"})
+    server.kill()
+    expect(tab.page.locator("#offline")).to_be_visible()
+    tab.button("Save").click()
+    tab.shows("form .notice", "did not answer")
+
+    tab.field("Strict").check()
+    with serving(project.root, "--port", server.url.rpartition(":")[2]) as restarted:
+        expect(tab.page.locator("#offline")).to_be_hidden()
+        expect(tab.field("Strict")).to_be_focused()
+        tab.button("Save").click()
+        tab.shows("#toasts", "Saved")
+        settings = restarted.call("GET", "/api/loops/settings")
+    assert (settings["max_concurrent_runs"], settings["default_execution_sandbox"]) == (5, "strict")
+    reconnection = [request for request in tab.requests if request.url.endswith("/stream")][-1]
+    assert reconnection.headers["last-event-id"].isdecimal()
