@@ -121,6 +121,20 @@ def test_after_a_pull_failures_may_predate_and_vanished_tests_are_not_the_turns(
     assert "may predate this turn" in answer.block and "test_old" not in answer.block and not answer.notice
 
 
+def test_a_failure_that_may_have_been_pulled_is_never_put_down_to_the_agent(project, session, start):
+    start()
+    session.stop()
+    add_returns(project, 4)
+    project.commit()
+    session.prompt()
+    project.write("notes.py")
+    assert session.stop().block
+    assert "(may predate this turn)" in session.stop(active=True).notice
+    session.prompt()
+    project.write("notes.py", "# more")
+    assert "Failing since before this turn: test_calc.py::test_add" in session.stop().notice
+
+
 def test_a_failing_test_that_the_user_asked_for(project, session, start):
     start()
     project.write("test_calc.py", f"{TEST_ADD}\n\ndef test_text():\n    assert add('a', 'b') == 'a b'\n")

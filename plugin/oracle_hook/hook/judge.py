@@ -157,7 +157,7 @@ class Judge:
     def _remember(self, verdict: Verdict, reply: Reply, was_hinted: bool) -> None:
         said, standings = self._said, verdict.standings
         said.forget_what_is_fixed(verdict.result)
-        said.note_reported(standings, self._turn.serial)
+        said.note_reported(standings, self._turn.serial, verdict.outdated)
         said.has_nudged |= was_hinted and any(not each.is_in_scope and not each.excuse for each in standings)
         if reply.hint:
             failures, keys = [each.failure for each in standings], [each.key for each in verdict.unsent_findings]

@@ -1,6 +1,6 @@
 """What the user is told. The agent does not see it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from oracle_hook.evidence.grouping import group_failures
 from oracle_hook.gate.brief import name_and_place
@@ -58,7 +58,7 @@ def _what_fails(verdict: Verdict) -> list[str]:
     standings = sorted(verdict.standings, key=lambda each: each.is_old and not each.is_left_behind)
     by_failure = {id(standing.failure): standing for standing in standings}
     groups = group_failures([standing.failure for standing in standings])
-    lines = [f"- {_summary(by_failure[id(group[0])], len(group))}" for group in groups[:_SHOWN]]
+    lines = [f"- {_summary(by_failure[id(group[0])], len(group), verdict.outdated)}" for group in groups[:_SHOWN]]
     if rest := sum(map(len, groups[_SHOWN:])):
         lines.append(f"- and {rest:,} more")
     if verdict.result.missing:
@@ -68,12 +68,14 @@ def _what_fails(verdict: Verdict) -> list[str]:
     return lines + ([f"Full output: {', '.join(logs[:_SHOWN])}"] if logs else [])
 
 
-def _summary(standing: Standing, count: int) -> str:
+def _summary(standing: Standing, count: int, outdated: Collection[str]) -> str:
     failure = standing.failure
     message = plain(failure.message).strip().split("\n")[0 if failure.id else -1]
     remarks = [f"and {count - 1:,} more"] if count > 1 else []
     if standing.is_old:
         remarks.append("left from an earlier turn" if standing.is_left_behind else "older than this turn")
+    elif standing.check in outdated and not standing.excuse:
+        remarks.append("may predate this turn")
     remark = f" ({'; '.join(remarks)})" if remarks else ""
     return f"{name_and_place(failure) or standing.check}: {one_line(message, 160)}{remark}"
 
@@ -89,7 +91,7 @@ def _excused(verdict: Verdict) -> str:
     if verdict.result.missing:
         parts.append(f"Could not run: {_listed(verdict.result.missing)}.")
     if cut := [check.name for check in verdict.result.failed_checks if check.runner and not check.ran_to_end]:
-        parts.append(f"Not every test ran in: {_listed(cut)}.")
+        parts.append(f"Some tests may not have run in: {_listed(cut)}.")
     return one_line(f"the agent was not sent back, though the checks fail. {' '.join(parts)}", 1000)
 
 

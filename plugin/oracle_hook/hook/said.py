@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from oracle_hook.gate.memory import failure_from
@@ -63,13 +63,15 @@ class Said:
             key: entry for key, entry in self.reported.items() if key in failing or entry.check not in judged
         }
 
-    def note_reported(self, standings: Iterable[Standing], turn: str) -> None:
+    def note_reported(self, standings: Iterable[Standing], turn: str, outdated: Collection[str]) -> None:
+        """A new failure of an `outdated` check may have come with a pull, so it is not put down to the agent."""
         for standing in standings:
             if standing.failure.id is not None:
                 earlier = self.reported.get(key := key_of(standing.check, standing.failure))
                 is_same = earlier is not None and earlier.message == standing.stable_message and standing.is_old
                 first_turn = earlier.turn if earlier and is_same else turn
-                is_agents = standing.is_left_behind or not (standing.is_old or standing.excuse)
+                is_the_turns = not (standing.is_old or standing.excuse or standing.check in outdated)
+                is_agents = standing.is_left_behind or is_the_turns
                 self.reported[key] = Reported(
                     standing.check, standing.stable_message, first_turn, time.time(), is_agents
                 )
