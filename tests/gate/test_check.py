@@ -94,6 +94,27 @@ def test_a_runner_missing_behind_a_launcher(project, command):
     assert project.check()["reason"] == "check_missing"
 
 
+YARN_DOCS = "info Visit the page for documentation about this command.\n"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        f'$ yarn frob\nerror Command "frob" not found. Did you mean "test"?\n{YARN_DOCS}'
+        f"error Command failed with exit code 1.\n{YARN_DOCS}",
+        'undefined\n\u2009ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL\u2009 Command "frob" not found\n'
+        "\u2009ELIFECYCLE\u2009 Command failed with exit code 254.\n",
+        "sh: 1: frob: not found\n\u2009ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL\u2009 a@ test: `frob`\nspawn ENOENT\n",
+    ],
+    ids=["yarn", "pnpm exec", "pnpm -r"],
+)
+def test_a_runner_missing_behind_yarn_or_pnpm(project, output):
+    project.write("output.txt", output.encode())
+    project.configure("cat output.txt; exit 1")
+    answer = project.check()
+    assert answer["reason"] == "check_missing" and "because frob was not found" in answer["message"]
+
+
 @pytest.mark.parametrize(
     ("file", "content"),
     [("calc.py", "def add(:\n"), ("calc.py", "import nowhere\n"), ("conftest.py", "import nowhere\n")],

@@ -15,6 +15,8 @@ _LAUNCHER_MESSAGES = (
     r"(?:/.*/)?(?:python|pypy)[\d.]*: No module named (?P<name>[\w.]+)",
     r"error: Failed to spawn: `(?P<name>[^`]+)`\n.*",
     r"(?i:Command not found): (?P<name>\S+)",
+    # yarn and pnpm. Each script on the way out then adds a line or two.
+    r"(?:error|\s?ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL\s) Command \"(?P<name>[^\"]+)\" not found.*(?:\n.*){0,8}",
     r"error: no such command: `(?P<name>[^`]+)`(?:\n.*){0,8}",
     r"error: '(?P<name>[\w-]+)' is not installed for the toolchain(?:.*\n?){1,4}",
     r"error: (?P<name>rustup) could not choose a version(?:.*\n?){1,4}",
@@ -27,7 +29,7 @@ def missing_program(exit_code: int, output: str, cwd: Path) -> str | None:
     """What the check needed and did not find, or None when the check really ran."""
     end = output[-2000:].strip()
     not_found = [match["name"] for match in _NOT_FOUND.finditer(end)]
-    wrapped = _MAKE_MET_127.search(end) or "ELIFECYCLE" in end
+    wrapped = _MAKE_MET_127.search(end) or "ELIFECYCLE" in end or "spawn ENOENT" in end
     if not_found and (exit_code in (126, 127) or wrapped):
         return str(not_found[-1])
     if exit_code == 127:
