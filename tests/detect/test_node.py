@@ -10,6 +10,9 @@ def package(name="app", **scripts):
     [
         ({"test": "jest", "lint": "eslint .", "type-check": "tsc", "build": "tsc -b"}, ["test", "type-check", "lint"]),
         ({"test": 'echo "Error: no test specified" && exit 1'}, []),
+        ({"test": "jest", "typescript:check": "tsc --noEmit"}, ["test", "typescript:check"]),
+        ({"dev": "tsc --noEmit --watch", "types": "tsc -p . --noEmit"}, ["types"]),
+        ({"types": "tsc --emitDeclarationOnly", "build": "tsc --noEmit && vite build"}, []),
         ({"test": "echo 'a; b' && jest"}, ["test"]),
         ({"test": "jest --watch"}, []),
         ({"test": "jest --watchAll=false"}, ["test"]),

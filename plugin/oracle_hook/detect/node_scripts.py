@@ -18,6 +18,8 @@ _CANDIDATES: dict[Kind, tuple[str, ...]] = {
     "check": ("check",),
 }
 _RUNS_SCRIPTS = re.compile(r"\b(npm|pnpm|yarn|bun|node --run|npm-run-all2?|run-s|run-p|concurrently)\b([^;&|\n]*)")
+# Type checks go by too many names to list, and `types` may as well write declarations, so the command decides.
+_ONLY_CHECKS_TYPES = re.compile(r"(vue-)?tsc\b[^;&|\n]{0,200} --noEmit(?! false)[^;&|\n]*")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _DOES_NOTHING = re.compile(r"echo\b[^|]*|exit \d+|true|:|")
 
@@ -34,6 +36,8 @@ def choose_scripts(scripts: dict[str, str]) -> dict[Kind, Script]:
     chosen: dict[Kind, Script] = {}
     for kind, names in _CANDIDATES.items():
         real = [name for name in names if name in scripts and not _is_placeholder(scripts[name])]
+        if kind == "types":
+            real += [name for name, command in scripts.items() if _ONLY_CHECKS_TYPES.fullmatch(command)]
         if options := [_follow(name, scripts) for name in real]:
             chosen[kind] = next((script for script in options if not script.obstacle), options[0])
     usable = {kind: script for kind, script in chosen.items() if not script.obstacle}
