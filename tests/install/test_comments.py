@@ -21,6 +21,7 @@ COMMENTED = [
     '{\r\n  /* Nothing\r\n     "yet" */\r\n}',
     '{\n  "hooks": {\n    "AfterAgent": [ // None.\n    ]\n  } /* Two\n  lines. */\n}\n',
     '{"a": 1 /* One line. */}',
+    '{\n  "hooks": {\n    "BeforeTool": [] // Both our events follow this.\n  }\n}\n',
 ]
 
 

@@ -6,6 +6,7 @@ Removing an appended item takes away exactly the characters that appending it ad
 import json
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from oracle_hook.install.json_comments import blank_comments, split_comments
@@ -85,12 +86,13 @@ class Document:
         """At least one child must remain; `fill` empties a container."""
         doomed = {item.start for item in items}
         children = container.children
-        first_kept = next(index for index, child in enumerate(children) if child.start not in doomed)
-        splices = [self._splice(children[0].item_start, children[first_kept].item_start)] if first_kept else []
+        kept = [index for index, child in enumerate(children) if child.start not in doomed]
+        splices = [self._splice(children[0].item_start, children[kept[0]].item_start)] if kept[0] else []
+        # Neighbours go in one splice, so that a comment before them sees what will really follow it.
         return splices + [
-            self._splice(children[index - 1].end, children[index].end)
-            for index in range(first_kept + 1, len(children))
-            if children[index].start in doomed
+            self._splice(children[index].end, children[following - 1].end)
+            for index, following in pairwise([*kept, len(children)])
+            if following > index + 1
         ]
 
     def _splice(self, start: int, end: int, text: str = "") -> Splice:

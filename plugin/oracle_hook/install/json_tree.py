@@ -3,8 +3,10 @@
 import codecs
 import json
 import re
-from dataclasses import dataclass, field
-from typing import Literal, NoReturn
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NoReturn
 
 from oracle_hook.text import one_line
 
@@ -43,9 +45,15 @@ class Node:
     start: int
     end: int = 0
     value: object = None  # of a scalar
-    children: list["Node"] = field(default_factory=list)
+    content: list["Node"] | Callable[[], "Node"] | None = None  # the children, or how to read them when asked
     key: str | None = None  # within an object
     item_start: int = 0  # where the key begins, or else the value
+
+    @property
+    def children(self) -> list["Node"]:
+        if callable(self.content):
+            self.content = self.content().children
+        return self.content or []
 
     def get(self, key: str) -> "Node | None":
         return next((child for child in self.children if child.key == key), None)
@@ -68,13 +76,32 @@ def is_blank(text: str) -> bool:
 
 
 def parse(text: str) -> Node:
-    return _Parser(text).document()
+    return _Parser(text, int(text.startswith(BOM)), is_sound=_is_sound(text.removeprefix(BOM))).document()
+
+
+def _is_sound(text: str) -> bool:
+    """The standard library's parser is far faster than ours, which then reads only the containers that are used."""
+
+    def values(pairs: list[tuple[str, Any]]) -> list[Any]:
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("a duplicate key")
+        return [value for _, value in pairs]
+
+    try:
+        # int() takes neither NaN nor Infinity.
+        level = [json.loads(text, object_pairs_hook=values, parse_int=float, parse_constant=int)]
+    except (ValueError, RecursionError):
+        return False
+    for _ in range(MAX_DEPTH):
+        level = [child for value in level if type(value) is list for child in value]
+    return not any(type(value) is list for value in level)
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, start: int, is_sound: bool) -> None:
         self._text = text
-        self._at = int(text.startswith(BOM))
+        self._at = start
+        self._is_sound = is_sound
 
     def document(self) -> Node:
         root = self._value(depth=0)
@@ -95,16 +122,21 @@ class _Parser:
         if depth >= MAX_DEPTH:
             self._fail(self._at, f"values are nested past the limit of {MAX_DEPTH} levels; flatten them")
         node, closer = (Node("object", self._at), "}") if first == "{" else (Node("array", self._at), "]")
+        if depth and self._is_sound:
+            node.content = partial(_Parser(self._text, node.start, is_sound=True)._value, depth=0)
+            node.end = self._at = DECODER.raw_decode(self._text, node.start)[1]
+            return node
         keys: set[str] = set()
+        children = node.content = []
         self._at += 1
         while self._peek() != closer:
-            if node.children:
+            if children:
                 self._comma(closer)
             item_start = self._at
             key = self._key(keys) if node.kind == "object" else None
             child = self._value(depth + 1)
             child.key, child.item_start = key, item_start
-            node.children.append(child)
+            children.append(child)
         node.end = self._at = self._at + 1
         return node
 

@@ -1,5 +1,6 @@
 """A settings file's bytes with our entries, and without them. No I/O; None stands for a file that does not exist."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -128,14 +129,17 @@ def _update(document: Document, node: Node, entry: Payload) -> list[Splice]:
 
 def _remove(document: Document, entries: list[Node], origin: Origin) -> list[Splice] | None:
     """None when nothing is left of the document."""
-    doomed = {entry.start for entry in entries}
+    doomed = sorted(entry.start for entry in entries)
 
     def prune(node: Node, path: str) -> list[Splice] | None:
-        if node.start in doomed:
+        first = bisect_left(doomed, node.start)
+        if first == len(doomed) or doomed[first] >= node.end:
+            return []
+        if doomed[first] == node.start:
             return None
         splices, gone = [], []
         for child in node.children:
-            inner = prune(child, f"{path}/{child.key or ''}") if child.children else []
+            inner = prune(child, f"{path}/{child.key or ''}")
             if inner is None:
                 gone.append(child)
             else:

@@ -73,7 +73,7 @@ def read_junit(file: TextIO, places: Places, tally: Tally) -> None:
             parser.Parse(chunk, False)
             stalled = stalled + len(chunk) if parser.CurrentByteIndex == position else 0
             position = parser.CurrentByteIndex
-            if stalled > MAX_TAG_BYTES:
+            if stalled >= MAX_TAG_BYTES:
                 raise Unreadable(f"has a tag of over {MAX_TAG_BYTES // MIB} MiB; make the tests' messages shorter")
         parser.Parse("", True)
     except expat.ExpatError as error:

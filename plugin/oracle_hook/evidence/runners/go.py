@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,7 @@ class _Package:
     def __init__(self) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self.details: dict[str, Details] = {}
+        self.unnamed: Counter[str] = Counter()  # the outcomes past the limit
         self.current = ""
         self.verbose = self.panicked = False
 
@@ -36,7 +38,9 @@ class _Package:
             self.current, self.verbose = switch[1], True
         elif result := _RESULT.fullmatch(line):
             self.current = result[2]
-            if len(self.outcomes) <= MAX_NAMED_TESTS and self.outcomes.get(result[2]) != "failed":
+            if len(self.outcomes) > MAX_NAMED_TESTS + (MAX_FAILURES if result[1] == "FAIL" else 0):
+                self.unnamed[_OUTCOMES[result[1]]] += 1
+            elif self.outcomes.get(result[2]) != "failed":
                 self.outcomes[result[2]] = _OUTCOMES[result[1]]
             if self.outcomes.get(result[2]) != "failed":
                 self.details.pop(result[2], None)
@@ -98,6 +102,7 @@ class GoReader:
     def _end_package(self, package: _Package, name: str, failed: bool) -> None:
         self._verbose |= package.verbose
         self._incomplete |= package.panicked
+        self._tally.counted.update(package.unnamed)
         parents = {test.rpartition("/")[0] for test in package.outcomes}
         folder = self._folder_of(name)
         for test, outcome in package.outcomes.items():

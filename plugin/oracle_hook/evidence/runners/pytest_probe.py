@@ -22,6 +22,7 @@ _PLUGIN_FOLDER = Path(__file__).parent / "pytest_plugin"
 _PLUGIN = "pydoc_data"
 _NO_FIXTURE = re.compile(r"(fixture '\w+' not found)\n[> ]*available fixtures")
 _ENDED_NORMALLY = (0, 1, 5)
+_FRAMES = ([str, int], [str, type(None)])
 
 
 class PytestProbe:
@@ -123,6 +124,20 @@ def _records(file: Path) -> Iterator[list[Any]]:
     with suppress(OSError), file.open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
             try:
-                yield json.loads(line)
-            except ValueError:  # the last line of a run that was killed
+                record = json.loads(line)
+            except (ValueError, RecursionError):  # the last line of a run that was killed
                 continue
+            if _is_record(record):
+                yield record
+
+
+def _is_record(record: Any) -> bool:
+    """The tests run in the process that writes the file, and may write to it by mistake."""
+    match record:
+        case ["start" | "passed" | "skipped", str()] | ["finish", int(), int(), _]:
+            return True
+        case ["session", str(root)]:
+            return bool(root)
+        case ["failed" | "error", str(), str(), list(frames), int() | None]:
+            return all(isinstance(frame, list) and list(map(type, frame)) in _FRAMES for frame in frames)
+    return False
