@@ -46,9 +46,10 @@ def _drive(recorder: Recorder, cancel: Cancel) -> None:
     with store.transaction():
         asked = recorder.asked
         if asked == "stop" and status == "paused":
-            return None  # whoever stops it finds no process, and ends it
+            return  # whoever stops it finds no process, and ends it
         if asked is None and ending.reason == "paused":  # resumed while it was pausing
-            return settle(store, run, "queued")
+            settle(store, run, "queued")
+            return
         is_stopped = asked == "stop" and status == "stopped"
         settle(store, run, status, *(STOPPED if is_stopped else (ending.reason, ending.message)))
         recorder.write_outcome()
