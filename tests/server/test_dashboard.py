@@ -64,9 +64,10 @@ class Tab:
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
+    program, env = system_program("chromium"), {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("web"))}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=system_program("chromium"))
+        yield playwright.chromium.launch(executable_path=program, env=env)
 
 
 @pytest.fixture
