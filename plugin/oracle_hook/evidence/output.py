@@ -12,6 +12,7 @@ from oracle_hook.evidence.reports.tap import TapReader
 from oracle_hook.evidence.runners.cargo import CargoReader
 from oracle_hook.evidence.runners.go import GoReader
 from oracle_hook.evidence.runners.jest import JestReader
+from oracle_hook.evidence.runners.mocha import MochaReader
 from oracle_hook.evidence.runners.node import NodeSpecReader
 from oracle_hook.evidence.runners.pytest_text import PytestTextReader
 from oracle_hook.evidence.runners.unittest import UnittestReader
@@ -29,6 +30,7 @@ _WAKE_WORDS: dict[type[OutputReader], tuple[str, ...]] = {
     NodeSpecReader: ("✔ ", "✖ ", "▶ ", "\ufe63 "),
     VitestReader: (" RUN  v",),
     JestReader: ("PASS ", "FAIL "),
+    MochaReader: (" passing (",),
     GoReader: ("=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", ".go:"),
     CargoReader: ("running ", ".rs:"),
     TapReader: ("TAP version ", "# Subtest: ", "ok 1", "1.."),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from oracle_hook.evidence.excerpt import OutputEnd
 from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.evidence.runners.pytest_probe import PytestProbe
+from oracle_hook.evidence.tasks import TaskOutput
 from oracle_hook.gate.context import RunContext
 from oracle_hook.process.runner import Finished, Sink, run
 
@@ -33,7 +33,7 @@ def execute(
 ) -> Execution:
     """Raises OSError when the program cannot be started."""
     log, log_path = context.logs.open(name)
-    end, output = OutputEnd(), OutputEvidence(where)
+    end, output = OutputEnd(), TaskOutput(where)
 
     def deliver(chunk: bytes) -> None:
         for sink in (log.write, end.write, output.write, *listeners):
