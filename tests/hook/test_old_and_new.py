@@ -230,3 +230,10 @@ def test_300_failures_with_one_cause_make_one_entry(project, session, start):
     add_returns(project, "nowhere")
     hint = session.stop().block
     assert hint.count("NameError") == 1 and "300 more with the same cause" in hint
+
+
+def test_a_notice_has_the_values_when_the_first_line_only_announces_them(project, session, start):
+    start()
+    project.write("calc.py", "def add(a, b):\n    raise ValueError('these differ:\\n9 and 10')\n")
+    assert session.stop().block
+    assert "these differ: 9 and 10" in session.stop(active=True).notice

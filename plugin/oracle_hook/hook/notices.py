@@ -40,7 +40,7 @@ def _outcome(decision: table.Decision, verdict: Verdict, blocks: int, concession
     if decision is table.NOT_JUDGED:
         return [one_line(f"this turn was not checked ({result.reason}). {result.message}", 1000)]
     if decision is table.EXCUSED:
-        return [_excused(verdict)]
+        return [_excused(verdict, blocks)]
     if decision.row != 8:
         what = "the checks fail" if verdict.standings else "a check was weakened"
         return [f"{what}. The agent gets the details with your next prompt.", *_what_fails(verdict)]
@@ -70,7 +70,10 @@ def _what_fails(verdict: Verdict) -> list[str]:
 
 def _summary(standing: Standing, count: int, outdated: Collection[str]) -> str:
     failure = standing.failure
-    message = plain(failure.message).strip().split("\n")[0 if failure.id else -1]
+    lines = plain(failure.message).strip().split("\n")
+    message = lines[0 if failure.id else -1]
+    if failure.id and (message.startswith("expect(") or message.endswith(":")):  # the values follow
+        message = " ".join(line.strip() for line in lines)
     remarks = [f"and {count - 1:,} more"] if count > 1 else []
     if standing.is_old:
         remarks.append("left from an earlier turn" if standing.is_left_behind else "older than this turn")
@@ -80,7 +83,7 @@ def _summary(standing: Standing, count: int, outdated: Collection[str]) -> str:
     return f"{name_and_place(failure) or standing.check}: {one_line(message, 160)}{remark}"
 
 
-def _excused(verdict: Verdict) -> str:
+def _excused(verdict: Verdict, blocks: int) -> str:
     standings = verdict.standings
     kinds = {
         "Left failing by the agent": [each for each in standings if each.is_left_behind],
@@ -92,7 +95,8 @@ def _excused(verdict: Verdict) -> str:
         parts.append(f"Could not run: {_listed(verdict.result.missing)}.")
     if cut := [check.name for check in verdict.result.failed_checks if check.runner and not check.ran_to_end]:
         parts.append(f"Some tests may not have run in: {_listed(cut)}.")
-    return one_line(f"the agent was not sent back, though the checks fail. {' '.join(parts)}", 1000)
+    again = " again" if blocks else ""
+    return one_line(f"the agent was not sent back{again}, though the checks fail. {' '.join(parts)}", 1000)
 
 
 def _name(failure: Failure) -> str:
