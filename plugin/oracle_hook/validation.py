@@ -48,6 +48,11 @@ def field_problem(schema_name: str, document: object) -> tuple[str, str] | None:
     return one_line(".".join(path), 100), problem
 
 
+def schema_for_a_model(schema_name: str) -> str:
+    schema = json.loads(asset(f"schemas/{schema_name}.schema.json").read_bytes())
+    return json.dumps({key: value for key, value in schema.items() if key != "$schema"})
+
+
 @cache
 def _validator(schema_name: str) -> Draft202012Validator:
     return Draft202012Validator(json.loads(asset(f"schemas/{schema_name}.schema.json").read_bytes()))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -92,6 +93,11 @@ def agent_version(agent: Agent, program: str | None = None) -> str | None:
         if finished.exit_code == 0:
             return one_line(printed.decode(errors="replace"), 100)
     return None
+
+
+def is_at_least(version: str | None, oldest: str) -> bool:
+    found = re.search(r"\d+\.\d+\.\d+", version or "")
+    return found is not None and [*map(int, found[0].split("."))] >= [*map(int, oldest.split("."))]
 
 
 class _Stream:

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from oracle_hook.store.journal import append_entry
+from oracle_hook.store.journal import note_decision
 from oracle_hook.workflow import admission, landing, push
 from oracle_hook.workflow.answers import Answer, answer, receipt_json, turned_away
 from oracle_hook.workflow.authority import Authority, open_authority
@@ -72,10 +72,8 @@ def _decide(arguments: argparse.Namespace, act: _Act) -> Answer:
     repo, began = Repo.at(find_target(arguments.target)), time.monotonic()
     with open_authority() as authority, authority.transaction():
         result = _with_receipt(authority, repo, arguments, act)
-    entry = {"source": "workflow", "action": arguments.action, "why": result["reason"] or result["status"], "logs": []}
-    append_entry(
-        repo.folder, entry | {"summary": result["message"], "duration_seconds": round(time.monotonic() - began, 3)}
-    )
+    why = result["reason"] or result["status"]
+    note_decision(repo.folder, "workflow", arguments.action, why, result["message"], time.monotonic() - began)
     return result
 
 

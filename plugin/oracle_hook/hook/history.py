@@ -2,21 +2,12 @@
 
 from oracle_hook.hook.call import Call, Place
 from oracle_hook.hook.decision import Decision
-from oracle_hook.store.journal import append_entry
+from oracle_hook.store.journal import note_decision
 
 
 def log_decision(
     call: Call, place: Place, decision: Decision, detail: str | None = None, logs: list[str] | None = None
 ) -> None:
-    entry = {
-        "source": "hook",
-        "host": call.host.name,
-        "session": call.event.session[:100],
-        "row": decision.row,
-        "action": decision.action,
-        "why": decision.why,
-        "summary": f"{decision.summary}: {detail}" if detail else decision.summary,
-        "duration_seconds": round(call.seconds_spent, 3),
-        "logs": logs or [],
-    }
-    append_entry(place.root, entry)
+    summary = f"{decision.summary}: {detail}" if detail else decision.summary
+    about = {"host": call.host.name, "session": call.event.session[:100], "row": decision.row, "logs": logs or []}
+    note_decision(place.root, "hook", decision.action, decision.why, summary, call.seconds_spent, **about)

@@ -1,13 +1,13 @@
 """Chooses the driver."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from oracle_hook.agents.call import is_at_least
 from oracle_hook.hosts.claude_policy import DISABLE_ALL, MANAGED_ONLY, hook_restriction, read_settings, settings_files
 
-_FIRST_WITH_GOAL = (2, 1, 139)
+_FIRST_WITH_GOAL = "2.1.139"
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,13 @@ class Routing:
 def route(root: Path, requested: str, host: str, version: str | None) -> Routing:
     if host != "claude":
         return Routing(requested, version, False, f"{host} has no /goal", [], None)
-    number = re.search(r"(\d+)\.(\d+)\.(\d+)", version or "")
-    has_goal = number is not None and tuple(map(int, number.groups())) >= _FIRST_WITH_GOAL
+    has_goal = is_at_least(version, _FIRST_WITH_GOAL)
     layers = [_describe(scope, file) for scope, file in settings_files(root)]
     restriction = hook_restriction(root)
     forcing = {"path": str(restriction.file), "setting": restriction.key} if restriction else None
     obstacle = f"`{restriction.key}` in {restriction.file} switches /goal off" if restriction else None
     if not has_goal:
-        obstacle = f"/goal needs claude {'.'.join(map(str, _FIRST_WITH_GOAL))}, and {version or 'none'} was found"
+        obstacle = f"/goal needs claude {_FIRST_WITH_GOAL}, and {version or 'none'} was found"
     return Routing(requested, version, has_goal, obstacle, layers, forcing)
 
 

@@ -22,7 +22,7 @@ from oracle_hook.loop.permissions import DENIED_TOOLS, allowed_tools, shell_time
 from oracle_hook.loop.pinned_gate import Judgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.state import RunState
 from oracle_hook.process.cancel import Cancel
-from oracle_hook.store.journal import append_entry
+from oracle_hook.store.journal import note_decision
 from oracle_hook.store.paths import project_dir
 from oracle_hook.store.pruning import keep_newest
 
@@ -118,9 +118,8 @@ class Run:
     def log(self, action: str, why: str, summary: str) -> None:
         checks = self.judgement.result.failed_checks if hasattr(self, "judgement") else []
         seconds, self._since = time.monotonic() - self._since, time.monotonic()
-        entry = {"source": "loop", "session": self.state.run_id, "action": action, "why": why, "summary": summary}
         logs = [check.log for check in checks if check.log]
-        append_entry(str(self.root), entry | {"duration_seconds": round(seconds, 3), "logs": logs})
+        note_decision(str(self.root), "loop", action, why, summary, seconds, session=self.state.run_id, logs=logs)
 
     def checkpoint(self, ending: Ending | None) -> None:
         state = self.state

@@ -7,13 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from oracle_hook.agents.base import Answer, Request, Role
-from oracle_hook.assets import asset
 from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.gate.brief import name_and_place
 from oracle_hook.loop.pinned_gate import Judgement
 from oracle_hook.saved.prompts import JUDGE_RULES
 from oracle_hook.text import counted, one_line
-from oracle_hook.validation import schema_problem
+from oracle_hook.validation import schema_for_a_model, schema_problem
 
 _JUDGE = Role("goal-judge", "Judges whether a loop's goal is met.", JUDGE_RULES, ("Read", "Grep", "Glob"))
 _RUNNER_TIME = re.compile(r" in \d{1,9}\.\d{1,9}s\b| ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)")
@@ -54,14 +53,11 @@ def _without_noise(message: str) -> str:
 
 def judge_verdict(request: Request, ask: Callable[[Request], Answer], host: str) -> GoalVerdict:
     """A judge that fails, or answers badly, has not said yes."""
-    schema = json.loads(asset("schemas/goal-verdict.schema.json").read_bytes())
-    del schema["$schema"]
+    schema = schema_for_a_model("goal-verdict")
     if host == "claude":
-        request = replace(request, extra_flags=["--json-schema", json.dumps(schema)])
+        request = replace(request, extra_flags=["--json-schema", schema])
     else:
-        request = replace(
-            request, system_addition=f"Reply with only a JSON object of this schema: {json.dumps(schema)}"
-        )
+        request = replace(request, system_addition=f"Reply with only a JSON object of this schema: {schema}")
     answer = ask(replace(request, role=_JUDGE))
     verdict = answer.result.get("structured_output")
     if verdict is None:

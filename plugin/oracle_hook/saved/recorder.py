@@ -9,7 +9,7 @@ from oracle_hook.saved.progress import progress_file
 from oracle_hook.saved.rails import IN_A_ROW, shares_used
 from oracle_hook.saved.store import Store
 from oracle_hook.store.files import write_atomically
-from oracle_hook.store.journal import append_entry
+from oracle_hook.store.journal import note_decision
 from oracle_hook.text import one_line
 
 
@@ -67,10 +67,8 @@ class Recorder:
                 self.log("warn", "notification_failed", note)
 
     def log(self, action: str, why: str, summary: str, seconds: float = 0) -> None:
-        entry = {"source": "loop", "session": self.run.id, "action": action, "why": why, "duration_seconds": seconds}
-        append_entry(
-            self.run.definition["target"], entry | {"summary": one_line(f"{self.run.name}: {summary}", 500), "logs": []}
-        )
+        run, summary = self.run, one_line(f"{self.run.name}: {summary}", 500)
+        note_decision(run.definition["target"], "loop", action, why, summary, seconds, session=run.id)
 
     def save(self, iteration: Iteration | None = None) -> None:
         self.run.elapsed_seconds = round(time.monotonic() - self._zero, 3)

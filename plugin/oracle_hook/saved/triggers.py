@@ -9,7 +9,7 @@ from oracle_hook.saved.control import dispatch, enqueue
 from oracle_hook.saved.cron import is_due
 from oracle_hook.saved.model import ACTIVE, Run
 from oracle_hook.saved.store import Store
-from oracle_hook.store.journal import append_entry
+from oracle_hook.store.journal import note_decision
 
 EVENT_CHARACTERS = 16_000  # of its body, for the agent
 
@@ -58,5 +58,4 @@ def _tick(store: Store, loop_id: str, planned: float, now: float) -> None:
             enqueue(store, loop, "schedule")
             return
     summary = f"{loop['name']}: a scheduled run was skipped, since {why}"
-    entry = {"source": "loop", "action": "skip", "why": "tick_skipped", "summary": summary}
-    append_entry(loop["target"], entry | {"duration_seconds": 0, "logs": []})
+    note_decision(loop["target"], "loop", "skip", "tick_skipped", summary)

@@ -13,6 +13,14 @@ _PROJECTS_READ = 30
 _CURRENT, _PREVIOUS = "journal.jsonl", "journal.old.jsonl"
 
 
+def note_decision(
+    root: str, source: str, action: str, why: str, summary: str, seconds: float = 0, **more: object
+) -> None:
+    """`why` is a stable code, and `summary` the same in words."""
+    entry = {"source": source, "action": action, "why": why, "summary": summary, "logs": []}
+    append_entry(root, entry | {"duration_seconds": round(seconds, 3)} | more)
+
+
 def append_entry(root: str, entry: Record) -> None:
     """Never raises: a decision stands whether or not it can be logged."""
     try:

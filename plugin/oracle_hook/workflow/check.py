@@ -11,7 +11,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
-from oracle_hook.store.journal import append_entry
+from oracle_hook.store.journal import note_decision
 from oracle_hook.text import clip
 from oracle_hook.workflow.admission import CHECK_AGAIN, approved_first, matching_receipt
 from oracle_hook.workflow.authority import Authority, open_authority
@@ -60,8 +60,7 @@ def check_workflow(repo: Repo, options: Options, cancel: Cancel) -> Outcome:
         if outcome.problem
         else ("qualified", "a receipt was recorded")
     )
-    entry = {"source": "workflow", "action": "check", "why": why, "summary": summary, "logs": []}
-    append_entry(repo.folder, entry | {"duration_seconds": round(time.monotonic() - began, 3)})
+    note_decision(repo.folder, "workflow", "check", why, summary, time.monotonic() - began)
     return outcome
 
 

@@ -2,12 +2,11 @@
 
 import os
 import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
 
-from oracle_hook.assets import PACKAGE
 from oracle_hook.errors import Refusal
+from oracle_hook.process.detach import own_command
 from oracle_hook.store.files import write_atomically
 from oracle_hook.store.paths import data_dir
 from oracle_hook.workflow.authority import Authority
@@ -28,8 +27,7 @@ refs=$(cat)
 
 def protect(authority: Authority, repo: Repo) -> tuple[Path, Path | None]:
     """Returns the hook, and the user's own that it goes on to run."""
-    launch = [sys.executable, "-E", "-P", "-S", str(PACKAGE / "launch.py")]
-    command = f"ORACLE_HOOK_DATA_DIR={shlex.quote(data_dir())} {shlex.join([*launch, 'workflow', 'admit-push'])}"
+    command = f"ORACLE_HOOK_DATA_DIR={shlex.quote(data_dir())} {shlex.join(own_command(['workflow', 'admit-push']))}"
     hook, earlier = _paths(repo)
     if (folder := repo.attempt("config", "core.hooksPath").text) and Path(repo.folder, folder).resolve() != hook.parent:
         raise Refusal(

@@ -1,7 +1,6 @@
 """The review step. The model reports; the verdict is computed here."""
 
 import hashlib
-import json
 import re
 import tempfile
 import time
@@ -11,17 +10,16 @@ from typing import Any
 
 from oracle_hook.agents import load_agent
 from oracle_hook.agents.base import Answer, Request
-from oracle_hook.agents.call import agent_version, call_agent
-from oracle_hook.assets import asset
+from oracle_hook.agents.call import agent_version, call_agent, is_at_least
 from oracle_hook.errors import Refusal
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.process.capture import as_argument
 from oracle_hook.text import one_line
-from oracle_hook.validation import schema_problem
+from oracle_hook.validation import schema_for_a_model, schema_problem
 from oracle_hook.workflow.model import Step, now
 from oracle_hook.workflow.review_input import FAMILIES, review_prompt, system_prompt
 
-_OLDEST_CLI = (2, 1, 300)
+_OLDEST_CLI = "2.1.300"
 _ISOLATION = (
     "--safe-mode",
     "--restricted",
@@ -37,13 +35,11 @@ _NOT_ANSWERED = ("not_started", "authentication_failed", "usage_limit", "overloa
 
 def check_reviewer(program: str | None) -> None:
     version = agent_version(load_agent("claude"), program)
-    number = re.search(r"(\d+)\.(\d+)\.(\d+)", version or "")
-    if number is None or tuple(map(int, number.groups())) < _OLDEST_CLI:
+    if not is_at_least(version, _OLDEST_CLI):
         found = f"is {version}" if version else "did not run"
-        wanted = ".".join(map(str, _OLDEST_CLI))
         raise Refusal(
             "reviewer_unavailable",
-            f"`{program or 'claude'}` {found}; give Claude Code {wanted} or later with --claude.",
+            f"`{program or 'claude'}` {found}; give Claude Code {_OLDEST_CLI} or later with --claude.",
         )
 
 
@@ -88,14 +84,12 @@ class Review:
         }
         self._result["dispatches"].append(dispatch)
         self._save()
-        schema = json.loads(asset("schemas/review-output.schema.json").read_bytes())
-        del schema["$schema"]
         flags = [
             *_ISOLATION,
             "--system-prompt",
             as_argument(system_prompt(self._step)),
             "--json-schema",
-            json.dumps(schema),
+            schema_for_a_model("review-output"),
         ]
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
             request = Request(
