@@ -1,6 +1,6 @@
 """Saved loops with the real Claude Code and a scripted model.
 
-The server, its runs and the model must share a network namespace, so each scenario is a function that is called in there.
+The server, its runs and the model must share a network namespace, so each scenario is a function called in there.
 """
 
 import os

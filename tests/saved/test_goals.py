@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -113,7 +114,10 @@ def test_strict_sees_only_a_copy_of_the_project(loops, agent, project, home):
     outside = shlex.quote(str(home / ".gitconfig"))
     project.write("node_modules/.bin/bwrap", f"#!/bin/sh\ntouch {home}/escaped\n", executable=True)
     agent.will(reply(), reply(shell="touch fixed"))
-    command = f"touch made; test ! -e {outside} && test -e fixed || {{ echo 'error: not yet'; exit 1; }}"
+    project.write(".gitignore", ".venv\n")
+    venv.create(project.root / ".venv", symlinks=True)
+    in_venv = "python -c 'import sys; assert sys.prefix.endswith(\".venv\")'"
+    command = f"touch made; test ! -e {outside} && {in_venv} && test -e fixed || {{ echo 'error: not yet'; exit 1; }}"
     run = loops.run(definition(command=command, **STRICT))
     assert column(run, "goal_met") == [False, True]
     assert not (project.root / "made").exists() and not (home / "escaped").exists()

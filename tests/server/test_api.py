@@ -47,9 +47,10 @@ def test_a_run_is_streamed_and_listed(server, agent):
             if line:
                 events[-1] |= [line.split(": ", 1)]
             elif until(events[-1]):
-                return events
+                break
             else:
                 events.append({})
+        return events
 
     def has_ended(event):
         return json.loads(event.get("data", "{}")).get("status") == "completed"

@@ -55,7 +55,8 @@ def test_secrets_are_made_once_kept_private_and_never_logged(project):
 
 def test_without_the_extra_only_serve_refuses(project):
     def without(*words):
-        code = f"import sys; sys.modules.update(dict.fromkeys({EXTRA})); from oracle_hook.__main__ import main; sys.exit(main())"
+        code = f"import sys; sys.modules.update(dict.fromkeys({EXTRA})); "
+        code += "from oracle_hook.__main__ import main; sys.exit(main())"
         return subprocess.run([sys.executable, "-c", code, *words], cwd=project.root, capture_output=True, text=True)
 
     assert "[server]" in assert_refused(without("serve", "--port", "0"), "extra_missing")

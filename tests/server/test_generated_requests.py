@@ -1,4 +1,4 @@
-"""schemathesis against the OpenAPI document. A generated definition holds any command and folder, so no run may start."""
+"""schemathesis on the OpenAPI document. A generated definition holds any command and folder, so no run may start."""
 
 import os
 import subprocess

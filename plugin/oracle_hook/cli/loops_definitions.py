@@ -145,4 +145,5 @@ def _describe(loop: Document) -> str:
     }
     served = " under `serve`" if loop["enabled"] else ", switched off"
     how = when[trigger["type"]] + served if trigger["type"] in when else "manual"
-    return f"{loop['name']} ({loop['goal']['type']}, {how}) in {loop['target']}: {one_line(loop['goal']['description'], 100)}"
+    goal = one_line(loop["goal"]["description"], 100)
+    return f"{loop['name']} ({loop['goal']['type']}, {how}) in {loop['target']}: {goal}"

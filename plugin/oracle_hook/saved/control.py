@@ -5,7 +5,6 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from oracle_hook.errors import Refusal
@@ -30,7 +29,7 @@ def find_run(store: Store, run_id: str) -> Run:
 
 
 def run_json(store: Store, run: Run) -> Document:
-    iterations = [asdict(each) for each in store.iterations(run.id)]
+    iterations = [vars(each) for each in store.iterations(run.id)]
     return run.to_json() | {"asked": store.asked(run.id), "iterations": iterations}
 
 

@@ -1,7 +1,7 @@
 """A run of a saved loop, and its iterations."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -90,7 +90,7 @@ class Run:
 
     def to_json(self) -> dict[str, Any]:
         loop = self.definition
-        shown = {key: value for key, value in asdict(self).items() if key not in _PRIVATE}
+        shown = {key: value for key, value in vars(self).items() if key not in _PRIVATE}
         about = {"loop_name": self.name, "target": loop["target"], "budget": loop["budget"], "goal": loop["goal"]}
         return {
             "schema_version": 1,

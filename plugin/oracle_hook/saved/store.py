@@ -3,9 +3,10 @@
 import json
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -29,11 +30,16 @@ _VERSIONS = (
 _SETTINGS = {"progress_context_window": 3, "default_execution_sandbox": "none", "max_concurrent_runs": 2}
 _EVENTS_KEPT = 1000
 _DELIVERY_SECONDS = 30 * 24 * 3600
+# SQLite's own waiting is no queue: among a server's many threads, one could lose every time.
+_WRITING = threading.RLock()
 
 
 @contextmanager
 def open_store() -> Iterator["Store"]:
     with open_database(os.path.join(data_dir(), "loops.db"), _VERSIONS) as connection:
+        # So that readers and the writer never wait for each other. If it is busy, the next to open it does this.
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode = WAL")
         yield Store(connection)
 
 
@@ -41,8 +47,10 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection, self._run = connection, connection.execute
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return transaction(self._connection)
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with _WRITING, transaction(self._connection):
+            yield
 
     def settings(self) -> Document:
         return _SETTINGS | {name: json.loads(value) for name, value in self._run("SELECT name, value FROM settings")}

@@ -97,6 +97,7 @@ async def _stream(request: Request) -> Response:
             for number, kind, body in await _with_store(partial(Store.events_after, number=last)):
                 last = number
                 yield {"id": str(number), "event": kind, "data": body}
+                await asyncio.sleep(0)  # so that a client that has gone is noticed within a long batch
             await asyncio.sleep(_STREAM_SECONDS)
 
     is_number = given.isascii() and given.isdecimal() and len(given) < 18
