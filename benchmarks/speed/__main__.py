@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [PART ...]
 
-The parts are quiet, green, block, breaks, scale, state, loop and verify. All of them take about half an hour.
+The parts are quiet, green, block, breaks, scale, state, loop, verify and history. All of them take about half an hour.
 """
 
 import os
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import breaks, loops, receipts, scale, suites, trees
+from benchmarks.speed import breaks, history, loops, receipts, scale, suites, trees
 
 PARTS = {
     "quiet": trees.quiet_turns,
@@ -22,6 +22,7 @@ PARTS = {
     "state": trees.after_many_turns,
     "loop": loops.own_work_per_iteration,
     "verify": receipts.verify_among_many,
+    "history": history.pages_and_clients,
 }
 
 
