@@ -55,17 +55,17 @@ def mutated(data: bytes, max_size: int, seed: int) -> bytes:
     return (data[:start] + chance.choice([*ODD_VALUES, b"9" * 400, b"9" * 5000]) + data[end:])[:max_size]
 
 
-def stretched(data: bytes) -> bytes:
-    """Repeats a piece of one input in 200, since a cost that is worse than linear does not show in a small one."""
+def stretched(data: bytes, one_in: int) -> bytes:
+    """Repeats a piece of some inputs, since a cost that is worse than linear does not show in a small one."""
     number = zlib.crc32(data)
-    if number % 200 or len(data) < 2:
+    if number % one_in or len(data) < 2:
         return data
     start = 1 + (number >> 8) % (len(data) - 1)
     piece = data[start : start + (1, 2, 3, 5, 8, 20, 60, 200)[number >> 29]]
     return data[:start] + piece * (STRETCHED_BYTES // len(piece)) + data[start:]
 
 
-def keeping_faults(target: Callable[[bytes], None], faults: Path) -> Callable[[bytes], None]:
+def keeping_faults(target: Callable[[bytes], None], faults: Path, one_in: int) -> Callable[[bytes], None]:
     seen: set[str] = set()
 
     def keep(place: str, data: bytes, detail: str) -> None:
@@ -75,7 +75,7 @@ def keeping_faults(target: Callable[[bytes], None], faults: Path) -> Callable[[b
             print(f"FAULT {file}: {detail[:200]}", flush=True)
 
     def run(data: bytes) -> None:
-        data, started = stretched(data), time.process_time()
+        data, started = stretched(data, one_in), time.process_time()
         try:
             target(data)
         except Exception as error:
@@ -93,6 +93,7 @@ def main() -> None:
     parser.add_argument("target", choices=SEED_FOLDERS)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seconds", type=int, default=150)
+    parser.add_argument("--stretch", type=int, default=200, metavar="N", help="make one input in N 40 kB long")
     parser.add_argument("--replay", type=Path)
     options = parser.parse_args()
     if options.replay:
@@ -108,7 +109,7 @@ def main() -> None:
     for seed in fuzz_targets.seeds(options.target, texts, options.folder / "real"):
         (corpus / f"seed-{zlib.crc32(seed):x}").write_bytes(seed)
     flags = [f"-max_total_time={options.seconds}", "-max_len=6000", "-timeout=60", f"-artifact_prefix={faults}/"]
-    target = keeping_faults(getattr(fuzz_targets, options.target), faults)
+    target = keeping_faults(getattr(fuzz_targets, options.target), faults, options.stretch)
     atheris.Setup([sys.argv[0], str(corpus), *flags], target, custom_mutator=mutated)
     return atheris.Fuzz()
 

@@ -18,6 +18,7 @@ from oracle_hook.process.runner import run
 from oracle_hook.text import one_line
 
 _MAX_LINE_BYTES = 32 << 20
+_NOT_UNDERSTOOD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 _ERRORS_KEPT_BYTES = 4000
 _LONGEST_PAUSE_SECONDS = 60
 _LONGEST_RETRYING_SECONDS = 1800
@@ -111,7 +112,7 @@ class _Stream:
         for end in ends:
             self._line += end
             # A line that we do not understand is passed over. A missing ending is what fails the call.
-            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            with suppress(*_NOT_UNDERSTOOD):
                 if self._reader.read(json.loads(self._line)):
                     self._stop.set()
             self._line.clear()
@@ -124,6 +125,9 @@ class _Stream:
     def finish(self) -> Answer | None:
         if self._line:
             self.write(b"\n")
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            return self._reader.finish()
+        with suppress(*_NOT_UNDERSTOOD):
+            answer = self._reader.finish()
+            # A spend that is negative or NaN would slip under every ceiling.
+            if answer and all(0 <= n < 1e15 for n in (answer.cost_usd, answer.input_tokens, answer.output_tokens)):
+                return answer
         return None

@@ -78,7 +78,7 @@ class _Reader:
             self._last_request = message["model"], sum(message["usage"].get(part) or 0 for part in _PROMPT_PARTS)
         for block in message["content"]:
             if block["type"] == "text":
-                self._answer.last_words = block["text"]
+                self._answer.last_words = str(block["text"])
                 self._answer.sentinel = last_sentinel(block["text"]) or self._answer.sentinel
             elif block["type"] == "tool_use":
                 self._request.on_activity(f"{block['name']} {_subject(block['input'])}")
