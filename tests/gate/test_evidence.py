@@ -86,7 +86,6 @@ def test_a_servo_oracle_keeps_its_score_and_gains_failures(project):
 def test_what_a_person_sees(project, snapshot):
     many = "import pytest\n@pytest.mark.parametrize('n', range(300))\ndef test_many(n):\n    assert n == -1\n"
     project.write("test_a.py", ONE_OF_TWO + many)
-    project.configure(
-        f"{PYTEST} --tb=no", {"name": "smoke", "run": "test -e ready || { touch ready; exit 1; }", "retries": 1}
-    )
+    smoke = {"name": "smoke", "run": "test -e ready || { touch ready; exit 1; }", "retries": 1}
+    project.configure(f"{PYTEST} --tb=no", smoke, jobs=1)  # side by side, either may end first
     assert stable(project.tool("check").stdout) == snapshot
