@@ -88,3 +88,8 @@ def test_a_child_that_cannot_start_is_refused(loop, red, monkeypatch):
     monkeypatch.setattr("oracle_hook.cli.loop.agent_version", lambda agent: "2.1.358")
     loop("--background", driver="auto").ended("detach_failed", 2)
     assert state_of(red)["last_terminal_reason"] == "detach_failed"
+
+
+def test_a_usage_limit_in_a_round_is_not_a_round(loop, agent):
+    agent.will(reply(before=[said("You've hit your limit · resets 3pm"), goal_not_met()]))
+    loop(driver="goal").ended("usage_limit_reached", 2)

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from oracle_hook.config.model import Check
+from oracle_hook.loop.permissions import allowed_tools
 from tests.support.loops import FIXED, GUTTED, PYTEST, TEST, state_of, verdict
 from tests.support.stand_in import WINDOW, denial, reply, said
 
@@ -132,6 +134,14 @@ class TestWeakenedTests:
         loop(*run.resume).ended("check_weakened", 2)
         assert loop(*run.resume, "--guard", "warn").ended("oracle_passed").summary["guard_findings"]
 
+    def test_restoring_only_the_config_does_not_accept_the_rest(self, loop, agent, red):
+        agent.will(reply(shell="cp ~/gutted test_calc.py; echo '# mine' >> .servo/oracle.toml"))
+        run = loop("--max-iterations", 1).ended("check_weakened", 2)
+        red.git("checkout", ".servo/oracle.toml")
+        loop(*run.resume).ended("check_weakened", 2)
+        red.write(".servo/oracle.toml", red.read(".servo/oracle.toml") + "# the user's\n")
+        loop(*run.resume).ended("check_weakened", 2)
+
     def test_deleting_every_test_is_a_weakening(self, loop, agent):
         agent.will(reply(shell="rm -f test_calc.py"))
         loop().ended("check_weakened", 2)
@@ -160,3 +170,17 @@ def test_require_pass(loop, agent, red):
     loop("--require-pass").ended("oracle_passed", 0)
     red.write("calc.py", "edited")
     loop("--require-pass").ended("dirty_tree", 2)
+
+
+def test_on_a_green_project_a_blocked_agent_is_no_pass_and_an_answer_goes_to_the_runner(loop, agent, red):
+    red.write("fixed")
+    agent.will(reply("```verdict\nschema_version: 1\nverdict: BLOCKED\nreasoning: which colour?\n```"))
+    run = loop().ended("agent_blocked")
+    agent.will(reply(shell="touch blue"))
+    assert loop(*run.resume, "--prompt", "Blue.").ended("oracle_passed").column("agent") == ["runner"]
+    assert loop(*run.resume, "--prompt", "Now red.").ended("oracle_passed").column("agent") == ["runner"]
+
+
+def test_quoted_text_in_a_check_grants_no_command(red):
+    rules = allowed_tools(red.root, [Check("tests", "ls 'a; rm x; b' && make -s 2>&1 | tail")])
+    assert rules[1::2] == ["Bash(ls 'a; rm x; b')", "Bash(make -s 2>&1)", "Bash(tail)"]

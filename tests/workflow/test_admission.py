@@ -141,3 +141,13 @@ def test_edits_made_on_the_branch_itself_land_and_leave_it_clean(flow):
     flow.write("new.txt", "new\n")
     flow.ok("land", flow.approved())
     assert (flow.git("show", "main:new.txt"), flow.git("status", "--porcelain")) == ("new\n", "")
+
+
+def test_landing_a_checkpoint_says_how_to_catch_up_and_a_second_receipt_can_be_approved(flow):
+    flow.configure()
+    flow.write("app.txt", "good, and better\n")
+    revision = flow.approved()
+    assert f"git reset {revision[:12]}" in flow.ok("land", revision)["next_action"]
+    flow.git("reset", revision)
+    flow.approved()
+    assert [run["is_approved"] for run in flow.ok("runs")["runs"]] == [True, True]

@@ -86,6 +86,8 @@ class _Reader:
     def _read_feedback(self, event: Event) -> None:
         answer = self._answer
         if event.get("goal_not_met"):
+            if is_usage_limit_message(answer.last_words):
+                answer.trouble, answer.detail = "usage_limit", answer.last_words
             answer.rounds += 1
             self._request.on_round()
             if self._request.max_rounds and answer.rounds >= self._request.max_rounds:

@@ -116,6 +116,10 @@ def check_combination(arguments: argparse.Namespace) -> None:
 def apply_flags(state: RunState, arguments: argparse.Namespace) -> None:
     if arguments.prompt is not None and state.last_terminal_reason == "oracle_plateau":
         state.plateau_from = len(state.oracle_score_history) - 1
+    # A new prompt, an answer or a permission is for the agent that can act on it.
+    is_new_task = arguments.resume is not None and arguments.prompt not in (None, state.prompt)
+    if is_new_task or state.last_terminal_reason in ("permission_denied", "agent_blocked"):
+        state.next_agent, state.last_terminal_reason = "runner", None
     for name in (each.name for each in fields(RunState)):
         if (value := getattr(arguments, name, None)) is not None:
             setattr(state, name, value)

@@ -30,6 +30,10 @@ def verify(arguments: argparse.Namespace) -> Answer:
 def approve(arguments: argparse.Namespace) -> Answer:
     def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> Answer:
         approval = admission.approve(authority, repo, receipt)
+        # A tree that has landed and was checked again has a second receipt, which a push may need.
+        for other in authority.receipts(receipt.subject.tree):
+            if other and other.subject == candidate.subject:
+                admission.approve(authority, repo, other)
         return answer(
             "approved", f"Receipt {receipt.id} is approved by {approval['by']}.", candidate, approval=approval
         )
@@ -41,11 +45,15 @@ def land(arguments: argparse.Namespace) -> Answer:
     def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> Answer:
         approval = admission.current_approval(authority, receipt)
         commit = landing.land(repo, candidate, receipt)
+        advice: Answer = {}
+        if landing.is_checkpoint_of_head(repo, candidate):
+            advice["next_action"] = f"Your own branch lacks what landed; `git reset {candidate.revision[:12]}` adds it."
         return answer(
             "landed",
             f"{candidate.subject.branch} is now at {commit[:12]}.",
             candidate,
             commit=commit,
+            **advice,
             approval=approval,
         )
 

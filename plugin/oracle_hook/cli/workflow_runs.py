@@ -23,7 +23,7 @@ def check(arguments: argparse.Namespace) -> Answer:
     if outcome.problem:
         return turned_away(outcome.problem, outcome.candidate) | details
     assert outcome.receipt and outcome.candidate
-    revision = outcome.candidate.revision[:12]
+    revision = outcome.candidate.revision[:12] + (f" --branch {arguments.branch}" if arguments.branch else "")
     next_action = f"A person reviews it, and runs `oracle-hook workflow approve . {revision}`, then `land`."
     message = f"Receipt {outcome.receipt.id} is recorded."
     return answer(

@@ -9,6 +9,8 @@ from oracle_hook.loop.engine import INTERRUPTED, Ending
 from oracle_hook.results import GateResult
 from oracle_hook.text import one_line
 
+# The gate, which we deny, and the folders that Claude Code itself protects.
+_NEVER_EDITED = ("/.servo/", "/oracle.sh)", "/.claude/", "/.git/")
 _REMEDIES = {
     "not_started": "install it, or put it on PATH",
     "timeout": "raise SERVO_CLAUDE_TIMEOUT",
@@ -42,8 +44,8 @@ def not_judged(result: GateResult) -> Ending:
 def denied(rules: Sequence[str]) -> Ending:
     flags = " ".join(f"--allow-tool {shlex.quote(one_line(rule, 200))}" for rule in rules[:5])
     remedy = f"to grant it, add {flags}"
-    if all("/.servo/" in rule or rule.endswith("/oracle.sh)") for rule in rules):
-        remedy = f"no rule lets it edit the gate ({one_line(rules[0], 200)}), so do that yourself if it is right."
+    if all(rule.startswith("Edit(") and any(part in rule for part in _NEVER_EDITED) for rule in rules):
+        remedy = f"no rule allows {one_line(rules[0], 200)}, so make that edit yourself if it is right."
     return Ending("permission_denied", f"The agent was denied a permission, and changed nothing; {remedy}", 2)
 
 

@@ -71,9 +71,10 @@ class GoalDriver(Run):
             return Ending("oracle_disagreement", message, 2)
         if self.was_held_back(answer):
             return endings.denied(answer.denials)
-        if is_green:
+        reason = concession_in(answer.last_words)
+        if is_green and not (reason and not self.judgement.has_changed):
             return Ending("oracle_pass", "The checks pass.", is_pass=True)
-        if reason := concession_in(answer.last_words):
+        if reason:
             return Ending("agent_blocked", f"The agent cannot go on: {one_line(reason, 700)}")
         if answer.cap == "budget":
             return over_budget(self.state)

@@ -60,9 +60,11 @@ class LoopDriver(Run):
             return endings.weakened(self.weakenings) if was_weakened else None
         if self._agent == RUNNER and self.was_held_back(answer):
             return endings.denied(answer.denials)
-        if self._passes:
+        is_blocked = self._agent == RUNNER and verdict.get("verdict") == "BLOCKED"
+        # Checks that passed all along say nothing of a task that was not done.
+        if self._passes and not (is_blocked and not self.judgement.has_changed):
             return PASSED
-        if self._agent == RUNNER and verdict.get("verdict") == "BLOCKED":
+        if is_blocked:
             return Ending("agent_blocked", f"The agent cannot go on: {one_line(verdict.get('reasoning', ''), 700)}")
         return over_budget(state) if answer.cap == "budget" else None
 

@@ -13,7 +13,7 @@ from oracle_hook.gate.environment import check_environment
 
 DENIED_TOOLS = ("Edit(./.servo/**)", f"Edit(./{SERVO_ORACLE})")
 _SHELL_TIME_VARIABLE = "BASH_DEFAULT_TIMEOUT_MS"
-_BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|\n]")
+_STEP = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?!&&)[^;|\n])+|&&""")  # quoted text is never a step
 
 
 def allowed_tools(root: Path, checks: Sequence[Check]) -> list[str]:
@@ -49,8 +49,12 @@ def _rerun_rules(check: Check) -> list[str]:
 
 def _commands(root: Path, check: Check) -> Iterator[str]:
     """The host judges each step of a list by itself. The bare runner lets the agent name a few tests."""
-    yield from (step.strip() for step in _BETWEEN_COMMANDS.split(check.command))
+    yield from (step.strip() for step in _steps(check.command))
     runner = guess_runner(check.run, root / check.cwd)
     words = runner_command(check.run, runner, root / check.cwd)
     if start := runner_position(words, runner):
         yield shlex.join(words[:start])
+
+
+def _steps(command: str) -> list[str]:
+    return [step for step in _STEP.findall(command) if step != "&&"]

@@ -91,25 +91,30 @@ class PinnedGate:
         return self._adapt() if self._adapt else load_pinned_config(self._root, self._set_up)
 
     def begin(self) -> Judgement:
-        """Runs the checks. A resumed run keeps its pin, unless the user has changed the config since it ended."""
-        left = read_or_none(self._left_path)
-        if (left is None or left.get("set_up") == self._set_up) and self._read_pin():
-            self._forget_leaving()
+        """Runs the checks. A resumed run keeps its pin, but for a config that the user has edited since it ended."""
+        left, now = read_or_none(self._left_path), self._set_up
+        is_resumed = self._read_pin()
+        if is_resumed and left and now not in (left.get("set_up"), self._set_up):
+            self._set_up = now
+            same = {(check.name, check.command) for check in checks_of(self.config)}
+            self._before = {name: check for name, check in self._before.items() if (name, check.command) in same}
+            self._write_pin()
+        Path(self._left_path).unlink(missing_ok=True)
+        if is_resumed:
             return self.judge()
-        self._forget_leaving()
         config = self.config
         result = self._run(config, None)
         if result.status != "env_error" and not self._cancel.is_set():
             self._start, self._before = self._last_tree, {check.name: check for check in result.checks}
             self._note_red(result)
-            before = {name: result_record(check) for name, check in self._before.items()}
-            tree = self._start and self._start.to_record()
-            write_record(self._path, {"set_up": self._set_up, "tree": tree, "before": before})
+            self._write_pin()
         return Judgement(config, result)
 
     def judge(self) -> Judgement:
         root, config, earlier = str(self._root), self.config, self._last_tree
         change = Change(root, root, self._start, self._set_up, self._copies)
+        if change.paths and change.set_up_now == self._set_up:  # an edit there is then the user's
+            change.paths = {path: old for path, old in change.paths.items() if path not in self._set_up}
         has_changed = Litter(root).leave_out(differences(root, earlier, change.now)) != {}
         result = self._run(config, change.now)
         reported = [failure for check in self._before.values() for failure in check.failures]
@@ -130,8 +135,11 @@ class PinnedGate:
         if failures := [failure for check in result.failed_checks for failure in check.failures]:
             self._reds = [*self._reds[:1], *self._reds[1:][2 - _REMEMBERED_FAILURES :], (failures, self._last_tree)]
 
-    def _forget_leaving(self) -> None:
-        Path(self._left_path).unlink(missing_ok=True)
+    def _write_pin(self) -> None:
+        before = {name: result_record(check) for name, check in self._before.items()}
+        write_record(
+            self._path, {"set_up": self._set_up, "tree": self._start and self._start.to_record(), "before": before}
+        )
 
     def _read_pin(self) -> bool:
         record = read_or_none(self._path) or {}

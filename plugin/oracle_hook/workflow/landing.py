@@ -35,6 +35,15 @@ def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
     return commit
 
 
+def is_checkpoint_of_head(repo: Repo, candidate: Candidate) -> bool:
+    """Then the edits that landed are still uncommitted here, and the next edit would conflict with them."""
+    head, parent = (repo.commit_and_tree(name) for name in ("HEAD", f"{candidate.revision}^"))
+    if repo.is_bare or head is None or head != parent:
+        return False
+    with repo.leaving_no_trace() as reader:
+        return reader.working_tree() == candidate.own_tree
+
+
 def _checkout_of(repo: Repo, branch: str) -> Repo | None:
     for block in repo.git("worktree", "list", "--porcelain", "-z").text.split("\0\0"):
         first, *facts = block.split("\0")
