@@ -1,5 +1,6 @@
 """What the tree-sitter languages share: parsing, tokens and constant conditions."""
 
+import time
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -13,6 +14,8 @@ _NUMBERS = {"number", "int_literal", "integer_literal", "float_literal"}
 _ATOMS = _NUMBERS | {"true", "false", "null", "nil", "undefined", "boolean_literal", "rune_literal", "regex"}
 _IGNORED = {"comment", "line_comment", "block_comment", "type_annotation", "type_arguments", *",;(){}[]`"}
 _FALSY = {"false", "0", "null", "undefined", "''"}
+_ALWAYS_QUICK_BYTES = 4000
+_SECONDS_PER_BYTE = 5e-6  # of CPU; several times what sound code takes
 
 
 @cache
@@ -21,10 +24,20 @@ def _parser(package: str, grammar: str) -> Parser:
 
 
 def parse(source: str, package: str, grammar: str = "language") -> Node:
-    root = _parser(package, grammar).parse(source.encode(errors="replace")).root_node
+    parser, data = _parser(package, grammar), source.encode(errors="replace")
+    if len(data) > _ALWAYS_QUICK_BYTES and not _parses_in_time(parser, data):
+        raise Unreadable
+    root = parser.parse(data).root_node
     if root.has_error:
         raise Unreadable
     return root
+
+
+def _parses_in_time(parser: Parser, data: bytes) -> bool:
+    """Recovery from thousands of syntax errors is quadratic, so a trial run ends the input when its time is up."""
+    deadline = time.thread_time() + 0.3 + len(data) * _SECONDS_PER_BYTE
+    parser.parse(lambda at, _: data[at : at + 256] if time.thread_time() < deadline else b"")
+    return time.thread_time() < deadline
 
 
 def text(node: Node | None) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any
 
+from oracle_hook.guard import described
 from oracle_hook.guard.settings.pair import Computed
 from oracle_hook.guard.settings.tree import Tree, Unreadable, as_list
 
@@ -21,12 +22,12 @@ def exported(tree: Tree, path: str) -> Any:
     if not re.search(r"\.[cm]?[jt]s$", path):
         return tree.json(path)
     # Imported here, because most turns change no such file.
-    import tree_sitter_typescript
-    from tree_sitter import Language, Parser
+    from oracle_hook.guard.languages.syntax import parse
 
-    root = Parser(Language(tree_sitter_typescript.language_typescript())).parse(tree.text(path).encode()).root_node
-    if root.has_error:
-        raise Unreadable(path)
+    try:
+        root = parse(tree.text(path), "tree_sitter_typescript", "language_typescript")
+    except described.Unreadable:
+        raise Unreadable(path) from None
     reader, result = _Reader(path), None
     for statement in root.named_children:
         if statement.type == "export_statement" and statement.child_by_field_name("value"):
