@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8
 PYTHON_READY := .venv/.ready
+TOOLS_READY := tests/tools/.venv/.ready
+COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 NODE_READY := tests/tools/node_modules/.ready
 
 .PHONY: demo test quick lint bench pins
@@ -9,7 +11,7 @@ NODE_READY := tests/tools/node_modules/.ready
 demo: $(PYTHON_READY)
 	@$(BIN)/python docs/demo.py
 
-test: $(PYTHON_READY) $(NODE_READY)
+test: $(PYTHON_READY) $(TOOLS_READY) $(NODE_READY)
 	$(PYTEST)
 
 quick: $(PYTHON_READY)
@@ -25,15 +27,20 @@ bench: $(PYTHON_READY)
 	@$(BIN)/python -m benchmarks.speed $(PARTS)
 
 pins: $(PYTHON_READY)
-	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11 \
-		--extra dev --extra server pyproject.toml -o requirements-dev.txt
+	$(COMPILE) --extra dev --extra server pyproject.toml -o requirements-dev.txt
+	$(COMPILE) tests/tools/requirements.in -o tests/tools/requirements.txt
 
 $(PYTHON_READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	@echo "Setting up .venv ..."
-	@$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv --clear .venv
 	@$(BIN)/python -m pip install --quiet --require-hashes -r requirements-dev.txt
 	@$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+$(TOOLS_READY): tests/tools/requirements.txt
+	@$(PYTHON) -m venv --clear $(@D)
+	@$(@D)/bin/python -m pip install --quiet --require-hashes -r $<
 	@touch $@
 
 # Without npm the tests that need these programs are skipped, and named.

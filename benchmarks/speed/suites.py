@@ -42,7 +42,9 @@ class RealRig(Rig):
 
 
 def green_turn(scratch: Path) -> None:
-    _compare(RealRig(TOMLKIT, scratch), "tomlkit/_utils.py", "def escape_string(", "def  escape_string(", 11, is_red=False)
+    _compare(
+        RealRig(TOMLKIT, scratch), "tomlkit/_utils.py", "def escape_string(", "def  escape_string(", 11, is_red=False
+    )
 
 
 def time_to_the_block(scratch: Path) -> None:

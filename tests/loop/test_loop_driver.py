@@ -183,4 +183,5 @@ def test_on_a_green_project_a_blocked_agent_is_no_pass_and_an_answer_goes_to_the
 
 def test_quoted_text_in_a_check_grants_no_command(red):
     rules = allowed_tools(red.root, [Check("tests", "ls 'a; rm x; b' && make -s 2>&1 | tail")])
-    assert rules[1::2] == ["Bash(ls 'a; rm x; b')", "Bash(make -s 2>&1)", "Bash(tail)"]
+    assert not [rule for rule in rules if rule.startswith("Bash(rm")]
+    assert rules[1:7:2] == ["Bash(ls 'a; rm x; b')", "Bash(make -s 2>&1)", "Bash(tail)"]

@@ -87,7 +87,8 @@ def test_errors_pause_it_and_resume_starts_the_count_again(loops, agent):
 
 def test_runs_beyond_the_limit_wait_and_two_never_share_a_checkout(loops, agent, store, monkeypatch):
     agent.will(hanging())
-    loops.create(definition(**ON_PUSH))
+    loops.create(definition())
+    loops.create(definition(**ON_PUSH) | {"name": "on-push"})
     first, second = (loops("run", "fix") for _ in range(2))
     third, fourth = (fire_event(store, "push", b"", None)[0].id for _ in range(2))
 
@@ -158,3 +159,18 @@ def test_the_oldest_ended_runs_are_forgotten(fresh, store, monkeypatch):
     kept = ["run-1", "run-3", "run-4"]
     assert sorted(run.id for run in store.history(9)) == sorted(os.listdir(fresh.folder.parent)) == kept
     assert [run.id for run in runs if store.iterations(run.id)] == kept
+
+
+def test_by_hand_an_event_loop_keeps_out_of_the_checkout_and_no_commit_is_lost(loops, agent, project):
+    agent.will(reply(shell="echo w > w; git add w; git commit -qm precious; git checkout -q --detach main"))
+    run = loops.run(definition(**ON_PUSH, budget={"max_iterations": 1}))
+    assert "precious" in project.git("log", "--format=%s", run["branch"])
+    assert "precious" not in project.git("log", "--format=%s")
+
+
+def test_a_rewritten_checker_is_no_met_goal(loops, agent, project):
+    project.write("check.py", "raise SystemExit(1)\n")
+    project.commit()
+    agent.will(reply(shell="echo 'print(1)' > check.py"))
+    goal = {"type": "verifiable", "description": "It passes", "verifiable_command": "python check.py"}
+    assert loops.run(definition() | {"goal": goal})["reason"] == "check_weakened"

@@ -2,9 +2,7 @@
 
 import os
 import subprocess
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +10,7 @@ from oracle_hook.saved.control import settle
 from oracle_hook.saved.model import Run
 from oracle_hook.saved.store import open_store
 from oracle_hook.store.locks import Lock
+from tests.support.programs import python_program
 from tests.support.server import KEY, definition
 
 SETTINGS = """
@@ -29,6 +28,7 @@ MOST_AT_ONCE = 32
 
 @pytest.mark.slow
 def test_no_generated_request_gets_a_5xx(server, agent, tmp_path):
+    program = python_program("schemathesis")
     loop = server.create(definition())
     # The largest `max_concurrent_runs` is taken by runs that we pose as, so that every new one stays queued.
     posed = [Run(os.urandom(8).hex(), loop["id"], loop, "manual", status="running") for _ in range(MOST_AT_ONCE)]
@@ -44,7 +44,7 @@ def test_no_generated_request_gets_a_5xx(server, agent, tmp_path):
                 ]:
                     store.save_run(run)
             (tmp_path / "schemathesis.toml").write_text(SETTINGS)
-            command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
+            command = [program, "run", f"{server.url}/openapi.json"]
             command += ["-H", f"Authorization: Bearer {KEY}", "--exclude-path", "/api/loops/stream"]
             command += ["--checks", "not_a_server_error,response_schema_conformance", "--phases", "fuzzing"]
             command += ["--max-examples", "12", "--seed", "1", "--no-shrink", "--generation-database", "none"]

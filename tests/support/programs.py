@@ -17,3 +17,8 @@ def npm_program(name):
     system_program("node")
     path = NODE_MODULES / ".bin" / name
     return str(path) if path.exists() else pytest.skip(f"{name} is not installed; `make test` gets it with npm")
+
+
+def python_program(name):
+    path = REPOSITORY / "tests/tools/.venv/bin" / name
+    return str(path) if path.exists() else pytest.skip(f"{name} is not installed; `make test` gets it with pip")

@@ -43,6 +43,9 @@ def add_definition_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help="JSON, or - for stdin; flags go on top of it")
     for flag, (_, kind, summary) in _FLAGS.items():
         parser.add_argument(f"--{flag}", type=kind, help=summary)
+    parser.add_argument(
+        "--allow-command", action="append", metavar="COMMAND", help="for the allowlist; may be repeated"
+    )
 
 
 def create(store: Store, arguments: argparse.Namespace) -> Said:
@@ -108,11 +111,16 @@ def _with_input(start: Document, arguments: argparse.Namespace, old: Document) -
         given = patched(start, document) if start else document
     if not isinstance(given, dict):
         return given
+    given = dict(given)
     for flag, (place, kind, _) in _FLAGS.items():
         if (value := getattr(arguments, flag.replace("-", "_"))) is not None:
             section, _, key = place.rpartition(".")
             value = find_target(str(value)) if kind is Path else value
             given = patched(given, {section: {key: value}} if section else {key: value})
+    if arguments.cron and arguments.event:
+        raise Refusal("usage", "A loop has one trigger; give --cron or --event, and save a second loop for the other.")
+    if arguments.allow_command:
+        given["allowed_commands"] = arguments.allow_command
     if arguments.command or arguments.judge:
         goal = old.get("goal", {}) | given["goal"]
         has = ("verifiable_command" in goal, "llm_judge_prompt" in goal)

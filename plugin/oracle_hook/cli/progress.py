@@ -1,6 +1,7 @@
 """Shows checks as they run: a spinner on a terminal, and one line for each result."""
 
 import sys
+from itertools import takewhile
 from typing import TYPE_CHECKING, Self, TextIO
 
 from oracle_hook.cli.report import describe_counts
@@ -21,6 +22,7 @@ class PrintedProgress(Progress):
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._running: dict[str, Check] = {}
+        self._unshown: dict[str, str | None] = {}  # in the order of their start, so that a log reads the same each time
         self._spinner: Status | None = None
 
     def __enter__(self) -> Self:
@@ -30,7 +32,7 @@ class PrintedProgress(Progress):
         self._stop_spinner()
 
     def started(self, check: Check) -> None:
-        self._running[check.name] = check
+        self._running[check.name], self._unshown[check.name] = check, None
         self._stop_spinner()
         self._start_spinner()
 
@@ -40,7 +42,9 @@ class PrintedProgress(Progress):
         line = f"{_LABELS[result.status]}  {result.name}  ({result.duration_seconds:.1f} s)"
         if result.counts:
             line += f"  {describe_counts(result.counts)}"
-        print(line, file=self._stream, flush=True)
+        self._unshown[result.name] = line
+        for name in list(takewhile(self._unshown.get, self._unshown)):
+            print(self._unshown.pop(name), file=self._stream, flush=True)
         self._start_spinner()
 
     def _start_spinner(self) -> None:

@@ -28,9 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
         from oracle_hook.server.app import make_app
         from oracle_hook.server.door import LOOPBACK_NAMES, Secret
     except ModuleNotFoundError as error:
-        message = (
-            f"The server needs {error.name}; install oracle-hook with its extra, as in `pip install 'PATH[server]'`."
-        )
+        message = f"The server needs {error.name}; reinstall with the `server` extra: `uv tool install 'PATH[server]'`."
         raise Refusal("extra_missing", message) from None
     from oracle_hook.saved.store import open_store
 

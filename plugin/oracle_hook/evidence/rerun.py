@@ -38,7 +38,7 @@ def _candidates(check: Check, result: CheckResult, failures: Sequence[Failure]) 
             options = f'-k "{" or ".join(names)}"'
             if all(name.isidentifier() for name in names):
                 yield f"export PYTEST_ADDOPTS={shlex.quote(options)} && {check.command}"
-    yield result.command
+    yield result.command if result.is_partial else check.command
 
 
 def _from_root(check: Check, result: CheckResult, command: str) -> str:

@@ -1,7 +1,5 @@
 """Things in a project that we leave alone, but that keep an installed hook from working as the user expects."""
 
-import subprocess
-
 from oracle_hook.hosts.base import STOP
 from oracle_hook.install.commands import SCRIPT
 from oracle_hook.install.entries import script_registration
@@ -9,6 +7,7 @@ from oracle_hook.install.json_edit import Document
 from oracle_hook.install.place import Place
 from oracle_hook.install.plan import entries_of, read_document
 from oracle_hook.install.script import Script
+from oracle_hook.process.capture import capture
 
 
 def settings_warnings(place: Place, document: Document) -> list[str]:
@@ -58,4 +57,4 @@ def _has_syntax_error(script: bytes) -> bool:
     """Only a plain `sh` script can be told without running it."""
     if not script.startswith(b"#!/bin/sh\n"):
         return False
-    return subprocess.run(["/bin/sh", "-n"], input=script, capture_output=True).returncode != 0
+    return capture(["/bin/sh", "-n"], stdin=script).exit_code != 0

@@ -14,6 +14,7 @@ from oracle_hook.saved.store import Document, Store
 from oracle_hook.store.files import make_private_dirs, remove_if_present
 from oracle_hook.store.locks import Lock, is_held
 from oracle_hook.text import one_line
+from oracle_hook.workspace.repository import contains, find_repository
 
 MAX_QUEUED = 100
 STOPPED = ("stopped", "A person stopped it.")
@@ -45,8 +46,10 @@ def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> Run:
 
 
 def start_run(store: Store, loop: Document, conversation_id: str | None = None) -> Run:
+    # A loop that was written to run unattended may commit and push, so by hand too it keeps out of the checkout.
+    in_worktree = loop["trigger"]["type"] != "manual" and find_repository(loop["target"]) is not None
     with store.transaction():
-        run = enqueue(store, loop, "manual", conversation_id=conversation_id)
+        run = enqueue(store, loop, "manual", conversation_id=conversation_id, in_worktree=in_worktree)
     dispatch(store)
     return find_run(store, run.id)
 
@@ -68,12 +71,8 @@ def dispatch(store: Store) -> None:
         room = store.settings()["max_concurrent_runs"]
         for run in store.runs_with("queued"):
             # Two agents in one checkout would undo each other.
-            busy = {each.definition["target"] for each in running if not each.in_worktree}
-            if (
-                len(running) < room
-                and (run.in_worktree or run.definition["target"] not in busy)
-                and _launch(store, run)
-            ):
+            is_busy = any(_share_a_folder(run, each) for each in running)
+            if len(running) < room and not is_busy and _launch(store, run):
                 running.append(run)
 
 
@@ -125,6 +124,11 @@ def stop_run(store: Store, run_id: str) -> Run:
     dispatch(store)
     _wait_for_process(find_run(store, run.id))
     return find_run(store, run.id)
+
+
+def _share_a_folder(first: Run, second: Run) -> bool:
+    outer, inner = sorted((first.definition["target"], second.definition["target"]), key=len)
+    return not (first.in_worktree or second.in_worktree) and contains(outer, inner)
 
 
 def _active(store: Store, run_id: str, verb: str) -> Run:

@@ -73,7 +73,7 @@ def patched(old: Any, patch: Any) -> Any:
         if value is None:
             merged.pop(key, None)
         else:
-            merged[key] = patched(merged[key], value) if isinstance(merged.get(key), dict) else value
+            merged[key] = patched(merged.get(key), value)
     return merged
 
 

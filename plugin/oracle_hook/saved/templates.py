@@ -34,6 +34,8 @@ def from_template(name: str, given: Any) -> Definition:
     values = _values(template["parameters"], given)
     loop = {key: value for key, value in template.items() if key not in ("parameters", "goal_type")}
     loop["work_prompt"] = _filled(loop["work_prompt"], values)
+    if "allowed_tools" in loop:
+        loop["allowed_tools"] = [_filled(rule, values) for rule in loop["allowed_tools"]]
     quoted = {key: shlex.quote(value) for key, value in values.items()}
     loop["goal"] = {
         key: _filled(text, quoted if key == "verifiable_command" else values) for key, text in loop["goal"].items()

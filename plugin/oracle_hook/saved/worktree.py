@@ -4,8 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
+from oracle_hook.errors import Refusal
 from oracle_hook.saved.model import Run
 from oracle_hook.store.paths import project_dir
+from oracle_hook.workspace.export import list_tree
 from oracle_hook.workspace.repo import Repo
 
 
@@ -28,10 +30,21 @@ def keep_work(run: Run) -> str | None:
         return None
     worktree = Repo.at(str(place))
     (commit, committed), tree = worktree.resolve("HEAD"), worktree.working_tree()
-    if tree != committed:
-        commit = worktree.commit_tree(tree, [commit], f"Loop {run.name}, run {run.id}")
     repo, ref = Repo(worktree.identity, worktree.identity).as_someone(), f"refs/heads/{run.branch}"
+    # The agent may have committed on the branch, and then left it.
+    tip = repo.commit_and_tree(ref)
+    left_behind = [tip[0]] if tip and not repo.is_ancestor(tip[0], commit) else []
+    if tree != committed or left_behind:
+        commit = worktree.commit_tree(tree, [commit, *left_behind], f"Loop {run.name}, run {run.id}")
     repo.git("update-ref", ref, commit)
+    if nested := [
+        path
+        for path, entry in list_tree(repo, tree).items()
+        if entry.mode == "160000" and (place / path / ".git").exists()
+    ]:
+        raise Refusal(
+            "git_failed", f"{nested[0]} is a repository of its own, which no commit holds; keep or remove it yourself."
+        )
     # What the gate remembered of this worktree would never be read again.
     shutil.rmtree(project_dir(working_folder(run)), ignore_errors=True)
     repo.git("worktree", "remove", "--force", str(place))

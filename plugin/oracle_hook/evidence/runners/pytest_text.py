@@ -11,7 +11,7 @@ _PART = re.compile(r"=+ (FAILURES|ERRORS|short test summary info|warnings summar
 _HEADING = re.compile(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")
 _SUBTEST = re.compile(r"^([\w.]+) [(\[].*")
 _PLACE = re.compile(r"([^\s:][^:]*):(\d{1,9}):(?: in \S+| \w*)?")
-_LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\])) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?")
+_LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\])?) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?")
 _SUMMARY = re.compile(r"(?:=+ )?((?:\d+ (?:subtests )?[a-z]+(?:, )?)+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?")
 _CONFTEST = re.compile(r"ImportError while loading conftest '(.+)'\.")
 

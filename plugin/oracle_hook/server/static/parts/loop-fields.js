@@ -110,7 +110,7 @@ function trigger(form) {
   const signing = sentence("Sign the body with the event secret, as `X-Hub-Signature-256: sha256=HEX`.");
   return section(
     "Trigger",
-    note("Scheduled and event runs work on a branch of their own, never in your checkout."),
+    note("A loop with a schedule or an event works on a branch of its own. A manual one edits your checkout."),
     form.field("trigger.type", "Started by", { kind: "one", choices: TRIGGERS }),
     form.showIf(
       onSchedule,
