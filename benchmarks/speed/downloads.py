@@ -28,6 +28,8 @@ PACKAGING = RealProject(
 
 def fetch_project(project: RealProject) -> Path:
     """Its sdist, with its own environment and an editable install."""
+    CACHE.mkdir(exist_ok=True)
+    (CACHE / "pytest.ini").write_text("[pytest]\n")  # or a project with no settings of its own would get ours
     root = CACHE / f"{project.name}-{project.version}"
     if not (root / ".venv/ready").exists():
         wanted = f"{project.name}=={project.version}"

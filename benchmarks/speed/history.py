@@ -76,7 +76,7 @@ def _page(client: httpx.Client, path: str) -> Timed:
     answer = client.get(path)
     seconds = time.perf_counter() - started
     expect(len(answer.json()["runs"]) == PAGE, "the page is full")
-    return Timed(seconds, 0, 0, "")
+    return Timed(seconds, 0, "")
 
 
 def _visit(client: httpx.Client, number: int) -> list[httpx.Response]:

@@ -1,8 +1,9 @@
 """Times commands against each other."""
 
-import os
+import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -13,7 +14,6 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Timed:
     seconds: float
-    peak_mb: float  # of the largest process
     exit_code: int
     output: str
 
@@ -27,12 +27,19 @@ def timed(command: str, cwd: Path, env: Mapping[str, str], stdin: str = "") -> T
         child = subprocess.Popen(
             ["/bin/sh", "-c", command], cwd=cwd, env=env, stdin=given, stdout=output, stderr=subprocess.DEVNULL
         )
-        _, status, usage = os.wait4(child.pid, 0)
+        child.wait()
         seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
-        peak_mb = usage.ru_maxrss / (1 << (20 if os.uname().sysname == "Darwin" else 10))
-        return Timed(seconds, peak_mb, child.returncode, output.read().decode(errors="replace"))
+        return Timed(seconds, child.returncode, output.read().decode(errors="replace"))
+
+
+def printing_peak_memory(command: str) -> str:
+    """In MB, of its largest process. From a small interpreter, since a child starts with its parent's figure."""
+    unit = 1 << (20 if sys.platform == "darwin" else 10)
+    code = (
+        f"import os, sys; print(os.wait4(os.posix_spawn('/bin/sh', sys.argv[1:], os.environ), 0)[2].ru_maxrss / {unit})"
+    )
+    return shlex.join([sys.executable, "-I", "-S", "-c", code, "sh", "-c", command])
 
 
 def interleaved(cases: Mapping[str, Callable[[], Timed]], rounds: int) -> dict[str, Timed]:

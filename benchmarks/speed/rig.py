@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.speed.downloads import fetch_peer
@@ -23,12 +24,13 @@ class Rig:
         path = os.pathsep.join([*map(str, tools), os.defpath, os.environ["PATH"]])
         self.env = {"HOME": str(self.home), "PATH": path, "CLAUDE_PROJECT_DIR": str(root), "LANG": "C.UTF-8"}
         self.session, self.turn = 0, 0
+        self.wrap: Callable[[str], str] = str  # what a hook's command is run through
         if (root / ".git").exists():  # an interrupted run may have left a break
-            self.must("git checkout -q .")
+            self.run("git checkout -q .")
         for name in (".git", ".servo", ".claude", ".constraintloop"):
             shutil.rmtree(root / name, ignore_errors=True)
         self.must("git init -q")
-        self.must(f"oracle-hook init --no-run --check tests={shlex.quote(command)}")
+        self.must(f"oracle-hook init . --no-run --check tests={shlex.quote(command)}")
         config = root / ".servo/oracle.toml"
         config.write_text(config.read_text().replace("timeout = 45", "timeout = 540"))
         self.must("oracle-hook install")
@@ -57,7 +59,9 @@ class Rig:
     def _send(self, settings: str, event: str, **fields: object) -> Timed:
         command = json.loads((self.root / settings).read_text())["hooks"][event][0]["hooks"][0]["command"]
         ids = {"session_id": f"session-{self.session}", "prompt_id": str(self.turn)}
-        return self.run(command, json.dumps({"hook_event_name": event, "cwd": str(self.root), **ids, **fields}))
+        return self.run(
+            self.wrap(command), json.dumps({"hook_event_name": event, "cwd": str(self.root), **ids, **fields})
+        )
 
     def last_decision(self) -> str:
         return str(json.loads(self.must("oracle-hook log --json --limit 1").output)["entries"][-1]["why"])

@@ -43,7 +43,7 @@ class RealRig(Rig):
 
 def green_turn(scratch: Path) -> None:
     _compare(
-        RealRig(TOMLKIT, scratch), "tomlkit/_utils.py", "def escape_string(", "def  escape_string(", 11, is_red=False
+        RealRig(TOMLKIT, scratch), "tomlkit/_utils.py", "def escape_string(", "def  escape_string(", 15, is_red=False
     )
 
 

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from benchmarks.speed.measure import Timed, header, interleaved, row
+from benchmarks.speed.measure import Timed, header, interleaved, printing_peak_memory, row
 from benchmarks.speed.rig import FLOOR, PEERS, Rig, expect
 
 ROUNDS = 41
@@ -38,7 +38,8 @@ def quiet_turns(scratch: Path) -> None:
         cases = {"floor": cases["floor"], "peer": lambda rig=rig: rig.stop(PEERS)}
         its_floor, peer = interleaved(cases, PEER_ROUNDS).values()
         ratios = [f"{each.seconds / floor.seconds:.2f}" for each in (start, stop)]
-        memory = f"{max(start.peak_mb, stop.peak_mb):.0f} MB"
+        rig.wrap = printing_peak_memory
+        memory = f"{max(float(send().output) for send in (rig.prompt, rig.stop)):.0f} MB"
         row(f"{files:,}", f"{floor.seconds * 1000:.0f} ms", *ratios, memory, f"{peer.seconds / its_floor.seconds:.0f}")
 
 
@@ -61,7 +62,7 @@ def after_many_turns(scratch: Path) -> None:
 
 def _turn(rig: Rig) -> Timed:
     start, stop = rig.prompt(), rig.stop()
-    return Timed(start.seconds + stop.seconds, stop.peak_mb, stop.exit_code, stop.output)
+    return Timed(start.seconds + stop.seconds, stop.exit_code, stop.output)
 
 
 def _state_files(rig: Rig) -> list[Path]:

@@ -1,28 +1,17 @@
 """Shows the guard what the turn did."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from importlib import import_module
 
 from oracle_hook.config.set_up import bytes_of
 from oracle_hook.gate.change import Change
 from oracle_hook.gate.file_changes import file_changes
-from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard import model as guard
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.contents import read_now
 from oracle_hook.workspace.litter import Litter
 from oracle_hook.workspace.tree import Tree
-
-
-class LoadGuardMeanwhile(Progress):
-    """The guard is a third of what we import, and is not needed until the checks have run."""
-
-    def waiting(self) -> None:
-        time.sleep(0.01)  # lets the check's thread start its process first
-        import_module("oracle_hook.guard.inspect")
 
 
 class Guarding:

@@ -7,7 +7,7 @@ from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.change import Change
 from oracle_hook.gate.concession import concession_in
-from oracle_hook.gate.guarding import Guarding, LoadGuardMeanwhile
+from oracle_hook.gate.guarding import Guarding
 from oracle_hook.gate.recorded_run import RecordedRun
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.baseline import Baseline
@@ -15,6 +15,7 @@ from oracle_hook.hook.call import Call, Place, Reply
 from oracle_hook.hook.hint import write_hint
 from oracle_hook.hook.history import log_decision
 from oracle_hook.hook.likely_first import LikelyFirst
+from oracle_hook.hook.meanwhile import LoadMeanwhile, validate_payload
 from oracle_hook.hook.notices import write_notice
 from oracle_hook.hook.said import Said, SentBlock, digest, signature_of
 from oracle_hook.hook.session import Session
@@ -23,11 +24,9 @@ from oracle_hook.hook.time_limit import gate_time_limit
 from oracle_hook.hook.turn import Turn
 from oracle_hook.hook.until_green import strict_config, write_report
 from oracle_hook.hook.verdict import Verdict
-from oracle_hook.hosts.base import InvalidPayload
 from oracle_hook.likely.leads import Leads
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.until_green import Cycle
-from oracle_hook.validation import schema_problem
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.litter import Litter
 
@@ -36,8 +35,6 @@ class Judge:
     def __init__(
         self, call: Call, place: Place, session: Session, turn: Turn, change: Change, cycle: Cycle | None
     ) -> None:
-        if problem := schema_problem(f"{call.host.name}-stop", call.payload):
-            raise InvalidPayload(problem)
         self._call, self._place, self._session, self._turn, self._change = call, place, session, turn, change
         self._blocks: int = session.state["blocks"]
         self._said = Said.read(session.folder, self._blocks)
@@ -54,6 +51,7 @@ class Judge:
             verdict = self._find_verdict()
         except Refusal as refusal:
             verdict = Verdict(self._config, GateResult("env_error", reason=refusal.reason, message=refusal.message))
+        validate_payload(self._call)
         decision, mode = self._decide(verdict), verdict.config.hook.mode
         hint = (
             write_hint(verdict, self._cycle.iterations + 1 if self._cycle else None)
@@ -112,7 +110,7 @@ class Judge:
 
         leads = Leads(Path(root), change.start, change.now, change.paths, turn.copies)
         shortcut = LikelyFirst(config, run.memory, leads, baseline.latest, blocks)
-        result = run.run(seconds, LoadGuardMeanwhile(), advice, reuse=cycle is None, shortcut=shortcut)
+        result = run.run(seconds, LoadMeanwhile(), advice, reuse=cycle is None, shortcut=shortcut)
         self._tree_after = run.tree
 
         standings = judge(result) if result.status == "below_threshold" else []

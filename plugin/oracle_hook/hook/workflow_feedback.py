@@ -6,11 +6,10 @@ from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import harmless
 from oracle_hook.hook.call import Call
 from oracle_hook.hook.hint import MAX_HINT_CHARACTERS
+from oracle_hook.hook.meanwhile import validate_payload
 from oracle_hook.hook.time_limit import seconds_before_the_host_gives_up
-from oracle_hook.hosts.base import InvalidPayload
 from oracle_hook.process.cancel import Cancel, cancel_on_signals
 from oracle_hook.text import clip, one_line
-from oracle_hook.validation import schema_problem
 from oracle_hook.workflow.admission import current_receipt
 from oracle_hook.workflow.answers import run_details
 from oracle_hook.workflow.authority import open_authority
@@ -27,8 +26,7 @@ _RULES = (
 
 def feedback_for(call: Call, root: str) -> str | None:
     """None when the work tree has a receipt."""
-    if problem := schema_problem(f"{call.host.name}-stop", call.payload):
-        raise InvalidPayload(problem)
+    validate_payload(call)
     try:
         outcome = _check(call, Repo.at(root)) if call.arguments.workflow == "check" else _verify(Repo.at(root))
     except Refusal as refusal:

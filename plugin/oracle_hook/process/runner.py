@@ -150,6 +150,8 @@ def _pump(pipes: selectors.BaseSelector, wait_seconds: float) -> bool:
     for key, _ in ready:
         if chunk := os.read(key.fd, _CHUNK_BYTES):
             key.data(chunk)
+            if chunk.endswith(b".") and len(chunk) < 100:
+                time.sleep(wait_seconds / 2)  # waking for each of a runner's dots would slow the runner down
         else:
             pipes.unregister(key.fileobj)
     return bool(ready)

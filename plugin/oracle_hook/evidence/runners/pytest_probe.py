@@ -62,6 +62,7 @@ class _Run:
         self._outcomes: dict[str, Outcome | None] = {}  # None while the test runs
         self._failures: dict[str, Failure] = {}
         self._errors: dict[str, Failure] = {}
+        self._files: dict[str, str] = {}  # from the runner's root -> from the project's
 
     def read(self, file: Path) -> Evidence | None:
         finish = None
@@ -109,8 +110,9 @@ class _Run:
         if self._prefix == ".":
             return node
         file, separator, name = node.partition("::")
-        path = os.path.normpath(os.path.join(self._root, file))
-        return os.path.relpath(path, os.path.normpath(self._places.where.root.resolve())) + separator + name
+        if file not in self._files:
+            self._files[file] = os.path.relpath(os.path.join(self._root, file), self._places.where.root.resolve())
+        return self._files[file] + separator + name
 
     def _failure(self, node: str, message: str, frames: list[Any], line: int | None) -> Failure:
         if absent := _NO_FIXTURE.search(message):  # the rest lists every other fixture
