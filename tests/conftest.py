@@ -26,6 +26,8 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(_REAL_HOME / ".rustup")))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # Our own environment's plugins would nearly double the start of each pytest that a test runs.
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio")
     (scratch / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
     return scratch
 
@@ -42,3 +44,8 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("TESTS_MAY_NOT_SKIP"):
         report.outcome, report.longrepr = "failed", f"TESTS_MAY_NOT_SKIP is set, but: {report.longrepr}"
     return report
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait on a process or a time-out."""
+    return (os.cpu_count() or 1) + 1

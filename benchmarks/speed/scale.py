@@ -7,8 +7,8 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from benchmarks.guard_scale import seconds as guard_seconds
 from benchmarks.speed.downloads import PACKAGING, fetch_project
+from benchmarks.speed.guard_cost import seconds as guard_seconds
 from benchmarks.speed.measure import header, row, timed
 from benchmarks.speed.rig import Rig, expect
 from oracle_hook.evidence.model import Where

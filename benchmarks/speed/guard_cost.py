@@ -1,4 +1,4 @@
-"""Shows how the guard's cost grows with the number of changed files. Every test file is renamed and edited."""
+"""The guard's CPU time for a number of changed files. Every test file is renamed and edited."""
 
 import time
 
@@ -28,11 +28,3 @@ def seconds(count: int, language: str | None) -> float:
     started = time.process_time()
     inspect_turn(turn)
     return time.process_time() - started
-
-
-if __name__ == "__main__":
-    print("| changed files | 1,000 | 10,000 | ratio |\n|---|---:|---:|---:|")
-    for title, language in (("source", None), ("Python tests", "py"), ("TypeScript tests", "ts")):
-        seconds(10, language)  # imports
-        small, large = seconds(1000, language), seconds(10_000, language)
-        print(f"| {title} | {small:.3f} s | {large:.3f} s | {large / small:.1f} |")
