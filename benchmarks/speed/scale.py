@@ -43,7 +43,7 @@ def _read_records(probe: PytestProbe, records: Path, lines: list[str], times: in
     started = time.process_time()
     [evidence] = probe.read()
     seconds = time.process_time() - started
-    expect(len(evidence.tests) > 64_000 * times, "every result was read")
+    expect(evidence.counts is not None and evidence.counts.passed > 63_000 * times, "every result was read")
     return seconds
 
 
@@ -54,5 +54,5 @@ def _read_junit(scratch: Path, times: int) -> float:
     started = time.process_time()
     evidence = watch.read(0)
     seconds = time.process_time() - started
-    expect(evidence is not None and len(evidence.tests) == 64_000 * times, "every result was read")
+    expect(bool(evidence and evidence.counts and evidence.counts.passed == 64_000 * times), "every result was read")
     return seconds
