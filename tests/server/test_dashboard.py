@@ -13,7 +13,7 @@ from oracle_hook.saved.store import open_store
 from tests.support.host import HostSession
 from tests.support.programs import system_program
 from tests.support.server import KEY, definition, serving, signature
-from tests.support.stand_in import StandIn, reply
+from tests.support.stand_in import reply
 from tests.workflow.rig import REVIEW, Flow, report
 
 pytestmark = pytest.mark.slow
@@ -68,20 +68,6 @@ def browser(tmp_path_factory):
     program, env = system_program("chromium"), {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("web"))}
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, env=env)
-
-
-@pytest.fixture
-def agent(tmp_path, monkeypatch):
-    stand_in = StandIn(tmp_path / "agent")
-    monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")
-    return stand_in
-
-
-@pytest.fixture
-def server(project, agent):
-    project.commit()
-    with serving(project.root) as started:
-        yield started
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from oracle_hook.config.load import load_config
 from oracle_hook.config.model import Config
 from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
-from oracle_hook.hook.plugin import note_plugin_turn
+from oracle_hook.hook.plugin import note_turn_before_opt_in
 from oracle_hook.hosts import sessions_around
 from oracle_hook.hosts.base import STOP
 from oracle_hook.install.changes import Change
@@ -116,7 +116,7 @@ def _opt_in(place: Place, arguments: argparse.Namespace) -> int:
         return 0
     if not is_opted_in(place):
         for host, session in sessions_around():  # the turn in which this is typed began without us
-            note_plugin_turn(str(place.root), host, session, is_opted_in=False)
+            note_turn_before_opt_in(str(place.root), host, session)
     change_opt_in(place, True)
     lines = [f"oracle-hook: the plugin guards {place.root} for you, from the next turn.", f"  listed in {place.name}"]
     lines += [place.host.trust_step] if place.host.trust_step else []

@@ -3,9 +3,9 @@
 import os
 
 from oracle_hook.hosts.base import TURN_START, Event
-from oracle_hook.store.files import remove_if_present
 from oracle_hook.store.opt_ins import opted_in_projects
 from oracle_hook.store.paths import data_dir, file_name_for
+from oracle_hook.store.pruning import keep_newest
 from oracle_hook.store.records import read_or_none, write_if_possible
 from oracle_hook.workspace.locate import workspace_for
 from oracle_hook.workspace.repository import contains
@@ -26,14 +26,14 @@ def guarded_project(handler: str, host: str, event: Event, cwd: str) -> str | No
     if is_new_turn:
         write_if_possible(path, {"turn": event.turn, "projects": projects})
         if not record:
-            _forget_old_sessions(os.path.dirname(path))
+            keep_newest(os.path.dirname(path), KEPT_SESSIONS, slack=KEPT_SESSIONS // 2)
     return _innermost(projects, cwd)
 
 
-def note_plugin_turn(root: str, host: str, session: str, is_opted_in: bool) -> None:
+def note_turn_before_opt_in(root: str, host: str, session: str) -> None:
     """For a turn that began unseen. A record stands, or opting out and in again would switch a turn's check off."""
     if read_or_none(path := _turn_path(host, session)) is None:
-        projects = [other for other in opted_in_projects() if other != root] + [root] * is_opted_in
+        projects = [other for other in opted_in_projects() if other != root]
         write_if_possible(path, {"turn": None, "projects": projects})
 
 
@@ -61,13 +61,3 @@ def _innermost(projects: list[str], cwd: str) -> str | None:
 def _turn_path(host: str, session: str) -> str:
     identity = f"{host}-{session}"
     return os.path.join(data_dir(), "plugin-turns", file_name_for(identity, identity))
-
-
-def _forget_old_sessions(folder: str) -> None:
-    try:
-        paths = [os.path.join(folder, name) for name in os.listdir(folder)]
-        if len(paths) > KEPT_SESSIONS * 1.5:
-            for path in sorted(paths, key=os.path.getmtime)[:-KEPT_SESSIONS]:
-                remove_if_present(path)
-    except OSError:
-        pass  # another session is doing the same
