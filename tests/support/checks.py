@@ -8,6 +8,7 @@ from oracle_hook.evidence.rerun import rerun_command
 from oracle_hook.gate.check_run import run_check
 from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.logs import RunLogs
+from oracle_hook.text import plain
 
 
 def run(project, command, **settings):
@@ -27,8 +28,8 @@ def failure(result, id):
 
 
 def rerun(project, result, *ids, **settings):
-    """The rerun command for those failures, and what it prints in a plain shell."""
+    """The rerun command for those failures, and what it prints in a shell, less the colours that `CI` turns on."""
     command = rerun_command(Check("tests", result.command, **settings), result, [failure(result, id) for id in ids])
     ran = subprocess.run(command, shell=True, cwd=project.root, capture_output=True, text=True)
     assert ran.returncode != 0, command
-    return command, ran.stdout + ran.stderr
+    return command, plain(ran.stdout + ran.stderr)
