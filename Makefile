@@ -6,15 +6,15 @@ TOOLS_READY := tests/tools/.venv/.ready
 COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 NODE_READY := tests/tools/node_modules/.ready
 
-.PHONY: demo test quick lint bench pins
+.PHONY: demo test quick lint bench pins bytecode
 
 demo: $(PYTHON_READY)
 	@$(BIN)/python docs/demo.py
 
-test: $(PYTHON_READY) $(TOOLS_READY) $(NODE_READY)
+test: bytecode $(TOOLS_READY) $(NODE_READY)
 	$(PYTEST)
 
-quick: $(PYTHON_READY)
+quick: bytecode
 	$(PYTEST) -q -m "not slow"
 
 lint: $(PYTHON_READY)
@@ -30,17 +30,21 @@ pins: $(PYTHON_READY)
 	$(COMPILE) --extra dev --extra server pyproject.toml -o requirements-dev.txt
 	$(COMPILE) tests/tools/requirements.in -o tests/tools/requirements.txt
 
+# The tests start the tool thousands of times; under PYTHONDONTWRITEBYTECODE each start would compile it again.
+bytecode: $(PYTHON_READY)
+	@$(BIN)/python -m compileall -q plugin/oracle_hook
+
 $(PYTHON_READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	@echo "Setting up .venv ..."
 	@$(PYTHON) -m venv --clear .venv
-	@$(BIN)/python -m pip install --quiet --no-compile --require-hashes -r requirements-dev.txt
+	@$(BIN)/python -m pip install --quiet --require-hashes -r requirements-dev.txt
 	@$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	@touch $@
 
 $(TOOLS_READY): tests/tools/requirements.txt
 	@$(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/python -m pip install --quiet --no-compile --require-hashes -r $<
+	@$(@D)/bin/python -m pip install --quiet --require-hashes -r $<
 	@touch $@
 
 # Without npm the tests that need these programs are skipped, and named.
