@@ -54,8 +54,12 @@ class CheckResult:
     failed_only_alone: list[str] = field(default_factory=list)  # ids that failed among a few tests, and not among all
     remarks: list[str] = field(default_factory=list)  # on how it was run, for the user
     log: str | None = None  # the full output, relative to the project
-    reason: str | None = None  # for a missing check: the code, and the sentence
-    message: str | None = None
+    reason: str | None = None  # why it is missing, as a code
+    message: str | None = None  # the same as a sentence; for a failed check, that the time then ran out
+
+    @property
+    def failed_then_timed_out(self) -> bool:
+        return self.status == "failed" and self.message is not None
 
     def to_json(self) -> dict[str, Any]:
         document = {

@@ -1,7 +1,11 @@
 """Checks side by side, and `needs`."""
 
+from threading import Thread
+
 import pytest
 
+from oracle_hook.config.model import Check, Config
+from oracle_hook.gate.run import run_gate
 from tests.support.host import HostSession
 
 
@@ -58,3 +62,19 @@ def test_checks_tied_by_needs_are_reused_together_or_not_at_all(project):
 def test_wrong_needs(project, needs, snapshot):
     project.configure(logs("build"), logs("tests", needs=needs))
     assert project.check()["message"] == snapshot
+
+
+def test_an_interrupt_as_a_check_starts_ends_that_check(project, monkeypatch):
+    threads = []
+
+    class Interrupted(Thread):
+        def start(self):
+            super().start()
+            threads.append(self)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("oracle_hook.gate.schedule.Thread", Interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_gate(project.root, Config([Check("tests", "sleep 20; touch outlived")]), 60)
+    threads[0].join()
+    assert not (project.root / "outlived").exists()

@@ -111,7 +111,7 @@ class RecordedRun:
 
 def _with_the_rest(ran: CheckResult, old: CheckResult) -> CheckResult:
     """A run that did not come to every test leaves what was known of the others standing."""
-    if not (ran.is_partial or ran.message):  # a failed check has a message only after a time-out
+    if not (ran.is_partial or ran.failed_then_timed_out):
         return ran
     seen = ran.tests.keys() | {failure.id for failure in ran.failures}
     failures = [*ran.failures, *(failure for failure in old.failures if failure.id and failure.id not in seen)]

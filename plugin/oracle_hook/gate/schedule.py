@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 
 from oracle_hook.config.model import Check, Config
@@ -12,6 +13,8 @@ from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.shortcut import Shortcut, run_with_shortcut
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import NOT_NEEDED, CheckResult
+
+_WAKE_SECONDS = 0.2
 
 
 class Progress:
@@ -49,17 +52,24 @@ class Schedule:
                     thread.start()
                     running[check.name] = thread
                 self._progress.waiting()
-                if isinstance(result := self._ended.get(), BaseException):
-                    raise result
+                result = self._next_result()
                 results[result.name] = result
                 del running[result.name]
                 self._progress.finished(result)
         finally:
-            for name in running:
-                self._contexts[name].cancel.set()
+            for context in self._contexts.values():  # an interrupt may come before a thread is listed as running
+                context.cancel.set()
             for thread in running.values():
                 thread.join()
         return [results[check.name] for check in self._config.checks]
+
+    def _next_result(self) -> CheckResult:
+        """A signal that comes just before a wait is handled only after it, so no wait is long."""
+        while True:
+            with suppress(Empty):
+                if isinstance(result := self._ended.get(timeout=_WAKE_SECONDS), BaseException):
+                    raise result
+                return result
 
     def _work(self, check: Check, needs: list[CheckResult]) -> None:
         try:
@@ -80,7 +90,8 @@ class Schedule:
             result = run_with_shortcut(context, check, self._shortcut, lambda: self._cancel_slow_checks(check))
         else:
             result = run_check(context, check)
-        return not_run if context.cancel.is_set() and (result.message or result.status == "missing") else result
+        is_unfinished = result.failed_then_timed_out or result.status == "missing"
+        return not_run if context.cancel.is_set() and is_unfinished else result
 
     def _cancel_slow_checks(self, but: Check) -> None:
         """The short ones finish, so that the agent hears of their failures in the same block."""

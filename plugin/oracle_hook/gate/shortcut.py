@@ -69,7 +69,7 @@ def _failing(part: CheckResult, stage: Stage) -> CheckResult | None:
     failures = [failure for failure in part.failures if failure.id]
     if stage.narrowing.shown:
         part = replace(part, command=stage.narrowing.shown)
-        if not part.runner and not part.message:
+        if not part.runner and not part.failed_then_timed_out:
             failures = [each for each in part.failures if not any(w in each.message.lower() for w in _FOUND_NO_TESTS)]
     if part.status != "failed" or not failures:
         return None
