@@ -3,9 +3,11 @@
 import pytest
 
 from oracle_hook.gate.outcome import failing_score
+from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import Counts
 from tests.support.checks import places, run
 from tests.support.host import stable
+from tests.support.programs import system_program
 from tests.support.samples import PYTEST
 
 ONE_OF_TWO = "def test_good():\n    pass\n\ndef test_bad():\n    assert 3 == 4\n"
@@ -62,6 +64,34 @@ def test_time_outs(project):
     )
     result = run(project, "python -m unittest", timeout=2)
     assert (result.status, result.counts) == ("failed", Counts(1, 1, 0))
+
+
+@pytest.mark.slow
+def test_go_gives_up_what_it_held_back_when_the_time_runs_out(project):
+    system_program("go")
+    header = 'package p\nimport ("os"; "testing"; "time")\n'
+    waits = 't.Log("begun"); os.WriteFile("../begun", nil, 0o644); time.Sleep(time.Hour)'
+    project.write("go.mod", "module m\n")
+    project.write(
+        "a/a_test.go",
+        f"""{header}func TestOk(t *testing.T) {{}}
+        func TestBad(t *testing.T) {{ if os.Getenv("BAD") != "" {{ t.Error("got 3") }} }}
+        func TestSlow(t *testing.T) {{ {waits} }}""",
+    )
+    project.write("b/b_test.go", 'package p\nimport "testing"\nfunc TestLater(t *testing.T) {}\n')
+
+    def run_until_it_hangs(**env):
+        """Ended as a time-out would end it, however long the build takes."""
+        begun, cancel = project.root / "begun", Cancel()
+        begun.unlink(missing_ok=True)
+        cancel.is_set = begun.exists
+        return run(project, "go test -p 2 ./...", cancel=cancel, env=env)
+
+    result = run_until_it_hangs(BAD="1")
+    assert (result.status, places(result), result.ran_to_end) == ("failed", {"m/a.TestBad": ("a/a_test.go", 4)}, False)
+    result = run_until_it_hangs()
+    assert (result.status, result.reason, result.failures) == ("missing", "timeout", [])
+    assert " passed, and the rest did not run" in result.message
 
 
 def test_reports(project):

@@ -8,12 +8,13 @@ from oracle_hook.evidence.rerun import rerun_command
 from oracle_hook.gate.check_run import run_check
 from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.logs import RunLogs
+from oracle_hook.process.cancel import Cancel
 from oracle_hook.text import plain
 
 
-def run(project, command, **settings):
+def run(project, command, cancel=None, **settings):
     return run_check(
-        RunContext(project.root, time.monotonic() + 200, "allow more", RunLogs(project.root)),
+        RunContext(project.root, time.monotonic() + 200, "allow more", RunLogs(project.root), cancel or Cancel()),
         Check("tests", command, **settings),
     )
 

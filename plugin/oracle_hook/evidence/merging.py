@@ -17,6 +17,7 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
         merged.tests.update((renamed.get(id, id), outcome) for id, outcome in part.tests.items())
         merged.failures += [replace(f, id=renamed[f.id]) if f.id in renamed else f for f in part.failures]
         merged.cut_off = merged.cut_off or part.cut_off
+        merged.bad_exits |= part.bad_exits
     if counts := [part.counts for part in parts if part.counts]:
         merged.counts = Counts(*(sum(getattr(c, name) for c in counts) for name in ("passed", "failed", "skipped")))
     if runs := [part for part in parts if part.runner or part.counts]:

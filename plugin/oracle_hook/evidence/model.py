@@ -19,6 +19,7 @@ class Evidence:
     ran_to_end: bool = False
     runner: str | None = None
     cut_off: Failure | None = None  # the runner died: a failure, unless it was we who stopped it
+    bad_exits: set[str] = field(default_factory=set)  # ids of failures that our stopping it would also cause
 
 
 @dataclass(frozen=True)

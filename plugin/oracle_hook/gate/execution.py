@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from oracle_hook.evidence.commands import guess_runner
 from oracle_hook.evidence.excerpt import OutputEnd
 from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.runners.pytest_probe import PytestProbe
@@ -41,7 +42,15 @@ def execute(
 
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
     with closing(log), closing(PytestProbe(where, env)) as probe:
-        finished = run(argv, cwd=where.cwd, env=probe.env, timeout=timeout, output=deliver, cancel=context.cancel)
+        finished = run(
+            argv,
+            cwd=where.cwd,
+            env=probe.env,
+            timeout=timeout,
+            output=deliver,
+            cancel=context.cancel,
+            reporter="go" if guess_runner(command, where.cwd) == "go" else None,
+        )
         recorded = probe.read()
     printed = output.finish()
     # pytest's text matters only for a run that the plugin did not reach.

@@ -23,7 +23,7 @@ def gather(execution: Execution, report: Evidence | None = None, runner: str | N
     evidence = merge(parts)
     if execution.finished.timed_out:
         evidence.ran_to_end, evidence.cut_off = False, None
-        evidence.failures = [failure for failure in evidence.failures if failure.id]
+        evidence.failures = [each for each in evidence.failures if each.id and each.id not in evidence.bad_exits]
         if not evidence.failures and not evidence.tests:
             _read_progress(evidence, execution.output_end, runner)
     return evidence

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -24,6 +24,7 @@ class _Process(NamedTuple):
     parent: int
     group: int
     environment: bytes
+    name: bytes
 
 
 def ask_to_stop(mark: str, group: int) -> bool:
@@ -43,41 +44,61 @@ def kill(mark: str, group: int) -> None:
         _send(family, signal.SIGKILL)
 
 
+def kill_below(name: str, group: int) -> None:
+    """Kills all that the group's program of that name has started, and leaves it running."""
+    processes = _processes()
+    named = {process.pid for process in processes if (process.group, process.name) == (group, name.encode())}
+    children = [process.pid for process in processes if process.parent in named]
+    _send(_with_descendants(children, processes), signal.SIGKILL)
+
+
 def kill_group(group: int) -> None:
     if group > 0:
         with suppress(OSError):
             os.killpg(group, signal.SIGKILL)
 
 
-def _send(pids: set[int], number: int) -> None:
+def _send(pids: list[int], number: int) -> None:
     for pid in pids:
         with suppress(OSError):
             os.kill(pid, number)
 
 
-def _family(mark: str, group: int) -> set[int]:
-    children = defaultdict(list)
-    pending = []
-    for process in _from_proc() if os.path.exists("/proc/self/stat") else _from_ps():
-        children[process.parent].append(process.pid)
+def _family(mark: str, group: int) -> list[int]:
+    def is_ours(process: _Process) -> bool:
         marked = MARK_VARIABLE.encode() in process.environment and mark.encode() in process.environment
-        if marked or (group > 0 and process.group == group):
-            pending.append(process.pid)
-    family: set[int] = set()
+        return marked or (group > 0 and process.group == group)
+
+    processes = _processes()
+    return _with_descendants([process.pid for process in processes if is_ours(process)], processes)
+
+
+def _with_descendants(pids: list[int], processes: list[_Process]) -> list[int]:
+    """Those given come first, so that a test is gone before it can fail for the loss of its child."""
+    children = defaultdict(list)
+    for process in processes:
+        children[process.parent].append(process.pid)
+    found: dict[int, None] = {}
+    pending = deque(pids)
     while pending:
-        pid = pending.pop()
-        if pid not in family and pid != os.getpid():
-            family.add(pid)
+        pid = pending.popleft()
+        if pid not in found and pid != os.getpid():
+            found[pid] = None
             pending += children[pid]
-    return family
+    return list(found)
+
+
+def _processes() -> list[_Process]:
+    return list(_from_proc() if os.path.exists("/proc/self/stat") else _from_ps())
 
 
 def _from_proc() -> Iterator[_Process]:
-    for name in filter(str.isdigit, os.listdir("/proc")):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         # The name of the program, in brackets, may hold anything; the fields follow the last bracket.
-        fields = _read(f"/proc/{name}/stat").rpartition(b")")[2].split()
+        start, _, rest = _read(f"/proc/{pid}/stat").rpartition(b")")
+        fields, name = rest.split(), start.partition(b"(")[2]
         if fields and fields[0] != b"Z":
-            yield _Process(int(name), int(fields[1]), int(fields[2]), _read(f"/proc/{name}/environ"))
+            yield _Process(int(pid), int(fields[1]), int(fields[2]), _read(f"/proc/{pid}/environ"), name)
 
 
 def _from_ps() -> Iterator[_Process]:
@@ -87,7 +108,8 @@ def _from_ps() -> Iterator[_Process]:
         for line in subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True).stdout.splitlines():
             fields = line.split(None, 4)
             if len(fields) == 5 and b"".join(fields[:3]).isdigit() and not fields[3].startswith(b"Z"):
-                yield _Process(int(fields[0]), int(fields[1]), int(fields[2]), fields[4])
+                name = os.path.basename(fields[4].split()[0])
+                yield _Process(int(fields[0]), int(fields[1]), int(fields[2]), fields[4], name)
 
 
 def _read(path: str) -> bytes:

@@ -49,11 +49,13 @@ def run(
     cancel: Cancel | None = None,
     stdin: bytes = b"",
     is_agent: bool = False,
+    reporter: str | None = None,
 ) -> Finished:
     """Streams stdout to `output`, and stderr to `errors` or, in order, to `output` too.
 
     Setting `cancel` ends it as a time-out would. Raises OSError when the program cannot be started.
     An agent is first interrupted, so that it records what it spent, and nothing that it started outlives it.
+    `reporter` names a program that prints a child's output only once that ends, so a time-out ends its children first.
     """
     mark = os.urandom(8).hex()
     started = time.monotonic()
@@ -78,6 +80,9 @@ def run(
                 if timed_out and is_agent:
                     child.send_signal(signal.SIGINT)
                     _pump_until_exit(child, pipes, time.monotonic() + _AGENT_SECONDS)
+                elif timed_out and reporter:
+                    reaper.kill_below(reporter, child.pid)
+                    _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
                 if (timed_out or is_agent) and reaper.ask_to_stop(mark, child.pid):
                     _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
                     reaper.kill(mark, child.pid)

@@ -76,6 +76,7 @@ class GoReader:
         self._tally = Tally("go")
         self._packages: dict[str, _Package] = {}  # only -json mixes several; text uses the key ""
         self._building = ""
+        self._bad_exits: set[str] = set()
         self._seen = self._verbose = self._incomplete = False
 
     def read_line(self, line: str) -> None:
@@ -116,6 +117,8 @@ class GoReader:
             details = package.details.get(package.current, Details())
             message = details.message or "the package's tests exited with an error"
             self._tally.add_error(self._places.failure(name, message, details.frames, "error"))
+            if not package.panicked and len(self._bad_exits) < MAX_FAILURES:
+                self._bad_exits.add(name)
             self._incomplete = True
 
     @cached_property
@@ -141,6 +144,7 @@ class GoReader:
         if not (self._seen or self._tally.failures):
             return None
         evidence = self._tally.evidence(names_all_tests=self._verbose, ran_to_end=not self._incomplete)
+        evidence.bad_exits = self._bad_exits
         if not self._verbose:
             evidence.counts = None  # without -v, go does not say how many passed
         return evidence
