@@ -143,6 +143,19 @@ def test_edits_made_on_the_branch_itself_land_and_leave_it_clean(flow):
     assert (flow.git("show", "main:new.txt"), flow.git("status", "--porcelain")) == ("new\n", "")
 
 
+def test_landing_never_drops_a_version_that_is_only_staged(flow):
+    flow.git("switch", "-q", "main")
+    flow.write("app.txt", "good, staged\n")
+    flow.git("add", "app.txt")
+    flow.write("app.txt", "good, edited\n")
+    revision, base = flow.approved(), flow.tip()
+    assert "app.txt" in flow.refused("checkout_dirty", "land", revision)
+    assert (flow.git("show", ":app.txt"), flow.tip()) == ("good, staged\n", base)
+    flow.git("add", "app.txt")
+    flow.ok("land", revision)
+    assert (flow.git("show", "main:app.txt"), flow.git("status", "--porcelain")) == ("good, edited\n", "")
+
+
 def test_landing_a_checkpoint_says_how_to_catch_up_and_a_second_receipt_can_be_approved(flow):
     flow.configure()
     flow.write("app.txt", "good, and better\n")

@@ -1,6 +1,7 @@
 """Moves the branch, by compare-and-swap."""
 
 from oracle_hook.errors import Refusal
+from oracle_hook.text import one_line
 from oracle_hook.workflow.admission import CHECK_AGAIN
 from oracle_hook.workflow.candidate import tip_of
 from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
@@ -55,6 +56,7 @@ def _checkout_of(repo: Repo, branch: str) -> Repo | None:
 def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[str]:
     with checkout.leaving_no_trace() as reader:
         if reader.working_tree() == tree:  # its own checkpoint is landing
+            _refuse_to_unstage(checkout, base, tree)
             return ["read-tree", "--reset", tree]
     checkout.attempt("update-index", "-q", "--refresh")
     if (trial := checkout.attempt("read-tree", "-n", "-m", "-u", base, tree)).exit_code:
@@ -64,3 +66,15 @@ def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[str]
             "commit or stash them, or switch branch there.",
         )
     return ["read-tree", "-m", "-u", base, tree]
+
+
+def _refuse_to_unstage(checkout: Repo, base: str, tree: str) -> None:
+    """A staged version that is neither the old one nor the one that lands is kept nowhere else."""
+    words = ("diff-index", "--cached", "--ita-invisible-in-index", "--diff-filter=d", "--name-only", "-z")
+    staged, unlike_landing = (set(checkout.git(*words, each).text.split("\0")) for each in (base, tree))
+    if names := one_line(", ".join(sorted(staged & unlike_landing - {""})), 400):
+        raise Refusal(
+            "checkout_dirty",
+            f"{checkout.folder} has another version of {names} staged, which landing would drop; "
+            "keep it with `git stash store $(git stash create)` if you want it, then `git add` the file.",
+        )
