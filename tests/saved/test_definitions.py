@@ -83,6 +83,13 @@ def test_a_circle_is_refused_on_create_and_on_edit(loops):
     assert "b -> a -> b" in loops.refused("definition_invalid", "edit", "b", loops.file(closing))
 
 
+def test_a_loop_to_start_that_does_not_exist_is_pointed_out(loops):
+    said = loops.text("create", loops.file(definition("a", on_complete=["start_loop:b"])))
+    assert "There is no loop b for it to start" in said
+    loops.create(definition("b"))
+    assert "no loop" not in loops.text("edit", "a", loops.file({"description": "First"}))
+
+
 def test_an_unattended_loop_needs_a_repository(loops, tmp_path):
     loop = definition(target=str(tmp_path), trigger={"type": "action", "action_event": "push"})
     assert "git repository" in loops.refused("definition_invalid", "create", loops.file(loop))

@@ -17,7 +17,8 @@ ON_PR = {"trigger": {"type": "action", "action_event": "pr.opened"}}
 def test_definitions_settings_and_templates(server):
     loop = assert_valid("loop-definition", server.create(definition()))
     path = f"/api/loops/{loop['id']}"
-    assert server.call("POST", "/api/loops", definition(), 409)["reason"] == "loop_exists"
+    taken = server.call("POST", "/api/loops", definition(), 409)
+    assert (taken["reason"], taken["field"]) == ("loop_exists", "name")
     assert server.call("PATCH", path, {"goal": {"type": "hybrid"}}, 422)["field"] == "goal.llm_judge_prompt"
     changed = server.call("PATCH", path, {"budget": {"max_iterations": 3}})
     assert changed["budget"] == loop["budget"] | {"max_iterations": 3}

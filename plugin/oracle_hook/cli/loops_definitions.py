@@ -13,7 +13,7 @@ from typing import Any
 from oracle_hook.documents import read_document
 from oracle_hook.errors import Refusal
 from oracle_hook.saved import catalogue, templates
-from oracle_hook.saved.definition import patched
+from oracle_hook.saved.definition import chained_names, patched
 from oracle_hook.saved.store import Document, Store
 from oracle_hook.text import one_line
 from oracle_hook.workspace.locate import find_target
@@ -54,14 +54,14 @@ def create(store: Store, arguments: argparse.Namespace) -> Said:
     if not given:
         raise Refusal("usage", "Give a JSON file, flags or --template; see `oracle-hook loops create --help`.")
     loop = catalogue.create_loop(store, given, find_target("."))
-    return loop, f"Saved {_describe(loop)}\nTo start it: oracle-hook loops run {loop['name']}"
+    return loop, f"{_saved(store, loop)}\nTo start it: oracle-hook loops run {loop['name']}"
 
 
 def edit(store: Store, arguments: argparse.Namespace) -> Said:
     old = catalogue.find_loop(store, arguments.loop)
     patch = _with_input({}, arguments, old)
     loop = catalogue.update_loop(store, old["id"], patch) if patch or arguments.file else _edit_by_hand(store, old)
-    return loop, f"Saved {_describe(loop)}"
+    return loop, _saved(store, loop)
 
 
 def list_loops(store: Store, arguments: argparse.Namespace) -> Said:
@@ -143,6 +143,13 @@ def _edit_by_hand(store: Store, old: Document) -> Document:
         raise Refusal(refusal.reason, f"{refusal.message} Your edit is kept in {draft.name}.") from None
     os.unlink(draft.name)
     return loop
+
+
+def _saved(store: Store, loop: Document) -> str:
+    """A loop may name one that is yet to be made, so a misspelt name is only pointed out."""
+    unknown = [name for name in chained_names(loop) if store.loop(name) is None]
+    notes = [f"There is no loop {name} for it to start; create it, or correct `on_complete`." for name in unknown]
+    return "\n".join([f"Saved {_describe(loop)}", *notes])
 
 
 def _describe(loop: Document) -> str:

@@ -63,7 +63,7 @@ def _save(store: Store, given: Any, target: str, old: Document) -> Document:
         raise Refusal("too_many", f"There are {MAX_LOOPS:,} loops, which is the limit; delete one.")
     loop = checked(given, target, store.settings()["default_execution_sandbox"], others)
     if loop["name"] in others:
-        raise Refusal("loop_exists", f"`name` is taken by another loop; choose another, or edit {loop['name']}.")
+        raise Invalid("name", f"is taken by another loop; choose another, or edit {loop['name']}", "loop_exists")
     ours = {"schema_version": 1, "id": old["id"], "created_at": old["created_at"], "updated_at": timestamp()}
     store.save_loop(ours | loop, first_tick(loop, time.time()))
     return find_loop(store, old["id"])

@@ -24,8 +24,8 @@ _HOSTS = {"claude-native": "claude", "claude": "claude", "anthropic": "claude", 
 
 
 class Invalid(Refusal):
-    def __init__(self, field: str, problem: str) -> None:
-        super().__init__("definition_invalid", f"`{field}` {problem}." if field else f"The definition {problem}.")
+    def __init__(self, field: str, problem: str, reason: str = "definition_invalid") -> None:
+        super().__init__(reason, f"`{field}` {problem}." if field else f"The definition {problem}.")
         self.field = field
 
 

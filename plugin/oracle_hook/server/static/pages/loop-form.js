@@ -60,9 +60,7 @@ function loopForm(loop) {
     const request = saved.id
       ? call("PATCH", `/api/loops/${saved.id}`, changes(saved.entries, entries))
       : call("POST", "/api/loops", filledIn(entries));
-    const answer = await request.catch((error) => {
-      throw error.reason === "loop_exists" ? Object.assign(error, { field: "name" }) : error;
-    });
+    const answer = await request;
     saved = { id: answer.id, entries };
     return answer;
   }
