@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 
@@ -13,10 +12,7 @@ from tests.support.stand_in import StandIn
 
 @pytest.fixture(autouse=True)
 def agent(home, monkeypatch):
-    """In every test, so that none can reach a real CLI."""
-    stand_in = StandIn(home / "stand-in")
-    monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")
-    yield stand_in
+    yield StandIn(home / "stand-in").first_on_path(monkeypatch)
     stop_every_run()
 
 

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from tests.support.server import serving
@@ -8,10 +6,7 @@ from tests.support.stand_in import StandIn
 
 @pytest.fixture(autouse=True)
 def agent(home, monkeypatch):
-    """In every test, so that none can reach a real CLI."""
-    stand_in = StandIn(home / "stand-in-agent")
-    monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")
-    return stand_in
+    return StandIn(home / "stand-in-agent").first_on_path(monkeypatch)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Puts a stand-in for an agent CLI on PATH, and builds events in the shape of Claude Code's stream."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -20,6 +21,11 @@ class StandIn:
             (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             (folder / name).chmod(0o755)
         self.will(reply())
+
+    def first_on_path(self, monkeypatch):
+        """So that no test can reach a real CLI."""
+        monkeypatch.setenv("PATH", f"{self.folder}{os.pathsep}{os.environ['PATH']}")
+        return self
 
     def will(self, *calls, version=VERSION):
         (self.folder / "plan.json").write_text(json.dumps({"version": version, "calls": calls}))

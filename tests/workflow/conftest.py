@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from tests.support.stand_in import StandIn
@@ -13,8 +11,6 @@ def flow(project):
 
 @pytest.fixture(autouse=True)
 def reviewer(tmp_path, monkeypatch):
-    """First on PATH, so that no test here can reach a real `claude`."""
-    stand_in = StandIn(tmp_path / "reviewer")
+    stand_in = StandIn(tmp_path / "reviewer").first_on_path(monkeypatch)
     stand_in.will(report())
-    monkeypatch.setenv("PATH", f"{stand_in.folder}{os.pathsep}{os.environ['PATH']}")
     return stand_in

@@ -11,6 +11,7 @@ from oracle_hook.agents.base import Answer, Request
 from oracle_hook.agents.call import call_with_retries
 from oracle_hook.config.model import Check, Config
 from oracle_hook.errors import Refusal
+from oracle_hook.gate.environment import OUR_SECRETS
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.loop import endings
 from oracle_hook.loop.engine import INTERRUPTED, Ending
@@ -31,7 +32,6 @@ from oracle_hook.text import clip, one_line
 
 GOAL_MET = Ending("goal_met", "The goal is met.", is_pass=True)
 _SUB_AGENT_TOOLS = ("Agent", "Task", "Workflow")
-_OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
 
 
 class SavedJob:
@@ -159,7 +159,7 @@ class SavedJob:
         return Request(prompt, self._root, model=self._model, on_activity=self._recorder.act)
 
     def _ask(self, request: Request) -> Answer:
-        request = replace(request, env={**request.env, **{name: "" for name in _OUR_SECRETS if name in os.environ}})
+        request = replace(request, env={**request.env, **{name: "" for name in OUR_SECRETS if name in os.environ}})
         return call_with_retries(load_agent(self._host), request, agent_time_limit(), self._cancel, self._spent)
 
     def _spent(self, answer: Answer) -> None:
