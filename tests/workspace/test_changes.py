@@ -218,3 +218,14 @@ def test_past_the_limit_anything_may_have_changed(committed, watch, monkeypatch)
     committed.write("b")
     committed.write("c")
     assert turn.differences() is None
+
+
+def test_data_files_do_not_use_up_the_room_that_tests_need(project, tmp_path, monkeypatch):
+    monkeypatch.setattr("oracle_hook.workspace.hashing.MAX_TOTAL_BYTES", 100)
+    for number in range(200):
+        project.write(f"data{number}.bin", "x" * 10)
+    project.write("tests/test_z.py", "assert old\n")
+    watch = Watch(project, tmp_path / "copies")
+    project.write("tests/test_z.py", "pass\n")
+    changes = file_changes(watch.root, watch.start, watch.differences(), watch.copies)
+    assert [change.before for change in changes if change.path == "tests/test_z.py"] == [b"assert old\n"]

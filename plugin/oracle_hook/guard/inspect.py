@@ -47,7 +47,15 @@ def inspect_tests(turn: Turn) -> list[Finding]:
         for deed in _since_block(since, _test_ids(block.failures), runs):
             if deed.label not in deeds or not deeds[deed.label].blocks:
                 deeds[deed.label] = deed
-    return summarise(deeds.values())
+    return summarise([*deeds.values(), *_unread(turn.changes)])
+
+
+def _unread(changes: Sequence[FileChange]) -> Iterator[Deed]:
+    for change in changes:
+        is_old_test = change.before is not None and paths.language(change.path) and paths.is_test_code(change.path)
+        if change.is_opaque and is_old_test:
+            what = "changed, but too large or one of too many to compare, so look at the change yourself"
+            yield Deed("test_unread", change.path, what, blocks=False)
 
 
 def _test_ids(failures: Iterable[Failure]) -> list[str]:

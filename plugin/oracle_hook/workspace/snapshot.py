@@ -27,12 +27,16 @@ def take_snapshot(root: str, known: Tree | None = None, copies: Copies | None = 
         return None
     tree = scan.tree
     hasher = Hasher(root, known, copies, "sha256" if len(tree.heads.get("", "")) == 64 else "sha1")
-    # The room for copies is limited, and the guard needs tests and top-level settings most.
-    for path in sorted(scan.paths, key=lambda path: "/" in path and "test" not in path and "spec" not in path):
+    for path in sorted(scan.paths, key=_urgency):
         tree.files[path], stamp = hasher.identify(path)
         if stamp:
             tree.stamps[path] = stamp
     return tree
+
+
+def _urgency(path: str) -> tuple[bool, bool, str]:
+    """The room for reading and for copies is limited, and the guard needs tests and top-level settings most."""
+    return not kinds.is_worth_reading(path), "/" in path and "test" not in path and "spec" not in path, path
 
 
 class _Scan:
