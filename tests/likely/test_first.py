@@ -281,3 +281,11 @@ def test_a_retry_in_the_shortcut_is_reported(turn):
     turn.begin({"name": "tests", "run": PYTEST, "retries": 1}, files=PYTHON | {"test_calc.py": flaky})
     turn.edit("a + b", "b + a")
     assert "Flaky, passed on a retry: test_calc.py::test_add" in turn.stop().notice
+
+
+def test_the_limit_on_a_quick_commands_files_counts_only_its_own(turn, project):
+    turn.begin({"name": "tests", "run": "true", "paths": ["*.py"], "quick": "! grep -H BAD {files}"})
+    for number in range(1001):
+        project.write(f"docs/{number}.md")
+    turn.edit("a + b", "BAD")
+    assert "Rerun: ! grep -H BAD calc.py\n" in turn.stop().block

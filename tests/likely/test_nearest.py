@@ -137,3 +137,13 @@ def test_any_text_has_an_outline_and_equals_itself(text):
 )
 def test_a_command_with_its_own_filter(runner, filtered, plain):
     assert (has_own_filter(runner, filtered.split()), has_own_filter(runner, plain.split())) == (True, False)
+
+
+def test_a_large_source_folder_does_not_crowd_the_tests_out(project, monkeypatch):
+    monkeypatch.setattr("oracle_hook.likely.sources.MAX_FILES", 5)
+    files = [f"{folder}{number}.py" for folder in ("pkg/a", "tests/test_a") for number in range(10)]
+    files += ["pkg/core.py", "tests/test_core.py"]
+    for name in files:
+        project.write(name)
+    read = Sources(str(project.root), "python", files, {"pkg/core.py"}).texts
+    assert list(read) == ["pkg/core.py", "tests/test_core.py", "pkg/a0.py", "tests/test_a0.py", "pkg/a1.py"]

@@ -21,14 +21,22 @@ class Leads:
         self._start, self._now, self._changed, self._copies = start, now, changed, copies
 
     @cached_property
+    def changed_paths(self) -> list[str]:
+        return sorted(self._since[1])
+
+    @cached_property
     def changes(self) -> list[FileChange]:
-        """With no record of the turn's start, whatever is not committed."""
-        start, changed = self._start, self._changed
-        if start is None or changed is None:
-            start = Tree()
-            start.heads = self._now.heads if self._now else {}
-            changed = differences(str(self.root), start, self._now) or {}
+        start, changed = self._since
         return file_changes(str(self.root), start, changed, self._copies) if len(changed) <= _MOST_CHANGES else []
+
+    @cached_property
+    def _since(self) -> tuple[Tree, Differences]:
+        """With no record of the turn's start, whatever is not committed."""
+        if self._start is not None and self._changed is not None:
+            return self._start, self._changed
+        start = Tree()
+        start.heads = self._now.heads if self._now else {}
+        return start, differences(str(self.root), start, self._now) or {}
 
     @cached_property
     def files(self) -> set[str]:

@@ -8,11 +8,10 @@ from oracle_hook.guard import paths
 from oracle_hook.guard.languages import decode
 from oracle_hook.guard.model import FileChange
 from oracle_hook.likely.outline import Definition, changed_definitions, outline
-from oracle_hook.likely.sources import Sources
+from oracle_hook.likely.sources import Sources, subject_of
 
 _MAX_HOPS = 4
 _FILE_ONLY = _MAX_HOPS + 1
-_TEST_MARKS = re.compile(r"^test_?|[._-](?:tests?|spec)$")
 _TEST_FILE = {
     "python": re.compile(r"(?:^|/)test[^/]*$|_test\.py$"),
     "javascript": re.compile(r"[._-](?:test|spec)\.\w+$|(?:^|/)(?:__tests__|tests?)/"),
@@ -34,9 +33,8 @@ class Candidate:
 
 def nearest_tests(sources: Sources, changes: Sequence[FileChange]) -> list[Candidate]:
     changed = {change.path for change in changes}
-    subjects = {paths.stem(path) for path in changed}
-    namesakes = {path for path in sources.texts if _TEST_MARKS.sub("", paths.stem(path)).lstrip("_") in subjects}
-    namesakes |= {path for path in sources.texts if "_" + _TEST_MARKS.sub("", paths.stem(path)) in subjects}
+    subjects = {paths.stem(path).lstrip("_") for path in changed}
+    namesakes = {path for path in sources.texts if subject_of(path) in subjects}
     distances = dict.fromkeys(namesakes, 1) | sources.import_distances(changed)
     distances = {path: distance for path, distance in distances.items() if path in sources.texts}
     is_test_file = _TEST_FILE[sources.language].search

@@ -4,12 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import filterfalse, zip_longest
 
 from oracle_hook.guard import paths
 from oracle_hook.guard.languages import decode
 from oracle_hook.workspace.contents import read_now
 
-# In a larger project, the files in the folders nearest to the change are read.
+# In a larger project, the tests and the other files that are nearest to the change are read, in equal numbers.
 MAX_FILES = 3000
 MAX_TOTAL_BYTES = 32 << 20
 _MAX_DISTANCE = 4
@@ -19,6 +20,7 @@ _IMPORTS = {
     "javascript": re.compile(r"""(?:from|import|require|mock)[ (]{0,3}["'][^"'\n]{1,300}"""),
     "go": re.compile(r"^import (?:\([^)]{0,5000}|.*)", re.MULTILINE),
 }
+_TEST_MARKS = re.compile(r"^test_?|[._-](?:tests?|spec)$")
 _WORD = re.compile(r"[\w-]+")
 
 
@@ -26,9 +28,7 @@ class Sources:
     def __init__(self, root: str, language: str, all_paths: Iterable[str], changed: Collection[str]) -> None:
         self.language = language
         self.texts: dict[str, str] = {}
-        near = {folder for path in changed for folder in _folders_of(path)}
-        own = [path for path in all_paths if paths.language(path) == language]
-        own.sort(key=lambda path: (path not in changed, -sum(folder in near for folder in _folders_of(path)), path))
+        own = _nearest_first([path for path in all_paths if paths.language(path) == language], changed)
         room = MAX_TOTAL_BYTES
         for path in own[:MAX_FILES]:
             if room > 0 and (content := read_now(root, path)) is not None:
@@ -67,6 +67,23 @@ class Sources:
         if self.language == "go" or stem in _FOLDER_STANDS_FOR:
             return [paths.file_name(folder), f"{folder}/", stem]
         return [stem]
+
+
+def _nearest_first(own: list[str], changed: Collection[str]) -> list[str]:
+    folders = {folder for path in changed for folder in _folders_of(path)}
+    subjects = {subject_of(path) for path in changed}
+
+    def remoteness(path: str) -> tuple[bool, int, str]:
+        return subject_of(path) not in subjects, -sum(folder in folders for folder in _folders_of(path)), path
+
+    others = sorted((path for path in own if path not in changed), key=remoteness)
+    in_turn = zip_longest(filter(paths.is_test_code, others), filterfalse(paths.is_test_code, others))
+    return [*sorted(path for path in own if path in changed), *(path for pair in in_turn for path in pair if path)]
+
+
+def subject_of(path: str) -> str:
+    """The same for a file and for the tests that are named after it."""
+    return _TEST_MARKS.sub("", paths.file_name(path).rpartition(".")[0]).lstrip("_")
 
 
 def _folders_of(path: str) -> list[str]:

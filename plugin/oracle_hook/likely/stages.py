@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(r"""(["']?)\{files\}\1""")
 
 def quick_stage(check: Check, leads: Leads) -> Narrowing | None:
     """The user's own short command, on the changed files."""
-    present = [change.path for change in leads.changes if change.after is not None]
+    present = [path for path in leads.changed_paths if os.path.isfile(leads.root / path)]
     if not check.paths:  # a runner that is given a README fails
         present = [path for path in present if paths.is_source(path) or paths.is_test_code(path)]
     files = [os.path.relpath(f"/{path}", f"/{check.cwd}") for path in inputs_among(check, present)]
