@@ -25,7 +25,11 @@ _RULES = {
 def schema_problem(schema_name: str, document: object) -> str | None:
     """The most telling violation, on one line, or None when the document is valid."""
     error = _worst(schema_name, document)
-    return None if error is None else one_line(f"{error.json_path}: {error.message}", 200)
+    if error is None:
+        return None
+    # jsonschema's sentence begins with the whole value, so for a long one the cause would be cut off.
+    rule = _RULES[str(error.validator)] if error.validator in ("maxItems", "maxLength") else None
+    return one_line(f"{error.json_path}: {rule.format(error.validator_value) if rule else error.message}", 200)
 
 
 def field_problem(schema_name: str, document: object) -> tuple[str, str] | None:

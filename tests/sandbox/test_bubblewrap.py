@@ -68,7 +68,13 @@ def test_the_time_limit_ends_everything_that_it_started(isolated):
 @pytest.mark.parametrize("script", ["dd if=/dev/zero of=/dev/null bs=48M count=1", "head -c 48M /dev/zero > /tmp/big"])
 def test_the_memory_limit(isolated, script):
     assert isolated(script, limits=Limits(memory_mb=96)).has_passed
-    assert not isolated(script, limits=Limits(memory_mb=32)).has_passed
+    done = isolated(script, limits=Limits(memory_mb=32))
+    assert not done.has_passed and "`limits.memory_mb`" in done.failures[-1].message
+
+
+def test_a_variable_too_long_for_the_system_is_the_recipes_fault(isolated):
+    with pytest.raises(Refusal, match="`env` is too long"):
+        isolated("true", env={"LONG": "x" * 3_000_000})
 
 
 def test_the_output_limit_fails_a_command_that_would_pass(isolated):

@@ -170,3 +170,36 @@ def test_the_store_survives_a_kill_at_every_write(flow):
         flow.no("approval_missing", "land", "HEAD")
     assert configures > 5 and checks > 5
     flow.ok("land", "HEAD")
+
+
+@pytest.mark.parametrize(("limit", "most"), [("MAX_BYTES", 1000), ("MAX_FILES", 5)])
+def test_a_work_tree_past_a_limit_is_refused_before_anything_is_stored(flow, monkeypatch, limit, most):
+    flow.configure()
+    monkeypatch.setattr(f"oracle_hook.workspace.export.{limit}", most)
+    flow.write("build/big", "x" * 1000)
+    flow.write("build/small")
+    before = contents(flow.root)
+    assert "of them in build" in flow.refused("tree_too_large", "check")
+    assert contents(flow.root) == before
+
+
+def test_a_file_counts_with_the_size_that_its_filter_gives_it(flow, monkeypatch):
+    flow.configure()
+    monkeypatch.setattr("oracle_hook.workspace.export.MAX_BYTES", 1000)
+    flow.git("config", "filter.pointer.clean", "cksum")
+    flow.write(".gitattributes", "big filter=pointer\n")
+    flow.write("big", "x" * 2000)
+    flow.ok("check")
+
+
+def test_the_copy_goes_whatever_the_command_left_in_it(flow, monkeypatch, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    flow.ok("require", flow.definition(command_step("deep", f"mkdir -p {'d/' * 1500} && chmod 0 d/d")))
+    flow.ok("check")
+    assert list(scratch.iterdir()) == []
+
+
+def test_too_many_steps_are_refused_with_the_limit(flow):
+    steps = [command_step(f"step{number}", "true") for number in range(65)]
+    assert "must have at most 64 items" in flow("require", flow.definition(*steps))["message"]

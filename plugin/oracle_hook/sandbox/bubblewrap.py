@@ -1,5 +1,6 @@
 """bubblewrap: new namespaces in which only the system's programs, the declared folders and the tree exist."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -42,6 +43,8 @@ class Bubblewrap:
                 f"`{one_line(program, 100)}` is not found in the sandbox; add its folder to the recipe's `read_only`, "
                 "and to PATH in its `env`.",
             )
+        if os.strerror(errno.E2BIG) in done.complaint:
+            raise Refusal("recipe_invalid", "The recipe's `env` is too long for the system; put long values in a file.")
         if done.exit_code:
             raise Refusal(
                 "backend_missing", f"bubblewrap cannot start ({done.complaint}); allow unprivileged user namespaces."

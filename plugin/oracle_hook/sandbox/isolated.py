@@ -22,6 +22,8 @@ BACKENDS: dict[str, Backend] = {"bubblewrap": BUBBLEWRAP, "docker": Container("d
 # A command may exit so too, but then the output does not begin with the engine's complaint.
 _ENGINE_EXITS = (125, 126, 127)
 _ENGINE_COMPLAINT = re.compile(r"(?:(?:time=|WARN).*\n)*(?:Error: |docker: )")
+_KILLED = (-9, 137)
+_OUT_OF_MEMORY = re.compile(r"(?i)MemoryError|No space left on device|out of memory|memory exhausted|cannot allocate")
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,15 @@ def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> Isolated:
         raise Refusal(
             "backend_missing", f"{recipe.backend} could not run the image ({one_line(end.text[-400:], 400)}); fix that."
         )
-    limit = f"its limit of {limits.seconds:g} s" if finished.timed_out else None
-    limit = f"its limit of {limits.output_mb:g} MiB of output" if room < 0 else limit
+    limit = f"its limit of {limits.seconds:g} s (`limits.seconds`)" if finished.timed_out else None
+    limit = f"its limit of {limits.output_mb:g} MiB of output (`limits.output_mb`)" if room < 0 else limit
     evidence = merge(reader.finish())
     failures = evidence.failures
     if limit or (finished.exit_code and not failures):
         why = f"It was stopped at {limit}." if limit else end.summary or f"It exited with {finished.exit_code}."
+        failures = [*failures, Failure(None, why)]
+    if not limit and (finished.exit_code in _KILLED or _OUT_OF_MEMORY.search(end.text)):
+        why = f"It may have met its limit of {limits.memory_mb:,} MiB of memory or /tmp (`limits.memory_mb`)."
         failures = [*failures, Failure(None, why)]
     has_passed = finished.exit_code == 0 and not limit
     return Isolated(

@@ -15,7 +15,7 @@ from oracle_hook.process.cancel import Cancel
 from oracle_hook.sandbox.isolated import BACKENDS, run_isolated
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.saved.definition import Definition
-from oracle_hook.workspace.export import exported
+from oracle_hook.workspace.export import exported, refuse_large_work_tree
 from oracle_hook.workspace.kinds import TOOL_FOLDERS
 from oracle_hook.workspace.repo import Repo
 from oracle_hook.workspace.repository import find_repository
@@ -52,6 +52,7 @@ def _copy_of(folder: str) -> Iterator[Path]:
     if find_repository(folder):
         with Repo.at(folder).leaving_no_trace() as repo:
             inside = os.path.relpath(folder, repo.folder)
+            refuse_large_work_tree(repo, inside)
             with exported(repo, repo.working_tree() + ("" if inside == "." else f":{inside}")) as copy:
                 yield copy
     else:

@@ -4,6 +4,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.text import one_line
 from oracle_hook.workflow.authority import Authority
 from oracle_hook.workflow.model import Candidate, NotQualified, Requirement, Subject
+from oracle_hook.workspace.export import refuse_large_work_tree
 from oracle_hook.workspace.repo import Repo
 
 
@@ -34,6 +35,7 @@ def checkpoint(repo: Repo) -> str:
     """A commit of the work tree as it is: HEAD, if that is the same. No ref, index or file changes."""
     if repo.is_bare:
         raise Refusal("usage", f"{repo.folder} is bare, so it has no work tree; name a commit with --rev.")
+    refuse_large_work_tree(repo)
     (head, head_tree), tree = repo.resolve("HEAD"), repo.working_tree()
     if tree == head_tree:
         return head

@@ -168,9 +168,10 @@ class _Check:
 
 def _refuse_unless_passed(run: Run) -> None:
     if run.status == "unknown":
+        causes = "".join(f" {each['message']}" for each in run.steps if each.get("reason") == "review_outcome_unknown")
         raise NotQualified(
             "review_outcome_unknown",
-            f"A review call of run {run.id} was cut off, so its outcome is unknown, and it is not sent again.",
+            f"The outcome of a review call of run {run.id} is unknown, and it is not sent again.{causes}",
             f"A person runs `oracle-hook workflow cancel . {run.id}`, and then checks again.",
         )
     if run.status == "failed":

@@ -162,6 +162,8 @@ class _Pins:
         if entry is None or not entry.is_file:
             raise Refusal("file_not_committed", f"{path} is not a file on {self._branch}; commit it there first.")
         if entry.size > most_bytes:
-            raise Refusal(too_large, f"{path} has {entry.size:,} bytes, and the limit is {most_bytes:,}; shorten it.")
+            other_way = ", or raise `skill_bytes` in a custom graph" if too_large == "review_too_large" else ""
+            cause = f"{path} has {entry.size:,} bytes, and the limit is {most_bytes:,}"
+            raise Refusal(too_large, f"{cause}; shorten it{other_way}.")
         self.files[path] = entry.object_id
         return read_entry(self._repo, entry)

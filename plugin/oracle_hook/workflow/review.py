@@ -66,7 +66,9 @@ class Review:
                 break
         stopping = [finding for finding in result["findings"] if finding["severity"] != "note"]
         if not problem and result["unvisited"]:
-            problem = "review_incomplete", f"The review left out {one_line(', '.join(result['unvisited']), 300)}."
+            is_spent = len(result["dispatches"]) >= limits["dispatches"]
+            why = f", and its limit of {limits['dispatches']} `dispatches` is used up" if is_spent else ""
+            problem = "review_incomplete", f"The review left out {one_line(', '.join(result['unvisited']), 300)}{why}."
         if stopping and (not problem or problem[0] == "review_incomplete"):
             problem = "review_findings", "The review has findings."
         result["status"] = "failed" if problem else "passed"
@@ -108,10 +110,10 @@ class Review:
         }
         dispatch |= {"usage": usage, "models_answered": answer.models, "stop_reason": answer.trouble or "completed"}
         if answer.trouble in ("timeout", "interrupted") or (answer.trouble == "failed" and not answer.result):
-            return (
-                "review_outcome_unknown",
-                f"The review call was cut off ({one_line(answer.detail, 300) or answer.trouble}).",
-            )
+            why = one_line(answer.detail, 300) or answer.trouble
+            if answer.trouble == "timeout":
+                why = f"at the step's limit of {self._step['limits']['seconds']:g} `seconds`"
+            return "review_outcome_unknown", f"The review call was cut off ({why})."
         dispatch["state"] = "settled"
         self._save()
         if answer.trouble in _NOT_ANSWERED or answer.result.get("terminal_reason") == "api_error":

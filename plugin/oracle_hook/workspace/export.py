@@ -1,19 +1,23 @@
 """Reads a git tree's exact bytes. `git archive` and a checkout would obey the tree's own attributes and filters."""
 
 import os
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from oracle_hook.errors import Refusal
+from oracle_hook.process.capture import capture
+from oracle_hook.text import one_line
 from oracle_hook.workspace.repo import Repo
 
 MAX_FILES = 200_000
 MAX_BYTES = 2 << 30
+_REMOVAL_SECONDS = 600
 _LINK, _SUBMODULE = "120000", "160000"
+_NO_FILTER = ("unspecified", "unset")
 
 
 class Entry(NamedTuple):
@@ -40,15 +44,36 @@ def read_entry(repo: Repo, entry: Entry) -> bytes:
     return repo.git("cat-file", "blob", entry.object_id).output
 
 
+def refuse_large_work_tree(repo: Repo, folder: str = ".") -> None:
+    """From the sizes alone, before git spends minutes on storing what could never be copied."""
+    sizes = {}
+    for path in repo.git("ls-files", "-z", "-co", "--exclude-standard", "--", folder).text.split("\0")[:-1]:
+        with suppress(OSError):
+            sizes[path] = os.lstat(os.path.join(repo.folder, path)).st_size
+    if sum(sizes.values()) > MAX_BYTES:  # what a filter such as Git LFS stores may be far smaller
+        facts = repo.git("check-attr", "--stdin", "-z", "filter", stdin=os.fsencode("\0".join(sizes))).text.split("\0")
+        sizes |= {path: 0 for path, value in zip(facts[::3], facts[2::3], strict=False) if value not in _NO_FILTER}
+    _refuse_past_the_limits(sizes)
+
+
+def _refuse_past_the_limits(sizes: Mapping[str, int]) -> None:
+    if len(sizes) > MAX_FILES:
+        folder, count = Counter(path.partition("/")[0] for path in sizes).most_common(1)[0]
+        cause = f"{len(sizes):,} files, {count:,} of them in {one_line(folder, 200)}, and the limit is {MAX_FILES:,}"
+    elif (total := sum(sizes.values())) > MAX_BYTES:
+        path = max(sizes, key=sizes.__getitem__)
+        cause = f"{total:,} bytes, {sizes[path]:,} of them in {one_line(path, 200)}, and the limit is {MAX_BYTES:,}"
+    else:
+        return
+    raise Refusal("tree_too_large", f"The tree has {cause}; have git ignore what is generated.")
+
+
 @contextmanager
 def exported(repo: Repo, tree: str) -> Iterator[Path]:
     """A scratch copy. A submodule is an empty folder in it."""
     # Links last, so that nothing is ever written through one.
     entries = sorted(list_tree(repo, tree).values(), key=lambda entry: entry.mode == _LINK)
-    if len(entries) > MAX_FILES or sum(entry.size for entry in entries) > MAX_BYTES:
-        raise Refusal(
-            "tree_too_large", f"The tree is over the limit of {MAX_FILES:,} files or 2 GiB; ignore what is generated."
-        )
+    _refuse_past_the_limits({entry.path: entry.size for entry in entries})
     folder = Path(tempfile.mkdtemp(prefix="oracle-hook-")).resolve()
     try:
         try:
@@ -91,10 +116,8 @@ def _fill(repo: Repo, entries: list[Entry], folder: Path) -> None:
 
 
 def _remove(folder: Path) -> None:
-    """Also what the command made read-only, as Go does with its module cache."""
-    for parent, names, _ in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
-            with suppress(OSError):
-                if not os.path.islink(path):
-                    os.chmod(path, 0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    """The command may have left folders that are read-only, as Go's module cache is, or too deep for `shutil`."""
+    remove = ["rm", "-rf", str(folder)]
+    if capture(remove, timeout=_REMOVAL_SECONDS).exit_code:
+        capture(["chmod", "-R", "u+rwX", str(folder)], timeout=_REMOVAL_SECONDS)
+        capture(remove, timeout=_REMOVAL_SECONDS)
