@@ -73,7 +73,7 @@ class CheckResult:
             "flaky": self.flaky,
             "log": self.log,
         }
-        return document | ({"reason": self.reason, "message": self.message} if self.reason else {})
+        return document | {key: value for key, value in (("reason", self.reason), ("message", self.message)) if value}
 
 
 @dataclass

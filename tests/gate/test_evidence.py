@@ -2,6 +2,7 @@
 
 import pytest
 
+from oracle_hook.evidence.runners.go import exits_caused_by
 from oracle_hook.gate.outcome import failing_score
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import Counts
@@ -47,6 +48,7 @@ def test_time_outs(project):
     project.write("test_a.py", ONE_OF_TWO + HANGS)
     result = run(project, PYTEST, timeout=5, retries=2)
     assert (result.status, places(result), result.ran_to_end) == ("failed", BAD, False)
+    assert result.to_json()["message"].endswith("s, so some tests did not run; raise its `timeout`.")
     result = run(project, f"{PYTEST} -k 'not bad'", timeout=5)
     assert (result.status, result.reason) == ("missing", "timeout")
     assert result.message == (
@@ -66,6 +68,15 @@ def test_time_outs(project):
     assert (result.status, result.counts) == ("failed", Counts(1, 1, 0))
 
 
+@pytest.mark.parametrize(
+    ("killed", "our_doing"),
+    [([], []), (["a.test"], ["m/a"]), (["a_very_long_nam"], ["m/a_very_long_name"]), (["a.test", "sudo"], None)],
+)
+def test_a_go_package_is_blamed_only_if_it_was_surely_not_killed(killed, our_doing):
+    bad_exits = {"m/a", "m/b", "m/a_very_long_name"}
+    assert exits_caused_by(set(killed), bad_exits) == (bad_exits if our_doing is None else set(our_doing))
+
+
 @pytest.mark.slow
 def test_go_gives_up_what_it_held_back_when_the_time_runs_out(project):
     system_program("go")
@@ -74,24 +85,27 @@ def test_go_gives_up_what_it_held_back_when_the_time_runs_out(project):
     project.write("go.mod", "module m\n")
     project.write(
         "a/a_test.go",
-        f"""{header}func TestOk(t *testing.T) {{}}
+        f"""{header}func TestOk(t *testing.T) {{ println("panic: only a word") }}
         func TestBad(t *testing.T) {{ if os.Getenv("BAD") != "" {{ t.Error("got 3") }} }}
         func TestSlow(t *testing.T) {{ {waits} }}""",
     )
-    project.write("b/b_test.go", 'package p\nimport "testing"\nfunc TestLater(t *testing.T) {}\n')
+    dies = 'func init() { if os.Getenv("DIES") != "" { println("no database"); os.Exit(1) } }'
+    project.write("b/b_test.go", f"{header}{dies}\nfunc TestLater(t *testing.T) {{ time.Sleep(0) }}\n")
 
-    def run_until_it_hangs(**env):
+    def run_until_it_hangs(command="go test -p 2 ./...", **env):
         """Ended as a time-out would end it, however long the build takes."""
         begun, cancel = project.root / "begun", Cancel()
         begun.unlink(missing_ok=True)
         cancel.is_set = begun.exists
-        return run(project, "go test -p 2 ./...", cancel=cancel, env=env)
+        return run(project, command, cancel=cancel, env=env)
 
-    result = run_until_it_hangs(BAD="1")
+    result = run_until_it_hangs("true && go test -p 2 ./...", BAD="1")
     assert (result.status, places(result), result.ran_to_end) == ("failed", {"m/a.TestBad": ("a/a_test.go", 4)}, False)
     result = run_until_it_hangs()
     assert (result.status, result.reason, result.failures) == ("missing", "timeout", [])
     assert " passed, and the rest did not run" in result.message
+    result = run_until_it_hangs("go test -count=1 -p 1 ./b ./a", DIES="1")
+    assert (result.status, list(places(result))) == ("failed", ["m/b"])
 
 
 def test_reports(project):

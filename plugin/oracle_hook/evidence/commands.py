@@ -86,6 +86,12 @@ def ends_with_runner(command: str | Sequence[str], runner: str | None) -> bool:
     return named[-1] and not any(named[:-1])
 
 
+def has_step(command: str | Sequence[str], runner: str, cwd: Path) -> bool:
+    """Whether some step of a list starts the runner."""
+    steps = re.split(r"&&|\|\||[;|\n]", command.replace("2>&1", "")) if isinstance(command, str) else [command]
+    return any(runner_command(step, runner, cwd) for step in steps)
+
+
 def _npm_script(words: list[str], cwd: Path) -> list[str] | None:
     """What `npm test` runs, when it runs just that."""
     rest = [word for word in words[1:] if word not in ("run", "--silent", "-s")]

@@ -19,7 +19,7 @@ class Evidence:
     ran_to_end: bool = False
     runner: str | None = None
     cut_off: Failure | None = None  # the runner died: a failure, unless it was we who stopped it
-    bad_exits: set[str] = field(default_factory=set)  # ids of failures that our stopping it would also cause
+    bad_exits: set[str] = field(default_factory=set)  # go packages that failed with no test to blame, as killed ones do
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from oracle_hook.evidence.commands import guess_runner
+from oracle_hook.evidence.commands import has_step
 from oracle_hook.evidence.excerpt import OutputEnd
 from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.runners.pytest_probe import PytestProbe
@@ -49,7 +49,7 @@ def execute(
             timeout=timeout,
             output=deliver,
             cancel=context.cancel,
-            reporter="go" if guess_runner(command, where.cwd) == "go" else None,
+            reporter="go" if has_step(command, "go", where.cwd) else None,
         )
         recorded = probe.read()
     printed = output.finish()

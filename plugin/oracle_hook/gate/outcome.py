@@ -4,6 +4,7 @@ import re
 
 from oracle_hook.evidence.merging import merge
 from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.runners.go import exits_caused_by
 from oracle_hook.evidence.runners.places import Places
 from oracle_hook.evidence.runners.python_traceback import FRAME
 from oracle_hook.gate.execution import Execution
@@ -23,7 +24,8 @@ def gather(execution: Execution, report: Evidence | None = None, runner: str | N
     evidence = merge(parts)
     if execution.finished.timed_out:
         evidence.ran_to_end, evidence.cut_off = False, None
-        evidence.failures = [each for each in evidence.failures if each.id and each.id not in evidence.bad_exits]
+        our_doing = exits_caused_by(execution.finished.killed_first, evidence.bad_exits)
+        evidence.failures = [each for each in evidence.failures if each.id and each.id not in our_doing]
         if not evidence.failures and not evidence.tests:
             _read_progress(evidence, execution.output_end, runner)
     return evidence

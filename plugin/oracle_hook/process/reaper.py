@@ -44,12 +44,13 @@ def kill(mark: str, group: int) -> None:
         _send(family, signal.SIGKILL)
 
 
-def kill_below(name: str, group: int) -> None:
-    """Kills all that the group's program of that name has started, and leaves it running."""
+def kill_below(name: str, group: int) -> frozenset[str]:
+    """Kills all that the group's program of that name has started, and leaves it running. Names its children."""
     processes = _processes()
     named = {process.pid for process in processes if (process.group, process.name) == (group, name.encode())}
-    children = [process.pid for process in processes if process.parent in named]
-    _send(_with_descendants(children, processes), signal.SIGKILL)
+    children = {process.pid: process.name for process in processes if process.parent in named}
+    _send(_with_descendants(list(children), processes), signal.SIGKILL)
+    return frozenset(map(os.fsdecode, children.values()))
 
 
 def kill_group(group: int) -> None:

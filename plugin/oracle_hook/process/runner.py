@@ -36,6 +36,7 @@ class Finished:
     exit_code: int  # negative for a signal
     timed_out: bool  # whatever the exit code: a program may trap SIGTERM and exit 0
     seconds: float
+    killed_first: frozenset[str] = frozenset()  # the names of the reporter's children
 
 
 def run(
@@ -59,6 +60,7 @@ def run(
     """
     mark = os.urandom(8).hex()
     started = time.monotonic()
+    killed_first: frozenset[str] = frozenset()
     with _watchdog(mark, _AGENT_SECONDS if is_agent else 0) as watchdog, _holding(stdin) as given:
         child = subprocess.Popen(
             argv,
@@ -81,7 +83,7 @@ def run(
                     child.send_signal(signal.SIGINT)
                     _pump_until_exit(child, pipes, time.monotonic() + _AGENT_SECONDS)
                 elif timed_out and reporter:
-                    reaper.kill_below(reporter, child.pid)
+                    killed_first = reaper.kill_below(reporter, child.pid)
                     _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
                 if (timed_out or is_agent) and reaper.ask_to_stop(mark, child.pid):
                     _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
@@ -93,7 +95,7 @@ def run(
             except BaseException:
                 reaper.kill(mark, child.pid)
                 raise
-    return Finished(child.returncode, timed_out, time.monotonic() - started)
+    return Finished(child.returncode, timed_out, time.monotonic() - started, killed_first)
 
 
 @contextmanager

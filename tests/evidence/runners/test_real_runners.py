@@ -174,6 +174,26 @@ def test_go(project):
 
 
 @pytest.mark.slow
+def test_go_tells_a_panic_from_a_test_that_prints_one(project):
+    system_program("go")
+    project.write("go.mod", "module m\n")
+    project.write(
+        "a_test.go",
+        """package p
+        import ("os"; "runtime/debug"; "testing")
+        func TestPrints(t *testing.T) { println("panic: handled"); debug.PrintStack() }
+        func TestFails(t *testing.T) { println("panic: handled"); t.Error("got 3") }
+        func TestLast(t *testing.T) { if os.Getenv("DIES") != "" { go func() { panic("boom") }(); select {} } }
+        """,
+    )
+    result = run(project, "go test -v ./...")
+    assert (places(result), result.counts) == ({"m.TestFails": ("a_test.go", 4)}, Counts(2, 1, 0))
+    assert result.ran_to_end and "got 3" in failure(result, "m.TestFails").message
+    result = run(project, "go test -v ./...", env={"DIES": "1"})
+    assert (places(result)["m.TestLast"], result.ran_to_end) == (("a_test.go", 5), False)
+
+
+@pytest.mark.slow
 def test_cargo(project):
     system_program("cargo")
     project.write("Cargo.toml", '[workspace]\nmembers = ["one", "my-two"]\nresolver = "2"\n')

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Set
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +18,21 @@ from oracle_hook.text import plain
 _SWITCH = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
 _RESULT = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
 _PACKAGE = re.compile(r"(ok|FAIL) {4,}(\S+)(?: {4}(?:[\d.]+s|\(cached\)).*| \[(\w+) failed\])")
+_STACK = re.compile(r"goroutine \d+ .*:|runtime stack:")
 _LOGGED = re.compile(r" +(\S+\.go):(\d{1,9}): ?(.*)")
 _FRAME = re.compile(r" +(/.+\.go):(\d{1,9})(?: \+0x\w+)?")
 _COMPILE_ERROR = re.compile(r"(?:vet: )?(\S+\.go):(\d{1,9}):\d+: (.*)")
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+_NAME_LENGTH = 15  # Linux keeps no more of a program's name
+
+
+def exits_caused_by(killed: Set[str], bad_exits: Set[str]) -> Set[str]:
+    """The packages whose test programs were killed. In doubt all of them: go does not always say how one ended."""
+    programs = {package: f"{package.rpartition('/')[2]}.test"[:_NAME_LENGTH] for package in bad_exits}
+    names = {name[:_NAME_LENGTH] for name in killed}
+    if names <= set(programs.values()):
+        return {package for package, program in programs.items() if program in names}
+    return bad_exits
 
 
 class _Package:
@@ -31,13 +43,17 @@ class _Package:
         self.details: dict[str, Details] = {}
         self.unnamed: Counter[str] = Counter()  # the outcomes past the limit
         self.current = ""
-        self.verbose = self.panicked = False
+        self.verbose = False
+        # A test may print the word too. A real panic has a stack, and nothing runs after it.
+        self.panicked = self.crashed = False
 
     def read_line(self, line: str) -> None:
         if switch := _SWITCH.fullmatch(line):
             self.current, self.verbose = switch[1], True
+            self.panicked = self.crashed = False
         elif result := _RESULT.fullmatch(line):
             self.current = result[2]
+            self.panicked = self.crashed = False
             if len(self.outcomes) > MAX_NAMED_TESTS + (MAX_FAILURES if result[1] == "FAIL" else 0):
                 self.unnamed[_OUTCOMES[result[1]]] += 1
             elif self.outcomes.get(result[2]) != "failed":
@@ -48,9 +64,9 @@ class _Package:
         elif line.startswith(("panic: ", "fatal error: ")):
             self.panicked = True
             self._details().say(line.partition(" [recovered")[0])
-            if self.current:
-                self.outcomes[self.current] = "failed"
-        elif self.panicked:
+        elif line in ("PASS", "FAIL"):
+            self.panicked = self.crashed = False
+        elif self.crashed:
             if frame := _FRAME.fullmatch(line):
                 self._details().at(frame[1], frame[2])
         elif logged := _LOGGED.fullmatch(line):
@@ -59,9 +75,11 @@ class _Package:
             while len(details.lines) > 20 or sum(map(len, details.lines)) > MESSAGE_LIMIT // 2:
                 del details.lines[0]
             details.say(logged[3])
+        elif self.panicked:
+            self.crashed = bool(_STACK.fullmatch(line))
         elif self.current in self.details and line.startswith(" "):
             self._details().say(line.strip())
-        elif self.current.startswith("Example") and line != "FAIL":
+        elif self.current.startswith("Example"):
             self._details().say(line)
 
     def _details(self) -> Details:
@@ -103,6 +121,8 @@ class GoReader:
     def _end_package(self, package: _Package, name: str, failed: bool) -> None:
         self._verbose |= package.verbose
         self._incomplete |= package.panicked
+        if package.crashed and package.current:
+            package.outcomes[package.current] = "failed"
         self._tally.counted.update(package.unnamed)
         parents = {test.rpartition("/")[0] for test in package.outcomes}
         folder = self._folder_of(name)
@@ -117,7 +137,7 @@ class GoReader:
             details = package.details.get(package.current, Details())
             message = details.message or "the package's tests exited with an error"
             self._tally.add_error(self._places.failure(name, message, details.frames, "error"))
-            if not package.panicked and len(self._bad_exits) < MAX_FAILURES:
+            if not package.crashed and len(self._bad_exits) < MAX_FAILURES:
                 self._bad_exits.add(name)
             self._incomplete = True
 
