@@ -148,11 +148,15 @@ def test_landing_never_drops_a_version_that_is_only_staged(flow):
     flow.write("app.txt", "good, staged\n")
     flow.git("add", "app.txt")
     flow.write("app.txt", "good, edited\n")
+    flow.write("announced.txt")
+    flow.git("add", "-N", "announced.txt")
     revision, base = flow.approved(), flow.tip()
-    assert "app.txt" in flow.refused("checkout_dirty", "land", revision)
-    assert (flow.git("show", ":app.txt"), flow.tip()) == ("good, staged\n", base)
+    message = flow.refused("checkout_dirty", "land", revision)
+    assert "app.txt" in message and (flow.git("show", ":app.txt"), flow.tip()) == ("good, staged\n", base)
+    flow.git("-c", f"alias.remedy=!{message.split('`')[1]}", "remedy")
     flow.git("add", "app.txt")
     flow.ok("land", revision)
+    assert flow.git("show", "staged:app.txt") == "good, staged\n"
     assert (flow.git("show", "main:app.txt"), flow.git("status", "--porcelain")) == ("good, edited\n", "")
 
 

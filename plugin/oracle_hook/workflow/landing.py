@@ -19,7 +19,7 @@ def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
     if not candidate.is_ahead:
         commit = repo.commit_tree(tree, [base, commit], f"Merge {commit[:12]} into {branch}\n\nReceipt: {receipt.id}")
     checkout = _checkout_of(repo, branch)
-    update = _plan_update(checkout, branch, base, tree) if checkout else []
+    updates = _plan_update(checkout, branch, base, tree) if checkout else []
     swap = repo.as_someone().attempt(
         "update-ref", "-m", f"land receipt {receipt.id}", f"refs/heads/{branch}", commit, base
     )
@@ -27,12 +27,13 @@ def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
         raise NotQualified("base_moved", f"{branch} moved while this was landing.", CHECK_AGAIN)
     if swap.exit_code:
         raise Refusal("git_failed", f"{branch} cannot be moved ({swap.complaint}); fix that, and land again.")
-    if checkout and (updated := checkout.attempt(*update)).exit_code:
-        raise Refusal(
-            "git_failed",
-            f"It has landed, but {checkout.folder} was not updated ({updated.complaint}); "
-            f"run `git read-tree -m -u {base[:12]} {branch}` there.",
-        )
+    for update in updates:
+        if checkout and (updated := checkout.attempt(*update)).exit_code:
+            raise Refusal(
+                "git_failed",
+                f"It has landed, but {checkout.folder} was not updated ({updated.complaint}); "
+                f"run `git read-tree -m -u {base[:12]} {branch}` there.",
+            )
     return commit
 
 
@@ -53,11 +54,12 @@ def _checkout_of(repo: Repo, branch: str) -> Repo | None:
     return None
 
 
-def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[str]:
+def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[list[str]]:
     with checkout.leaving_no_trace() as reader:
         if reader.working_tree() == tree:  # its own checkpoint is landing
             _refuse_to_unstage(checkout, base, tree)
-            return ["read-tree", "--reset", tree]
+            # An empty file after `git add -N` keeps that mark through a reset, and would look deleted.
+            return [["read-tree", "--reset", tree], ["add", "--update"]]
     checkout.attempt("update-index", "-q", "--refresh")
     if (trial := checkout.attempt("read-tree", "-n", "-m", "-u", base, tree)).exit_code:
         raise Refusal(
@@ -65,7 +67,7 @@ def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[str]
             f"{branch} is checked out in {checkout.folder}, where landing would overwrite changes ({trial.complaint}); "
             "commit or stash them, or switch branch there.",
         )
-    return ["read-tree", "-m", "-u", base, tree]
+    return [["read-tree", "-m", "-u", base, tree]]
 
 
 def _refuse_to_unstage(checkout: Repo, base: str, tree: str) -> None:
@@ -76,5 +78,6 @@ def _refuse_to_unstage(checkout: Repo, base: str, tree: str) -> None:
         raise Refusal(
             "checkout_dirty",
             f"{checkout.folder} has another version of {names} staged, which landing would drop; "
-            "keep it with `git stash store $(git stash create)` if you want it, then `git add` the file.",
+            "keep it with `git branch staged $(git commit-tree -m staged $(git write-tree))` if you want it, "
+            "then `git add` the file.",
         )
