@@ -10,6 +10,7 @@ import pytest
 
 from oracle_hook.agents.base import Answer, Request
 from oracle_hook.saved.goals import judge_verdict
+from oracle_hook.workspace.export import MAX_BYTES
 from tests.support.loops import FIXED, GUTTED, PYTEST, TEST, make_red
 from tests.support.programs import system_program
 from tests.support.server import definition
@@ -137,3 +138,18 @@ def test_strict_runs_the_projects_own_pytest(loops, agent, project):
     agent.will(reply())
     missing = loops.run(definition("missing", "no-such-runner -q", **STRICT))
     assert (missing["reason"], agent.calls) == ("gate_invocation_failed", [])
+
+
+@pytest.mark.slow
+def test_strict_weighs_only_its_own_folder_and_refuses_a_large_one_before_anything_is_spent(loops, agent, project):
+    system_program("bwrap")
+    project.write("app/fixed")
+    with open(project.root / "dump.bin", "wb") as dump:
+        dump.truncate(MAX_BYTES + 1)
+    run = loops.run(definition("whole", **STRICT))
+    assert (run["status"], run["reason"], agent.calls) == ("failed", "tree_too_large", [])
+    (project.root / ".git/info/attributes").write_text("dump.bin filter=refuse\n")
+    project.git("config", "filter.refuse.clean", "false")
+    project.git("config", "filter.refuse.required", "true")
+    agent.will(reply())
+    assert loops.run(definition("part", target=str(project.root / "app"), **STRICT))["goal_met"]

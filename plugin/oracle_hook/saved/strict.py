@@ -36,6 +36,13 @@ def recipe_for(loop: Definition, seconds: float) -> dict[str, Any]:
     return recipe
 
 
+def refuse_what_cannot_be_copied(folder: Path) -> None:
+    """Before a run begins: later, it would only look like a failing command."""
+    if find_repository(str(folder)):
+        repo = Repo.at(str(folder))
+        refuse_large_work_tree(repo, os.path.relpath(folder.resolve(), repo.folder))
+
+
 def run_strictly(recipe: dict[str, Any], cancel: Cancel) -> int:
     """As a check of the gate: on the working directory, with the output on stdout."""
     here = os.getcwd()
@@ -53,7 +60,7 @@ def _copy_of(folder: str) -> Iterator[Path]:
         with Repo.at(folder).leaving_no_trace() as repo:
             inside = os.path.relpath(folder, repo.folder)
             refuse_large_work_tree(repo, inside)
-            with exported(repo, repo.working_tree() + ("" if inside == "." else f":{inside}")) as copy:
+            with exported(repo, repo.working_tree(inside) + ("" if inside == "." else f":{inside}")) as copy:
                 yield copy
     else:
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:

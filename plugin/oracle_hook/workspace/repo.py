@@ -87,12 +87,12 @@ class Repo:
         options = [word for parent in parents for word in ("-p", parent)]
         return self.as_someone().git("commit-tree", tree, *options, "-m", message).text
 
-    def working_tree(self) -> str:
-        """The id of the tree that `git add -A` would make. The user's index is only read."""
+    def working_tree(self, folder: str = ".") -> str:
+        """The id of the tree that `git add -A` would make, with nothing but `folder`. The user's index is only read."""
         # Without its flags and times, so that an `assume-unchanged` edit is seen too.
-        entries = self.git("ls-files", "-z", "--stage").output
+        entries = self.git("ls-files", "-z", "--stage", "--", folder).output
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
             private = self.with_env(GIT_INDEX_FILE=f"{scratch}/index")
             private.git("update-index", "-z", "--index-info", stdin=entries)
-            private.git("add", "-A")
+            private.git("add", "-A", "--", folder)
             return private.git("write-tree").text
