@@ -11,12 +11,16 @@ def main() -> int:
 
         return run_hook(arguments[0], arguments[1:])
 
-    from oracle_hook import libraries
+    try:
+        from oracle_hook import libraries
 
-    libraries.enable()
-    from oracle_hook.cli.main import run_command
+        libraries.enable()
+        from oracle_hook.cli.main import run_command
 
-    return run_command(arguments)
+        return run_command(arguments)
+    except KeyboardInterrupt:  # here, so that the imports are covered too
+        print("oracle-hook: interrupted.", file=sys.stderr)
+        return 130
 
 
 if __name__ == "__main__":

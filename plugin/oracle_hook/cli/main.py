@@ -55,9 +55,6 @@ def run_command(words: list[str]) -> int:
         return exit_code
     except Refusal as refusal:
         return _refuse(refusal, as_json)
-    except KeyboardInterrupt:
-        print("oracle-hook: interrupted.", file=sys.stderr)
-        return 130
     except BrokenPipeError:
         # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
