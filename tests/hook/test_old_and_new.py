@@ -41,6 +41,19 @@ def test_a_new_failure_leads_and_the_old_one_is_marked(project, session, start, 
     assert stable(session.stop(active=True).notice) == snapshot
 
 
+@pytest.mark.slow
+def test_an_excused_failure_does_not_hide_a_time_out(project, session):
+    project.write("test_legacy.py", "def test_old():\n    assert 41 == 42\n\ndef test_z():\n    import calc\n")
+    add_returns(project, "a + b")
+    project.configure(PYTEST, hook={"inherited": "ignore", "timeout": 8})
+    project.commit()
+    project.check()
+    session.prompt("Tidy up.")
+    project.write("calc.py", "import time\ntime.sleep(300)\n")
+    notice = session.stop().notice
+    assert "Failing since before this turn" in notice and "so some tests did not run; raise `timeout`" in notice
+
+
 def test_once_means_one_nudge_in_a_session(project, session, start):
     start(old_failure=True)
     add_returns(project, "b + a")

@@ -93,7 +93,9 @@ def _excused(verdict: Verdict, blocks: int) -> str:
     parts = [f"{title}: {_listed([_name(each.failure) for each in some])}." for title, some in kinds.items() if some]
     if verdict.result.missing:
         parts.append(f"Could not run: {_listed(verdict.result.missing)}.")
-    if cut := [check.name for check in verdict.result.failed_checks if check.runner and not check.ran_to_end]:
+    failed = verdict.result.failed_checks
+    parts += [check.message for check in failed if check.message]
+    if cut := [check.name for check in failed if check.runner and not check.ran_to_end and not check.message]:
         parts.append(f"Some tests may not have run in: {_listed(cut)}.")
     again = " again" if blocks else ""
     return one_line(f"the agent was not sent back{again}, though the checks fail. {' '.join(parts)}", 1000)
