@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from tests.support.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _REAL_HOME = Path.home()
 _SETTINGS_OF_THE_MACHINE = ("ORACLE_HOOK_", "SERVO_", "CLAUDE", "ANTHROPIC_", "CODEX_", "XDG_", "GIT_", "PYTEST_")
