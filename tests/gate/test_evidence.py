@@ -70,10 +70,16 @@ def test_time_outs(project):
 
 @pytest.mark.parametrize(
     ("killed", "our_doing"),
-    [([], []), (["a.test"], ["m/a"]), (["a_very_long_nam"], ["m/a_very_long_name"]), (["a.test", "sudo"], None)],
+    [
+        ([], []),
+        (["a.test"], ["m/a"]),
+        (["b.test"], ["m/b/v2"]),
+        (["a_very_long_nam"], ["m/a_very_long_name"]),
+        (["a.test", "sudo"], None),
+    ],
 )
 def test_a_go_package_is_blamed_only_if_it_was_surely_not_killed(killed, our_doing):
-    bad_exits = {"m/a", "m/b", "m/a_very_long_name"}
+    bad_exits = {"m/a", "m/b/v2", "m/a_very_long_name"}
     assert exits_caused_by(set(killed), bad_exits) == (bad_exits if our_doing is None else set(our_doing))
 
 
@@ -106,6 +112,13 @@ def test_go_gives_up_what_it_held_back_when_the_time_runs_out(project):
     assert " passed, and the rest did not run" in result.message
     result = run_until_it_hangs("go test -count=1 -p 1 ./b ./a", DIES="1")
     assert (result.status, list(places(result))) == ("failed", ["m/b"])
+    assert result.failures[0].message.endswith("no database")
+    project.write(
+        "gen/main.go",
+        'package main\nimport ("os"; "time")\nfunc main() { os.WriteFile("begun", nil, 0o644); time.Sleep(time.Hour) }',
+    )
+    assert run_until_it_hangs("go run ./gen; touch went-on; go test ./b").reason == "timeout"
+    assert not (project.root / "went-on").exists()
 
 
 def test_reports(project):

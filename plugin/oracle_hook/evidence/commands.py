@@ -87,9 +87,9 @@ def ends_with_runner(command: str | Sequence[str], runner: str | None) -> bool:
 
 
 def has_step(command: str | Sequence[str], runner: str, cwd: Path) -> bool:
-    """Whether some step of a list starts the runner."""
-    steps = re.split(r"&&|\|\||[;|\n]", command.replace("2>&1", "")) if isinstance(command, str) else [command]
-    return any(runner_command(step, runner, cwd) for step in steps)
+    """Whether the runner is a step of an && list: one in which nothing starts after a step that was killed."""
+    steps = command.split("&&") if isinstance(command, str) else [command]
+    return all(map(simple_words, steps)) and any(runner_command(step, runner, cwd) for step in steps)
 
 
 def _npm_script(words: list[str], cwd: Path) -> list[str] | None:

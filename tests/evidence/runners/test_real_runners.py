@@ -182,7 +182,7 @@ def test_go_tells_a_panic_from_a_test_that_prints_one(project):
         """package p
         import ("os"; "runtime/debug"; "testing")
         func TestPrints(t *testing.T) { println("panic: handled"); debug.PrintStack() }
-        func TestFails(t *testing.T) { println("panic: handled"); t.Error("got 3") }
+        func TestFails(t *testing.T) { println("panic: handled"); debug.PrintStack(); t.Error("want 4\\ngot 3") }
         func TestLast(t *testing.T) { if os.Getenv("DIES") != "" { go func() { panic("boom") }(); select {} } }
         """,
     )

@@ -22,13 +22,15 @@ _STACK = re.compile(r"goroutine \d+ .*:|runtime stack:")
 _LOGGED = re.compile(r" +(\S+\.go):(\d{1,9}): ?(.*)")
 _FRAME = re.compile(r" +(/.+\.go):(\d{1,9})(?: \+0x\w+)?")
 _COMPILE_ERROR = re.compile(r"(?:vet: )?(\S+\.go):(\d{1,9}):\d+: (.*)")
+_LOG_TIME = re.compile(r"\d{4}/\d\d/\d\d [\d:.]+ ")
+_MAJOR_VERSION = re.compile(r"/v(?:[2-9]|[1-9]\d+)$")
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 _NAME_LENGTH = 15  # Linux keeps no more of a program's name
 
 
 def exits_caused_by(killed: Set[str], bad_exits: Set[str]) -> Set[str]:
     """The packages whose test programs were killed. In doubt all of them: go does not always say how one ended."""
-    programs = {package: f"{package.rpartition('/')[2]}.test"[:_NAME_LENGTH] for package in bad_exits}
+    programs = {each: f"{os.path.basename(_MAJOR_VERSION.sub('', each))}.test"[:_NAME_LENGTH] for each in bad_exits}
     names = {name[:_NAME_LENGTH] for name in killed}
     if names <= set(programs.values()):
         return {package for package, program in programs.items() if program in names}
@@ -42,14 +44,14 @@ class _Package:
         self.outcomes: dict[str, Outcome] = {}
         self.details: dict[str, Details] = {}
         self.unnamed: Counter[str] = Counter()  # the outcomes past the limit
-        self.current = ""
+        self.current = self.last_words = ""
         self.verbose = False
         # A test may print the word too. A real panic has a stack, and nothing runs after it.
         self.panicked = self.crashed = False
 
     def read_line(self, line: str) -> None:
         if switch := _SWITCH.fullmatch(line):
-            self.current, self.verbose = switch[1], True
+            self.current, self.last_words, self.verbose = switch[1], "", True
             self.panicked = self.crashed = False
         elif result := _RESULT.fullmatch(line):
             self.current = result[2]
@@ -64,23 +66,23 @@ class _Package:
         elif line.startswith(("panic: ", "fatal error: ")):
             self.panicked = True
             self._details().say(line.partition(" [recovered")[0])
-        elif line in ("PASS", "FAIL"):
-            self.panicked = self.crashed = False
-        elif self.crashed:
-            if frame := _FRAME.fullmatch(line):
-                self._details().at(frame[1], frame[2])
         elif logged := _LOGGED.fullmatch(line):
-            details = self._details()
+            self.crashed, details = False, self._details()
             details.frames[:] = [(logged[1], int(logged[2])), *details.frames[:20]]  # t.Log lines come first
             while len(details.lines) > 20 or sum(map(len, details.lines)) > MESSAGE_LIMIT // 2:
                 del details.lines[0]
             details.say(logged[3])
-        elif self.panicked:
-            self.crashed = bool(_STACK.fullmatch(line))
+        elif self.crashed or (self.panicked and _STACK.fullmatch(line)):
+            self.crashed = True
+            if frame := _FRAME.fullmatch(line):
+                self._details().at(frame[1], frame[2])
         elif self.current in self.details and line.startswith(" "):
-            self._details().say(line.strip())
-        elif self.current.startswith("Example"):
+            if not (self.panicked and line.lstrip().startswith("panic: ")):  # go repeats one that it recovered
+                self._details().say(line.strip())
+        elif self.current.startswith("Example") and line != "FAIL":
             self._details().say(line)
+        elif line not in ("", "PASS", "FAIL") and not line.startswith("exit status "):
+            self.last_words = line
 
     def _details(self) -> Details:
         if self.current not in self.details and len(self.details) < MAX_FAILURES:
@@ -106,7 +108,10 @@ class GoReader:
         if ending := _PACKAGE.fullmatch(line):
             self._seen, self._building = True, ""
             self._incomplete |= ending[3] is not None
-            self._end_package(self._packages.pop(key, _Package()), ending[2], ending[1] == "FAIL" and not ending[3])
+            package = self._packages.pop(key, _Package())
+            if ending[1] == "ok":
+                package.panicked = package.crashed = False
+            self._end_package(package, ending[2], ending[1] == "FAIL" and not ending[3])
         elif line.startswith("# ") and not line.startswith("# ["):
             self._building = line[2:].partition(" ")[0]
         elif (error := _COMPILE_ERROR.fullmatch(line)) and (self._building or " module" in error[3]):
@@ -135,7 +140,8 @@ class GoReader:
             self._tally.add(id, outcome, failure, counts=test not in parents or failure is not None)
         if failed and "failed" not in package.outcomes.values():
             details = package.details.get(package.current, Details())
-            message = details.message or "the package's tests exited with an error"
+            last_words = _LOG_TIME.sub("", package.last_words[:400])
+            message = details.message or f"the package's tests exited with an error\n{last_words}".rstrip()
             self._tally.add_error(self._places.failure(name, message, details.frames, "error"))
             if not package.crashed and len(self._bad_exits) < MAX_FAILURES:
                 self._bad_exits.add(name)
