@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -156,8 +157,33 @@ def test_landing_never_drops_a_version_that_is_only_staged(flow):
     flow.git("-c", f"alias.remedy=!{message.split('`')[1]}", "remedy")
     flow.git("add", "app.txt")
     flow.ok("land", revision)
-    assert flow.git("show", "staged:app.txt") == "good, staged\n"
+    assert flow.git("show", f"staged-{base[:7]}:app.txt") == "good, staged\n"
     assert (flow.git("show", "main:app.txt"), flow.git("status", "--porcelain")) == ("good, edited\n", "")
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_landing_a_hidden_edit_leaves_the_index_at_what_landed(flow, flag):
+    flow.git("switch", "-q", "main")
+    flow.configure()
+    flow.git("update-index", flag, "app.txt")
+    flow.write("app.txt", "good, and hidden\n")
+    flow.ok("land", flow.approved())
+    assert (flow.git("show", ":app.txt"), flow.git("status", "--porcelain")) == ("good, and hidden\n", "")
+
+
+def test_a_locked_or_conflicted_index_is_refused_before_the_branch_moves(flow):
+    flow.git("switch", "-q", "main")
+    flow.configure()
+    flow.write("app.txt", "good, and better\n")
+    revision, base = flow.approved(), flow.tip()
+    lock = flow.write(".git/index.lock")
+    assert "index.lock" in flow.refused("git_failed", "land", revision)
+    lock.unlink()
+    ours = f"0 {'0' * 40}\tapp.txt\n100644 {flow.tip(':app.txt')} 2\tapp.txt\n"
+    subprocess.run(["git", "update-index", "--index-info"], cwd=flow.root, input=ours, text=True, check=True)
+    assert "has a conflict" in flow.refused("checkout_dirty", "land", revision) and flow.tip() == base
+    flow.git("add", "app.txt")
+    flow.ok("land", revision)
 
 
 def test_landing_a_checkpoint_says_how_to_catch_up_and_a_second_receipt_can_be_approved(flow):

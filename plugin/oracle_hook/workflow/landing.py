@@ -1,11 +1,18 @@
 """Moves the branch, by compare-and-swap."""
 
+from typing import NamedTuple
+
 from oracle_hook.errors import Refusal
 from oracle_hook.text import one_line
 from oracle_hook.workflow.admission import CHECK_AGAIN
 from oracle_hook.workflow.candidate import tip_of
 from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
 from oracle_hook.workspace.repo import Repo
+
+
+class _Update(NamedTuple):
+    steps: list[list[str]]
+    by_hand: str
 
 
 def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
@@ -19,7 +26,7 @@ def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
     if not candidate.is_ahead:
         commit = repo.commit_tree(tree, [base, commit], f"Merge {commit[:12]} into {branch}\n\nReceipt: {receipt.id}")
     checkout = _checkout_of(repo, branch)
-    updates = _plan_update(checkout, branch, base, tree) if checkout else []
+    update = _plan_update(checkout, branch, base, tree) if checkout else _Update([], "")
     swap = repo.as_someone().attempt(
         "update-ref", "-m", f"land receipt {receipt.id}", f"refs/heads/{branch}", commit, base
     )
@@ -27,12 +34,12 @@ def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
         raise NotQualified("base_moved", f"{branch} moved while this was landing.", CHECK_AGAIN)
     if swap.exit_code:
         raise Refusal("git_failed", f"{branch} cannot be moved ({swap.complaint}); fix that, and land again.")
-    for update in updates:
-        if checkout and (updated := checkout.attempt(*update)).exit_code:
+    for words in update.steps:
+        if checkout and (updated := checkout.attempt(*words)).exit_code:
             raise Refusal(
                 "git_failed",
                 f"It has landed, but {checkout.folder} was not updated ({updated.complaint}); "
-                f"run `git read-tree -m -u {base[:12]} {branch}` there.",
+                f"fix that, then run `{update.by_hand}` there.",
             )
     return commit
 
@@ -54,12 +61,14 @@ def _checkout_of(repo: Repo, branch: str) -> Repo | None:
     return None
 
 
-def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[list[str]]:
+def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> _Update:
     with checkout.leaving_no_trace() as reader:
-        if reader.working_tree() == tree:  # its own checkpoint is landing
-            _refuse_to_unstage(checkout, base, tree)
-            # An empty file after `git add -N` keeps that mark through a reset, and would look deleted.
-            return [["read-tree", "--reset", tree], ["add", "--update"]]
+        is_own_checkpoint = reader.working_tree() == tree
+    if is_own_checkpoint:
+        _refuse_to_unstage(checkout, base, tree)
+        checkout.git("read-tree", "-n", "-i", "--reset", tree)
+        # An empty file after `git add -N` keeps that mark through a reset, and would look deleted.
+        return _Update([["read-tree", "-i", "--reset", tree], ["add", "--update"]], "git reset")
     checkout.attempt("update-index", "-q", "--refresh")
     if (trial := checkout.attempt("read-tree", "-n", "-m", "-u", base, tree)).exit_code:
         raise Refusal(
@@ -67,17 +76,19 @@ def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> list[list
             f"{branch} is checked out in {checkout.folder}, where landing would overwrite changes ({trial.complaint}); "
             "commit or stash them, or switch branch there.",
         )
-    return [["read-tree", "-m", "-u", base, tree]]
+    return _Update([["read-tree", "-m", "-u", base, tree]], f"git read-tree -m -u {base[:12]} {branch}")
 
 
 def _refuse_to_unstage(checkout: Repo, base: str, tree: str) -> None:
     """A staged version that is neither the old one nor the one that lands is kept nowhere else."""
+    if checkout.git("ls-files", "--unmerged").output:
+        raise Refusal("checkout_dirty", f"{checkout.folder} has a conflict; `git add` the files once it is resolved.")
     words = ("diff-index", "--cached", "--ita-invisible-in-index", "--diff-filter=d", "--name-only", "-z")
     staged, unlike_landing = (set(checkout.git(*words, each).text.split("\0")) for each in (base, tree))
     if names := one_line(", ".join(sorted(staged & unlike_landing - {""})), 400):
         raise Refusal(
             "checkout_dirty",
             f"{checkout.folder} has another version of {names} staged, which landing would drop; "
-            "keep it with `git branch staged $(git commit-tree -m staged $(git write-tree))` if you want it, "
-            "then `git add` the file.",
+            f"keep it with `git branch staged-{base[:7]} $(git commit-tree -m staged $(git write-tree))` "
+            "if you want it, then `git add` the file.",
         )
