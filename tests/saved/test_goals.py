@@ -1,6 +1,7 @@
 """Goals, the guard and the sandboxes, with a stand-in agent."""
 
 import json
+import os
 import shlex
 import sys
 import venv
@@ -153,3 +154,20 @@ def test_strict_weighs_only_its_own_folder_and_refuses_a_large_one_before_anythi
     project.git("config", "filter.refuse.required", "true")
     agent.will(reply())
     assert loops.run(definition("part", target=str(project.root / "app"), **STRICT))["goal_met"]
+
+
+@pytest.mark.slow
+def test_strict_copies_a_folder_of_any_standing_or_says_why_not(loops, agent, project, tmp_path):
+    system_program("bwrap")
+    project.write(".gitignore", "ignored/\n")
+    project.write("ignored/tracked/kept")
+    project.git("add", "-f", "ignored/tracked/kept")
+    for folder in (project.root / "ignored/unknown", project.root / "empty", tmp_path / "no git"):
+        folder.mkdir()
+    os.mkfifo(tmp_path / "no git/pipe")
+    run = loops.run(definition("unknown", target=str(project.root / "ignored/unknown"), **STRICT))
+    assert (run["reason"], agent.calls) == ("tree_invalid", [])
+    agent.will(reply(shell="echo edited > kept"))
+    for folder in (project.root / "ignored/tracked", project.root / "empty", tmp_path / "no git"):
+        run = loops.run(definition(folder.name.replace(" ", "-"), "grep edited kept", target=str(folder), **STRICT))
+        assert column(run, "goal_met") == [True], run

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from oracle_hook.errors import Refusal
 from oracle_hook.gate.environment import find_venv
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.sandbox.isolated import BACKENDS, run_isolated
@@ -40,7 +41,11 @@ def refuse_what_cannot_be_copied(folder: Path) -> None:
     """Before a run begins: later, it would only look like a failing command."""
     if find_repository(str(folder)):
         repo = Repo.at(str(folder))
-        refuse_large_work_tree(repo, os.path.relpath(folder.resolve(), repo.folder))
+        inside = os.path.relpath(folder.resolve(), repo.folder)
+        if repo.ignores(inside) and not repo.git("ls-files", "--", inside).output:
+            message = f"{repo.folder} ignores {inside}, so its copy would be empty; run `git init` in it."
+            raise Refusal("tree_invalid", message)
+        refuse_large_work_tree(repo, inside)
 
 
 def run_strictly(recipe: dict[str, Any], cancel: Cancel) -> int:
@@ -60,12 +65,20 @@ def _copy_of(folder: str) -> Iterator[Path]:
         with Repo.at(folder).leaving_no_trace() as repo:
             inside = os.path.relpath(folder, repo.folder)
             refuse_large_work_tree(repo, inside)
-            with exported(repo, repo.working_tree(inside) + ("" if inside == "." else f":{inside}")) as copy:
+            tree = repo.working_tree(inside)
+            has_subtree = inside != "." and repo.git("ls-tree", tree).output  # git has no tree for an empty folder
+            with exported(repo, f"{tree}:{inside}" if has_subtree else tree) as copy:
                 yield copy
     else:
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
             ignore = shutil.ignore_patterns(*TOOL_FOLDERS, ".servo")
-            yield Path(shutil.copytree(folder, f"{scratch}/work", symlinks=True, ignore=ignore)).resolve()
+            copied = shutil.copytree(folder, f"{scratch}/work", symlinks=True, ignore=ignore, copy_function=_copy_file)
+            yield Path(copied).resolve()
+
+
+def _copy_file(source: str, target: str) -> None:
+    if os.path.isfile(source):  # not a pipe or a socket
+        shutil.copy2(source, target)
 
 
 def _folders_of(venv: Path | None) -> list[str]:

@@ -87,6 +87,10 @@ class Repo:
         options = [word for parent in parents for word in ("-p", parent)]
         return self.as_someone().git("commit-tree", tree, *options, "-m", message).text
 
+    def ignores(self, folder: str) -> bool:
+        words = ("--no-literal-pathspecs", "check-ignore", "-q", "--no-index", f"./{folder}/")
+        return folder != "." and self.attempt(*words).exit_code == 0
+
     def working_tree(self, folder: str = ".") -> str:
         """The id of the tree that `git add -A` would make, with nothing but `folder`. The user's index is only read."""
         # Without its flags and times, so that an `assume-unchanged` edit is seen too.
@@ -94,5 +98,7 @@ class Repo:
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
             private = self.with_env(GIT_INDEX_FILE=f"{scratch}/index")
             private.git("update-index", "-z", "--index-info", stdin=entries)
-            private.git("add", "-A", "--", folder)
+            if private.attempt("add", "-A", "--", folder).exit_code:
+                # git balks at a path below an ignored folder, where only tracked files count. Other errors recur.
+                private.git("add", "--update" if self.ignores(folder) else "-A", "--", folder)
             return private.git("write-tree").text
