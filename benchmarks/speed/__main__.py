@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [PART ...]
 
-The parts are quiet, green, block, breaks, scale, state, loop, verify and history. All of them take about half an hour.
+The parts are quiet, green, block, breaks, scale, state, loop, verify and history. All of them take about 40 minutes.
 """
 
 import os
