@@ -17,6 +17,8 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
 
 _REAL_HOME = Path.home()
 _SETTINGS_OF_THE_MACHINE = ("ORACLE_HOOK_", "SERVO_", "CLAUDE", "ANTHROPIC_", "CODEX_", "XDG_", "GIT_", "PYTEST_")
+# Our own environment's plugins would nearly double the start of each pytest that a test runs.
+_WITHOUT_OUR_PLUGINS = "-p no:hypothesispytest -p no:anyio -p no:syrupy -p no:platformdirs -p no:xdist.looponfail"
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +33,17 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(_REAL_HOME / ".rustup")))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    # Our own environment's plugins would nearly double the start of each pytest that a test runs.
-    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio")
+    monkeypatch.setenv("PYTEST_ADDOPTS", f"{_WITHOUT_OUR_PLUGINS} -p no:xdist")
     (scratch / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
     return scratch
+
+
+@pytest.fixture
+def with_xdist(home, monkeypatch):
+    """Lets a pytest that the test runs take -n."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", _WITHOUT_OUR_PLUGINS)
+    # In the shared temporary folder it would spend minutes on deleting what earlier runs of this suite left.
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(home))
 
 
 @pytest.fixture

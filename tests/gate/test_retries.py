@@ -19,6 +19,7 @@ FLAKY = """
 BROKEN = "def test_broken():\n    assert False\n"
 
 
+@pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("options", ["", "-n 1"])
 def test_only_the_failed_tests_run_again_even_behind_make(project, options):
     project.write("tests/test_a.py", FLAKY)

@@ -53,6 +53,7 @@ def suite(project):
     return project
 
 
+@pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("options", ["--tb=no -p no:junitxml", "-n 2"])
 def test_every_kind_of_result(suite, options):
     result = run(suite, f"{PYTEST} {options}")
