@@ -142,6 +142,7 @@ def test_time_limits(project):
 
 def test_the_hosts_secrets_reach_only_a_check_that_asks(project):
     secrets = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_MESSAGING_TOKEN", "OPENAI_API_KEY"]
+    secrets += ["ORACLE_HOOK_API_KEY", "ORACLE_HOOK_NOTIFY_SLACK", "ORACLE_HOOK_NOTIFY_SLACK_CHANNEL"]
     project.configure(
         {"name": "plain", "run": "env > plain"},
         {"name": "asks", "run": "env > asks", "env": {"ANTHROPIC_API_KEY": "${ANTHROPIC_API_KEY}", "CI": "1"}},

@@ -10,11 +10,11 @@ from pathlib import Path
 from oracle_hook.evidence.commands import simple_words
 from oracle_hook.workspace.repository import find_repository
 
-# A check runs code that the agent has just written, and its output goes back to the model.
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
+# A check runs code that the agent has just written, and its output goes back to the model.
 _HOST_SECRET = re.compile(
     r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|COPILOT|CURSOR)_.*(KEY|TOKEN|SECRET|SOCKET|HEADERS).*"
-    r"|CLAUDE_CODE_MESSAGING_.*|GOOGLE_API_KEY|AWS_BEARER_TOKEN_BEDROCK|" + "|".join(OUR_SECRETS)
+    r"|CLAUDE_CODE_MESSAGING_.*|GOOGLE_API_KEY|AWS_BEARER_TOKEN_BEDROCK|ORACLE_HOOK_NOTIFY_.*|" + "|".join(OUR_SECRETS)
 )
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _VENV_NAMES = (".venv", "venv")
