@@ -171,3 +171,14 @@ def test_strict_copies_a_folder_of_any_standing_or_says_why_not(loops, agent, pr
     for folder in (project.root / "ignored/tracked", project.root / "empty", tmp_path / "no git"):
         run = loops.run(definition(folder.name.replace(" ", "-"), "grep edited kept", target=str(folder), **STRICT))
         assert column(run, "goal_met") == [True], run
+
+
+@pytest.mark.slow
+def test_a_strict_copy_without_git_goes_whatever_the_command_left_in_it(loops, agent, tmp_path, monkeypatch):
+    system_program("bwrap")
+    for name in ("scratch", "no git"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    command = "mkdir -p $(printf 'd/%.0s' $(seq 1500)) && chmod 0 d/d"
+    run = loops.run(definition("deep", command, target=str(tmp_path / "no git"), **STRICT))
+    assert run["goal_met"] and list((tmp_path / "scratch").iterdir()) == []

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +19,7 @@ from oracle_hook.workspace.export import exported, refuse_large_work_tree
 from oracle_hook.workspace.kinds import TOOL_FOLDERS
 from oracle_hook.workspace.repo import Repo
 from oracle_hook.workspace.repository import find_repository
+from oracle_hook.workspace.scratch import scratch_folder
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -70,10 +70,10 @@ def _copy_of(folder: str) -> Iterator[Path]:
             with exported(repo, f"{tree}:{inside}" if has_subtree else tree) as copy:
                 yield copy
     else:
-        with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
+        with scratch_folder() as scratch:
             ignore = shutil.ignore_patterns(*TOOL_FOLDERS, ".servo")
-            copied = shutil.copytree(folder, f"{scratch}/work", symlinks=True, ignore=ignore, copy_function=_copy_file)
-            yield Path(copied).resolve()
+            shutil.copytree(folder, scratch / "work", symlinks=True, ignore=ignore, copy_function=_copy_file)
+            yield scratch / "work"
 
 
 def _copy_file(source: str, target: str) -> None:

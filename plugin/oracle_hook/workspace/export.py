@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.capture import capture
 from oracle_hook.text import one_line
 from oracle_hook.workspace.repo import Repo
+from oracle_hook.workspace.scratch import scratch_folder
 
 MAX_FILES = 200_000
 MAX_BYTES = 2 << 30
-_REMOVAL_SECONDS = 600
 _LINK, _SUBMODULE = "120000", "160000"
 _NO_FILTER = ("unspecified", "unset")
 
@@ -74,16 +73,13 @@ def exported(repo: Repo, tree: str) -> Iterator[Path]:
     # Links last, so that nothing is ever written through one.
     entries = sorted(list_tree(repo, tree).values(), key=lambda entry: entry.mode == _LINK)
     _refuse_past_the_limits({entry.path: entry.size for entry in entries})
-    folder = Path(tempfile.mkdtemp(prefix="oracle-hook-")).resolve()
-    try:
+    with scratch_folder() as folder:
         try:
             _fill(repo, entries, folder / "work")
         except OSError as error:
             message = f"The tree cannot be copied ({error}); rename that path, or set TMPDIR to a folder with room."
             raise Refusal("tree_invalid", message) from None
         yield folder / "work"
-    finally:
-        _remove(folder)
 
 
 def _fill(repo: Repo, entries: list[Entry], folder: Path) -> None:
@@ -113,11 +109,3 @@ def _fill(repo: Repo, entries: list[Entry], folder: Path) -> None:
                         file.write(batch.read(min(1 << 20, entry.size - start)))
                     os.fchmod(file.fileno(), 0o755 if entry.mode == "100755" else 0o644)
             batch.read(1)
-
-
-def _remove(folder: Path) -> None:
-    """The command may have left folders that are read-only, as Go's module cache is, or too deep for `shutil`."""
-    remove = ["rm", "-rf", str(folder)]
-    if capture(remove, timeout=_REMOVAL_SECONDS).exit_code:
-        capture(["chmod", "-R", "u+rwX", str(folder)], timeout=_REMOVAL_SECONDS)
-        capture(remove, timeout=_REMOVAL_SECONDS)
