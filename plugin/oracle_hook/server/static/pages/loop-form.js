@@ -57,10 +57,9 @@ function loopForm(loop) {
 
   async function save() {
     const entries = form.entries();
-    const request = saved.id
-      ? call("PATCH", `/api/loops/${saved.id}`, changes(saved.entries, entries))
-      : call("POST", "/api/loops", filledIn(entries));
-    const answer = await request;
+    const answer = saved.id
+      ? await call("PATCH", `/api/loops/${saved.id}`, changes(saved.entries, entries))
+      : await call("POST", "/api/loops", filledIn(entries));
     saved = { id: answer.id, entries };
     return answer;
   }
