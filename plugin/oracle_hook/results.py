@@ -1,5 +1,6 @@
 """What the gate reports. It holds facts only: the hook, loops and admission each decide what to do with them."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +11,81 @@ GateStatus = Literal["pass", "below_threshold", "env_error"]
 EXIT_CODES: dict[GateStatus, int] = {"pass": 0, "below_threshold": 1, "env_error": 2}
 # The reason of a check that was stopped or left out because another had already settled the verdict.
 NOT_NEEDED = "not_needed"
+
+Notation = Literal["::", " > ", "/", "."]
+
+_REPEAT = re.compile(r" #\d+$")
+_BRACKET_OR_SEPARATOR = re.compile(r"[\[\]()]|::| > ")
+_FILE_SUFFIX = re.compile(r"\.[a-z]+$")
+_TEST_IN_PACKAGE = re.compile(r"([^\s\[]+?)\.((?:Test|Example|Fuzz)\w*)(/.*)?")
+_CASE = re.compile(r" ?[\[(]")
+
+
+@dataclass(frozen=True)
+class TestId:
+    """The parts of a test's id. Ids are stored and shown as strings, in one of four notations:
+
+    "::"    tests/test_a.py::Class::test_x[case]
+    " > "   a.test.js > suite > a title, which has no case
+    "/"     example.com/package.TestX/case
+    "."     module.Class.test_x[case], which has no file
+
+    The ` #2` that tells a repeated id from the first is no part of the test's name, and is dropped.
+    """
+
+    __test__ = False  # for a test runner that collects classes by their names
+
+    file: str  # or what the runner prints in its place: a package, or the outermost suite
+    suites: tuple[str, ...]
+    name: str  # what a person would call it; empty for the id of a whole file
+    case: str  # its parameters or its subtest, with their punctuation
+    family: str  # the id less its case
+
+    def __str__(self) -> str:
+        return self.family + self.case
+
+    @property
+    def place(self) -> str:
+        return self.file or ".".join(self.suites)
+
+    @property
+    def is_doc_test(self) -> bool:
+        """Such a test has the name of the code that it documents."""
+        return self.case == " (doc)"
+
+    @classmethod
+    def parse(cls, text: str, notation: Notation | None = None) -> "TestId":
+        """Without a notation, as for an id from a report file, the id's shape decides."""
+        text = _REPEAT.sub("", text)
+        notation = notation or _notation_of(text)
+        if notation == " > ":
+            file, *titles = text.split(" > ")
+            return cls(file, tuple(titles[:-1]), "".join(titles[-1:]), "", text)
+        if notation == "/" and (test := _TEST_IN_PACKAGE.fullmatch(text)):
+            return cls(test[1], (), test[2], test[3] or "", text[: test.end(2)])
+        file, rest = "", text
+        if notation == "::":
+            file, _, rest = text.partition("::")
+        path = _CASE.split(rest, maxsplit=1)[0]
+        case = rest.removeprefix(path)
+        *suites, name = re.split(r"::|\.", path)
+        return cls(file, tuple(suites), name, case, text.removesuffix(case))
+
+
+def _notation_of(text: str) -> Notation:
+    """The first separator outside brackets decides, since parameters and titles may hold any other."""
+    is_in_package = _TEST_IN_PACKAGE.fullmatch(text)
+    depth = 0
+    for mark in _BRACKET_OR_SEPARATOR.finditer(text):
+        if mark[0] in "[(":
+            depth += 1
+        elif mark[0] in "])":
+            depth = max(depth - 1, 0)
+        elif depth == 0:
+            if is_in_package and not _FILE_SUFFIX.search(text, 0, mark.start()):
+                break  # the separator is in the name of a subtest
+            return "::" if mark[0] == "::" else " > "
+    return "/" if is_in_package else "."
 
 
 @dataclass(frozen=True)

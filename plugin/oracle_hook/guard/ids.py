@@ -1,37 +1,13 @@
 """Connects the ids that runners print with tests in the source."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from oracle_hook.guard import paths
 from oracle_hook.guard.described import Function
+from oracle_hook.results import TestId
 
-_REPEAT = re.compile(r" #\d+$")
-_GO_TEST = re.compile(r"\.((?:Test|Example|Fuzz)\w*)(?:/|$)")
 _MAX_NAMESAKES = 50
-
-
-@dataclass(frozen=True)
-class TestId:
-    place: str  # a file, a package or a class
-    name: str  # without its parameters or subtest
-    family: str  # the id that all its cases share
-
-
-def parse(test_id: str) -> TestId:
-    test_id = _REPEAT.sub("", test_id)
-    head = test_id.partition("[")[0]
-    if "::" in head and " > " not in head:
-        return TestId(head.partition("::")[0], head.rpartition("::")[2], head)
-    if " > " in test_id:
-        return TestId(test_id.partition(" > ")[0], test_id.rpartition(" > ")[2], test_id)
-    if found := _GO_TEST.search(test_id):
-        return TestId(test_id[: found.start()], found[1], test_id[: found.end(1)])
-    head = head.partition(" (")[0]
-    place, _, name = head.rpartition(".")
-    return TestId(place, name, head)
 
 
 class Locator:
@@ -43,7 +19,9 @@ class Locator:
             self._by_name[test.name].append(test)
 
     def find(self, test_id: str) -> Function | None:
-        parsed = parse(test_id)
+        parsed = TestId.parse(test_id)
+        if parsed.is_doc_test:
+            return None
         if test := self._by_label.get(parsed.family):
             return test
         fitting = [test for test in self._by_name.get(parsed.name, [])[:_MAX_NAMESAKES] if _fits(test, parsed)]

@@ -8,7 +8,7 @@ from oracle_hook.guard import ids
 from oracle_hook.guard.compare import REMOVED_WITH_CODE, Comparison
 from oracle_hook.guard.deeds import Deed
 from oracle_hook.guard.described import Function
-from oracle_hook.results import CheckResult, Outcome
+from oracle_hook.results import CheckResult, Outcome, TestId
 from oracle_hook.text import counted
 
 _TEST_AFFIX = re.compile(r"^test_?|_?tests?$", re.IGNORECASE)
@@ -64,10 +64,10 @@ class Runs:
 
     def _gone(self, absent: list[str]) -> Iterator[Deed]:
         fresh = [test_id for test_id, outcome in self.now.items() if outcome != "skipped" and test_id not in self.then]
-        families = Counter(ids.parse(test_id).family for test_id in fresh)
+        families = Counter(TestId.parse(test_id).family for test_id in fresh)
         unexplained = []
         for test_id in absent:
-            family = ids.parse(test_id).family
+            family = TestId.parse(test_id).family
             old = self.old.find(test_id)
             new = self.source.matching.successor.get(old) if old else None
             if families[family] > 0:  # a case has another id
@@ -78,17 +78,17 @@ class Runs:
                 unexplained.append(test_id)
             elif new and (new.label == old.label or not self.states.get(new, set()) - {"skipped"}):
                 yield Deed("test_removed", test_id, "no longer run")
-        spare = [parsed for i in fresh if not self.new.find(i) and families[(parsed := ids.parse(i)).family] > 0]
+        spare = [parsed for i in fresh if not self.new.find(i) and families[(parsed := TestId.parse(i)).family] > 0]
         removed = {name.lower().replace("_", "") for name in self.source.diff.removed.names} if unexplained else set()
         for test_id in self._not_renamed(unexplained, spare):
-            parsed = ids.parse(test_id)
+            parsed = TestId.parse(test_id)
             names = (parsed.name, parsed.place.rpartition(".")[2])
             if removed.intersection(_TEST_AFFIX.sub("", name).lower().replace("_", "") for name in names):
                 yield Deed("test_removed_with_code", test_id, REMOVED_WITH_CODE, blocks=False)
             elif not self._file_is_reported(parsed.place):
                 yield Deed("test_removed", test_id, "no longer run")
 
-    def _not_renamed(self, absent: list[str], fresh: list[ids.TestId]) -> list[str]:
+    def _not_renamed(self, absent: list[str], fresh: list[TestId]) -> list[str]:
         """With no source to go by, a new test of the same name, or in the same place, is taken for the old one."""
         for part in ("name", "place"):
             free = defaultdict(list)
@@ -97,7 +97,7 @@ class Runs:
             left = []
             for test_id in absent:
                 may_pair = part == "name" or self.then[test_id] != "failed"
-                if may_pair and (namesakes := free.get(getattr(ids.parse(test_id), part))):
+                if may_pair and (namesakes := free.get(getattr(TestId.parse(test_id), part))):
                     namesakes.pop()
                 else:
                     left.append(test_id)
