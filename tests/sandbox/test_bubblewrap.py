@@ -1,11 +1,15 @@
 import os
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import oracle_hook
 from oracle_hook.errors import Refusal
+from oracle_hook.evidence.model import Where
+from oracle_hook.evidence.runners.pytest_probe import PytestProbe
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Limits, Recipe
@@ -34,7 +38,21 @@ def test_planted_secrets_cannot_be_seen(isolated, home, tmp_path, monkeypatch):
     assert outside(script).stdout.count("secret-") == 3
     seen = isolated(f"{script}; cat /proc/[0-9]*/environ", env={"DECLARED": "a $b"}).output_end
     assert "secret-" not in seen and "DECLARED=a $b" in seen
-    assert set(isolated("compgen -e").output_end.split()) <= {"PWD", "SHLVL", "OLDPWD"}
+    with closing(PytestProbe(Where(tmp_path, tmp_path), {})) as probe:
+        assert set(isolated("compgen -e").output_end.split()) <= {"PWD", "SHLVL", "OLDPWD", *probe.env}
+
+
+def test_the_gate_shows_only_a_folder_of_its_own_which_then_goes(isolated):
+    done = isolated(f'echo "$PYTHONPATH"; test ! -e {Path(oracle_hook.__file__).parent} && test -d "$PYTHONPATH"')
+    assert done.has_passed and not os.path.exists(done.output_end.strip())
+
+
+def test_links_and_pipes_that_the_command_leaves_are_not_read_outside(isolated, tmp_path):
+    records = '["session", "/"]\n["start", "planted"]\n'
+    (tmp_path / "beside").write_text(records)
+    go = 'cd "$ORACLE_HOOK_PYTEST/runs"'
+    assert not isolated(f"{go} && printf '{records}' > file").has_passed
+    assert isolated(f"{go} && ln -s '{tmp_path}/beside' link && mkfifo pipe && mkdir -p {'d/' * 1500}").has_passed
 
 
 def test_a_loopback_server_outside_cannot_be_reached(isolated):

@@ -28,7 +28,12 @@ def test_it_asks_for_isolation_never_pulls_and_cleans_up(contained, tmp_path):
     assert contained().has_passed
     *_, run, remove = map(str.split, (tmp_path / "calls").read_text().splitlines())
     assert {"--pull=never", "--network=none", "--read-only", "--cap-drop=ALL", "--memory=2048m"} <= set(run)
-    assert run[-4:] == ["--env=PATH=/bin", "--entrypoint=pytest", IMAGE, "-q"]
+    assert run[-3:] == ["--entrypoint=pytest", IMAGE, "-q"]
+    env = dict(word.removeprefix("--env=").split("=") for word in run if word.startswith("--env="))
+    reports = env["ORACLE_HOOK_PYTEST"]
+    assert env["PATH"] == "/bin" and "HOME" not in env and env["PYTHONPATH"].startswith(f"{reports}/")
+    volumes = [word for word in run if word.startswith("--volume=")]
+    assert volumes == [f"--volume={folder}:{folder}:Z" for folder in (tmp_path, reports)]
     assert remove[:2] == ["rm", "--force"] and f"--name={remove[-1]}" in run
 
 

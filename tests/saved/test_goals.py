@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import sys
 import venv
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pytest
 from oracle_hook.agents.base import Answer, Request
 from oracle_hook.saved.goals import judge_verdict
 from oracle_hook.workspace.export import MAX_BYTES
-from tests.support.loops import FIXED, GUTTED, PYTEST, TEST, make_red
+from tests.support.loops import EARLY_EXITS, FIXED, GUTTED, OUR_PYTHON, PYTEST, TEST, make_red
 from tests.support.programs import system_program
 from tests.support.server import definition
 from tests.support.stand_in import api_error, denial, reply
@@ -132,13 +131,33 @@ def test_strict_runs_the_projects_own_pytest(loops, agent, project):
     system_program("bwrap")
     make_red(project)
     agent.will(writing("calc.py", FIXED))
-    recipe = {"read_only": [sys.prefix, sys.base_prefix], "env": {"PATH": f"{sys.prefix}/bin"}}
-    run = loops.run(definition(command=PYTEST, sandbox_recipe=recipe, **STRICT))
+    run = loops.run(definition(command=PYTEST, sandbox_recipe=OUR_PYTHON, **STRICT))
     assert column(run, "goal_met") == [True], run
     assert "test_calc.py::test_add" in agent.calls[0]["prompt"]
     agent.will(reply())
     missing = loops.run(definition("missing", "no-such-runner -q", **STRICT))
     assert (missing["reason"], agent.calls) == ("gate_invocation_failed", [])
+
+
+@pytest.mark.slow
+def test_strict_takes_no_exit_0_for_a_pass_where_the_gate_would_not(loops, agent, project):
+    system_program("bwrap")
+    make_red(project)
+    agent.will(*(writing("calc.py", source) for source in [*EARLY_EXITS.values(), FIXED]))
+    run = loops.run(definition(command=PYTEST, sandbox_recipe=OUR_PYTHON, budget={"max_iterations": 5}, **STRICT))
+    assert column(run, "goal_met") == [False] * len(EARLY_EXITS) + [True], run
+    assert all("pytest ended" in focus for focus in column(run, "next_focus")[:-1])
+
+
+@pytest.mark.slow
+def test_strict_names_the_project_and_not_its_copy_and_fails_at_a_limit(loops, agent, project):
+    system_program("bwrap")
+    agent.will(reply())
+    once = {"budget": {"max_iterations": 1}, **STRICT}
+    loops.run(definition("place", 'echo "error: in $PWD/app"; exit 1', **once))
+    assert f"error: in {project.root}/app" in agent.calls[0]["prompt"]
+    run = loops.run(definition("slow", "sleep 60", sandbox_recipe={"limits": {"seconds": 0.2}}, **once))
+    assert "its limit of 0.2 s" in column(run, "next_focus")[0]
 
 
 @pytest.mark.slow

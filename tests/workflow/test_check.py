@@ -6,8 +6,10 @@ from itertools import count, takewhile
 
 import pytest
 
+from oracle_hook.cli.main import run_command
 from oracle_hook.store.paths import data_dir
-from tests.workflow.rig import REVIEW, answer_of, command_step, contents, report, sql, wait_until
+from tests.support.loops import EARLY_EXITS, FIXED, OUR_PYTHON, PYTEST, make_red
+from tests.workflow.rig import RECIPE, REVIEW, answer_of, command_step, contents, report, sql, wait_until
 
 
 def test_the_checkpoint_has_every_current_byte_and_leaves_the_index_alone(flow):
@@ -67,6 +69,20 @@ def test_an_unchanged_finished_run_is_reused_and_check_never_approves(flow, revi
     assert flow.ok("check")["receipt"] == passed["receipt"] and len(reviewer.calls) == 1
     assert flow.ok("check", "--rerun")["run_id"] != passed["run_id"] and len(reviewer.calls) == 2
     assert (flow.ok("verify", "HEAD")["approval"], flow.tip()) == (None, main)
+
+
+@pytest.mark.parametrize("source", EARLY_EXITS.values(), ids=EARLY_EXITS)
+def test_a_tree_that_the_gate_fails_gets_no_receipt_though_its_command_exits_0(flow, source):
+    make_red(flow.project)
+    recipe = RECIPE | OUR_PYTHON | {"command": PYTEST.split()}
+    flow.ok("require", flow.definition(command_step("tests", "", recipe=recipe)))
+    flow.write("calc.py", source)
+    assert run_command(["check", str(flow.root)]) == 1
+    answer = flow.no("command_failed", "check")
+    assert answer["steps"][0]["exit_code"] == 0 and "pytest ended" in answer["failures"][0]["message"]
+    flow.no("receipt_missing", "verify", answer["revision"])
+    flow.write("calc.py", FIXED)
+    assert flow.ok("check")["steps"][0]["counts"]["passed"] == 1
 
 
 def test_failures_are_bounded(flow):

@@ -48,16 +48,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("status", "pause", "resume", "stop"):
         parsers[name].add_argument("which", nargs="?", metavar="LOOP_OR_RUN", help="left out: whichever is under way")
     parsers["settings"].add_argument("changes", nargs="*", metavar="NAME=VALUE")
-    # Only our own processes call these two.
-    for name in ("work", "isolate"):
-        hidden = actions.add_parser(name)
-        hidden.add_argument("run_id")
-        hidden.add_argument("--lock", type=int)
+    hidden = actions.add_parser("work")  # only our own processes call it
+    hidden.add_argument("run_id")
+    hidden.add_argument("--lock", type=int)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with open_store() as store:
-        if arguments.action in ("work", "isolate"):
+        if arguments.action == "work":
             if arguments.lock is not None:
                 os.set_inheritable(arguments.lock, False)  # else a child that outlived us would keep the run "alive"
             return runs.be_its_process(store, arguments)

@@ -59,12 +59,9 @@ def stop(store: Store, arguments: argparse.Namespace) -> Said:
 
 
 def be_its_process(store: Store, arguments: argparse.Namespace) -> int:
-    from oracle_hook.saved.strict import run_strictly
     from oracle_hook.saved.worker import work
 
     with cancel_on_signals() as cancel:
-        if arguments.action == "isolate":
-            return run_strictly(control.find_run(store, arguments.run_id).recipe or {}, cancel)
         work(store, arguments.run_id, cancel)
     return 0
 

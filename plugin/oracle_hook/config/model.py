@@ -3,7 +3,10 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from oracle_hook.process.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Check:
     retries: int = 0
     needs: Sequence[str] = ()  # the checks that must pass first
     quick: bool | str | Sequence[str] = True  # what runs before a slow check: our guess, nothing, or this command
+    # For receipts and strict loops. No config sets it, so it stays out of the digest that is made from the repr.
+    sandbox: "Sandbox | None" = field(default=None, repr=False)
 
     @property
     def command(self) -> str:

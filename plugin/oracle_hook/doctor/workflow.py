@@ -10,7 +10,7 @@ from oracle_hook.doctor.model import Finding, Hook
 from oracle_hook.doctor.timing import host_seconds
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.workflow_stop import PURPOSE
-from oracle_hook.sandbox.isolated import BACKENDS
+from oracle_hook.sandbox.isolated import check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.paths import project_dir
 from oracle_hook.store.records import Record, read_or_none
@@ -46,7 +46,7 @@ def _checked_seconds(hook: Hook, step: Step) -> float:
         check_reviewer(hook.workflow_flags.get("--claude"))
         return float(step["limits"]["seconds"])
     recipe = Recipe.from_json(step["recipe"])
-    BACKENDS[recipe.backend].check(recipe)
+    check_recipe(recipe)
     return recipe.limits.seconds
 
 

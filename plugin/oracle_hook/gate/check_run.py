@@ -1,4 +1,6 @@
-"""Runs one check from `oracle.toml`."""
+"""Runs one check, and holds the rule by which it passes: for the hook, loops and receipts alike."""
+
+from dataclasses import replace
 
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
@@ -8,11 +10,11 @@ from oracle_hook.evidence.narrowing import Narrowing
 from oracle_hook.evidence.reports.watch import ReportWatch
 from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.environment import check_environment, runner_environment, tool_folders
-from oracle_hook.gate.execution import execute
+from oracle_hook.gate.execution import Execution, execute
 from oracle_hook.gate.outcome import failing_score, failures_of, gather, record
 from oracle_hook.gate.retries import Attempt, with_retries
 from oracle_hook.gate.unrunnable import missing_program
-from oracle_hook.results import CheckResult
+from oracle_hook.results import CheckResult, Failure
 from oracle_hook.text import counted
 
 
@@ -21,12 +23,30 @@ def run_check(context: RunContext, check: Check) -> CheckResult:
 
 
 def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = None) -> Attempt:
+    if check.sandbox is None:
+        return _attempt(context, check, narrowing)
+    try:
+        with check.sandbox.copy() as copy:
+            attempt = _attempt(replace(context, root=copy), check, narrowing)
+    except Refusal as refusal:
+        result = CheckResult(check.name, check.command, "missing", weight=check.weight)
+        return Attempt(replace(result, reason=refusal.reason, message=refusal.message))
+    # The copy is gone, and has another name at each run.
+    attempt.result.failures = [
+        replace(failure, message=failure.message.replace(str(copy), str(context.root)))
+        for failure in attempt.result.failures
+    ]
+    return attempt
+
+
+def _attempt(context: RunContext, check: Check, narrowing: Narrowing | None) -> Attempt:
     root, seconds_left, time_advice = context.root, context.seconds_left, context.time_advice
     result = CheckResult(check.name, check.command, "missing", weight=check.weight)
+    execution: Execution | None = None
 
     def missing(reason: str, message: str) -> Attempt:
         result.reason, result.message = reason, f"`{check.name}` {message}"
-        return Attempt(result)
+        return Attempt(result, execution=execution)
 
     def not_found(program: str) -> Attempt:
         return missing("check_missing", f"could not run, because {program} was not found; install it, or fix `run`.")
@@ -39,11 +59,15 @@ def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = No
     own_limit_binds = check.timeout is not None and check.timeout <= seconds_left
     timeout = min(check.timeout or seconds_left, seconds_left)
     plan = narrowing or Narrowing(check.run)
-    env = check_environment(root, where.cwd, check.env)
-    env |= runner_environment(plan.run, env) | dict(plan.env)
+    if check.sandbox:
+        env = dict(check.sandbox.env)
+    else:
+        env = check_environment(root, where.cwd, check.env)
+        env |= runner_environment(plan.run, env)
+    env |= plan.env
     watch = ReportWatch(where, check.report) if check.report else None
     try:
-        execution = execute(context, check.name, plan.run, where=where, env=env, timeout=timeout)
+        execution = execute(context, check.name, plan.run, where=where, env=env, timeout=timeout, sandbox=check.sandbox)
     except FileNotFoundError:
         return not_found(plan.run[0])
     except OSError as error:
@@ -51,7 +75,7 @@ def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = No
 
     finished = execution.finished
     result.duration_seconds, result.log = finished.seconds, execution.log
-    exited_well = finished.exit_code == 0 and not finished.timed_out
+    exited_well = finished.exit_code == 0 and not finished.timed_out and not finished.limit_met
     try:
         report = watch.read(None if finished.timed_out else finished.exit_code) if watch else None
     except Refusal as refusal:
@@ -64,7 +88,9 @@ def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = No
         evidence.failures = report.failures if report else []
         if not (evidence.failures or evidence.cut_off):
             result.status, result.score = "passed", 1.0
-            return Attempt(result)
+            return Attempt(result, execution=execution)
+    elif finished.limit_met:
+        evidence.failures.append(Failure(None, f"It was stopped at {finished.limit_met}."))
     elif finished.timed_out:
         late = f"did not finish in {round(timeout, 1):g} s"
         remedy = "raise its `timeout`" if own_limit_binds else time_advice
@@ -77,7 +103,9 @@ def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = No
         return not_found(program)
     result.status, result.score = "failed", failing_score(result.counts)
     result.failures = failures_of(execution, evidence, where)
+    if finished.limit_suspected:
+        result.failures.append(Failure(None, f"It may have met {finished.limit_suspected}."))
     # A failure may have kept a wrapper, or the rest of an && list, from starting more tests.
     result.ran_to_end &= exited_well or bool(result.runner_command) or ends_with_runner(check.run, result.runner)
     runs = sum(part.runner == result.runner for part in execution.evidence)
-    return Attempt(result, complete_runs=runs if evidence.ran_to_end else 0, timed_out=finished.timed_out)
+    return Attempt(result, runs if evidence.ran_to_end else 0, finished.timed_out, execution)

@@ -13,7 +13,7 @@ class RunContext:
     root: Path
     deadline: float  # on the monotonic clock
     time_advice: str  # tells the user how to allow more time
-    logs: RunLogs
+    logs: RunLogs | None  # None keeps no log
     cancel: Cancel = field(default_factory=Cancel)
 
     @property

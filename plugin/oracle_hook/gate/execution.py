@@ -1,5 +1,6 @@
 """Runs one command of a project, with its output logged and read."""
 
+import io
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.runners.pytest_probe import PytestProbe
 from oracle_hook.evidence.tasks import TaskOutput
 from oracle_hook.gate.context import RunContext
+from oracle_hook.process.capped_log import CappedLog
 from oracle_hook.process.runner import Finished, Sink, run
+from oracle_hook.process.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ def execute(
     env: Mapping[str, str],
     timeout: float,
     listeners: Sequence[Sink] = (),
+    sandbox: Sandbox | None = None,
 ) -> Execution:
     """Raises OSError when the program cannot be started."""
-    log, log_path = context.logs.open(name)
+    log, log_path = context.logs.open(name) if context.logs else (CappedLog(io.BytesIO()), None)
     end, output = OutputEnd(), TaskOutput(where)
 
     def deliver(chunk: bytes) -> None:
@@ -41,16 +45,22 @@ def execute(
             sink(chunk)
 
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
-    with closing(log), closing(PytestProbe(where, env)) as probe:
-        finished = run(
-            argv,
-            cwd=where.cwd,
-            env=probe.env,
-            timeout=timeout,
-            output=deliver,
-            cancel=context.cancel,
-            reporter="go" if has_step(command, "go", where.cwd) else None,
-        )
+    with closing(log), closing(PytestProbe(where, env, is_portable=sandbox is not None)) as probe:
+        if sandbox:
+            folders = [where.cwd, probe.folder] if probe.folder else [where.cwd]
+            finished = sandbox.run(
+                argv, folders=folders, env=probe.env, timeout=timeout, output=deliver, cancel=context.cancel
+            )
+        else:
+            finished = run(
+                argv,
+                cwd=where.cwd,
+                env=probe.env,
+                timeout=timeout,
+                output=deliver,
+                cancel=context.cancel,
+                reporter="go" if has_step(command, "go", where.cwd) else None,
+            )
         recorded = probe.read()
     printed = output.finish()
     # pytest's text matters only for a run that the plugin did not reach.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.narrowing import Narrowing, narrow
+from oracle_hook.gate.execution import Execution
 from oracle_hook.gate.outcome import failing_score
 from oracle_hook.results import CheckResult, Counts, Failure
 
@@ -15,6 +16,7 @@ class Attempt:
     result: CheckResult
     complete_runs: int = 0  # how often the runner ran; 0 unless it got through all its tests each time
     timed_out: bool = False
+    execution: Execution | None = None  # None when the command did not start
 
 
 def with_retries(check: Check, run: Callable[[Narrowing | None], Attempt]) -> CheckResult:

@@ -37,6 +37,8 @@ class Finished:
     timed_out: bool  # whatever the exit code: a program may trap SIGTERM and exit 0
     seconds: float
     killed_first: frozenset[str] = frozenset()  # the names of the reporter's children
+    limit_met: str | None = None  # the limit of a sandbox at which it was stopped, in words
+    limit_suspected: str | None = None  # one that may be why it failed
 
 
 def run(

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,7 +36,7 @@ class Bubblewrap:
         is_in_tree = "/" in program and not program.startswith("/")
         probe = ["/bin/sh", "-c", 'command -v "$0" || exit 3', "/bin/sh" if is_in_tree else program]
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
-            done = capture(self.wrap(replace(recipe, command=probe), Path(empty), ""), env={})
+            done = capture(self.wrap(replace(recipe, command=probe), [Path(empty)], ""), env={})
         if done.exit_code == 3:
             raise Refusal(
                 "recipe_invalid",
@@ -50,7 +50,7 @@ class Bubblewrap:
                 "backend_missing", f"bubblewrap cannot start ({done.complaint}); allow unprivileged user namespaces."
             )
 
-    def wrap(self, recipe: Recipe, folder: Path, name: str) -> list[str]:
+    def wrap(self, recipe: Recipe, folders: Sequence[Path], name: str) -> list[str]:
         program = shutil.which("bwrap")
         if program is None:
             raise Refusal("backend_missing", "bubblewrap was not found; install it (`apt install bubblewrap`).")
@@ -61,7 +61,9 @@ class Bubblewrap:
         size = ["--size", str(recipe.limits.memory_mb << 20)]
         words += ["--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
         words += [word for path in recipe.read_only for word in ("--ro-bind", path, path)]
-        words += ["--bind", str(folder), str(folder), "--chdir", str(folder), "--remount-ro", "/"]
+        for folder in folders:
+            words += ["--bind", str(folder), str(folder)]
+        words += ["--chdir", str(folders[0]), "--remount-ro", "/"]
         words += ["--remount-ro", "/dev"]  # else it would be memory without a limit
         words += [word for variable, value in recipe.env.items() for word in ("--setenv", variable, value)]
         return ["/bin/sh", "-c", _LIMITED, str(recipe.limits.memory_mb << 10), *words, "--", *recipe.command]
@@ -85,6 +87,3 @@ def _check_folder(folder: str) -> None:
     ]
     if shown:
         raise Refusal("recipe_invalid", f"`read_only` {folder} would expose {shown[0]}; name a narrower folder.")
-
-
-BACKEND = Bubblewrap()

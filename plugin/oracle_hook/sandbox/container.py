@@ -4,7 +4,7 @@ import json
 import os
 import resource
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class Container:
                 f"The image sets {one_line(', '.join(undeclared), 500)}; declare each so in the recipe's `env`.",
             )
 
-    def wrap(self, recipe: Recipe, folder: Path, name: str) -> list[str]:
+    def wrap(self, recipe: Recipe, folders: Sequence[Path], name: str) -> list[str]:
         memory = f"{recipe.limits.memory_mb}m"
         words = [self.engine, "run", "--rm", "--pull=never", f"--name={name}", "--network=none", "--read-only"]
         words += ["--cap-drop=ALL", "--security-opt=no-new-privileges", "--pids-limit=4096", "--log-driver=none"]
@@ -46,7 +46,8 @@ class Container:
             words += _limits_within_ours()
         else:
             words += [f"--user={os.getuid()}:{os.getgid()}"]
-        words += [f"--volume={folder}:{folder}:Z", f"--workdir={folder}"]
+        words += [f"--volume={folder}:{folder}:Z" for folder in folders]
+        words += [f"--workdir={folders[0]}"]
         words += [f"--env={variable}={value}" for variable, value in recipe.env.items()]
         return [*words, f"--entrypoint={recipe.command[0]}", str(recipe.image), *recipe.command[1:]]
 

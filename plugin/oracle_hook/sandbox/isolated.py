@@ -1,33 +1,139 @@
-"""The isolated runner. A back end that is missing is a refusal: there is no way to run without one."""
+"""The sandbox that a recipe describes. A back end that is missing is a refusal: nothing runs without one.
+
+The gate gives it the command, a copy of the project, and the folder through which a test runner reports. It adds the
+recipe's limits, and judges nothing.
+"""
 
 import os
 import re
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.excerpt import OutputEnd
-from oracle_hook.evidence.merging import merge
-from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.output import OutputEvidence
+from oracle_hook.gate.check_run import run_once
+from oracle_hook.gate.context import RunContext
 from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.runner import run
+from oracle_hook.process.capture import capture
+from oracle_hook.process.runner import Finished, Sink, run
 from oracle_hook.results import Counts, Failure
-from oracle_hook.sandbox.bubblewrap import BACKEND as BUBBLEWRAP
+from oracle_hook.sandbox.bubblewrap import Bubblewrap
 from oracle_hook.sandbox.container import Container
-from oracle_hook.sandbox.recipe import Backend, Recipe
+from oracle_hook.sandbox.recipe import Backend, Limits, Recipe
 from oracle_hook.text import one_line, plain
 
-BACKENDS: dict[str, Backend] = {"bubblewrap": BUBBLEWRAP, "docker": Container("docker"), "podman": Container("podman")}
+BACKENDS: dict[str, Backend] = {
+    "bubblewrap": Bubblewrap(),
+    "docker": Container("docker"),
+    "podman": Container("podman"),
+}
 # A command may exit so too, but then the output does not begin with the engine's complaint.
 _ENGINE_EXITS = (125, 126, 127)
 _ENGINE_COMPLAINT = re.compile(r"(?:(?:time=|WARN).*\n)*(?:Error: |docker: )")
 _KILLED = (-9, 137)
 _OUT_OF_MEMORY = re.compile(r"(?i)MemoryError|No space left on device|out of memory|memory exhausted|cannot allocate")
+_KEPT_BYTES = 1 << 16
+_DEEPEST_FOLDER = 100
+_CLEANING_SECONDS = 600
+
+
+def check_recipe(recipe: Recipe) -> None:
+    """Refuses unless this machine can run it in isolation."""
+    BACKENDS[recipe.backend].check(recipe)
 
 
 @dataclass(frozen=True)
-class Isolated:
+class RecipeSandbox:
+    recipe: Recipe
+    make_copy: Callable[[], AbstractContextManager[Path]]
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self.recipe.env
+
+    def copy(self) -> AbstractContextManager[Path]:
+        return self.make_copy()
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        folders: Sequence[Path],
+        env: Mapping[str, str],
+        timeout: float,
+        output: Sink,
+        cancel: Cancel,
+    ) -> Finished:
+        check_recipe(self.recipe)
+        backend, limits = BACKENDS[self.recipe.backend], self.recipe.limits
+        name = f"oracle-hook-{os.urandom(6).hex()}"
+        wrapped = backend.wrap(replace(self.recipe, command=argv, env=env), folders, name)
+        capped = _CappedOutput(output, limits, Cancel(cancel))
+        try:
+            finished = run(
+                wrapped,
+                cwd=folders[0],
+                env=backend.environment(),
+                timeout=min(timeout, limits.seconds),
+                output=capped.write,
+                cancel=capped.stop,
+            )
+        finally:
+            backend.clean_up(name)
+            _make_safe_to_read(folders, limits)
+
+        printed = plain(capped.end.decode(errors="replace"))
+        if self.recipe.image and finished.exit_code in _ENGINE_EXITS and _ENGINE_COMPLAINT.match(printed):
+            complaint = one_line(printed[-400:], 400)
+            raise Refusal("backend_missing", f"{self.recipe.backend} could not run the image ({complaint}); fix that.")
+        if capped.room < 0:
+            limit = f"its limit of {limits.output_mb:g} MiB of output (`limits.output_mb`)"
+            return replace(finished, timed_out=False, limit_met=limit)
+        if finished.timed_out and limits.seconds <= timeout:
+            return replace(finished, timed_out=False, limit_met=f"its limit of {limits.seconds:g} s (`limits.seconds`)")
+        if finished.exit_code in _KILLED or _OUT_OF_MEMORY.search(printed):
+            limit = f"its limit of {limits.memory_mb:,} MiB of memory or /tmp (`limits.memory_mb`)"
+            return replace(finished, limit_suspected=limit)
+        return finished
+
+
+class _CappedOutput:
+    """Passes the output on, and stops the command at its limit."""
+
+    def __init__(self, output: Sink, limits: Limits, stop: Cancel) -> None:
+        self._output, self.stop = output, stop
+        self.room = int(limits.output_mb * (1 << 20))
+        self.end = b""
+
+    def write(self, chunk: bytes) -> None:
+        self.room -= len(chunk)
+        if self.room < 0:
+            self.stop.set()
+            return
+        self.end = (self.end + chunk)[-_KEPT_BYTES:]
+        self._output(chunk)
+
+
+def _make_safe_to_read(folders: Sequence[Path], limits: Limits) -> None:
+    """The gate reads these from outside, where a link would lead to our files, and a pipe would block for ever."""
+    paths = [str(folder) for folder in folders]
+    too_large = f"+{limits.memory_mb << 10}k"
+    capture(["chmod", "-R", "u+rwX", *paths], env={}, timeout=_CLEANING_SECONDS)
+    for unsafe in (
+        ["-mindepth", str(_DEEPEST_FOLDER)],
+        ["!", "-type", "d", "(", "!", "-type", "f", "-o", "-size", too_large, ")"],
+    ):
+        removal = capture(["find", *paths, *unsafe, "-delete"], env={}, timeout=_CLEANING_SECONDS)
+        if removal.exit_code:
+            raise Refusal("tree_invalid", f"What the command left cannot be read ({removal.complaint}); fix that.")
+
+
+@dataclass(frozen=True)
+class IsolatedResult:
+    has_passed: bool
     exit_code: int
     limit_met: str | None  # in words
     seconds: float
@@ -35,46 +141,26 @@ class Isolated:
     counts: Counts | None
     failures: list[Failure]
 
-    @property
-    def has_passed(self) -> bool:
-        return self.exit_code == 0 and self.limit_met is None
 
-
-def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> Isolated:
-    """`folder` is a copy, which the command may change."""
-    backend, name, limits = BACKENDS[recipe.backend], f"oracle-hook-{os.urandom(6).hex()}", recipe.limits
-    backend.check(recipe)
-    end, reader, stop = OutputEnd(), OutputEvidence(Where(folder, folder)), Cancel(cancel)
-    room = int(limits.output_mb * (1 << 20))
-
-    def deliver(chunk: bytes) -> None:
-        nonlocal room
-        if (room := room - len(chunk)) < 0:
-            stop.set()
-        else:
-            end.write(chunk)
-            reader.write(chunk)
-
-    argv = backend.wrap(recipe, folder, name)
-    try:
-        finished = run(argv, cwd=folder, env=backend.environment(), timeout=limits.seconds, output=deliver, cancel=stop)
-    finally:
-        backend.clean_up(name)
-    if recipe.image and finished.exit_code in _ENGINE_EXITS and _ENGINE_COMPLAINT.match(end.text):
-        raise Refusal(
-            "backend_missing", f"{recipe.backend} could not run the image ({one_line(end.text[-400:], 400)}); fix that."
-        )
-    limit = f"its limit of {limits.seconds:g} s (`limits.seconds`)" if finished.timed_out else None
-    limit = f"its limit of {limits.output_mb:g} MiB of output (`limits.output_mb`)" if room < 0 else limit
-    evidence = merge(reader.finish())
-    failures = evidence.failures
-    if limit or (finished.exit_code and not failures):
-        why = f"It was stopped at {limit}." if limit else end.summary or f"It exited with {finished.exit_code}."
-        failures = [*failures, Failure(None, why)]
-    if not limit and (finished.exit_code in _KILLED or _OUT_OF_MEMORY.search(end.text)):
-        why = f"It may have met its limit of {limits.memory_mb:,} MiB of memory or /tmp (`limits.memory_mb`)."
-        failures = [*failures, Failure(None, why)]
-    has_passed = finished.exit_code == 0 and not limit
-    return Isolated(
-        finished.exit_code, limit, finished.seconds, plain(end.text), evidence.counts, [] if has_passed else failures
+def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> IsolatedResult:
+    """Has the gate judge the recipe's command as a check. `folder` is a copy, which the command may change."""
+    check = Check("recipe", recipe.command, sandbox=RecipeSandbox(recipe, lambda: nullcontext(folder)))
+    after_its_limit = time.monotonic() + recipe.limits.seconds + 60
+    attempt = run_once(RunContext(folder, after_its_limit, "raise `limits.seconds`", None, cancel), check)
+    result, execution = attempt.result, attempt.execution
+    if execution is None and cancel.is_set():
+        return IsolatedResult(False, -1, None, 0.0, "", None, [Failure(None, "It was stopped before it began.")])
+    if execution is None:
+        raise Refusal(str(result.reason), str(result.message))
+    failures = result.failures
+    if result.status == "missing":  # a tree whose command cannot find its program has failed like any other
+        failures = [Failure(None, execution.summary or f"It exited with {execution.finished.exit_code}.")]
+    return IsolatedResult(
+        result.status == "passed",
+        execution.finished.exit_code,
+        execution.finished.limit_met,
+        result.duration_seconds,
+        execution.output_end,
+        result.counts,
+        failures,
     )

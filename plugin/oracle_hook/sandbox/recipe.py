@@ -38,7 +38,8 @@ class Backend(Protocol):
     def check(self, recipe: Recipe) -> None:
         """Refuses unless this machine can run the recipe in isolation."""
 
-    def wrap(self, recipe: Recipe, folder: Path, name: str) -> list[str]: ...
+    def wrap(self, recipe: Recipe, folders: Sequence[Path], name: str) -> list[str]:
+        """The command starts in the first of `folders`, and may change them all."""
 
     def environment(self) -> Mapping[str, str]:
         """For the back end's own program."""

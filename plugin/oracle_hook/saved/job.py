@@ -20,13 +20,12 @@ from oracle_hook.loop.pinned_gate import Judgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.preflight import only_run
 from oracle_hook.loop.run import agent_time_limit
 from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.detach import own_command
 from oracle_hook.saved import goals, prompts, rails
 from oracle_hook.saved.definition import goal_command, host_and_model
 from oracle_hook.saved.model import Iteration, Run, timestamp
 from oracle_hook.saved.progress import recent_progress
 from oracle_hook.saved.recorder import Recorder
-from oracle_hook.saved.strict import recipe_for, refuse_what_cannot_be_copied
+from oracle_hook.saved.strict import recipe_for, refuse_what_cannot_be_copied, sandbox_for
 from oracle_hook.saved.worktree import working_folder
 from oracle_hook.text import clip, one_line
 
@@ -61,9 +60,7 @@ class SavedJob:
         if self._loop["execution_sandbox"] == "strict":
             self._run.recipe = self._run.recipe or recipe_for(self._loop, gate_time_limit(Config()))
             refuse_what_cannot_be_copied(self._root)
-            # With our PATH, or a `bwrap` or `git` among the project's tools would run outside it.
-            path = os.environ.get("PATH") or os.defpath
-            check = Check("goal", own_command(["loops", "isolate", self._run.id]), env={"PATH": path})
+            check = Check("goal", command, sandbox=sandbox_for(self._run.recipe, self._root))
         else:
             self._checks = [check := Check("goal", command)]
         self._recorder.act("running the goal's command")

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +10,7 @@ from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.environment import find_venv
-from oracle_hook.process.cancel import Cancel
-from oracle_hook.sandbox.isolated import BACKENDS, run_isolated
+from oracle_hook.sandbox.isolated import RecipeSandbox, check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.saved.definition import Definition
 from oracle_hook.workspace.export import exported, refuse_large_work_tree
@@ -33,7 +31,7 @@ def recipe_for(loop: Definition, seconds: float) -> dict[str, Any]:
         path = f"{venv}/bin:{_SYSTEM_PATH}" if venv else _SYSTEM_PATH
         recipe |= {"env": {"PATH": path, "HOME": "/tmp", "PYTHONPATH": ".:src"}, "read_only": _folders_of(venv)}
     recipe |= given | {"command": ["/bin/sh", "-c", loop["goal"]["verifiable_command"]]}
-    BACKENDS[recipe["backend"]].check(Recipe.from_json(recipe))
+    check_recipe(Recipe.from_json(recipe))
     return recipe
 
 
@@ -48,15 +46,8 @@ def refuse_what_cannot_be_copied(folder: Path) -> None:
         refuse_large_work_tree(repo, inside)
 
 
-def run_strictly(recipe: dict[str, Any], cancel: Cancel) -> int:
-    """As a check of the gate: on the working directory, with the output on stdout."""
-    here = os.getcwd()
-    with _copy_of(here) as copy:
-        done = run_isolated(Recipe.from_json(recipe), copy, cancel)
-    sys.stdout.write(done.output_end.replace(str(copy), here))
-    if done.limit_met:
-        print(f"\nerror: the command was stopped at {done.limit_met}")
-    return 0 if done.has_passed else done.exit_code if done.exit_code > 0 else 1
+def sandbox_for(recipe: dict[str, Any], folder: Path) -> RecipeSandbox:
+    return RecipeSandbox(Recipe.from_json(recipe), lambda: _copy_of(os.path.realpath(folder)))
 
 
 @contextmanager

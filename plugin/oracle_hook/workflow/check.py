@@ -126,7 +126,11 @@ class _Check:
             each.to_json() | {"message": clip(each.message, _MESSAGE_CHARACTERS)}
             for each in done.failures[:_FAILURES_KEPT]
         ]
-        how = f"was stopped at {done.limit_met}" if done.limit_met else f"exited with {done.exit_code}"
+        how = f"exited with {done.exit_code}"
+        if done.limit_met:
+            how = f"was stopped at {done.limit_met}"
+        elif done.exit_code == 0:
+            how = "exited with 0 before its tests had ended"
         problem = {} if done.has_passed else {"reason": "command_failed", "message": f"`{step['id']}` {how}."}
         return problem | {
             "status": "passed" if done.has_passed else "failed",

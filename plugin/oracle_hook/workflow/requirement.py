@@ -8,7 +8,7 @@ from typing import Any
 
 from oracle_hook.documents import MAX_BYTES, parse_document
 from oracle_hook.errors import Refusal
-from oracle_hook.sandbox.isolated import BACKENDS
+from oracle_hook.sandbox.isolated import check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.paths import data_dir
 from oracle_hook.text import one_line
@@ -141,7 +141,7 @@ class _Pins:
         ]:
             message = f"`read_only` {shown[0]} holds the work tree, which tests must not see; name a narrower folder."
             raise Refusal("recipe_invalid", message)
-        BACKENDS[recipe["backend"]].check(Recipe.from_json(recipe))
+        check_recipe(Recipe.from_json(recipe))
         return step | {"recipe": recipe}
 
     def review(self, step: Step) -> Step:

@@ -28,31 +28,33 @@ _FRAMES = ([str, int], [str, type(None)])
 class PytestProbe:
     """Run the command with `env`, then `read`, then `close`."""
 
-    def __init__(self, where: Where, env: Mapping[str, str]) -> None:
+    def __init__(self, where: Where, env: Mapping[str, str], is_portable: bool = False) -> None:
+        """`is_portable` puts the plugin in `folder` too, so that a sandbox has to show nothing else."""
         self._places = Places(where)
-        self._folder: Path | None = None
+        self.folder: Path | None = None
         self.env = dict(env)
         selection = json.loads(self.env.pop(SELECTION_VARIABLE, "{}"))
         settings = {"root": str(where.root.resolve()), "tests": [], "files": [], "runs": None} | selection
         with suppress(OSError):  # with nowhere to write, pytest's text is read instead
-            self._folder = Path(tempfile.mkdtemp(prefix="oracle-hook-"))
-            (self._folder / "runs").mkdir()
-            (self._folder / "settings.json").write_text(json.dumps(settings))
-            self.env[_FOLDER_VARIABLE] = str(self._folder)
+            self.folder = Path(tempfile.mkdtemp(prefix="oracle-hook-"))
+            (self.folder / "runs").mkdir()
+            (self.folder / "settings.json").write_text(json.dumps(settings))
+            plugin = shutil.copytree(_PLUGIN_FOLDER, self.folder / "plugin") if is_portable else _PLUGIN_FOLDER
+            self.env[_FOLDER_VARIABLE] = str(self.folder)
             self._append("PYTEST_PLUGINS", ",", _PLUGIN)
-            self._append("PYTHONPATH", os.pathsep, str(_PLUGIN_FOLDER))
+            self._append("PYTHONPATH", os.pathsep, str(plugin))
 
     def _append(self, name: str, separator: str, value: str) -> None:
         self.env[name] = separator.join(filter(None, [self.env.get(name), value]))
 
     def read(self) -> list[Evidence]:
         """One for each time that the command ran pytest."""
-        files = sorted(self._folder.glob("runs/*")) if self._folder else []
+        files = sorted(self.folder.glob("runs/*")) if self.folder else []
         return [evidence for file in files if (evidence := _Run(self._places).read(file))]
 
     def close(self) -> None:
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class _Run:
