@@ -27,9 +27,9 @@ from oracle_hook.guard.languages import go, javascript, python, rust  # noqa: F4
 from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.hosts import HOST_NAMES, calling_host, load_host
 from oracle_hook.hosts.base import STOP, TURN_START, InvalidPayload
-from oracle_hook.install.entries import script_entries, script_registration
-from oracle_hook.install.json_tree import BOM, Malformed, _Parser
+from oracle_hook.install.entries import script_entries, script_filter
 from oracle_hook.install.plan import origin_of, with_entries, without_entries
+from oracle_hook.json_text import BOM, Malformed, _JsonParser
 from oracle_hook.likely.outline import changed_definitions
 from oracle_hook.loop.verdict_block import read_verdict
 from oracle_hook.process.cancel import Cancel
@@ -40,7 +40,7 @@ from oracle_hook.store import light_json
 _SCRATCH = tempfile.TemporaryDirectory(prefix="fuzz-")
 ROOT = Path(_SCRATCH.name)
 WHERE = Where(ROOT, ROOT)
-HOSTS = [(script_registration(host), script_entries(host, 60)) for host in map(load_host, HOST_NAMES)]
+HOSTS = [(script_filter(host), script_entries(host, 60)) for host in map(load_host, HOST_NAMES)]
 THEN = b"\n~~\n"  # parts a file's text before the turn from its text after
 GATE = ".servo/oracle.toml"
 GUARDED = (
@@ -54,17 +54,17 @@ CONFIG = "schema_version = 1\n" + "".join(f'[[check]]\nname = "{n}"\nrun = "{run
 
 def editor(data: bytes) -> None:
     """Installing twice changes nothing more, and uninstalling gives back the bytes."""
-    (registration, entries), old = HOSTS[_choice(data) % len(HOSTS)], data[1:]
+    (ours, entries), old = HOSTS[_choice(data) % len(HOSTS)], data[1:]
     try:
-        new = with_entries(old, registration, entries)
+        new = with_entries(old, ours, entries)
     except Malformed:
         return
-    if not registration.host.allows_comments:  # the quick path accepts no more than our own parser does
-        _Parser(old.decode().removeprefix(BOM).strip(" \t\r\n") or "{}", 0, is_sound=False).document()
-    assert with_entries(new, registration, entries) == new
-    origin = origin_of(old, registration)
-    if without_entries(old, registration, origin) == old:  # it held no entry of ours
-        assert without_entries(new, registration, origin) == old
+    if not ours.host.allows_comments:  # the quick path accepts no more than our own parser does
+        _JsonParser(old.decode().removeprefix(BOM).strip(" \t\r\n") or "{}", 0, is_sound=False).document()
+    assert with_entries(new, ours, entries) == new
+    origin = origin_of(old, ours)
+    if without_entries(old, ours, origin) == old:  # it held no entry of ours
+        assert without_entries(new, ours, origin) == old
 
 
 def output(data: bytes) -> None:

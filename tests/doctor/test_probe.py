@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.install import script as script_module
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.script import fingerprint, template
 from oracle_hook.store.paths import data_dir
 from tests.support.host import InstalledSession

@@ -1,6 +1,6 @@
 import shutil
 
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from oracle_hook.store.paths import project_dir
 
 

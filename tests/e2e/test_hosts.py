@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.hosts import load_host
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from oracle_hook.store.paths import data_dir
 from tests.support.agents import run_claude
 from tests.support.other_agents import RUNNERS, run_codex, run_copilot, run_gemini

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from oracle_hook.store.paths import data_dir
 from tests.hook.conftest import runs
 from tests.support.host import InstalledSession

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oracle_hook.hosts import load_host
-from oracle_hook.install.entries import script_entries, script_registration
-from oracle_hook.install.json_comments import blank_comments
+from oracle_hook.install.entries import script_entries, script_filter
 from oracle_hook.install.plan import Origin, origin_of, with_entries, without_entries
+from oracle_hook.json_text import blank_comments
 from tests.install.helpers import succeeded
 from tests.support.project import assert_refused
 
 GEMINI = load_host("gemini")
-REGISTRATION, ENTRIES = script_registration(GEMINI), script_entries(GEMINI, 60)
+FILTER, ENTRIES = script_filter(GEMINI), script_entries(GEMINI, 60)
 SETTINGS = ".gemini/settings.json"
 COMMENTED = [
     '// Top.\n{\n  // Why.\n  "url": "http://a/*b*/" // Beside.\n  // "old": 1\n}\n/* End. */',
@@ -35,18 +35,18 @@ def test_a_round_trip_keeps_the_bytes(cli, project, text):
 
 
 def test_a_comment_stays_beside_its_item():
-    assert b'*b*/", // Beside.\n  "hooks"' in with_entries(COMMENTED[0].encode(), REGISTRATION, ENTRIES)
+    assert b'*b*/", // Beside.\n  "hooks"' in with_entries(COMMENTED[0].encode(), FILTER, ENTRIES)
 
 
 @given(data=st.data(), original=st.sampled_from([b"{}", b'{\n  "a": 1\n}', b'{"hooks": {"AfterAgent": [{}]}}']))
 def test_no_comment_is_lost_wherever_it_was_added(data, original):
-    installed = json.loads(with_entries(original, REGISTRATION, ENTRIES))
+    installed = json.loads(with_entries(original, FILTER, ENTRIES))
     lines = json.dumps(installed, indent=2).split("\n")
     places = data.draw(st.sets(st.integers(0, len(lines) - 1), min_size=1, max_size=6))
     for place in places:
         lines[place] += data.draw(st.sampled_from([" // <{}>", " /* <{}> */", "\n// <{}>"])).format(place)
-    origin = data.draw(st.sampled_from([Origin(), origin_of(original, REGISTRATION)]))
-    left = without_entries("\n".join(lines).encode(), REGISTRATION, origin).decode()
+    origin = data.draw(st.sampled_from([Origin(), origin_of(original, FILTER)]))
+    left = without_entries("\n".join(lines).encode(), FILTER, origin).decode()
     assert all(f"<{place}>" in left for place in places)
     assert json.loads(blank_comments(left)) == json.loads(original)
 

@@ -11,7 +11,7 @@ import pytest
 
 from oracle_hook.cli.main import run_command
 from oracle_hook.install import installer
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.script import template
 from oracle_hook.store import files
 from tests.install.helpers import BACKUP, SETTINGS, USERS_SETTINGS, entries, succeeded, tree, untracked

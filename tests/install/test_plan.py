@@ -7,24 +7,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oracle_hook.hosts.claude import HOST
-from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.entries import runs_our_script, script_entries, script_registration
-from oracle_hook.install.json_edit import Document, Splice
-from oracle_hook.install.json_tree import Malformed, parse
+from oracle_hook.install.entries import SCRIPT, runs_our_script, script_entries, script_filter
 from oracle_hook.install.plan import Origin, origin_of, with_entries, without_entries
+from oracle_hook.json_text import JsonDocument, Malformed, Splice, parse
 from tests.install.helpers import SERVO_ENTRY, USERS_ENTRY, entries, settings_with
 
-REGISTRATION = script_registration(HOST)
+FILTER = script_filter(HOST)
 ENTRIES, SLOWER = script_entries(HOST, 60), script_entries(HOST, 90)
 OURS = ENTRIES["Stop"]
 
 
 def installed(data, wanted=ENTRIES):
-    return with_entries(data, REGISTRATION, wanted)
+    return with_entries(data, FILTER, wanted)
 
 
 def uninstalled(data, original=None):
-    return without_entries(data, REGISTRATION, origin_of(original, REGISTRATION))
+    return without_entries(data, FILTER, origin_of(original, FILTER))
 
 
 SPACE = st.sampled_from(["", "", " ", "\t", "\n", "\n  ", "\r\n\t", "\r", "\n\n    "])
@@ -127,11 +125,11 @@ def test_a_users_entry_in_our_group_survives_uninstall(group):
 
 def test_our_group_goes_with_its_matcher():
     old = json.dumps({"a": 1, "hooks": {"Stop": [{"matcher": "", "hooks": [OURS]}]}}).encode()
-    assert without_entries(old, REGISTRATION, Origin()) == b'{"a": 1}'
+    assert without_entries(old, FILTER, Origin()) == b'{"a": 1}'
 
 
 def test_a_fault_in_the_editor_is_caught(monkeypatch):
-    monkeypatch.setattr(Document, "append", lambda self, node, value, key=None: Splice(1, 7, '"a": 2'))
+    monkeypatch.setattr(JsonDocument, "append", lambda self, node, value, key=None: Splice(1, 7, '"a": 2'))
     with pytest.raises(ValueError, match="user's own settings"):
         installed(b'{"a": 1}')
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from oracle_hook.install.place import MAX_SETTINGS_BYTES
+from oracle_hook.hosts.settings import MAX_SETTINGS_BYTES
 from tests.install.helpers import SETTINGS, USERS_SETTINGS, succeeded, tree
 from tests.support.project import Project, assert_refused
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.script import template
 from tests.install.helpers import SERVO_ENTRY, SETTINGS, USERS_SETTINGS, settings_with, succeeded
 from tests.support.project import assert_valid

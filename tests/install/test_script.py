@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from oracle_hook.install import script
-from oracle_hook.install.commands import SCRIPT
+from oracle_hook.install.entries import SCRIPT
 from tests.install.helpers import succeeded
 
 EDITED = script.template() + b"# mine\n"

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from oracle_hook.cli.arguments import add_target, set_up_target_of
 from oracle_hook.doctor.examination import ANSWERED, FAILED, NOT_SENT, Examination, examine
-from oracle_hook.doctor.model import Finding
-from oracle_hook.hosts import HOST_NAMES, load_host
+from oracle_hook.hosts import all_hosts
+from oracle_hook.hosts.rules import DoctorFinding
 from oracle_hook.text import counted, one_line
 
 _PROBE = {ANSWERED: "a test stop was answered", FAILED: "a test stop failed", NOT_SENT: "no test stop could be sent"}
@@ -29,9 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _describe(examination: Examination) -> list[str]:
     verdict = counted(len(examination.findings), "finding") if examination.findings else "healthy"
     facts = [f"{hook.host.title}, {hook.name}: {_PROBE[outcome]}." for hook, outcome in examination.hooks]
-    for name in HOST_NAMES:
-        if entry := examination.last_fired.get(name):
-            facts.append(f"Last fired in {load_host(name).title} on {_local(entry['time'])}: {entry['summary']}.")
+    for host in all_hosts():
+        if entry := examination.last_fired.get(host.name):
+            facts.append(f"Last fired in {host.title} on {_local(entry['time'])}: {entry['summary']}.")
     facts += [f"{note.message} {note.fix}" for note in examination.notes]
     lines = [one_line(f"oracle-hook: {verdict} ({examination.root})", _LINE_LIMIT)]
     lines += [f"  {one_line(fact, _LINE_LIMIT)}" for fact in facts]
@@ -47,7 +47,7 @@ def _to_json(examination: Examination) -> dict[str, object]:
         "status": "findings" if examination.findings else "healthy",
         "target": str(examination.root),
         "hooks": [
-            {"host": hook.host.name, "scope": hook.place.scope, "settings_path": str(hook.file), "probe": outcome}
+            {"host": hook.host.name, "scope": hook.file.scope, "settings_path": str(hook.path), "probe": outcome}
             for hook, outcome in examination.hooks
         ],
         "last_fired": {host: entry["time"] for host, entry in examination.last_fired.items()},
@@ -56,7 +56,7 @@ def _to_json(examination: Examination) -> dict[str, object]:
     }
 
 
-def _finding_json(finding: Finding) -> dict[str, str | None]:
+def _finding_json(finding: DoctorFinding) -> dict[str, str | None]:
     message, fix = one_line(finding.message, _LINE_LIMIT), one_line(finding.fix, _LINE_LIMIT)
     return {"code": finding.code, "host": finding.host, "message": message, "fix": fix}
 

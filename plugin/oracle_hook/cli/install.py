@@ -7,12 +7,12 @@ import shlex
 import shutil
 
 from oracle_hook.cli.place import (
-    add_place,
+    add_file_options,
     add_write_options,
     command_for,
     file_line,
+    file_of,
     is_preview,
-    place_of,
     show,
     show_preview,
 )
@@ -22,13 +22,13 @@ from oracle_hook.config.model import Config
 from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.plugin import note_turn_before_opt_in
-from oracle_hook.hosts import sessions_around
+from oracle_hook.hosts import all_hosts, sessions_around
 from oracle_hook.hosts.base import STOP
-from oracle_hook.install.changes import Change
-from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.installer import Outcome, install, refuse_home_folder
-from oracle_hook.install.opt_in import change_opt_in, is_opted_in
-from oracle_hook.install.place import FILE, PLUGIN, USER, Place
+from oracle_hook.hosts.settings import LOCAL, PLUGIN, SettingsFile
+from oracle_hook.install.changes import PlannedChange
+from oracle_hook.install.entries import SCRIPT
+from oracle_hook.install.installer import InstallOutcome, install, path_to_write
+from oracle_hook.install.records import change_opt_in, is_opted_in
 from oracle_hook.workflow.authority import open_authority
 from oracle_hook.workflow.candidate import requirement_for
 from oracle_hook.workspace.repo import Repo
@@ -39,7 +39,7 @@ DIRECT_SECONDS = 600
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_place(parser)
+    add_file_options(parser)
     parser.add_argument(
         "--timeout",
         metavar="S",
@@ -59,46 +59,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    place = place_of(arguments)
-    if place.is_in_project:
-        refuse_home_folder(place)
-    extra = _workflow_flags(place, arguments)
-    config = Config() if extra else load_config(place.root)
-    if place.scope == PLUGIN:
-        return _opt_in(place, arguments)
+    file = file_of(arguments)
+    if file.is_in_project and str(file.root) == os.path.realpath(os.path.expanduser("~")):
+        raise Refusal(
+            "target_is_home",
+            f"{file.root} is your home folder, where {file.host.title} keeps the settings for all your projects; "
+            "run this in a project's folder, with `--scope user` if the hook is to go in your own settings.",
+        )
+    flags = _workflow_flags(file, arguments)
+    config = Config() if flags else load_config(file.root)
+    if file.scope == PLUGIN:
+        return _opt_in(file, arguments)
     fitted = math.ceil(config.hook.timeout) + MARGIN_SECONDS
-    seconds = arguments.timeout or (fitted if place.is_in_project else DIRECT_SECONDS)
-    outcome = install(place, seconds, extra=extra, dry_run=is_preview(place, arguments))
-    if seconds <= config.hook.timeout and not extra:
+    seconds = arguments.timeout or (fitted if file.is_in_project else DIRECT_SECONDS)
+    outcome = install(file, seconds, flags=flags, dry_run=is_preview(file, arguments))
+    if seconds <= config.hook.timeout and not flags:
         outcome.warnings.append(
             f"--timeout {seconds} leaves the checks less than the {config.hook.timeout:g} s of `[hook] timeout`."
         )
-    if is_preview(place, arguments):
-        show_preview(place, outcome, arguments)
+    if is_preview(file, arguments):
+        show_preview(file, outcome, arguments)
         return 0
-    lines = _describe(place, outcome, seconds)
-    if place.host.trust_step and (place.is_in_project or place.host.name == "codex"):
-        lines.append(place.host.trust_step)
+    lines = _describe(file, outcome, seconds)
+    if file.host.trust_step and (file.is_in_project or file.host.trusts_each_hook):
+        lines.append(file.host.trust_step)
     if outcome.settings or outcome.script:
-        lines += [_what_to_commit(place, config)] if place.is_in_project else []
-        lines.append(f"To undo: {command_for('uninstall', place, arguments, '--purge')}")
+        if file.is_in_project:
+            lines.append(_what_to_commit(file, config))
+        lines.append(f"To undo: {command_for('uninstall', file, arguments, purge=True)}")
     show(lines, outcome.warnings)
     return 0
 
 
-def _workflow_flags(place: Place, arguments: argparse.Namespace) -> list[str]:
+def _workflow_flags(file: SettingsFile, arguments: argparse.Namespace) -> list[str]:
     if arguments.claude and arguments.workflow != "check":
         raise Refusal("usage", "--claude goes only with `--workflow check`; leave it out.")
     if not arguments.workflow:
         return []
-    if place.scope not in (USER, FILE) or place.host.name not in ("claude", "codex"):
+    if not (file.is_users_own and file.host.can_halt):
+        titles = " or ".join(host.title for host in all_hosts() if host.can_halt)
         raise Refusal(
             "usage",
-            "A workflow entry is for Claude Code or Codex, in a file that the change cannot edit; "
+            f"A workflow entry is for {titles}, in a file that the change cannot edit; "
             "give `--scope user` or --settings FILE.",
         )
     with open_authority() as authority:
-        requirement = requirement_for(authority, Repo.at(str(place.root)), None)
+        requirement = requirement_for(authority, Repo.at(str(file.root)), None)
     flags = ["--workflow", arguments.workflow]
     if arguments.workflow == "check" and any(step["type"] == "review" for step in requirement.steps):
         # The hook's PATH may not be this one.
@@ -108,19 +114,20 @@ def _workflow_flags(place: Place, arguments: argparse.Namespace) -> list[str]:
     return flags
 
 
-def _opt_in(place: Place, arguments: argparse.Namespace) -> int:
+def _opt_in(file: SettingsFile, arguments: argparse.Namespace) -> int:
     if arguments.timeout:
         raise Refusal("usage", f"The plugin's own limit is {DIRECT_SECONDS} s; set `[hook] timeout`, not --timeout.")
     if arguments.dry_run:
-        show([f"oracle-hook: dry run; {place.root} would be listed in {place.name}."], [])
+        show([f"oracle-hook: dry run; {file.root} would be listed in {file.name}."], [])
         return 0
-    if not is_opted_in(place):
+    if not is_opted_in(file):
         for host, session in sessions_around():  # the turn in which this is typed began without us
-            note_turn_before_opt_in(str(place.root), host, session)
-    change_opt_in(place, True)
-    lines = [f"oracle-hook: the plugin guards {place.root} for you, from the next turn.", f"  listed in {place.name}"]
-    lines += [place.host.trust_step] if place.host.trust_step else []
-    show([*lines, f"To undo: {command_for('uninstall', place, arguments)}"], [])
+            note_turn_before_opt_in(str(file.root), host, session)
+    change_opt_in(file, True)
+    lines = [f"oracle-hook: the plugin guards {file.root} for you, from the next turn.", f"  listed in {file.name}"]
+    if file.host.trust_step:
+        lines.append(file.host.trust_step)
+    show([*lines, f"To undo: {command_for('uninstall', file, arguments)}"], [])
     return 0
 
 
@@ -130,31 +137,33 @@ def _seconds(text: str) -> int:
     return int(text)
 
 
-def _describe(place: Place, outcome: Outcome, seconds: int) -> list[str]:
-    hook = f"the {place.host.event_names[STOP]} hook for {place.host.title}"
+def _describe(file: SettingsFile, outcome: InstallOutcome, seconds: int) -> list[str]:
+    hook = f"the {file.host.event_names[STOP]} hook for {file.host.title}"
     if outcome.settings or outcome.script:
-        lines = [f"oracle-hook: installed {hook} in {place.root} (timeout {seconds} s)."]
+        lines = [f"oracle-hook: installed {hook} in {file.root} (timeout {seconds} s)."]
     else:
-        lines = [f"oracle-hook: {hook} is already installed in {place.root}; nothing changed."]
+        lines = [f"oracle-hook: {hook} is already installed in {file.root}; nothing changed."]
     if outcome.settings:
-        lines.append(file_line(place, "created" if outcome.settings.old is None else "updated", outcome.settings))
+        lines.append(file_line(file, "created" if outcome.settings.old is None else "updated", outcome.settings))
     if outcome.backup:
-        lines.append(file_line(place, "saved", outcome.backup, "the file as it was"))
+        lines.append(file_line(file, "saved", outcome.backup, "the file as it was"))
     if outcome.script:
-        lines.append(_script_line(place, outcome.script))
+        lines.append(_script_line(file, outcome.script))
     if outcome.script_kept_because:
         lines.append(f"  kept     {SCRIPT} ({outcome.script_kept_because}; for a new one, delete it and install again)")
     return lines
 
 
-def _script_line(place: Place, script: Change) -> str:
+def _script_line(file: SettingsFile, script: PlannedChange) -> str:
     if script.old is None:
-        return file_line(place, "created", script)
-    return file_line(place, "updated", script, "made executable" if script.old == script.new else "it was unedited")
+        return file_line(file, "created", script)
+    return file_line(file, "updated", script, "made executable" if script.old == script.new else "it was unedited")
 
 
-def _what_to_commit(place: Place, config: Config) -> str:
-    if place.is_personal:
-        return f"This install is yours alone: do not commit {place.name}. Commit or ignore .servo/, as you prefer."
-    files = [str(place.real_file().relative_to(place.root)), SCRIPT, *([] if config.is_servo else [CONFIG_FILE])]
+def _what_to_commit(file: SettingsFile, config: Config) -> str:
+    if file.scope == LOCAL:
+        return f"This install is yours alone: do not commit {file.name}. Commit or ignore .servo/, as you prefer."
+    files = [str(path_to_write(file).relative_to(file.root)), SCRIPT]
+    if not config.is_servo:
+        files.append(CONFIG_FILE)
     return f"To share it with your team, commit: {shlex.join(files)}"

@@ -15,8 +15,7 @@ from oracle_hook.hook.turn import Turn
 from oracle_hook.hook.until_green import command_of, cut_short_report, strict_config
 from oracle_hook.hosts import sessions_around
 from oracle_hook.hosts.base import Event
-from oracle_hook.install.known_places import all_places
-from oracle_hook.install.status import has_stop_entry
+from oracle_hook.install.status import all_files, installed_among
 from oracle_hook.store.paths import data_dir, session_dir
 from oracle_hook.store.switches import PAUSED, is_on
 from oracle_hook.store.until_green import Cycle
@@ -62,7 +61,7 @@ def _start(root: Path, command: str | None) -> int:
     ]
     if running and running.iterations and not is_same_task:
         lines.insert(0, f"{cut_short_report(root, running)}\nThat was the cycle that this one replaces.\n")
-    is_installed = any(map(has_stop_entry, all_places(root)))
+    is_installed = bool(installed_among(all_files(root)))
     show(
         lines, [] if is_installed else ["no hook is installed here, so only the plugin, if you have it, enforces this."]
     )

@@ -11,9 +11,9 @@ from pathlib import Path
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.doctor.environment import BARE_PATH, variable_set
-from oracle_hook.doctor.model import Finding
 from oracle_hook.evidence.commands import guess_runner, runner_command
 from oracle_hook.gate.environment import check_environment
+from oracle_hook.hosts.rules import DoctorFinding
 from oracle_hook.process.runner import run
 
 _PLAIN_WORD = re.compile(r"[\w./@+ -]+")
@@ -25,19 +25,19 @@ _OPAQUE = {".", "source", "export", "eval", "if", "for", "while", "until", "case
 _HAS_MODULE = "import importlib.util, sys; sys.exit(0 if importlib.util.find_spec(sys.argv[1]) else 3)"
 
 
-def program_findings(root: Path, config: Config) -> Iterator[Finding]:
+def program_findings(root: Path, config: Config) -> Iterator[DoctorFinding]:
     if config.is_servo and not os.access(root / SERVO_ORACLE, os.X_OK):
-        yield Finding("check_missing", f"{SERVO_ORACLE} is not executable.", f"Run `chmod +x {SERVO_ORACLE}`.")
+        yield DoctorFinding("check_missing", f"{SERVO_ORACLE} is not executable.", f"Run `chmod +x {SERVO_ORACLE}`.")
     for check in config.checks:
         if finding := _examine(root, check):
             yield finding
 
 
-def _examine(root: Path, check: Check) -> Finding | None:
+def _examine(root: Path, check: Check) -> DoctorFinding | None:
     cwd = root / check.cwd
     if not cwd.is_dir():
         message = f"`{check.name}` cannot run, because its folder {check.cwd} is gone."
-        return None if check.needs else Finding("check_missing", message, f"Correct `cwd` in {CONFIG_FILE}.")
+        return None if check.needs else DoctorFinding("check_missing", message, f"Correct `cwd` in {CONFIG_FILE}.")
     yours = check_environment(root, cwd, check.env)
     with variable_set("PATH", BARE_PATH):
         bare = check_environment(root, cwd, check.env)
@@ -48,7 +48,7 @@ def _examine(root: Path, check: Check) -> Finding | None:
         what, program = absent
         if (also_absent := _absent(words, folder, yours)) or not (found := _which(program, folder, yours)):
             message = f"`{check.name}` cannot run, because {(also_absent or absent)[0]} is not found."
-            return Finding("check_missing", message, f"Install it, or correct `run` in {CONFIG_FILE}.")
+            return DoctorFinding("check_missing", message, f"Install it, or correct `run` in {CONFIG_FILE}.")
         where = Path(found).parent
         path = f"${{HOME}}/{where.relative_to(Path.home())}" if where.is_relative_to(Path.home()) else where
         message = (
@@ -56,7 +56,9 @@ def _examine(root: Path, check: Check) -> Finding | None:
             "when a desktop launcher starts it."
         )
         fix = f'Add `env = {{ PATH = "{path}:${{PATH}}" }}` to that check in {CONFIG_FILE}'
-        return Finding("check_needs_path", message, f"{fix}, or install it in the project's .venv or node_modules.")
+        return DoctorFinding(
+            "check_needs_path", message, f"{fix}, or install it in the project's .venv or node_modules."
+        )
     return None
 
 

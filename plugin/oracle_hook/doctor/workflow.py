@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from oracle_hook.doctor.environment import BARE_PATH, variable_set
-from oracle_hook.doctor.model import Finding, Hook
-from oracle_hook.doctor.timing import host_seconds
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.workflow_stop import PURPOSE
+from oracle_hook.hosts.rules import DoctorFinding, InstalledHook
 from oracle_hook.sandbox.isolated import check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.paths import project_dir
@@ -21,9 +20,9 @@ from oracle_hook.workflow.review import check_reviewer
 from oracle_hook.workspace.repo import Repo
 
 
-def workflow_findings(hook: Hook) -> Iterator[Finding]:
+def workflow_findings(hook: InstalledHook) -> Iterator[DoctorFinding]:
     try:
-        repo = Repo.at(str(hook.place.root))
+        repo = Repo.at(str(hook.root))
         with open_authority() as authority:
             requirement = requirement_for(authority, repo, None)
         tip_of(repo, requirement.branch)
@@ -34,13 +33,13 @@ def workflow_findings(hook: Hook) -> Iterator[Finding]:
         fix = f"Do that, and run {hook.command('install')}; until then, every turn ends unqualified."
         yield hook.finding("workflow_broken", refusal.message, fix)
         return
-    if hook.stop and (seconds := host_seconds(hook, hook.stop)) <= needed:
+    if hook.stop and (seconds := hook.host.seconds_allowed(hook.stop.values)) <= needed:
         message = f"The hook gets {seconds:g} s in {hook.name}, but the workflow's limits add up to {needed:g} s."
-        longer = f"{hook.command('install')[:-1]} --timeout {math.ceil(needed) + 60}`"
+        longer = hook.command("install", "--timeout", str(math.ceil(needed) + 60))
         yield hook.finding("timeout_order", message, f"Run {longer}.")
 
 
-def _checked_seconds(hook: Hook, step: Step) -> float:
+def _checked_seconds(hook: InstalledHook, step: Step) -> float:
     """The step's time limit. Refuses if it could not start."""
     if step["type"] == "review":
         check_reviewer(hook.workflow_flags.get("--claude"))
@@ -50,11 +49,11 @@ def _checked_seconds(hook: Hook, step: Step) -> float:
     return recipe.limits.seconds
 
 
-def last_workflow_stops(hooks: list[Hook]) -> dict[str, Record]:
+def last_workflow_stops(hooks: list[InstalledHook]) -> dict[str, Record]:
     """By host. From the counters, since a `verify` entry writes nothing else."""
     stops = {}
     for hook in hooks:
-        counters = Path(project_dir(hook.place.root)).glob(f"sessions/{hook.host.name}{PURPOSE}-*/state.json")
+        counters = Path(project_dir(hook.root)).glob(f"sessions/{hook.host.name}{PURPOSE}-*/state.json")
         times = [(read_or_none(str(path)) or {}).get("last_time") for path in counters]
         if last := max((each for each in times if isinstance(each, float)), default=0):
             when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(last))

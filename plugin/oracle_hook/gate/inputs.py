@@ -4,16 +4,7 @@ from collections.abc import Iterable
 
 from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Check
-
-# `install` writes these after `init` has run the checks. The config is compared by its meaning instead.
-_NEVER_INPUTS = (
-    CONFIG_FILE,
-    ".servo/hooks/",
-    ".claude/settings.json",
-    ".codex/hooks.json",
-    ".gemini/settings.json",
-    ".github/hooks/oracle-hook.json",
-)
+from oracle_hook.hosts import all_hosts
 
 
 def touches_inputs(check: Check, changed: Iterable[str] | None) -> bool:
@@ -23,7 +14,9 @@ def touches_inputs(check: Check, changed: Iterable[str] | None) -> bool:
 
 def inputs_among(check: Check, paths: Iterable[str]) -> list[str]:
     if not check.paths:
-        return [path for path in paths if not path.startswith(_NEVER_INPUTS)]
+        # `install` writes these after `init` has run the checks. The config is compared by its meaning instead.
+        never = (CONFIG_FILE, ".servo/hooks/", *(host.settings_files["project"] for host in all_hosts()))
+        return [path for path in paths if not path.startswith(never)]
     import pathspec
 
     try:

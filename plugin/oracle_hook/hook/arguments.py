@@ -1,6 +1,6 @@
 """The hook's own flags, read by hand: argparse is slow to import, and exits 2."""
 
-from oracle_hook.hosts import HOST_NAMES
+from oracle_hook.hosts import DEFAULT_HOST, HOST_NAMES
 
 USAGE = """usage: oracle-hook stop|turn-start [--host HOST] [--workspace DIR | --scope plugin] [--host-timeout S]
                                    [--workflow check|verify [--claude PROGRAM]]
@@ -15,7 +15,7 @@ class BadArguments(Exception):
 class Arguments:
     def __init__(self, words: list[str]) -> None:
         values = _read_flags(words, ("--host", "--workspace", "--host-timeout", "--scope", "--workflow", "--claude"))
-        self.host = values.get("--host", "claude")
+        self.host = values.get("--host", DEFAULT_HOST)
         self.workspace = values.get("--workspace")
         self.is_plugin = values.get("--scope") == "plugin"
         self.workflow, self.claude = values.get("--workflow"), values.get("--claude")

@@ -61,8 +61,8 @@ class Call:
         if os.environ.get("ORACLE_HOOK_OFF") == "1" or os.environ.get(OWN_AGENT_VARIABLE):
             return None
         cwd = os.path.realpath(self.event.cwd or self.arguments.workspace or ".")
-        # Codex does not set it, so there it could only be an outer session's.
-        start = os.environ.get("CLAUDE_PROJECT_DIR") if self.host.name != "codex" else None
+        # In a host that does not set it, the variable could only be an outer session's.
+        start = os.environ.get(self.host.project_variable) if self.host.project_variable else None
         if self.arguments.is_plugin:
             return self._plugins_place(cwd, start)
         return _place_for(self.arguments.workspace or self._nearest_project(cwd, start), cwd)

@@ -1,34 +1,42 @@
-"""One module per agent host: its payloads, its replies, and the shape of its settings."""
+"""The agent hosts that call the hook, one folder each.
+
+`NAME/__init__.py` holds `HOST`, a `base.Host`: the payloads, the replies and the shape of the settings. Every Stop
+loads it, so it imports next to nothing. `NAME/rules.py` holds `RULES`, a `rules.HostRules`, which only `doctor` and
+`uninstall` load. Other packages reach both by name, and never import a host's folder.
+"""
 
 import os
 
 from oracle_hook.hosts.base import Host, Payload
 
 HOST_NAMES = ("claude", "codex", "gemini", "copilot")
-# What a host tells the commands that its agent runs. Gemini CLI tells them no session.
-_SESSION_VARIABLES = {
-    "claude": "CLAUDE_CODE_SESSION_ID",
-    "codex": "CODEX_THREAD_ID",
-    "copilot": "COPILOT_AGENT_SESSION_ID",
-}
+DEFAULT_HOST = HOST_NAMES[0]
 
 
 def load_host(name: str) -> Host:
-    module = __import__(f"oracle_hook.hosts.{name}", fromlist=["HOST"])
-    host: Host = module.HOST
+    host: Host = __import__(f"oracle_hook.hosts.{name}", fromlist=["HOST"]).HOST
     return host
 
 
+def all_hosts() -> list[Host]:
+    return [load_host(name) for name in HOST_NAMES]
+
+
 def calling_host(declared: str, payload: Payload) -> Host:
-    """Copilot also runs a project's Claude entries, and Codex the plugin's, so the payload has the last word."""
-    if declared == "claude" and "prompt_id" not in payload:
-        if "turn_id" in payload:
-            return load_host("codex")
-        if "timestamp" in payload and "permission_mode" not in payload:
-            return load_host("copilot")
-    return load_host(declared)
+    """Some hosts also run the entries that were written for another, so the payload has the last word."""
+    host = load_host(declared)
+    if host.is_sender_of(payload):
+        return host
+    for other in all_hosts():
+        if declared in other.runs_entries_of and other.is_sender_of(payload):
+            return other
+    return host
 
 
 def sessions_around() -> list[tuple[str, str]]:
     """The host and session of each agent whose shell this command runs in."""
-    return [(host, os.environ[name]) for host, name in _SESSION_VARIABLES.items() if os.environ.get(name)]
+    sessions = []
+    for host in all_hosts():
+        if host.session_variable and os.environ.get(host.session_variable):
+            sessions.append((host.name, os.environ[host.session_variable]))
+    return sessions

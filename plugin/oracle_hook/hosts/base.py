@@ -1,6 +1,12 @@
-"""What every host module provides. The silent path imports this, so the classes are plain ones."""
+"""What every host provides. The silent path imports this, so the classes are plain ones."""
 
 import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
+else:
+    Protocol = object  # `typing` is too slow to import at every Stop
 
 STOP = "stop"
 TURN_START = "turn-start"
@@ -41,49 +47,88 @@ class Event:
         self.has_background_agent = has_background_agent
 
 
-class Host:
-    """The defaults are what most hosts do."""
+class Host(Protocol):
+    """A host subclasses this. The defaults are what most hosts do."""
 
     name: str
     title: str
     event_names: dict[str, str]  # our handler's name -> the host's name for the event
+
+    # How it calls a hook.
+    session_variable: str | None = None  # tells the agent's own commands their session
+    project_variable: str | None = None  # tells a hook the folder where the session began
+    follows_agent: bool = False  # a hook starts wherever the agent has gone, and not where the session began
+    uses_sh: bool = False  # it is known to run a command with sh, and not with a login shell that may be fish
+    expands_variables: bool = False  # it replaces $NAME in a command before the shell does, whatever the quotes
+    runs_entries_of: tuple[str, ...] = ()  # other hosts, whose entries it runs as well
+    loads_plugin: bool = False
+    flags_every_reentry: bool = True  # `stop_hook_active` is true at each stop that follows a block
+    can_halt: bool = False  # a reply can end the turn whatever other hooks say, which a workflow entry needs
+    silence: str = ""  # the reply that says nothing
+
+    # Where its settings are.
     settings_files: dict[str, str]  # scope -> file, relative to the project
     home_variable: str  # overrides `home_folder`, which is under the user's home and holds `user_file`
     home_folder: str
     user_file: str
-    start_folder = "."  # a shell expression for where the host's session began
-    silence = ""  # the reply that says nothing
-    trust_step = ""  # what the user must do before the host runs a new hook
-    flags_every_reentry = True  # `stop_hook_active` is true at each stop that follows a block
+
     # The shape of its settings.
-    command_key, timeout_key, timeout_unit = "command", "timeout", 1
-    has_groups = True  # an event holds {"hooks": [entry]}, not the entries themselves
-    has_exec_form = False  # an entry may give `args`, and then no shell runs
-    new_file_keys: dict[str, int] = {}  # noqa: RUF012
-    allows_comments = False
-    expands_variables = False  # it replaces $NAME in a command before the shell does, whatever the quotes
+    command_key: str = "command"
+    timeout_key: str = "timeout"
+    timeout_unit: int = 1  # how many of its units make a second
+    default_seconds: int  # for an entry with no time-out
+    has_groups: bool = True  # an event holds {"hooks": [entry]}, not the entries themselves
+    has_exec_form: bool = False  # an entry may give `args`, and then no shell runs
+    off_switch: str = "disableAllHooks"  # a key at the top of the file
+    new_file_keys: dict[str, int] = {}
+    allows_comments: bool = False
+
+    # What `install` tells the user.
+    trust_step: str = ""  # what to do before the host runs a new hook in a project
+    trusts_each_hook: bool = False  # that step is needed outside a project too
+
+    def is_sender_of(self, payload: Payload) -> bool:
+        """Tells apart the hosts that run the same entries. The others need not define it."""
+        return True
 
     def read_event(self, handler: str, payload: Payload) -> Event:
         """Raises InvalidPayload for exactly what `schemas/HOST-HANDLER.schema.json` rejects."""
-        raise NotImplementedError
-
-    def expect_event(self, handler: str, payload: Payload) -> None:
         if payload.get("hook_event_name") != self.event_names[handler]:
             raise InvalidPayload(f"`hook_event_name` must be {self.event_names[handler]}")
+        return Event(
+            session=text_field(payload, "session_id") or "",
+            cwd=text_field(payload, "cwd"),
+            is_reentry=handler == STOP and reentry_flag(payload),
+            prompt=text_field(payload, "prompt") or "",
+        )
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         """A hint sends the agent back; a notice is for the user alone."""
         # A null or a stray value voids the whole reply, so a key is either right or absent.
-        reply: Payload = {"decision": "block", "reason": hint} if hint else {}
-        return reply | ({"systemMessage": notice} if notice else {})
+        reply: Payload = {}
+        if hint:
+            reply.update(decision="block", reason=hint)
+        if notice:
+            reply["systemMessage"] = notice
+        return reply
 
     def prompt_reply(self, hint: str) -> Payload:
         return {"hookSpecificOutput": {"hookEventName": self.event_names[TURN_START], "additionalContext": hint}}
 
     def settings_entry(self, handler: str, command: str, timeout_seconds: int) -> Payload:
         entry: Payload = {"type": "command", "command": command, "timeout": timeout_seconds}
-        # The status message also replaces our long command in what the model reads.
-        return entry | ({"statusMessage": "oracle-hook: running checks"} if handler == STOP else {})
+        if handler == STOP:
+            # This also replaces our long command in what the model reads.
+            entry["statusMessage"] = "oracle-hook: running checks"
+        return entry
+
+    def seconds_allowed(self, entry: Payload) -> float:
+        """How long the host waits for this entry. Some take a quoted number."""
+        try:
+            timeout = float(str(entry.get(self.timeout_key)))
+        except ValueError:
+            return self.default_seconds
+        return timeout / self.timeout_unit or self.default_seconds
 
     @property
     def home(self) -> str:

@@ -1,24 +1,33 @@
-"""A planned change to one file, and the diff that shows it."""
+"""Planned changes to files: the diff that shows one, and writing each whole, or after a failure, none of them."""
 
 import difflib
+import glob
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
+
+from oracle_hook.errors import Refusal
+from oracle_hook.hosts.settings import read_file, shown
+from oracle_hook.store.files import remove_if_present, write_atomically
+from oracle_hook.store.locks import Busy, Lock
+
+TEMPORARY_FILES = ".*.oracle-tmp"  # as write_atomically names them
+LOCK_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Change:
+class PlannedChange:
     path: Path  # a real path
     old: bytes | None  # None: there is no file
     new: bytes | None
     old_mode: int | None = None
     new_mode: int | None = None  # None: a new file's default
 
-    def reversed(self) -> "Change":
-        return Change(self.path, self.new, self.old, self.new_mode, self.old_mode)
+    def reversed(self) -> "PlannedChange":
+        return PlannedChange(self.path, self.new, self.old, self.new_mode, self.old_mode)
 
     def diff(self, root: Path) -> bytes:
         """In git's format, byte for byte, so that `git apply` makes the same change."""
@@ -47,13 +56,103 @@ def mode_of(path: Path) -> int | None:
     return path.stat().st_mode & 0o7777 if os.path.exists(path) else None
 
 
-class _Matcher(difflib.SequenceMatcher[bytes]):
+def real_path_inside(root: Path, name: str) -> Path:
+    """Follows links, but a repository that someone else wrote must not steer our writes out of it."""
+    real = Path(os.path.realpath(root / name))
+    if not real.is_relative_to(root):
+        raise Refusal(
+            "settings_symlink",
+            f"{name} leads through a link to {real}, outside the project; replace the link with a copy.",
+        )
+    if real.is_symlink():
+        raise Refusal("settings_symlink", f"{name} is a link that leads back to itself; remove it.")
+    return real
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Hold this from the first read to the last write."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(Lock(root, LOCK_WAIT_SECONDS))
+        except Busy:
+            raise Refusal("settings_unwritable", f"Another install is still at work in {root}; try again.") from None
+        except OSError:
+            pass  # Some network file systems cannot lock a folder. Each write still checks for a change first.
+        yield
+
+
+def check_writable(root: Path, changes: Sequence[PlannedChange]) -> None:
+    """A rename would replace a read-only file without complaint, so ask before any write."""
+    for change in changes:
+        if change.old == change.new:
+            continue
+        folder = next(parent for parent in change.path.parents if os.path.lexists(parent))
+        if not folder.is_dir():
+            raise Refusal("settings_unwritable", f"{shown(root, folder)} is not a folder; move it away.")
+        for path in (folder, change.path):
+            # The mode is asked too, because access() lets root write anything.
+            if os.path.exists(path) and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+                raise Refusal(
+                    "settings_unwritable", f"{shown(root, path)} is read-only; make it writable and try again."
+                )
+
+
+def apply_changes(root: Path, changes: Sequence[PlannedChange]) -> None:
+    """In the order given, which must leave a working project wherever a kill cuts it short."""
+    done: list[PlannedChange] = []
+    existing = {folder for change in changes for folder in change.path.parents if folder.is_dir()}
+    try:
+        for change in changes:
+            _apply(root, change)
+            done.append(change)
+    except BaseException:
+        with suppress(Refusal):
+            for change in reversed(done):
+                _apply(root, change.reversed())
+        for change in changes:
+            remove_empty_folders(root, change.path, keep=existing)
+        raise
+
+
+def remove_empty_folders(root: Path, file: Path, keep: Collection[Path] = ()) -> None:
+    with suppress(OSError):
+        for folder in file.parents:
+            if folder == root or folder in keep:
+                break
+            folder.rmdir()
+
+
+def _apply(root: Path, change: PlannedChange) -> None:
+    name = shown(root, change.path)
+    # Our lock does not hold back an editor or the host itself.
+    if read_file(change.path, name) != change.old:
+        raise Refusal("settings_unwritable", f"Another program changed {name} just now; try again.")
+    try:
+        for leftover in change.path.parent.glob(f".{glob.escape(change.path.name)}{TEMPORARY_FILES}"):
+            remove_if_present(leftover)
+        if change.new is None:
+            change.path.unlink()
+        elif change.new == change.old and change.new_mode is not None and not change.path.is_symlink():
+            change.path.chmod(change.new_mode)
+        else:
+            write_atomically(change.path, change.new, mode=change.new_mode, durable=True)
+    except OSError as error:
+        raise Refusal(
+            "settings_unwritable", f"{name} cannot be written ({error.strerror}); fix that and try again."
+        ) from None
+
+
+class _LineMatcher(difflib.SequenceMatcher[bytes]):
     """Searches only between the shared start and end, because difflib is quadratic on repeated lines."""
 
     def __init__(self, old: list[bytes], new: list[bytes]) -> None:
         super().__init__(None, old, new)
-        head = _shared(old, new)
-        tail = _shared(reversed(old[head:]), reversed(new[head:]))
+        head, tail, shorter = 0, 0, min(len(old), len(new))
+        while head < shorter and old[head] == new[head]:
+            head += 1
+        while head + tail < shorter and old[-1 - tail] == new[-1 - tail]:
+            tail += 1
         middle = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
         blocks = [(a + head, b + head, size) for a, b, size in middle.get_matching_blocks()[:-1]]
         blocks = [(0, 0, head), *blocks, (len(old) - tail, len(new) - tail, tail), (len(old), len(new), 0)]
@@ -64,21 +163,18 @@ class _Matcher(difflib.SequenceMatcher[bytes]):
 
 
 def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
-    for group in _Matcher(old, new).get_grouped_opcodes():
+    for group in _LineMatcher(old, new).get_grouped_opcodes():
         yield b"@@ -%s +%s @@\n" % (_range(group[0][1], group[-1][2]), _range(group[0][3], group[-1][4]))
         for action, old_start, old_end, new_start, new_end in group:
-            yield from ((b" " if action == "equal" else b"-") + line for line in old[old_start:old_end])
-            if action != "equal":
+            if action == "equal":
+                yield from (b" " + line for line in old[old_start:old_end])
+            else:
+                yield from (b"-" + line for line in old[old_start:old_end])
                 yield from (b"+" + line for line in new[new_start:new_end])
 
 
 def _range(start: int, end: int) -> bytes:
     return b"%d,%d" % (start + (end > start), end - start)
-
-
-def _shared(first: Iterable[bytes], second: Iterable[bytes]) -> int:
-    """How many lines both begin with."""
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
 
 
 def _git_mode(mode: int | None) -> bytes:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from oracle_hook.install.apply import LOCK_WAIT_SECONDS, TEMPORARY_FILES
+from oracle_hook.install.changes import LOCK_WAIT_SECONDS, TEMPORARY_FILES
 from oracle_hook.store.files import write_atomically
 from oracle_hook.store.locks import Lock
 from oracle_hook.workspace.repository import find_repository

@@ -1,187 +1,220 @@
 """`install` and `uninstall`: read the project, plan every change, and only then write."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
-from oracle_hook.install.apply import apply_changes, check_writable, locked, remove_empty_folders
-from oracle_hook.install.changes import Change, mode_of
-from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.entries import entries_for, registration_of
+from oracle_hook.hosts.rules import load_rules
+from oracle_hook.hosts.settings import LOCAL, SettingsFile, read_file
+from oracle_hook.install.changes import (
+    PlannedChange,
+    apply_changes,
+    check_writable,
+    locked,
+    mode_of,
+    real_path_inside,
+    remove_empty_folders,
+)
+from oracle_hook.install.entries import SCRIPT, direct_entries, filter_for, script_entries
 from oracle_hook.install.exclude import hide_from_git
-from oracle_hook.install.json_tree import Malformed, decode, is_blank
-from oracle_hook.install.known_places import note_given_file, other_places
-from oracle_hook.install.place import Place, read_file
 from oracle_hook.install.plan import Origin, origin_of, read_document, with_entries, without_entries
-from oracle_hook.install.record import Record, load_record, save_record
-from oracle_hook.install.script import Script
-from oracle_hook.install.warnings import lost_trust_warnings, script_warnings, settings_warnings
+from oracle_hook.install.records import InstallRecord, load_record, note_given_file, save_record
+from oracle_hook.install.script import HookScript
+from oracle_hook.install.status import other_files, settings_warnings
+from oracle_hook.json_text import Malformed, decode, is_blank
 from oracle_hook.store.location import record_location
 from oracle_hook.store.locks import Busy
 from oracle_hook.store.paths import data_dir
 
+BACKUP_SUFFIX = ".servo-bak"
+
 
 @dataclass
-class Outcome:
+class InstallOutcome:
     """What changed, or in a dry run, what would."""
 
-    settings: Change | None = None
-    backup: Change | None = None
-    script: Change | None = None
+    settings: PlannedChange | None = None
+    backup: PlannedChange | None = None
+    script: PlannedChange | None = None
     script_kept_because: str | None = None
     warnings: list[str] = field(default_factory=list)
 
 
-def refuse_home_folder(place: Place) -> None:
-    if str(place.root) == os.path.realpath(os.path.expanduser("~")):
-        raise Refusal(
-            "target_is_home",
-            f"{place.root} is your home folder, where {place.host.title} keeps the settings for all your projects; "
-            "run this in a project's folder, with `--scope user` if the hook is to go in your own settings.",
-        )
-
-
-def install(place: Place, stop_seconds: int, *, extra: Sequence[str] = (), dry_run: bool = False) -> Outcome:
-    registration = registration_of(place)
-    with locked(_folder_to_lock(place)), place.refusing_malformed():
-        place.real_file()
-        old = place.read()
-        new = with_entries(old, registration, entries_for(place, stop_seconds, extra))
-        place.check_size(new)
-        outcome = _plan_settings(place, old, new)
-        outcome.warnings += settings_warnings(place, read_document(new, place.host))
-        if place.is_in_project:
-            script = Script(place.root)
+def install(
+    file: SettingsFile, stop_seconds: int, *, flags: Sequence[str] = (), dry_run: bool = False
+) -> InstallOutcome:
+    """`flags` are more arguments for a direct entry."""
+    with locked(_folder_to_lock(file)), file.refusing_malformed():
+        path_to_write(file)  # refuses before anything is read
+        old = file.read()
+        if file.is_in_project:
+            entries = script_entries(file.host, stop_seconds)
+        else:
+            entries = direct_entries(file.host, stop_seconds, file.root, flags)
+        new = with_entries(old, filter_for(file), entries)
+        file.check_size(new)
+        outcome = _plan_settings(file, old, new)
+        outcome.warnings += settings_warnings(file, read_document(new, file.host).content)
+        if file.is_in_project:
+            script = HookScript(file.root)
             outcome.script = script.refresh()
             outcome.script_kept_because = "it has been edited" if script.is_edited else None
-            outcome.warnings += script_warnings(script)
+            outcome.warnings += script.problems()
         # The script comes first, so that no entry ever points at nothing.
         changes = [change for change in (outcome.script, outcome.backup, outcome.settings) if change]
-        check_writable(place.root, changes)
+        check_writable(file.root, changes)
         if dry_run:
             return outcome
         if changes:
-            _hide(place, outcome)
+            _hide(file, outcome)
         try:
             record_location()
             if outcome.settings:
-                _record_origin(place, old)
+                _record_origin(file, old)
         except OSError as error:
             outcome.warnings.append(
                 f"{data_dir()} cannot be written ({error.strerror}), so the hook may find this tool only through "
                 "PATH or ORACLE_HOOK_BIN."
             )
-        apply_changes(place.root, changes)
-        note_given_file(place, is_installed=True)
+        apply_changes(file.root, changes)
+        note_given_file(file, is_installed=True)
     return outcome
 
 
-def uninstall(place: Place, *, purge: bool = False, dry_run: bool = False) -> Outcome:
-    with locked(_folder_to_lock(place)), place.refusing_malformed():
-        place.real_file()
-        old = place.read()
-        record = load_record(place.owner)
-        new = without_entries(old, registration_of(place), _origin(place, record))
-        outcome = _plan_settings(place, old, new)
-        outcome.warnings += lost_trust_warnings(place, old, new)
-        if place.is_in_project and os.path.lexists(place.root / SCRIPT):
-            outcome.script_kept_because = _why_keep_script(place, new) if purge else "--purge was not given"
-            outcome.script = None if outcome.script_kept_because else Script(place.root).removal()
+def uninstall(file: SettingsFile, *, purge: bool = False, dry_run: bool = False) -> InstallOutcome:
+    with locked(_folder_to_lock(file)), file.refusing_malformed():
+        path_to_write(file)
+        old = file.read()
+        record = load_record(file)
+        new = without_entries(old, filter_for(file), _origin(file, record))
+        outcome = _plan_settings(file, old, new)
+        before, after = read_document(old, file.host), read_document(new, file.host)
+        outcome.warnings += load_rules(file.host).removal_warnings(file, before.content, after.content)
+        if file.is_in_project and os.path.lexists(file.root / SCRIPT):
+            outcome.script_kept_because = _why_keep_script(file, new) if purge else "--purge was not given"
+            if not outcome.script_kept_because:
+                outcome.script = HookScript(file.root).removal()
         changes = [change for change in (outcome.backup, outcome.settings, outcome.script) if change]
-        check_writable(place.root, changes)
+        check_writable(file.root, changes)
         if dry_run or not changes:
             return outcome
-        _hide(place, outcome)
-        apply_changes(place.root, changes)
-        keep = {place.root / folder for folder in record.empty_folders}
-        if place.is_in_project and outcome.settings and new is None:
-            remove_empty_folders(place.root, place.path, keep)
+        _hide(file, outcome)
+        apply_changes(file.root, changes)
+        keep = {file.root / folder for folder in record.empty_folders}
+        if file.is_in_project and outcome.settings and new is None:
+            remove_empty_folders(file.root, file.path, keep)
         if outcome.script:
-            remove_empty_folders(place.root, place.root / SCRIPT, keep)
-        note_given_file(place, is_installed=False)
-        serves_others = without_entries(new, registration_of(place, any_workspace=True), Origin()) != new
-        if not serves_others and place.name in record.origins:
-            del record.origins[place.name]
+            remove_empty_folders(file.root, file.root / SCRIPT, keep)
+        note_given_file(file, is_installed=False)
+        serves_others = without_entries(new, filter_for(file, any_workspace=True), Origin()) != new
+        if not serves_others and file.name in record.origins:
+            del record.origins[file.name]
             with suppress(OSError):  # The next install replaces a stale record.
-                save_record(place.owner, record)
+                save_record(file, record)
     return outcome
 
 
-def _folder_to_lock(place: Place) -> Path:
-    return place.root if place.is_in_project else next(folder for folder in place.path.parents if folder.is_dir())
+def path_to_write(file: SettingsFile) -> Path:
+    if file.is_in_project:
+        return real_path_inside(file.root, file.name)
+    if file.path.is_symlink():
+        real = shlex.quote(os.path.realpath(file.path))
+        raise Refusal(
+            "settings_symlink",
+            f"{file.name} is a link; to edit its target, pass --host {file.host.name} --settings {real} instead",
+        )
+    if file.path.is_relative_to(file.root):
+        raise Refusal(
+            "settings_in_workspace",
+            f"{file.name} is inside {file.root}, where the agent can edit it; give a file outside, or use "
+            "`--scope project`.",
+        )
+    return file.path
 
 
-def _plan_settings(place: Place, old: bytes | None, new: bytes | None) -> Outcome:
+def _backup_path(file: SettingsFile) -> Path:
+    folder = real_path_inside(file.root, os.path.dirname(file.name)) if file.is_in_project else file.path.parent
+    return folder / (file.path.name + BACKUP_SUFFIX)
+
+
+def _folder_to_lock(file: SettingsFile) -> Path:
+    return file.root if file.is_in_project else next(folder for folder in file.path.parents if folder.is_dir())
+
+
+def _plan_settings(file: SettingsFile, old: bytes | None, new: bytes | None) -> InstallOutcome:
     if new == old:
-        return Outcome()
-    mode = mode_of(place.path)
-    outcome = Outcome(settings=Change(place.real_file(), old, new, mode, mode))
-    backup = place.backup()
+        return InstallOutcome()
+    mode = mode_of(file.path)
+    outcome = InstallOutcome(settings=PlannedChange(path_to_write(file), old, new, mode, mode))
+    backup = _backup_path(file)
     previous = read_file(backup, backup.name)
     if new is None:
         # The file held only our entries. A backup of nothing more would just keep its folder alive.
-        if previous and _holds_only_ours(place, previous):
-            outcome.backup = Change(backup, previous, None, mode_of(backup))
+        if previous and _holds_only_ours(file, previous):
+            outcome.backup = PlannedChange(backup, previous, None, mode_of(backup))
     elif old is not None and not is_blank(decode(old)):
-        outcome.backup = Change(backup, previous, old, mode_of(backup), mode)
+        outcome.backup = PlannedChange(backup, previous, old, mode_of(backup), mode)
     return outcome
 
 
-def _holds_only_ours(place: Place, data: bytes) -> bool:
+def _holds_only_ours(file: SettingsFile, data: bytes) -> bool:
     with suppress(Malformed):
-        return without_entries(data, registration_of(place, any_workspace=True), Origin()) is None
+        return without_entries(data, filter_for(file, any_workspace=True), Origin()) is None
     return False
 
 
-def _origin(place: Place, record: Record) -> Origin:
+def _origin(file: SettingsFile, record: InstallRecord) -> Origin:
     """From the record; in a project that has moved, from the backup; in a fresh clone, the likeliest one."""
-    if place.name in record.origins:
-        return record.origins[place.name]
-    registration = registration_of(place)
+    if file.name in record.origins:
+        return record.origins[file.name]
+    ours = filter_for(file)
     with suppress(Malformed, Refusal):
-        backup = read_file(place.backup(), place.name)
-        if backup and without_entries(backup, registration, Origin()) == backup:
-            return origin_of(backup, registration)
+        backup = read_file(_backup_path(file), file.name)
+        if backup and without_entries(backup, ours, Origin()) == backup:
+            return origin_of(backup, ours)
     # Deleting a link's target would leave the link dangling.
-    return Origin({"": ""}) if place.path.is_symlink() else Origin()
+    return Origin({"": ""}) if file.path.is_symlink() else Origin()
 
 
-def _record_origin(place: Place, old: bytes | None) -> None:
-    record, registration = load_record(place.owner), registration_of(place, any_workspace=True)
-    record.origins[place.name] = origin_of(without_entries(old, registration, _origin(place, record)), registration)
-    for folder in (*Path(place.name).parents[:-1], Path(SCRIPT).parent) if place.is_in_project else ():
-        if not (place.root / folder).is_dir():
+def _record_origin(file: SettingsFile, old: bytes | None) -> None:
+    record, ours = load_record(file), filter_for(file, any_workspace=True)
+    users_own = without_entries(old, ours, _origin(file, record))
+    record.origins[file.name] = origin_of(users_own, ours)
+    folders = [*Path(file.name).parents[:-1], Path(SCRIPT).parent] if file.is_in_project else []
+    for folder in folders:
+        if not (file.root / folder).is_dir():
             record.empty_folders.discard(str(folder))
-        elif not os.listdir(place.root / folder):
+        elif not os.listdir(file.root / folder):
             record.empty_folders.add(str(folder))
-    save_record(place.owner, record)
+    save_record(file, record)
 
 
-def _hide(place: Place, outcome: Outcome) -> None:
-    if not place.is_in_project:
+def _hide(file: SettingsFile, outcome: InstallOutcome) -> None:
+    if not file.is_in_project:
         return
-    files = [outcome.backup.path] if outcome.backup else []
-    if place.is_personal and outcome.settings and outcome.settings.old is None:
-        files.append(outcome.settings.path)
+    paths = [outcome.backup.path] if outcome.backup else []
+    if file.scope == LOCAL and outcome.settings and outcome.settings.old is None:
+        paths.append(outcome.settings.path)
     try:
-        hide_from_git(place.root, files)
+        hide_from_git(file.root, paths)
     except (OSError, Busy):
-        if files:
-            names = " and ".join(str(file.relative_to(place.root)) for file in files)
+        if paths:
+            names = " and ".join(str(path.relative_to(file.root)) for path in paths)
             outcome.warnings.append(f".git/info/exclude cannot be written, so take care not to commit {names}.")
 
 
-def _why_keep_script(place: Place, remaining: bytes | None) -> str | None:
-    if Script(place.root).is_edited:
+def _why_keep_script(file: SettingsFile, remaining: bytes | None) -> str | None:
+    if HookScript(file.root).is_edited:
         return "it has been edited"
     # Any mention counts, also in a user's own command or a file that we cannot parse.
     mention = os.path.basename(SCRIPT).encode()
     if mention in (remaining or b""):
-        return f"{place.name} still uses it"
-    for other in other_places(place):
+        return f"{file.name} still uses it"
+    for other in other_files(file):
         if other.is_in_project and mention in (read_file(other.path, other.name) or b""):
             return f"{other.name} still uses it"
     return None

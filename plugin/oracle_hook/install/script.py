@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 
 from oracle_hook.assets import asset
-from oracle_hook.install.changes import Change, mode_of
-from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.place import read_file, real_path_inside
+from oracle_hook.hosts.settings import read_file
+from oracle_hook.install.changes import PlannedChange, mode_of, real_path_inside
+from oracle_hook.install.entries import SCRIPT
+from oracle_hook.process.capture import capture
 
 # The `fingerprint` of each version of hooks/meta-judge.sh. Add a line when it changes, and never remove one.
 OUR_VERSIONS = ("f8a853a2586ee6a548515bc42942ec5a23cdd313805896df63151eaa35b8205b",)
@@ -28,7 +29,7 @@ def fingerprint(script: bytes) -> str:
     return hashlib.sha256(script).hexdigest()
 
 
-class Script:
+class HookScript:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._path = root / SCRIPT
@@ -42,16 +43,31 @@ class Script:
         known = (fingerprint(template()), *OUR_VERSIONS, *SERVO_VERSIONS)
         return self.content is not None and fingerprint(self.content) not in known
 
-    def refresh(self) -> Change | None:
+    def problems(self) -> list[str]:
+        """What is wrong with an edited script, which we leave alone."""
+        if not self.is_edited:
+            return []
+        if self.content is None:
+            return [f"{SCRIPT} is a broken link; delete it and install again."]
+        if b"\r\n" in self.content:
+            return [f"{SCRIPT} has CRLF line endings, which a shell cannot run; save it with LF."]
+        # Only a plain `sh` script can be told without running it.
+        if self.content.startswith(b"#!/bin/sh\n") and capture(["/bin/sh", "-n"], stdin=self.content).exit_code != 0:
+            return [f"{SCRIPT} has a syntax error, so nothing is checked; correct it, or delete it and install again."]
+        return []
+
+    def refresh(self) -> PlannedChange | None:
         """What makes it present, current and executable, as far as we may."""
         if os.path.islink(self._path):
             return None
         mode = mode_of(self._path)
         new = self.content if self.is_edited else template()
-        new_mode = 0o755 if mode is None else mode if mode & 0o100 else mode | 0o100 | (mode & 0o044) >> 2
+        new_mode = 0o755 if mode is None else mode
+        if not new_mode & 0o100:
+            new_mode |= 0o100 | (new_mode & 0o044) >> 2  # whoever may read it may run it
         if (new, new_mode) == (self.content, mode):
             return None
-        return Change(real_path_inside(self._root, SCRIPT), self.content, new, mode, new_mode)
+        return PlannedChange(real_path_inside(self._root, SCRIPT), self.content, new, mode, new_mode)
 
-    def removal(self) -> Change:
-        return Change(real_path_inside(self._root, SCRIPT), self.content, None, mode_of(self._path))
+    def removal(self) -> PlannedChange:
+        return PlannedChange(real_path_inside(self._root, SCRIPT), self.content, None, mode_of(self._path))

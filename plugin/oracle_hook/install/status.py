@@ -1,4 +1,4 @@
-"""Whether the hook is installed in one place. Reads only."""
+"""Where a project's hook may be registered, and whether it is. Reads only."""
 
 import os
 import shutil
@@ -7,26 +7,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
-from oracle_hook.hosts.base import STOP, TURN_START, Payload
-from oracle_hook.install.commands import SCRIPT
-from oracle_hook.install.direct import read_direct_call
-from oracle_hook.install.entries import registration_of
-from oracle_hook.install.json_tree import Malformed
-from oracle_hook.install.known_places import all_places, other_places
-from oracle_hook.install.opt_in import is_opted_in
-from oracle_hook.install.place import PLUGIN, Place
-from oracle_hook.install.plan import check_shape, our_entries, read_document
-from oracle_hook.install.script import Script
-from oracle_hook.install.warnings import script_warnings, settings_warnings
+from oracle_hook.hosts import DEFAULT_HOST, all_hosts, load_host
+from oracle_hook.hosts.base import STOP, TURN_START
+from oracle_hook.hosts.settings import FILE, PLUGIN, USER, SettingsFile, dig, entries_under
+from oracle_hook.install.entries import PROGRAM, SCRIPT, filter_for, read_direct_call, runs_our_script
+from oracle_hook.install.plan import check_shape, read_document
+from oracle_hook.install.records import given_files, is_opted_in
+from oracle_hook.install.script import HookScript
+from oracle_hook.json_text import Malformed
 from oracle_hook.store.location import recorded_location
 
 
 @dataclass
-class Status:
-    place: Place
+class InstallStatus:
+    file: SettingsFile
     entry_present: bool = False  # for Stop; for the plugin, the opt-in
     turn_start_present: bool = False
-    entries: dict[str, Payload] = field(default_factory=dict)  # ours, by handler
     script_present: bool = False
     script_edited: bool = False
     program: str | None = None  # where there is no script
@@ -38,9 +34,9 @@ class Status:
     def state(self) -> str:
         if self.entry_present and (self.script_present or self.program_present):
             return "installed"
-        return (
-            "inconsistent" if self.entry_present or self.turn_start_present or self.script_present else "not_installed"
-        )
+        if self.entry_present or self.turn_start_present or self.script_present:
+            return "inconsistent"
+        return "not_installed"
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -48,11 +44,11 @@ class Status:
             "state": self.state,
             "entry_present": self.entry_present,
             "script_present": self.script_present,
-            "settings_path": str(self.place.path),
-            "script_path": str(self.place.root / SCRIPT) if self.place.is_in_project else None,
+            "settings_path": str(self.file.path),
+            "script_path": str(self.file.root / SCRIPT) if self.file.is_in_project else None,
             "program_path": self.program,
-            "host": self.place.host.name,
-            "scope": self.place.scope,
+            "host": self.file.host.name,
+            "scope": self.file.scope,
             "turn_start_present": self.turn_start_present,
             "script_edited": self.script_edited,
             "workflow": self.workflow,
@@ -60,51 +56,76 @@ class Status:
         }
 
 
-def read_status(place: Place) -> Status:
-    if place.scope == PLUGIN:
-        return _plugin_status(place)
-    registration = registration_of(place)
-    with place.refusing_malformed():
-        document = read_document(place.read(), place.host)
-    status = Status(place, warnings=settings_warnings(place, document))
+def read_status(file: SettingsFile) -> InstallStatus:
+    if file.scope == PLUGIN:
+        return _plugin_status(file)
+    with file.refusing_malformed():
+        document = read_document(file.read(), file.host)
+    ours, settings = filter_for(file), document.content
+    entries = ours.find(settings)
+    status = InstallStatus(file, STOP in entries, TURN_START in entries, warnings=settings_warnings(file, settings))
     try:
-        check_shape(document, registration)
+        check_shape(document, ours)
     except Malformed as problem:
-        status.warnings.append(f"{place.name} {problem}.")
-    for handler, event in place.host.event_names.items():
-        if ours := our_entries(document, registration, event):
-            status.entries[handler] = document.value(ours[0])
-    status.entry_present, status.turn_start_present = STOP in status.entries, TURN_START in status.entries
-    if place.is_in_project and os.path.isfile(place.root / SCRIPT):
-        script = Script(place.root)
+        status.warnings.append(f"{file.name} {problem}.")
+    if file.is_in_project and os.path.isfile(file.root / SCRIPT):
+        script = HookScript(file.root)
         status.script_present, status.script_edited = True, script.is_edited
-        status.warnings += script_warnings(script)
-    elif call := read_direct_call(registration.command_of(status.entries.get(STOP)) or ""):
+        status.warnings += script.problems()
+    elif STOP in entries and (call := read_direct_call(entries[STOP][0].command)):
         status.program, status.program_present = call.program, bool(shutil.which(call.program))
         status.workflow = call.workflow_flags.get("--workflow")
     return status
 
 
-def installed_elsewhere(place: Place) -> list[Place]:
-    return [other for other in other_places(place) if has_stop_entry(other)]
+def _plugin_status(file: SettingsFile) -> InstallStatus:
+    if not is_opted_in(file):
+        return InstallStatus(file)
+    program = os.environ.get("ORACLE_HOOK_BIN") or recorded_location() or shutil.which(PROGRAM)
+    return InstallStatus(file, True, True, program=program, program_present=bool(program and os.path.isfile(program)))
+
+
+def settings_warnings(file: SettingsFile, settings: object) -> list[str]:
+    """What we leave alone, but keeps an installed hook from working as the user expects."""
+    host, warnings = file.host, []
+    if dig(settings, host.off_switch) is True:
+        warnings.append(f"`{host.off_switch}` is true in {file.name}, so no hook runs until you remove it.")
+    event = host.event_names[STOP]
+    commands = [entry.command for entry in entries_under(settings, host, event)]
+    if file.is_in_project and any(SCRIPT in command and not runs_our_script(host, command) for command in commands):
+        warnings.append(
+            f"Your own {event} command in {file.name} names {SCRIPT}, and was left alone; "
+            "it need not run the script once our entry is there."
+        )
+    return warnings
+
+
+def all_files(root: Path) -> list[SettingsFile]:
+    files = [SettingsFile(root, host, scope) for host in all_hosts() for scope in (*host.settings_files, USER)]
+    usual = {file.path for file in files}
+    for path, host in given_files(root).items():
+        given = SettingsFile(root, load_host(host), FILE, Path(path))
+        if given.path not in usual:
+            files.append(given)
+    return [*files, SettingsFile(root, load_host(DEFAULT_HOST), PLUGIN)]
+
+
+def other_files(file: SettingsFile) -> list[SettingsFile]:
+    return [other for other in all_files(file.root) if other.path != file.path]
+
+
+def installed_among(files: list[SettingsFile]) -> list[InstallStatus]:
+    """Those that have a Stop entry. A file that cannot be read has none."""
+    statuses = []
+    for file in files:
+        with suppress(Refusal):
+            statuses.append(read_status(file))
+    return [status for status in statuses if status.entry_present]
+
+
+def installed_elsewhere(file: SettingsFile) -> list[SettingsFile]:
+    return [status.file for status in installed_among(other_files(file))]
 
 
 def has_workflow_entry(root: Path) -> bool:
-    for place in all_places(root):
-        with suppress(Refusal):
-            if not place.is_in_project and read_status(place).workflow:
-                return True
-    return False
-
-
-def _plugin_status(place: Place) -> Status:
-    if not is_opted_in(place):
-        return Status(place)
-    program = os.environ.get("ORACLE_HOOK_BIN") or recorded_location() or shutil.which("oracle-hook")
-    return Status(place, True, True, program=program, program_present=bool(program and os.path.isfile(program)))
-
-
-def has_stop_entry(place: Place) -> bool:
-    with suppress(Refusal):
-        return read_status(place).entry_present
-    return False
+    return any(status.workflow for status in installed_among(all_files(root)))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle_hook.agents.call import is_at_least
-from oracle_hook.hosts.claude_policy import DISABLE_ALL, MANAGED_ONLY, hook_restriction, read_settings, settings_files
+from oracle_hook.hosts.claude.policy import DISABLE_ALL, MANAGED_ONLY, hook_restriction, read_settings, settings_files
 
 _FIRST_WITH_GOAL = "2.1.139"
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from oracle_hook.hosts.claude import HOST
+from oracle_hook.hosts.settings import table
 from oracle_hook.workspace.repository import find_repository
 
-DISABLE_ALL, MANAGED_ONLY = "disableAllHooks", "allowManagedHooksOnly"
+DISABLE_ALL, MANAGED_ONLY = HOST.off_switch, "allowManagedHooksOnly"
 MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 
 _TEXT, _SWITCH, _NUMBER, _LIST, _OBJECT = "a string", "true or false", "a number", "an array", "an object"
@@ -55,7 +56,7 @@ def hook_restriction(root: Path) -> Restriction | None:
         # The file that a team commits can switch hooks off, but cannot overrule a user who has.
         if value is False and layer.scope != "project":
             break
-    policy = next((layer for layer in layers if layer.scope == "managed" and MANAGED_ONLY in layer.settings), None)
+    policy = managed_layer_with(MANAGED_ONLY, layers)
     # A mistyped value counts as true.
     if policy and policy.settings[MANAGED_ONLY] not in (False, "false", None):
         return Restriction(MANAGED_ONLY, policy.file)
@@ -64,12 +65,16 @@ def hook_restriction(root: Path) -> Restriction | None:
 
 def settings_layers(root: Path) -> list[Layer]:
     """The files that Claude Code loads, strongest first. Policy stands even when a part of it is invalid."""
-    read = [(scope, file, read_settings(file)) for scope, file in settings_files(root)]
-    return [
-        Layer(scope, file, settings)
-        for scope, file, settings in read
-        if settings is not None and (scope == "managed" or not why_dropped(settings))
-    ]
+    layers = []
+    for scope, file in settings_files(root):
+        settings = read_settings(file)
+        if settings is not None and (scope == "managed" or not why_dropped(settings)):
+            layers.append(Layer(scope, file, settings))
+    return layers
+
+
+def managed_layer_with(key: str, layers: list[Layer]) -> Layer | None:
+    return next((layer for layer in layers if layer.scope == "managed" and key in layer.settings), None)
 
 
 def settings_files(root: Path) -> list[tuple[str, Path]]:
@@ -93,7 +98,9 @@ def managed_files() -> list[Path]:
 def read_settings(file: Path) -> dict[str, Any] | None:
     """None for a file that is absent, or holds no JSON object."""
     try:
-        settings = json.loads(file.read_text("utf-8-sig", "replace").strip() or "{}") if file.is_file() else None
+        if not file.is_file():
+            return None
+        settings = json.loads(file.read_text("utf-8-sig", "replace").strip() or "{}")
     except (OSError, ValueError, RecursionError):
         return None
     return settings if isinstance(settings, dict) else None
@@ -103,15 +110,14 @@ def why_dropped(settings: dict[str, Any]) -> str | None:
     """The wrong value for which Claude Code ignores all of a user's or a project's file."""
     for kind, names in _SETTINGS.items():
         for name in names.split():
-            parent, _, key = name.rpartition(".")
-            holder = settings.get(parent) if parent else settings
-            if isinstance(holder, dict) and key in holder and type(holder[key]) not in _TYPES[kind]:
+            *parents, key = name.split(".")
+            holder = table(settings, *parents)
+            if key in holder and type(holder[key]) not in _TYPES[kind]:
                 return f"`{name}` must be {kind}"
     if any(not isinstance(value, bool | list) for value in settings.get("enabledPlugins", {}).values()):
         return f"each value in `enabledPlugins` must be {_SWITCH}"
-    hooks = settings.get("hooks")
-    for event in _GUARDING_EVENTS if isinstance(hooks, dict) else ():
-        if problem := _event_problem(settings["hooks"].get(event, [])):
+    for event in _GUARDING_EVENTS:
+        if problem := _event_problem(table(settings, "hooks").get(event, [])):
             return f"in `hooks.{event}`, {problem}"
     return None
 
@@ -133,7 +139,11 @@ def _event_problem(groups: object) -> str | None:
         return "the value must be an array of objects"
     if not all(isinstance(group.get("hooks"), list) for group in groups):
         return "each group needs a `hooks` array"
-    return next(filter(None, (why_skipped(group, entry) for group in groups for entry in group["hooks"])), None)
+    for group in groups:
+        for entry in group["hooks"]:
+            if problem := why_skipped(group, entry):
+                return problem
+    return None
 
 
 def _main_checkout(root: Path) -> Path:

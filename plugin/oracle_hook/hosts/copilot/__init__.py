@@ -11,33 +11,38 @@ _TRANSCRIPT_END_BYTES = 256 << 10
 _TRANSCRIPT_WAIT_SECONDS = 1
 
 
-class Copilot(Host):
+class CopilotHost(Host):
     name = "copilot"
     title = "Copilot CLI"
-    event_names = {STOP: "agentStop", TURN_START: "userPromptSubmitted"}  # noqa: RUF012
-    settings_files = {"project": ".github/hooks/oracle-hook.json"}  # noqa: RUF012
+    event_names = {STOP: "agentStop", TURN_START: "userPromptSubmitted"}
+    session_variable = "COPILOT_AGENT_SESSION_ID"
+    project_variable = "CLAUDE_PROJECT_DIR"
+    runs_entries_of = ("claude",)
+    settings_files = {"project": ".github/hooks/oracle-hook.json"}
     home_variable, home_folder, user_file = "COPILOT_HOME", ".copilot", "hooks/oracle-hook.json"
     command_key, timeout_key = "bash", "timeoutSec"
+    default_seconds = 30
     has_groups = False
-    new_file_keys = {"version": 1}  # noqa: RUF012
+    new_file_keys = {"version": 1}
     trust_step = "Copilot CLI skips a project's hooks without a word until you have trusted its folder."
+
+    def is_sender_of(self, payload: Payload) -> bool:
+        return "timestamp" in payload and "permission_mode" not in payload
 
     def read_event(self, handler: str, payload: Payload) -> Event:
         if payload.get("hook_event_name", _CLAUDES_NAMES[handler]) != _CLAUDES_NAMES[handler]:
             raise InvalidPayload(f"`hook_event_name` must be absent, or {_CLAUDES_NAMES[handler]}")
-        sessions = [text_field(payload, key) for key in ("sessionId", "session_id")]
-        transcripts = [text_field(payload, key) for key in ("transcriptPath", "transcript_path")]
-        is_reentry = handler == STOP and reentry_flag(payload)
-        moment = _moment(payload.get("timestamp"))
-        return Event(
-            session=sessions[0] or sessions[1] or "",
+        transcript = _either_field(payload, "transcriptPath", "transcript_path")
+        event = Event(
+            session=_either_field(payload, "sessionId", "session_id"),
             cwd=text_field(payload, "cwd"),
-            moment=moment,
-            is_reentry=is_reentry,
+            moment=_moment(payload.get("timestamp")),
+            is_reentry=handler == STOP and reentry_flag(payload),
             prompt=text_field(payload, "prompt") or "",
-            # Only a concession is looked for in it, and that follows a block.
-            last_message=_last_message(transcripts[0] or transcripts[1] or "", moment) if is_reentry else "",
         )
+        if event.is_reentry:  # only a concession is looked for in it, and that follows a block
+            event.last_message = _last_message(transcript, event.moment)
+        return event
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         """It drops a `systemMessage`, but shows the user a hook's progress."""
@@ -50,6 +55,11 @@ class Copilot(Host):
 
     def settings_entry(self, handler: str, command: str, timeout_seconds: int) -> Payload:
         return {"type": "command", "bash": command, "timeoutSec": timeout_seconds}
+
+
+def _either_field(payload: Payload, own_key: str, claudes_key: str) -> str:
+    own, claudes = text_field(payload, own_key), text_field(payload, claudes_key)
+    return own or claudes or ""
 
 
 def _moment(timestamp: object) -> str | None:
@@ -65,7 +75,8 @@ def _last_message(transcript: str, moment: str | None) -> str:
     while os.path.isfile(transcript):
         lines = _last_lines(transcript)
         written = _latest(lines, "hook.start").get("timestamp")
-        if moment is None or (isinstance(written, str) and written >= moment) or time.monotonic() > deadline:
+        has_caught_up = moment is None or (isinstance(written, str) and written >= moment)
+        if has_caught_up or time.monotonic() > deadline:
             data = _latest(lines, "assistant.message").get("data")
             return str(data.get("content", "")) if isinstance(data, dict) else ""
         time.sleep(0.02)
@@ -92,4 +103,4 @@ def _latest(lines: list[bytes], kind: str) -> Payload:
     return {}
 
 
-HOST = Copilot()
+HOST = CopilotHost()

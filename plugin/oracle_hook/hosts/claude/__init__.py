@@ -1,0 +1,47 @@
+"""Claude Code."""
+
+from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload, text_field
+
+
+class ClaudeHost(Host):
+    name = "claude"
+    title = "Claude Code"
+    event_names = {STOP: "Stop", TURN_START: "UserPromptSubmit"}
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+    project_variable = "CLAUDE_PROJECT_DIR"
+    follows_agent = True
+    uses_sh = True
+    loads_plugin = True
+    can_halt = True
+    settings_files = {"project": ".claude/settings.json", "local": ".claude/settings.local.json"}
+    home_variable, home_folder, user_file = "CLAUDE_CONFIG_DIR", ".claude", "settings.json"
+    default_seconds = 600
+    has_exec_form = True
+
+    def is_sender_of(self, payload: Payload) -> bool:
+        return "prompt_id" in payload
+
+    def read_event(self, handler: str, payload: Payload) -> Event:
+        event = super().read_event(handler, payload)
+        event.turn = text_field(payload, "prompt_id")
+        event.last_message = text_field(payload, "last_assistant_message") or ""
+        event.is_planning = text_field(payload, "permission_mode") == "plan"
+        tasks = payload.get("background_tasks")
+        event.has_background_agent = isinstance(tasks, list) and any(map(_is_running_agent, tasks))
+        return event
+
+    def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
+        if not (hint and as_context):
+            return super().stop_reply(hint, notice, as_context)
+        context: Payload = {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": hint}}
+        return context | super().stop_reply(None, notice, as_context)
+
+
+def _is_running_agent(task: object) -> bool:
+    """A shell or a monitor may run for ever, as a dev server does; only work that will edit and report back counts."""
+    if not isinstance(task, dict) or task.get("status", "running") not in ("running", "pending"):
+        return False
+    return any(kind in str(task.get("type")) for kind in ("agent", "teammate", "workflow"))
+
+
+HOST = ClaudeHost()

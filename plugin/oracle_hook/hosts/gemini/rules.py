@@ -1,0 +1,65 @@
+"""Gemini CLI's reasons to pass over a hook."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from oracle_hook.hosts.base import Payload
+from oracle_hook.hosts.gemini import HOST
+from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, common_fields
+from oracle_hook.hosts.settings import array, dig, read_json
+from oracle_hook.workspace.repository import contains
+
+_SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+
+
+class GeminiRules(HostRules):
+    merges_identical = True
+
+    def obstacles(self, hook: InstalledHook) -> Iterator[DoctorFinding]:
+        user = Path(HOST.home, HOST.user_file)
+        system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM_FOLDER}/settings.json")
+        defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json"))
+        files = [system, user, defaults]  # strongest first
+        is_trusted = _is_trusted(hook.root, user.parent, files)
+        if hook.file.is_in_project and not is_trusted:
+            yield hook.untrusted_folder("gemini")
+        if hook.file.is_in_project or is_trusted:
+            files.insert(1, hook.root / HOST.settings_files["project"])
+        file, is_enabled = _setting(files, "hooksConfig", "enabled")
+        if file and is_enabled is False:
+            yield hook.switched_off("`hooksConfig.enabled` is false", file)
+        names = [entry.values.get("name") or entry.command for entry, *_ in hook.entries.values()]
+        for file in files:  # these lists add up
+            if any(name in names for name in array(read_json(file), "hooksConfig", "disabled")):
+                yield hook.switched_off("`hooksConfig.disabled` names it", file)
+
+    def sample_payload(self, handler: str, session: str, cwd: str) -> Payload:
+        fields = {"session_id": session, "timestamp": "2000-01-01T00:00:00.000Z"}
+        return {"hook_event_name": HOST.event_names[handler], **fields, **common_fields(handler, cwd)}
+
+
+def _setting(files: list[Path], *keys: str) -> tuple[Path | None, object]:
+    """The first file that sets it, and the value there."""
+    for file in files:
+        if (value := dig(read_json(file), *keys)) is not None:
+            return file, value
+    return None, None
+
+
+def _is_trusted(root: Path, user_folder: Path, files: list[Path]) -> bool:
+    if (word := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return word == "true"
+    file, asks_for_trust = _setting(files, "security", "folderTrust", "enabled")
+    if file and not asks_for_trust:
+        return True
+    rules = read_json(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or user_folder / "trustedFolders.json"))
+    for folder in sorted(rules, key=len, reverse=True):
+        covered = os.path.dirname(folder) if rules[folder] == "TRUST_PARENT" else folder
+        if "\0" not in covered and contains(os.path.realpath(covered), str(root)):
+            return rules[folder] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+RULES = GeminiRules()

@@ -1,0 +1,91 @@
+"""What `install` keeps in the user's data folder: what it found, the files that it was given, and the opt-ins."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from oracle_hook.errors import Refusal
+from oracle_hook.hosts import HOST_NAMES
+from oracle_hook.hosts.settings import FILE, SettingsFile, table
+from oracle_hook.install.plan import Origin
+from oracle_hook.store.files import make_private_dirs, remove_if_present, write_atomically
+from oracle_hook.store.location import record_location
+from oracle_hook.store.locks import Busy
+from oracle_hook.store.opt_ins import opted_in_projects, set_opted_in
+from oracle_hook.store.paths import project_dir
+from oracle_hook.store.records import read_or_none, write_if_possible
+from oracle_hook.validation import schema_problem
+
+_GIVEN_FILES = "settings-files.json"
+
+
+@dataclass
+class InstallRecord:
+    """What was there before `install`, so that `uninstall` can give it back."""
+
+    origins: dict[str, Origin] = field(default_factory=dict)  # by settings file, relative to the project
+    empty_folders: set[str] = field(default_factory=set)  # the user's own, which stay when they are empty again
+
+
+def load_record(file: SettingsFile) -> InstallRecord:
+    """An empty record when there is none that this version can read."""
+    try:
+        stored = json.loads(_record_path(file).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return InstallRecord()
+    if schema_problem("install-record", stored):
+        return InstallRecord()
+    origins = {name: Origin(**origin) for name, origin in stored["origins"].items()}
+    return InstallRecord(origins, set(stored["empty_folders"]))
+
+
+def save_record(file: SettingsFile, record: InstallRecord) -> None:
+    if not record.origins:
+        remove_if_present(_record_path(file))
+        return
+    origins = {name: asdict(origin) for name, origin in record.origins.items()}
+    stored = {"schema_version": 1, "origins": origins, "empty_folders": sorted(record.empty_folders)}
+    make_private_dirs(str(_record_path(file).parent))
+    write_atomically(_record_path(file), json.dumps(stored).encode(), mode=0o600)
+
+
+def _record_path(file: SettingsFile) -> Path:
+    # A user's file serves many projects, so its record is kept under its own path.
+    return Path(project_dir(file.root if file.is_in_project else file.path), "install.json")
+
+
+def given_files(root: Path) -> dict[str, str]:
+    """Each file that was given with --settings, and its host. Nothing else would lead `status` and `doctor` there."""
+    files = table(read_or_none(f"{project_dir(root)}/{_GIVEN_FILES}"), "files")
+    return {path: host for path, host in files.items() if host in HOST_NAMES}
+
+
+def note_given_file(file: SettingsFile, is_installed: bool) -> None:
+    if file.scope != FILE:
+        return
+    files = given_files(file.root)
+    files.pop(file.name, None)
+    if is_installed:
+        files[file.name] = file.host.name
+    write_if_possible(f"{project_dir(file.root)}/{_GIVEN_FILES}", {"files": files})
+
+
+def is_opted_in(file: SettingsFile) -> bool:
+    return str(file.root) in opted_in_projects()
+
+
+def change_opt_in(file: SettingsFile, wanted: bool) -> None:
+    """`--scope plugin` edits no settings. The plugin's hooks read this list."""
+    if "\n" in str(file.root):
+        raise Refusal("usage", "The project's path has a line break in it; rename its folder, or use another scope.")
+    try:
+        if wanted:
+            record_location()
+        if is_opted_in(file) != wanted:
+            set_opted_in(str(file.root), wanted)
+    except OSError as error:
+        raise Refusal(
+            "settings_unwritable", f"{file.name} cannot be written ({error.strerror}); fix that and try again."
+        ) from None
+    except Busy:
+        raise Refusal("settings_unwritable", f"Another install is still writing {file.name}; try again.") from None
