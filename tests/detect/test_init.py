@@ -139,5 +139,5 @@ def test_an_edit_during_the_run_is_kept(layout, run_init, snapshot):
 
 
 def test_an_interrupt_keeps_the_file(layout):
-    assert layout.tool("init", "--check", "a=kill -INT $PPID; sleep 60").returncode == 130
+    assert layout.tool("init", "--check", "a=kill -INT $PPID; sleep 60", own_process=True).returncode == 130
     assert load_config(layout.root).checks[0].name == "a"

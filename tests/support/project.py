@@ -10,20 +10,17 @@ from pathlib import Path
 import tomlkit
 
 from oracle_hook.validation import schema_problem
+from tests.support.in_process import call_main, can_call_main
 
 TOOL = str(Path(sys.executable).parent / "oracle-hook")
 
 
-def run_tool(*words, cwd, stdin="", env=None):
-    return subprocess.run(
-        [TOOL, *map(str, words)],
-        cwd=cwd,
-        input=stdin,
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+def run_tool(*words, cwd, stdin="", env=None, own_process=False):
+    """`env` is added to the test's environment. Ask for `own_process` when the test is about the process."""
+    argv, environment = [TOOL, *map(str, words)], os.environ | (env or {})
+    if own_process or not can_call_main(environment):
+        return subprocess.run(argv, cwd=cwd, input=stdin, env=environment, capture_output=True, text=True, timeout=300)
+    return call_main(argv, cwd, stdin, environment)
 
 
 def assert_refused(result, reason):
