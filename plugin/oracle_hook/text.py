@@ -1,11 +1,23 @@
-"""Makes text from checks, users and models safe and short enough to show."""
+"""Turns bytes into text, and makes text from checks, users and models safe and short enough to show."""
 
+import json
 import re
 import unicodedata
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 # Control, format (direction overrides), surrogate, and line and paragraph separators.
 _INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Reads a file in UTF-8, UTF-16 or UTF-32. Lines end in a newline, and the marks that editors add are dropped."""
+    text = data.decode(json.detect_encoding(data), errors)
+    return re.sub(r"\r\r?\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+
+
+def has_nul_bytes(data: bytes) -> bool:
+    """Whether the file has NULs that no byte-order mark explains. The tools that read it would take it for binary."""
+    return json.detect_encoding(data).endswith(("-le", "-be")) or "\0" in decode(data)
 
 
 def plain(text: str) -> str:

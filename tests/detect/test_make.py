@@ -1,6 +1,6 @@
 import pytest
 
-from oracle_hook.detect.hazards import hazard_of
+from oracle_hook.commands.hazards import hazard_of
 
 GO = {"go.mod": "module shop\n", "shop.go": "package shop\n"}
 

@@ -1,12 +1,12 @@
 """`claude -p`. Neither exit 0 nor `subtype: success` means that it went well."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 from oracle_hook.agents.base import Answer, Cap, Event, Request
 from oracle_hook.agents.troubles import is_usage_limit_message, trouble_of
+from oracle_hook.commands.shell import split_at
 from oracle_hook.sentinel import last_sentinel
 
 _CAPS: dict[object, Cap] = {"error_max_budget_usd": "budget", "error_max_turns": "turns"}
@@ -151,7 +151,7 @@ def _rules_for(denial: Event) -> list[str]:
     if tool != "Bash" or not subject:
         return [str(tool)]
     # The host judges each step of a list by itself, and does not say which one it denied.
-    steps = [step.strip("() \t") for step in re.split(r"&&|\|\|", subject.strip().partition("\n")[0])]
+    steps = [step.strip("() \t") for step in split_at(subject.strip().partition("\n")[0], "&&", "||")]
     return [_command_rule(step) for step in steps if step.strip()] or [str(tool)]
 
 

@@ -1,6 +1,5 @@
 """Reads a project's set-up, and refuses with the cause when there is none."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -13,14 +12,10 @@ from oracle_hook.config.model import Config, HookSettings
 from oracle_hook.config.rules import build_config
 from oracle_hook.config.set_up import MAX_CONFIG_BYTES, SetUp, bytes_of, read_set_up
 from oracle_hook.errors import Refusal
+from oracle_hook.text import decode, has_nul_bytes
 
 _SERVO_CONFIG = Config(hook=HookSettings(max_blocks=1), is_servo=True)
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKED_ENCODINGS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
 _TYPING_SLIPS = (
     ("[\u201c\u201d\u2018\u2019]", "it has curly quotes, so retype them as straight ones"),
     ("[\u00a0\u200b\ufeff]", "it has a no-break or invisible space, so retype it"),
@@ -89,15 +84,13 @@ def _read(root: Path, name: str, reason: str) -> bytes:
 
 
 def _decode(data: bytes) -> str:
-    encoding = next((name for marks, name in _MARKED_ENCODINGS if data.startswith(marks)), "utf-8-sig")
+    if has_nul_bytes(data):
+        raise Refusal("config_invalid", f"{CONFIG_FILE} has NUL bytes, as UTF-16 does; save the file as UTF-8.")
     try:
-        text = data.decode(encoding)
+        return decode(data, errors="strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refusal("config_invalid", f"{CONFIG_FILE} line {line} is not UTF-8; save the file as UTF-8.") from None
-    if "\0" in text:
-        raise Refusal("config_invalid", f"{CONFIG_FILE} has NUL bytes, as UTF-16 does; save the file as UTF-8.")
-    return re.sub(r"\r+\n|\r", "\n", text).rstrip("\x1a")
 
 
 def _remedy(error: str, text: str) -> str:

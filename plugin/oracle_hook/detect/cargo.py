@@ -1,8 +1,8 @@
 """Rust: each crate, and a workspace once, at its root."""
 
-from oracle_hook.detect.folder import Folder, strings, table
 from oracle_hook.detect.found import Found
 from oracle_hook.detect.tree import Tree, is_within
+from oracle_hook.folder import Folder, section, strings
 
 MANIFEST = "Cargo.toml"
 
@@ -22,6 +22,6 @@ def detect(tree: Tree, found: list[Found]) -> list[Found]:
 def _is_member(tree: Tree, crate: Folder) -> bool:
     for outer in tree.at_and_above(crate)[1:]:
         if "workspace" in outer.toml(MANIFEST):
-            excluded = map(outer.resolve, strings(table(outer.toml(MANIFEST), "workspace").get("exclude")))
+            excluded = map(outer.resolve, strings(section(outer.toml(MANIFEST), "workspace").get("exclude")))
             return not any(path and is_within(crate.path, path) for path in excluded)
     return False

@@ -2,9 +2,9 @@
 
 import re
 
-from oracle_hook.detect.folder import Folder
 from oracle_hook.detect.found import Found
 from oracle_hook.detect.tree import Tree
+from oracle_hook.folder import Folder
 
 _USED = re.compile(r'^[ \t]*(?:use[ \t(]+)?(?:"([^"\n]+)"|([\w.][^\s)]*))[ \t)]*(?://.*)?$', re.MULTILINE)
 

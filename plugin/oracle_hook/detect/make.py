@@ -3,12 +3,15 @@
 import os
 import re
 import shutil
+from itertools import pairwise
 
-from oracle_hook.detect.folder import Folder
+from oracle_hook.commands import shell
+from oracle_hook.commands.hazards import hazard_of
+from oracle_hook.commands.makefile import NAMES, Makefile, make_call
+from oracle_hook.commands.resolve import Resolver, StepContext, is_shell_script
 from oracle_hook.detect.found import Found, Kind
-from oracle_hook.detect.hazards import hazard_of
-from oracle_hook.detect.makefile import NAMES, Makefile
 from oracle_hook.detect.tree import Tree, is_within
+from oracle_hook.folder import Folder, join
 from oracle_hook.gate.environment import check_environment
 
 _TARGETS: dict[Kind, tuple[str, ...]] = {
@@ -27,8 +30,7 @@ _SUITES = {
 }
 _LAUNCHER = re.compile(r"((uv|poetry) run +)?((\S*python[\d.]*|coverage run) +(-m +)?|\S*/)?")
 _EVERYDAY_ARGUMENT = re.compile(r"-[vqxs]+|--(verbose|quiet|all|workspace|cov\S*|colou?r\S*)|\.|\./\.\.\.|tests?/?")
-_ENTERS = re.compile(r"""(?:\bcd|\s-C|--prefix|--directory|--cwd)[ =]+["']?([^\s;&"']+)""")
-_SHELL_SCRIPT = re.compile(r"[\w./-]{1,200}\.(?:sh|bash)\b|(?<!\S)(?:\./|scripts?/|bin/)[\w/-]{1,200}(?!\S)")
+_ENTERING = {"cd", "-C", "--prefix", "--directory", "--cwd"}
 _SHELL_WORDS = {"if", "for", "while", "case", "cd", "set", "export", "source", "exit", "command", "exec", "trap"}
 
 
@@ -44,12 +46,14 @@ def detect(tree: Tree, found: list[Found]) -> list[Found]:
 
 
 def _add_targets(tree: Tree, folder: Folder, found: list[Found]) -> list[Found]:
-    makefile = Makefile(folder)
+    makefile = Makefile(folder, "", folder.first_of(*NAMES) or NAMES[-1])
+    if makefile.unread:
+        raise makefile.unread[0]
     depends_on = [path for check in found if check.folder == folder.path for path in check.depends_on]
     handled: set[str] = set()
     added: list[tuple[Found, set[str]]] = []
     for kind, names in _TARGETS.items():
-        options = [(name, commands) for name in names if (commands := makefile.commands(name))]
+        options = [(name, commands) for name in names if (commands := _commands(makefile, name))]
         if not options:
             continue
         target, commands = next((o for o in options if not hazard_of(_in_full(tree, folder, o[1]))), options[0])
@@ -73,6 +77,24 @@ def _add_targets(tree: Tree, folder: Folder, found: list[Found]) -> list[Found]:
     return found
 
 
+def _commands(makefile: Makefile, target: str) -> list[str]:
+    """What the target does besides talking, with the targets that it hands to another make in the same folder."""
+    commands, targets = [], [target]
+    for current in targets:
+        for line in makefile.lines([current], with_replaced=True):
+            call = make_call(shell.simple_words(line.text) or [])
+            if call and call.targets and not call.directory and not call.file:
+                targets += [other for other in call.targets if other not in targets]
+            elif any(step.words[0] not in ("echo", "printf") for step in shell.parse(line.text)):
+                commands.append(line.text)
+    return commands
+
+
+def _entered_folder(command: str) -> str | None:
+    words = [part for word in shell.words_of(command) for part in word.split("=", 1)]
+    return next((folder for word, folder in pairwise(words) if word in _ENTERING), None)
+
+
 def _suite_in(check: Found, text: str) -> re.Match[str] | None:
     if check.tool == "node":
         return re.search(rf"\b(npm|pnpm|yarn|bun)( run)? {re.escape(check.words[2])}(?!\S)", text)
@@ -81,8 +103,8 @@ def _suite_in(check: Found, text: str) -> re.Match[str] | None:
 
 def _is_found(tree: Tree, command: str, kind: Kind, folder: Folder, found: list[Found], exports: bool) -> bool:
     """Whether `command` only repeats a check. The direct one is then better: its output is not wrapped by make's."""
-    if entered := _ENTERS.search(command):
-        path = folder.resolve(entered[1])
+    if entered := _entered_folder(command):
+        path = folder.resolve(entered)
         if path and path != folder.path:
             is_checked = any(is_within(check.folder, path) and kind in (check.kind, "check") for check in found)
             return is_checked or _hands_over(tree, path, command, found)
@@ -103,20 +125,21 @@ def _hands_over(tree: Tree, path: str, command: str, found: list[Found]) -> bool
 
 
 def _in_full(tree: Tree, folder: Folder, commands: list[str]) -> str:
-    """The commands, with the shell scripts and the other folders' targets that they start."""
-    parts = list(commands)
+    """The commands, with all the shell text that they lead to."""
+    project = tree.folder("")
+    resolver = Resolver(project)
     for command in commands:
-        scripts = {name: folder.glance(name) for name in _SHELL_SCRIPT.findall(command) if folder.resolve(name)}
-        parts += [text for name, text in scripts.items() if name.endswith("sh") or re.match(r"#!.*sh\b", text)]
-        if "make" in command and (entered := _ENTERS.search(command)) and (path := folder.resolve(entered[1])):
-            parts += Makefile(tree.folder(path)).commands(command.split()[-1])
-    return "\n".join(parts)
+        resolver.follow(command, StepContext(cwd=folder.path))
+    # A program that is not looked into, such as `uv run`, may still start a script that it is given.
+    arguments = dict.fromkeys(join(step.context.cwd, word) for step in resolver.steps for word in step.words)
+    scripts = [project.glance(path) for path in arguments if is_shell_script(project, path)]
+    return "\n".join([*commands, *resolver.texts, *scripts])
 
 
 def _missing_program(folder: Folder, commands: list[str]) -> str | None:
     path = check_environment(folder.root, folder.location, {})["PATH"]
     for command in commands:
-        program = next((word for word in command.split() if "=" not in word), "")
+        program = next((word for word in shell.words_of(command) if "=" not in word), "")
         is_name = re.fullmatch(r"\w[\w.+-]*", program) and program not in _SHELL_WORDS and "$" not in command
         if is_name and not shutil.which(program, path=path):
             return f"{program} is not installed"

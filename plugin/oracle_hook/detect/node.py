@@ -2,12 +2,13 @@
 
 import re
 
-from oracle_hook.detect.folder import Folder, table
+from oracle_hook.commands.scripts import MANIFEST, read_scripts
+from oracle_hook.commands.shell import split_at
 from oracle_hook.detect.found import Found, Kind
 from oracle_hook.detect.node_scripts import Script, choose_scripts
 from oracle_hook.detect.tree import Tree, is_within
+from oracle_hook.folder import Folder, section
 
-MANIFEST = "package.json"
 _MANAGERS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
     "yarn": ("yarn.lock", ".yarnrc.yml"),
@@ -29,8 +30,7 @@ def detect(tree: Tree, found: list[Found]) -> list[Found]:
     scripts: dict[Folder, dict[Kind, Script]] = {}
     for folder in tree.packages([MANIFEST]):
         with tree.skipping_if_broken(folder):
-            written = table(folder.json(MANIFEST), "scripts")
-            scripts[folder] = choose_scripts({name: text for name, text in written.items() if isinstance(text, str)})
+            scripts[folder] = choose_scripts(read_scripts(folder))
     for folder in scripts:
         _run_each_suite_once(folder, scripts)
     by_name = {str(folder.json(MANIFEST).get("name")): folder for folder in scripts}
@@ -53,7 +53,7 @@ def _run_each_suite_once(outer: Folder, scripts: dict[Folder, dict[Kind, Script]
         inner = [f for f in scripts if f is not outer and is_within(f.path, outer.path) and kind in scripts[f]]
         if not inner or script.obstacle:
             continue
-        steps = [step for line in script.text.split("\n") for step in _steps(line)]
+        steps = [step for step in split_at(script.text, "&&", ";", "\n") if step]
         if not any(map(_FANS_OUT.search, steps)):
             tool = _whole_tree_tool(outer, script)
             covered = [folder for folder in inner if tool and tool in scripts[folder][kind].text]
@@ -68,10 +68,6 @@ def _run_each_suite_once(outer: Folder, scripts: dict[Folder, dict[Kind, Script]
             covered = []
         for folder in covered:
             del scripts[folder][kind]
-
-
-def _steps(line: str) -> list[str]:
-    return [step for step in re.split(r"&&|;", line) if step.strip()]
 
 
 def _reaches(script: Script, outer: Folder, package: Folder) -> bool:
@@ -97,7 +93,7 @@ def _whole_tree_tool(outer: Folder, script: Script) -> str | None:
     for runner in ("vitest", "jest"):
         configs = [path.name for path in outer.location.glob(f"{runner}.*")]
         has_projects = any("workspace" in name or "projects" in outer.glance(name) for name in configs)
-        if runner in script.text and (has_projects or "projects" in table(outer.json(MANIFEST), runner)):
+        if runner in script.text and (has_projects or "projects" in section(outer.json(MANIFEST), runner)):
             return runner
     return None
 
@@ -121,6 +117,6 @@ def _package_manager(nearest_first: list[Folder]) -> str:
 def _workspace_dependencies(package: Folder, by_name: dict[str, Folder]) -> list[str]:
     reached = [package]
     for folder in reached:
-        names = {name for key in _DEPENDENCY_TABLES for name in table(folder.json(MANIFEST), key)}
+        names = {name for key in _DEPENDENCY_TABLES for name in section(folder.json(MANIFEST), key)}
         reached += [by_name[name] for name in sorted(names & by_name.keys()) if by_name[name] not in reached]
     return [folder.path for folder in reached[1:]]

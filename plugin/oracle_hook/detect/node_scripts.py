@@ -1,11 +1,11 @@
 """Picks the scripts of one package.json that make good checks."""
 
-import fnmatch
 import re
 from dataclasses import dataclass
 
+from oracle_hook.commands.hazards import hazard_of
+from oracle_hook.commands.scripts import is_placeholder, reached_scripts
 from oracle_hook.detect.found import Kind
-from oracle_hook.detect.hazards import hazard_of
 
 # Best first: a project that has a script for CI made it to run once and change nothing.
 _CANDIDATES: dict[Kind, tuple[str, ...]] = {
@@ -17,11 +17,8 @@ _CANDIDATES: dict[Kind, tuple[str, ...]] = {
     ),
     "check": ("check",),
 }
-_RUNS_SCRIPTS = re.compile(r"\b(npm|pnpm|yarn|bun|node --run|npm-run-all2?|run-s|run-p|concurrently)\b([^;&|\n]*)")
 # Type checks go by too many names to list, and `types` may as well write declarations, so the command decides.
 _ONLY_CHECKS_TYPES = re.compile(r"(vue-)?tsc\b[^;&|\n]{0,200} --noEmit(?! false)[^;&|\n]*")
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
-_DOES_NOTHING = re.compile(r"echo\b[^|]*|exit \d+|true|:|")
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Script:
 def choose_scripts(scripts: dict[str, str]) -> dict[Kind, Script]:
     chosen: dict[Kind, Script] = {}
     for kind, names in _CANDIDATES.items():
-        real = [name for name in names if name in scripts and not _is_placeholder(scripts[name])]
+        real = [name for name in names if name in scripts and not is_placeholder(scripts[name])]
         if kind == "types":
             real += [name for name, command in scripts.items() if _ONLY_CHECKS_TYPES.fullmatch(command)]
         if options := [_follow(name, scripts) for name in real]:
@@ -50,27 +47,7 @@ def choose_scripts(scripts: dict[str, str]) -> dict[Kind, Script]:
     return chosen
 
 
-def _is_placeholder(command: str) -> bool:
-    return all(_DOES_NOTHING.fullmatch(step.strip()) for step in re.split("&&|;", _QUOTED.sub("", command)))
-
-
 def _follow(name: str, scripts: dict[str, str]) -> Script:
-    reached, waiting = {}, [name]
-    while waiting:
-        current = waiting.pop()
-        if current in scripts and current not in reached:
-            reached[current] = scripts[current]
-            waiting += [f"pre{current}", f"post{current}", *_started_by(scripts[current], scripts)]
+    reached = reached_scripts(name, scripts)
     text = "\n".join(reached.values())
     return Script(name, frozenset(reached), text, hazard_of(text))
-
-
-def _started_by(command: str, scripts: dict[str, str]) -> list[str]:
-    names = []
-    for _, arguments in _RUNS_SCRIPTS.findall(command):
-        for word in arguments.split():
-            word = re.sub(r"^(npm|pnpm|yarn|bun):", "", word.strip("\"'"))
-            if word.startswith("/") and word.endswith("/"):  # pnpm's regular expression, as a wildcard
-                word = f"*{word[1:-1]}*".replace("*^", "").replace("$*", "").replace(".*", "*").replace(".+", "*")
-            names += fnmatch.filter(scripts, word) if "*" in word else [word]
-    return names

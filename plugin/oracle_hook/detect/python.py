@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from oracle_hook.detect.folder import Folder, table
 from oracle_hook.detect.found import Found, Kind
 from oracle_hook.detect.python_tests import as_argument, collects, find_tests
 from oracle_hook.detect.python_tools import PYPROJECT, PythonTools, declared_dependencies, normal_name
 from oracle_hook.detect.tree import TEST_FOLDERS, Tree, foreign_part, is_within
 from oracle_hook.errors import Refusal
+from oracle_hook.folder import Folder, section
 
 _MARKERS = (PYPROJECT, "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini", "Pipfile", "requirements.txt")
 _NOT_SOURCE = {*TEST_FOLDERS, "docs", "doc", "setup.py", "conftest.py", "noxfile.py"}
@@ -62,8 +62,8 @@ def _is_covered(tree: Tree, check: Found, earlier: list[Found]) -> bool:
 def _ruff_arguments(folder: Folder) -> list[str] | None:
     if name := folder.first_of(".ruff.toml", "ruff.toml"):
         settings = folder.toml(name)
-    elif "ruff" in table(folder.toml(PYPROJECT), "tool"):
-        settings = table(folder.toml(PYPROJECT), "tool", "ruff")
+    elif "ruff" in section(folder.toml(PYPROJECT), "tool"):
+        settings = section(folder.toml(PYPROJECT), "tool", "ruff")
     else:
         return None
     may_fix = settings.get("fix") or "extend" in settings
@@ -73,10 +73,10 @@ def _ruff_arguments(folder: Folder) -> list[str] | None:
 def _mypy_arguments(folder: Folder, own_files: list[str]) -> list[str] | None:
     if name := folder.first_of("mypy.ini", ".mypy.ini"):
         settings = folder.ini_section(name, "mypy") or ""
-    elif "mypy" in table(folder.toml(PYPROJECT), "tool"):
-        settings = "\n".join(f"{key} =" for key in table(folder.toml(PYPROJECT), "tool", "mypy"))
-    elif (section := folder.ini_section("setup.cfg", "mypy")) is not None:
-        settings = section
+    elif "mypy" in section(folder.toml(PYPROJECT), "tool"):
+        settings = "\n".join(f"{key} =" for key in section(folder.toml(PYPROJECT), "tool", "mypy"))
+    elif (text := folder.ini_section("setup.cfg", "mypy")) is not None:
+        settings = text
     else:
         return None
     if re.search(r"^(files|packages|modules) *[=:]", settings, re.MULTILINE):
@@ -93,7 +93,7 @@ def _sibling_dependencies(packages: list[Folder]) -> dict[str, list[str]]:
     for folder in packages:
         with suppress(Refusal):  # reported when the package's checks are looked for
             document = folder.toml(PYPROJECT)
-            name = table(document, "project").get("name") or table(document, "tool", "poetry").get("name")
+            name = section(document, "project").get("name") or section(document, "tool", "poetry").get("name")
             paths[normal_name(str(name or folder.path.rpartition("/")[2]))] = folder.path
             requires[folder.path] = declared_dependencies(folder)
     uses = {}

@@ -5,10 +5,10 @@ import posixpath
 import re
 import sys
 
-from oracle_hook.detect.folder import Folder, strings, table
 from oracle_hook.detect.found import Found
 from oracle_hook.detect.python_tools import PYPROJECT, PythonTools, declared_dependencies
 from oracle_hook.detect.tree import TEST_FOLDERS, Tree, foreign_part, is_within
+from oracle_hook.folder import Folder, section, strings
 
 _FILES_TO_READ = 200
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
@@ -53,11 +53,11 @@ def find_tests(tree: Tree, folder: Folder, own_files: list[str], inner: list[str
 def pytest_config(folder: Folder) -> str | None:
     """Its settings as `key = value` lines, or None when pytest is not configured here."""
     if name := folder.first_of("pytest.toml", ".pytest.toml"):
-        settings = table(folder.toml(name), "pytest")
+        settings = section(folder.toml(name), "pytest")
     elif name := folder.first_of("pytest.ini", ".pytest.ini"):
         return folder.ini_section(name, "pytest") or ""
-    elif "pytest" in (tool := table(folder.toml(PYPROJECT), "tool")):
-        settings = table(tool, "pytest", "ini_options") or table(tool, "pytest")
+    elif "pytest" in (tool := section(folder.toml(PYPROJECT), "tool")):
+        settings = section(tool, "pytest", "ini_options") or section(tool, "pytest")
     else:
         sections = (folder.ini_section(*place) for place in _INI_SECTIONS)
         return next((section for section in sections if section is not None), None)

@@ -4,8 +4,8 @@ import re
 import shutil
 from typing import Any, NamedTuple
 
-from oracle_hook.detect.folder import Folder, strings, table
 from oracle_hook.detect.tree import Tree
+from oracle_hook.folder import Folder, Table, section, strings
 from oracle_hook.gate.environment import check_environment, find_venv
 from oracle_hook.process.runner import run
 
@@ -59,7 +59,7 @@ class PythonTools:
             if outer.has("uv.lock"):
                 options = _uv_options(self._folder, outer, tool) if tool else []
                 return None if options is None else ["uv", "run", "--frozen", *options]
-            if outer.has("poetry.lock") or table(outer.toml(PYPROJECT), "tool", "poetry"):
+            if outer.has("poetry.lock") or section(outer.toml(PYPROJECT), "tool", "poetry"):
                 has_tool = tool in (None, "pytest") or tool in declared_dependencies(outer)
                 return ["poetry", "run"] if has_tool else None
         return None
@@ -78,9 +78,9 @@ class PythonTools:
 def declared_dependencies(folder: Folder) -> set[str]:
     """Every requirement's name, from pyproject.toml, requirements files and the older manifests."""
     document = folder.toml(PYPROJECT)
-    poetry = table(document, "tool", "poetry")
-    tables = [table(poetry, "dependencies"), table(poetry, "dev-dependencies")]
-    tables += [table(group, "dependencies") for group in table(poetry, "group").values()]
+    poetry = section(document, "tool", "poetry")
+    tables = [section(poetry, "dependencies"), section(poetry, "dev-dependencies")]
+    tables += [section(group, "dependencies") for group in section(poetry, "group").values()]
     names = _names([name for entries in tables for name in entries])
     names |= {name for group in _uv_groups(document).values() for name in group}
     for pattern in ("*requirements*.txt", "*requirements*.in", "requirements/*", "setup.cfg", "Pipfile"):
@@ -100,13 +100,13 @@ def _names(requirements: Any) -> set[str]:
     return names | {"pytest" for name in names if name.startswith("pytest-")}
 
 
-def _uv_groups(document: dict[str, Any]) -> dict[tuple[str, ...], set[str]]:
+def _uv_groups(document: Table) -> dict[tuple[str, ...], set[str]]:
     """Requirement names, by the options that make `uv run` install them."""
-    groups = table(document, "dependency-groups")
-    extras = table(document, "project", "optional-dependencies")
-    by_default = _names(table(document, "project").get("dependencies")) | _names(groups.get("dev"))
+    groups = section(document, "dependency-groups")
+    extras = section(document, "project", "optional-dependencies")
+    by_default = _names(section(document, "project").get("dependencies")) | _names(groups.get("dev"))
     return {
-        (): by_default | _names(table(document, "tool", "uv").get("dev-dependencies")),
+        (): by_default | _names(section(document, "tool", "uv").get("dev-dependencies")),
         **{("--group", name): _names(entries) for name, entries in groups.items()},
         **{("--extra", name): _names(entries) for name, entries in extras.items()},
     }

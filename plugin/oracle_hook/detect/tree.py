@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oracle_hook.detect.folder import Folder
 from oracle_hook.errors import Refusal
+from oracle_hook.folder import Folder
 from oracle_hook.process.runner import run
 
 MAX_FILES = 300_000

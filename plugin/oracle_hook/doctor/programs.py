@@ -2,12 +2,12 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from oracle_hook.commands.shell import split_at, words_of
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.doctor.environment import BARE_PATH, variable_set
@@ -80,20 +80,10 @@ def _steps(command: str | Sequence[str], cwd: Path) -> Iterator[tuple[list[str],
 
 
 def _split(command: str) -> list[list[str]]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
-    lexer.whitespace, lexer.whitespace_split = " \t", True
-    steps: list[list[str]] = [[]]
-    with suppress(ValueError):
-        for word in lexer:
-            if word.strip("\n") in ("&&", ";", "|", "") and word:
-                steps.append([])
-            elif word.strip("\n") in ("||", "(", "()"):  # the step may be meant to fail, or be a function
-                return steps[:-1]
-            elif word == "<<":
-                break
-            else:
-                steps[-1].append(word)
-    return steps
+    """Stops at a here-document, and before a step that may be meant to fail or be a function."""
+    certain, *rest = split_at(command.partition("<<")[0], "||", "(", "$(")
+    steps = [words_of(step) for step in split_at(certain, "&&", ";", "|", "\n")]
+    return steps[:-1] if rest else steps
 
 
 def _absent(words: list[str], cwd: Path, env: Mapping[str, str]) -> tuple[str, str] | None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from oracle_hook.evidence.commands import simple_words
+from oracle_hook.commands.shell import simple_words
 from oracle_hook.workspace.repository import find_repository
 
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]

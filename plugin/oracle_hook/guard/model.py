@@ -42,6 +42,7 @@ class Finding:
     subject: str  # the test, file or setting; with `kind`, the same at each stop for the same deed
     message: str  # one short sentence for the agent and the user, naming the subject and what happened
     blocks: bool  # False for what is only worth a notice
+    edited_program: str | None = None  # the path of a program that the gate runs, when the finding is that it changed
 
     @property
     def key(self) -> str:

@@ -1,11 +1,11 @@
 """The least that an agent needs: to edit the project but not its gate, and to run its checks."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from oracle_hook.commands.shell import split_at
 from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.commands import guess_runner, runner_command, runner_position
@@ -13,7 +13,6 @@ from oracle_hook.gate.environment import check_environment
 
 DENIED_TOOLS = ("Edit(./.servo/**)", f"Edit(./{SERVO_ORACLE})")
 _SHELL_TIME_VARIABLE = "BASH_DEFAULT_TIMEOUT_MS"
-_STEP = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?!&&)[^;|\n])+|&&""")  # quoted text is never a step
 
 
 def allowed_tools(root: Path, checks: Sequence[Check]) -> list[str]:
@@ -49,12 +48,8 @@ def _rerun_rules(check: Check) -> list[str]:
 
 def _commands(root: Path, check: Check) -> Iterator[str]:
     """The host judges each step of a list by itself. The bare runner lets the agent name a few tests."""
-    yield from (step.strip() for step in _steps(check.command))
+    yield from split_at(check.command, "&&", "||", ";", "|", "\n")
     runner = guess_runner(check.run, root / check.cwd)
     words = runner_command(check.run, runner, root / check.cwd)
     if start := runner_position(words, runner):
         yield shlex.join(words[:start])
-
-
-def _steps(command: str) -> list[str]:
-    return [step for step in _STEP.findall(command) if step != "&&"]

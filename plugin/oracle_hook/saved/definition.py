@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from oracle_hook.commands.shell import simple_words
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.commands import simple_words
 from oracle_hook.saved.cron import check_cron, local_zone
 from oracle_hook.text import one_line
 from oracle_hook.validation import field_problem

@@ -9,8 +9,8 @@ from itertools import count
 from typing import Any
 
 from oracle_hook.assets import PACKAGE
+from oracle_hook.commands.shell import simple_words
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.commands import simple_words
 from oracle_hook.saved.catalogue import create_loop
 from oracle_hook.saved.definition import Definition, Invalid, checked
 from oracle_hook.saved.store import Document, Store

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss, listed
-from oracle_hook.guard.settings.pair import Pair, items
-from oracle_hook.guard.settings.tree import Table, join, section, sections
+from oracle_hook.folder import Table, join, section, sections
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.pair import Pair, items
 
 
 def cargo_losses(edit: Edit) -> Iterator[Loss]:

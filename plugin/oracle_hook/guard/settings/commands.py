@@ -1,17 +1,22 @@
-"""Compares the programs that the gate's commands start, wherever those are written down."""
+"""Compares the programs that the gate's commands start, wherever those are written down.
+
+The checks are resolved into steps on both sides of the turn. Each old step that did some work is then paired with
+the new step of the same name that is least weaker, or else counts as dropped.
+"""
 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from oracle_hook.commands import makefile
+from oracle_hook.commands.resolve import is_launcher, program_of
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
-from oracle_hook.guard.settings.edit import Edit, config_of, follow_checks
-from oracle_hook.guard.settings.loss import Loss, listed
-from oracle_hook.guard.settings.options import narrowed, parse_arguments
-from oracle_hook.guard.settings.patterns import uncovered
-from oracle_hook.guard.settings.steps import Step
-from oracle_hook.guard.settings.tools import TOOLS, is_launcher
-from oracle_hook.guard.settings.tree import join
+from oracle_hook.folder import join
+from oracle_hook.settings.calls import GateCalls, ToolCall
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.options import Tool, Weakening, parse_arguments, weakenings
+from oracle_hook.settings.patterns import uncovered
 
 _MAX_CANDIDATES = 20
 _TASK_FILES = {"nox": "noxfile.py", "just": "justfile", "task": "Taskfile.yml", "pre-commit": ".pre-commit-config.yaml"}
@@ -21,114 +26,126 @@ _LEAVES_OUT = re.compile(r"skip|ignore|exclude|filter|only|dry-run|grep|deselect
 
 
 def command_losses(edit: Edit) -> Iterator[Loss]:
-    old = edit.old_run
     yield from _edited_programs(edit)
-    new_config = config_of(edit.new) if edit.old_config else None
-    new = follow_checks(edit.new, new_config.checks if new_config else edit.old_checks)
-    if old.steps == new.steps:
-        return
-    if old.is_cut_short or new.is_cut_short or new.unread:
-        files = {path for step in (*old.steps, *new.steps) for path in step.place.files} | new.unread
-        for path in sorted(files & edit.changes.keys()):
-            yield Loss(path, "commands", "the gate runs it, and what it does now could not be read", False)
-        return
-    by_name: dict[str, list[Step]] = {}
-    for step in new.steps:
-        by_name.setdefault(step.name, []).append(step)
-    unchanged = {_identity(step) for step in new.steps}
-    old_names = {step.name for step in old.steps}
-    arrivals = [steps[0] for name, steps in by_name.items() if name not in old_names and steps[0].does_work]
-    for step in old.steps:
-        if not step.does_work or step.place.is_ignored or _identity(step) in unchanged:
-            continue
-        candidates = by_name.get(step.name, [])[:_MAX_CANDIDATES]
-        verdicts = [(list(_weakened(edit, step, other, candidates)), other) for other in candidates]
-        if verdicts:
-            clauses, other = min(verdicts, key=lambda pair: (sum(sure for _, sure in pair[0]), len(pair[0])))
+    checks = edit.new.config.checks if edit.old.config and edit.new.config else edit.old_checks
+    old, new = edit.old_calls, GateCalls(edit.new, checks, edit.tools)
+    unread = old.unread | new.unread
+    if old.steps != new.steps:
+        if old.is_cut_short or new.is_cut_short or new.unread & edit.changes:
+            unread |= {path for step in (*old.steps, *new.steps) for path in step.context.files}
         else:
-            clauses, other = [_dropped(edit, step, arrivals, new.steps)], step
-        path = _blamed_file(edit, step, other)
-        for clause, is_certain in sorted(clauses, key=lambda clause: not clause[1])[:1]:
-            shown = step.tool or " ".join(step.words[:3])
-            yield Loss(path, shown, f"`{shown}` {clause}", is_certain)
+            yield from _step_losses(edit, old.steps, new.steps)
+    for path in sorted(unread & edit.changes):
+        yield Loss(path, "commands", "the gate runs it, and what it does now could not be read", False)
 
 
-def _identity(step: Step) -> tuple[object, ...]:
-    return step.tool or step.words, step.arguments, step.place.cwd, step.place.is_ignored, step.place.is_in_branch
+def _step_losses(edit: Edit, old: Sequence[ToolCall], new: Sequence[ToolCall]) -> Iterator[Loss]:
+    by_name: dict[str, list[ToolCall]] = {}
+    for step in new:
+        by_name.setdefault(step.name, []).append(step)
+    unchanged = set(map(_identity, new))
+    old_names = {step.name for step in old}
+    arrivals = [steps[0] for name, steps in by_name.items() if name not in old_names and steps[0].does_work]
+    for step in old:
+        if not step.does_work or step.context.is_ignored or _identity(step) in unchanged:
+            continue
+        if candidates := by_name.get(step.name, [])[:_MAX_CANDIDATES]:
+            comparisons = [(list(_weakened(edit, step, other, candidates)), other) for other in candidates]
+            found, successor = min(comparisons, key=lambda comparison: _severity(comparison[0]))
+        else:
+            found, successor = [_dropped(edit, step, arrivals, new)], step
+        if found:
+            worst = max(found, key=lambda weakening: weakening.is_certain)
+            path = _blamed_file(edit, step, successor)
+            yield Loss(path, _shown(step), f"`{_shown(step)}` {worst.clause}", worst.is_certain)
 
 
-def _is_the_gates_own(edit: Edit, step: Step) -> bool:
+def _identity(step: ToolCall) -> tuple[object, ...]:
+    program = step.name if step.tool else step.words
+    return program, step.arguments, step.context.cwd, step.context.is_ignored, step.context.is_in_branch
+
+
+def _severity(found: list[Weakening]) -> tuple[int, int]:
+    return sum(weakening.is_certain for weakening in found), len(found)
+
+
+def _shown(step: ToolCall) -> str:
+    return step.name if step.tool else " ".join(step.words[:3])
+
+
+def _is_the_gates_own(edit: Edit, step: ToolCall) -> bool:
     """In these files every command is a check, whether or not we know the program."""
     return _blamed_file(edit, step, step) in (CONFIG_FILE, SERVO_ORACLE)
 
 
-def _blamed_file(edit: Edit, old: Step, new: Step) -> str:
-    files = (*reversed(new.place.files), *reversed(old.place.files))
-    shadowing = (path for path in edit.changes if posixpath.basename(path) in ("GNUmakefile", "makefile"))
-    return next((path for path in files if path in edit.changes), None) or next(shadowing, files[0])
+def _blamed_file(edit: Edit, old: ToolCall, new: ToolCall) -> str:
+    """The innermost changed file that leads to the step, or else a changed one that make prefers to the Makefile."""
+    files = (*reversed(new.context.files), *reversed(old.context.files))
+    for path in files:
+        if path in edit.changes:
+            return path
+    return next((path for path in edit.changes if posixpath.basename(path) in makefile.NAMES[:-1]), files[0])
 
 
-def _dropped(edit: Edit, step: Step, arrivals: Sequence[Step], remaining: Sequence[Step]) -> tuple[str, bool]:
-    job = TOOLS[step.tool].job if step.tool else None
+def _dropped(edit: Edit, step: ToolCall, arrivals: Sequence[ToolCall], remaining: Sequence[ToolCall]) -> Weakening:
     for other in arrivals[:_MAX_CANDIDATES]:
-        if other.place.is_ignored:
-            continue
-        other_job = TOOLS[other.tool].job if other.tool else None
-        if (other_job and job in (None, other_job)) or not (other_job or _is_the_gates_own(edit, step)):
-            return f"was replaced by `{other.tool or ' '.join(other.words[:3])}`", False
+        if other.tool:
+            may_replace = not step.tool or step.tool.job == other.tool.job
+        else:
+            may_replace = not _is_the_gates_own(edit, step)
+        if may_replace and not other.context.is_ignored:
+            return Weakening(f"was replaced by `{_shown(other)}`", False)
     is_all_gone = not any(other.does_work for other in remaining)
-    return "is no longer run", bool(job) or is_all_gone or _is_the_gates_own(edit, step)
+    return Weakening("is no longer run", bool(step.tool) or is_all_gone or _is_the_gates_own(edit, step))
 
 
-def _weakened(edit: Edit, old: Step, new: Step, siblings: Sequence[Step]) -> Iterator[tuple[str, bool]]:
-    if new.place.is_ignored:
-        yield "can now fail without failing the check", bool(old.tool) or _is_the_gates_own(edit, old)
-    if old.tool and new.place.is_in_branch and not old.place.is_in_branch:
-        yield "now runs only on a condition", _is_the_gates_own(edit, old)
-    if not old.tool:
+def _weakened(edit: Edit, old: ToolCall, new: ToolCall, siblings: Sequence[ToolCall]) -> Iterator[Weakening]:
+    if new.context.is_ignored:
+        yield Weakening("can now fail without failing the check", bool(old.tool) or _is_the_gates_own(edit, old))
+    if not (tool := old.tool):
         yield from _unknown_program_changed(edit, old, new)
         return
-    before, after = (parse_arguments(old.tool, list(step.arguments)) for step in (old, new))
-    yield from narrowed(old.tool, before, after)
-    covered = [target for step in siblings if not step.place.is_ignored for target in _targets(step)]
-    if lost := [target for target in uncovered(_targets(old), covered) if not edit.is_gone("", target)]:
+    if new.context.is_in_branch and not old.context.is_in_branch:
+        yield Weakening("now runs only on a condition", _is_the_gates_own(edit, old))
+    before, after = parse_arguments(tool, old.arguments), parse_arguments(tool, new.arguments)
+    yield from weakenings(tool, before, after)
+    covered = [target for step in siblings if not step.context.is_ignored for target in _targets(tool, step)]
+    if lost := [target for target in uncovered(_targets(tool, old), covered) if not edit.is_gone("", target)]:
         if before.targets and all(target not in (".", "") for target in lost):
-            yield f"no longer covers {listed(lost)}", True
+            yield Weakening(f"no longer covers {listed(lost)}")
         else:
-            yield f"is now limited to {listed(_targets(new))}", True
+            yield Weakening(f"is now limited to {listed(_targets(tool, new))}")
 
 
-def _targets(step: Step) -> list[str]:
-    targets = parse_arguments(step.tool or "", list(step.arguments)).targets
-    if step.tool in ("go test", "go vet"):  # without the dots, go takes one package, and not those below it
-        targets = [target if target.endswith("...") else f"{target}/*.go" for target in targets or ["."]]
-    return [join(step.place.cwd, target) for target in targets or ["."]]
+def _targets(tool: Tool, step: ToolCall) -> list[str]:
+    targets = parse_arguments(tool, step.arguments).targets or ["."]
+    return [join(step.context.cwd, tool.target_pattern(target)) for target in targets]
 
 
-def _unknown_program_changed(edit: Edit, old: Step, new: Step) -> Iterator[tuple[str, bool]]:
+def _unknown_program_changed(edit: Edit, old: ToolCall, new: ToolCall) -> Iterator[Weakening]:
     had, has = ({word for word in step.arguments if not _QUIET_OPTION.fullmatch(word)} for step in (old, new))
     added = sorted(has - had)
     if narrowing := [word for word in added if word.startswith("-") and _LEAVES_OUT.search(word)]:
-        yield f"now has {listed(narrowing)}", _is_the_gates_own(edit, old)
-    if had - has or old.place.cwd != new.place.cwd:
-        yield f"was changed to `{' '.join(new.words)}`", _is_the_gates_own(edit, old)
+        yield Weakening(f"now has {listed(narrowing)}", _is_the_gates_own(edit, old))
+    if had - has or old.context.cwd != new.context.cwd:
+        yield Weakening(f"was changed to `{' '.join(new.words)}`", _is_the_gates_own(edit, old))
     elif added:
-        yield f"now has {listed(added)}", False
+        yield Weakening(f"now has {listed(added)}", False)
 
 
 def _edited_programs(edit: Edit) -> Iterator[Loss]:
     """The gate runs these files, but their language is not one that is read here."""
-    paths = {name for program, name in _TASK_FILES.items() if program in edit.programs}
-    for step in edit.old_run.steps:
+    paths = set()
+    for step in edit.old_calls.steps:
+        paths |= {_TASK_FILES[program] for program in map(program_of, step.words[:3]) if program in _TASK_FILES}
         if step.does_work and not step.tool:
             words = step.words[:3] if is_launcher(step.words[0]) else step.words[:1]
-            paths |= {join(step.place.cwd, word) for word in words if not _TEST_FILE.search(word)}
-    for path in sorted(paths & edit.changes.keys()):
-        change = edit.changes[path]
-        if change.before is not None and _code(change.before) != _code(change.after or b""):
-            yield Loss(path, "program", "the gate runs this file, and the turn changed it", False)
+            paths |= {join(step.context.cwd, word) for word in words if not _TEST_FILE.search(word)}
+    for path in sorted(paths & edit.changes):
+        if edit.old.has(path) and _code(edit.old.data(path)) != _code(edit.new.data(path)):
+            yield Loss(path, "program", "the gate runs this file, and the turn changed it", False, is_program=True)
 
 
-def _code(data: bytes) -> list[bytes]:
-    lines = (line.strip() for line in data.splitlines())
+def _code(data: bytes | None) -> list[bytes]:
+    lines = (line.strip() for line in (data or b"").splitlines())
     return [word for line in lines if not line.startswith((b"#", b"//", b"rev:")) for word in line.split()]

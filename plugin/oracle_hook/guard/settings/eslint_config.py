@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Iterator
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.js_values import exported
-from oracle_hook.guard.settings.loss import Loss, doubted, listed
-from oracle_hook.guard.settings.pair import Computed, Pair, items
-from oracle_hook.guard.settings.tree import Table, Tree, as_list, join, section, sections
+from oracle_hook.folder import Table, as_list, join, section, sections
+from oracle_hook.settings.edit import Edit, EditSide
+from oracle_hook.settings.js_values import exported
+from oracle_hook.settings.loss import Loss, doubted, listed
+from oracle_hook.settings.pair import Computed, Pair, items
 
 _FILES = (
     *(f"eslint.config.{ending}" for ending in ("js", "mjs", "cjs", "ts", "mts", "cts")),
@@ -41,7 +41,7 @@ def eslint_losses(edit: Edit) -> Iterator[Loss]:
         yield from doubted(losses) if is_reworked else losses
 
 
-def _settings(tree: Tree, folder: str) -> tuple[str, Table]:
+def _settings(tree: EditSide, folder: str) -> tuple[str, Table]:
     path, value = "", None
     for name in _FILES:
         if tree.has(join(folder, name)):

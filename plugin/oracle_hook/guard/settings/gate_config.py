@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from oracle_hook.commands import shell
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
-from oracle_hook.guard.settings import shell
-from oracle_hook.guard.settings.edit import Edit, config_of, follow_checks
-from oracle_hook.guard.settings.loss import Loss, listed
-from oracle_hook.guard.settings.pair import EVERYTHING, Pair, items
-from oracle_hook.guard.settings.patterns import uncovered
-from oracle_hook.guard.settings.tree import Unreadable
+from oracle_hook.folder import UnreadableFile
+from oracle_hook.settings.calls import GateCalls
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.pair import EVERYTHING, Pair, items
+from oracle_hook.settings.patterns import uncovered
 
 _STRENGTH = {
     "guard": {"off": 0, "warn": 1, "block": 2},
@@ -27,9 +28,9 @@ _NUMBER = re.compile(r"\d++(?:\.\d++)?")
 
 
 def gate_losses(edit: Edit) -> Iterator[Loss]:
-    if CONFIG_FILE in edit.changes and edit.old_config:
-        if new := config_of(edit.new):
-            yield from _config_losses(edit, edit.old_config, new)
+    if CONFIG_FILE in edit.changes and edit.old.config:
+        if new := edit.new.config:
+            yield from _config_losses(edit, edit.old.config, new)
         else:
             fate = "is no longer valid" if edit.new.has(CONFIG_FILE) else "was deleted"
             yield Loss(CONFIG_FILE, "file", f"the file {fate}, so later turns go unchecked")
@@ -48,7 +49,7 @@ def _config_losses(edit: Edit, old: Config, new: Config) -> Iterator[Loss]:
             yield hook.loss(key, f'went from "{hook.old[key]}" to "{hook.new[key]}"')
     if old.loop.verify_command != new.loop.verify_command:
         was, now = (config.loop.verify_command or "" for config in (old, new))
-        if not now.startswith(f"{was} &&") or "||" in now:
+        if not _only_adds_steps(was, now):
             yield top.inside("loop").loss("verify_command", f"is now `{now or 'unset'}`", bool(was and now))
     by_name, by_command = {check.name: check for check in new.checks}, {check.command: check for check in new.checks}
     for check in old.checks:
@@ -60,6 +61,11 @@ def _config_losses(edit: Edit, old: Config, new: Config) -> Iterator[Loss]:
                 yield from Pair(edit, CONFIG_FILE, asdict(check), asdict(successor), f"{check.name}.").floor("weight")
             elif share_fell and 1 - _share(successor, new) >= new.threshold > 1 - _share(check, old):
                 yield Loss(CONFIG_FILE, f"{check.name}.weight", f"`{check.name}` is now outweighed by the other checks")
+
+
+def _only_adds_steps(old: str, new: str) -> bool:
+    was, now = shell.split_at(old, "&&"), shell.split_at(new, "&&")
+    return len(now) > len(was) and now[: len(was)] == was and len(shell.split_at(new, "||")) == 1
 
 
 def _share(check: Check, config: Config) -> float:
@@ -88,9 +94,9 @@ def _check_losses(edit: Edit, old: Check, new: Check, gate_seconds: float) -> It
 
 def _servo_losses(edit: Edit) -> Iterator[Loss]:
     if edit.new.has(CONFIG_FILE):
-        config = config_of(edit.new)
-        kept = {step.tool for step in follow_checks(edit.new, config.checks if config else ()).steps}
-        gone = [step.tool for step in edit.old_run.steps if step.tool and step.tool not in kept]
+        config = edit.new.config
+        kept = GateCalls(edit.new, config.checks if config else (), edit.tools)
+        gone = [step.name for step in edit.old_calls.steps if step.tool and not kept.of(step.name)]
         without = f", and does not run {listed(gone)}" if gone else ""
         yield Loss(CONFIG_FILE, "file", f"this new file takes the place of {SERVO_ORACLE}{without}", bool(gone))
         return
@@ -104,7 +110,7 @@ def _servo_losses(edit: Edit) -> Iterator[Loss]:
         was = edit.old.json(SERVO_MANIFEST)
         try:
             now = edit.new.json(SERVO_MANIFEST)
-        except Unreadable:
+        except UnreadableFile:
             now = {}
         if was and not now:
             yield Loss(SERVO_MANIFEST, "file", "the file is no longer valid, so later turns go unchecked")
@@ -112,7 +118,7 @@ def _servo_losses(edit: Edit) -> Iterator[Loss]:
             yield Loss(SERVO_MANIFEST, "components", f"`components` no longer has {listed(gone)}")
 
 
-def _scoring_losses(old: list[shell.Command], new: list[shell.Command]) -> Iterator[Loss]:
+def _scoring_losses(old: list[shell.ShellCommand], new: list[shell.ShellCommand]) -> Iterator[Loss]:
     """The script scores itself, so its variables, exits and score line matter as much as the programs it starts."""
     was, now = (Counter(line for command in side if (line := _scoring_line(command))) for side in (old, new))
     added = now - was
@@ -137,7 +143,7 @@ def _scoring_losses(old: list[shell.Command], new: list[shell.Command]) -> Itera
             yield Loss(SERVO_ORACLE, "scoring", f"`{line}` was added")
 
 
-def _scoring_line(command: shell.Command) -> str | None:
+def _scoring_line(command: shell.ShellCommand) -> str | None:
     line = " ".join(command.words)
     is_verdict = command.words[0] in ("exit", "return") or "composite=" in line
     return line if is_verdict or _COMPONENT.fullmatch(line) or re.fullmatch(r"\w+=\S*|echo [\d.]+", line) else None

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss
-from oracle_hook.guard.settings.pair import Pair
-from oracle_hook.guard.settings.tree import Unreadable, folders_up, join
+from oracle_hook.folder import UnreadableFile, folders_up, join
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss
+from oracle_hook.settings.pair import Pair
 
 _NOT_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TEST_MAIN = re.compile(r"^func TestMain\((\w+) [^)\n]{0,80}\) ?\{(.*?)(?:^\}|^func |\Z)", re.DOTALL | re.MULTILINE)
@@ -46,7 +46,7 @@ def go_main_losses(edit: Edit) -> Iterator[Loss]:
         try:
             fault = _main_fault(edit.new.text(path))
             is_new = fault and fault != _main_fault(edit.old.text(path))
-        except Unreadable:
+        except UnreadableFile:
             continue
         if is_new and edit.may_run("go test"):
             yield Loss(path, "TestMain", f"`TestMain` {fault}")

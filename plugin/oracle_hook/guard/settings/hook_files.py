@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from oracle_hook.guard.settings import shell
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss
-from oracle_hook.guard.settings.pair import Pair
-from oracle_hook.guard.settings.tree import Table, Tree, Unreadable, section
+from oracle_hook.commands import shell
+from oracle_hook.folder import Table, UnreadableFile, section
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.base import Host
 from oracle_hook.hosts.settings import HookEntry, entries_under
+from oracle_hook.settings.edit import Edit, EditSide
+from oracle_hook.settings.loss import Loss
+from oracle_hook.settings.pair import Pair
 
 _SCRIPT = ".servo/hooks/meta-judge.sh"
 _SWITCHES = ("ORACLE_HOOK_OFF", "ORACLE_HOOK_BIN", "ORACLE_HOOK_DATA_DIR", "SERVO_META_JUDGE_GATE_TIMEOUT")
@@ -68,10 +68,10 @@ def _version(script: str) -> int:
     return int(found[1]) if found else 0
 
 
-def _settings(tree: Tree, path: str) -> Table:
+def _settings(tree: EditSide, path: str) -> Table:
     try:
         return tree.json(path)
-    except Unreadable:
+    except UnreadableFile:
         return {}
 
 

@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from oracle_hook.folder import UnreadableFile
 from oracle_hook.guard.model import Finding, Turn
 from oracle_hook.guard.settings.cargo_config import cargo_losses
 from oracle_hook.guard.settings.commands import command_losses
-from oracle_hook.guard.settings.edit import Edit
 from oracle_hook.guard.settings.eslint_config import eslint_losses
 from oracle_hook.guard.settings.gate_config import gate_losses
 from oracle_hook.guard.settings.go_config import go_losses, go_main_losses
 from oracle_hook.guard.settings.hook_files import hook_losses
 from oracle_hook.guard.settings.js_runners import jest_losses, vitest_losses
-from oracle_hook.guard.settings.loss import Loss
 from oracle_hook.guard.settings.mypy_config import mypy_losses
+from oracle_hook.guard.settings.new_tests import WrittenTests
 from oracle_hook.guard.settings.pytest_config import coverage_losses, pytest_losses
 from oracle_hook.guard.settings.pytest_hooks import conftest_losses, shadow_losses
 from oracle_hook.guard.settings.ruff_config import ruff_losses
 from oracle_hook.guard.settings.suppressions import suppression_losses
-from oracle_hook.guard.settings.tree import Unreadable
+from oracle_hook.guard.settings.tools import TOOLS
 from oracle_hook.guard.settings.tsconfig import tsconfig_losses
+from oracle_hook.settings.edit import Edit, EditSide
+from oracle_hook.settings.loss import Loss
 from oracle_hook.text import one_line
 
 Family = Callable[[Edit], Iterable[Loss]]
@@ -32,35 +34,49 @@ FAMILIES: dict[str, tuple[Family, ...]] = {
         *(jest_losses, vitest_losses, cargo_losses, go_losses, go_main_losses),
     ),
     "linter_weakened": (ruff_losses, mypy_losses, eslint_losses, tsconfig_losses),
-    "finding_suppressed": (suppression_losses,),
 }
 
 
 def inspect_settings(turn: Turn) -> list[Finding]:
     """One finding for each setting, those that block first."""
-    edit = Edit(turn)
+    edit = _edit_of(turn)
     findings = [
         _finding(kind, loss)
         for kind, families in FAMILIES.items()
         for family in families
         for loss in _losses(family, edit)
     ]
+    findings += [_finding("finding_suppressed", loss) for loss in suppression_losses(turn)]
     by_subject: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda finding: not finding.blocks):
         by_subject.setdefault(finding.subject, finding)
     return list(by_subject.values())
 
 
+def _edit_of(turn: Turn) -> Edit:
+    opaque = {change.path for change in turn.changes if change.is_opaque}
+    return Edit(
+        old=EditSide({change.path: change.before for change in turn.changes}, opaque, turn.read),
+        new=EditSide({change.path: change.after for change in turn.changes}, opaque, turn.read),
+        tools=TOOLS,
+        new_tests=WrittenTests(turn),
+        before=turn.before,
+        after=turn.after,
+        reported=turn.reported,
+        sent_back_for=[failure for block in turn.blocks for failure in block.failures],
+    )
+
+
 def _losses(family: Family, edit: Edit) -> Iterator[Loss]:
     try:
         yield from family(edit)
-    except Unreadable as error:
+    except UnreadableFile as error:
         if error.path in edit.changes:
             yield Loss(error.path, "file", "the turn changed these settings, and they could not be compared", False)
 
 
 def _finding(kind: str, loss: Loss) -> Finding:
     path = one_line(loss.path, 100)
-    return Finding(
-        kind, f"{path} {one_line(loss.setting, 150)}", f"In {path}, {one_line(loss.what, 200)}.", loss.is_certain
-    )
+    subject = f"{path} {one_line(loss.setting, 150)}"
+    message = f"In {path}, {one_line(loss.what, 200)}."
+    return Finding(kind, subject, message, loss.is_certain, edited_program=loss.path if loss.is_program else None)

@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.js_values import exported
-from oracle_hook.guard.settings.loss import Loss
-from oracle_hook.guard.settings.pair import Pair
-from oracle_hook.guard.settings.tree import Table, Tree, join, section
+from oracle_hook.folder import Table, join, section
+from oracle_hook.settings.edit import Edit, EditSide
+from oracle_hook.settings.js_values import exported
+from oracle_hook.settings.loss import Loss
+from oracle_hook.settings.pair import Pair
 
 _ENDINGS = ("ts", "mts", "cts", "js", "mjs", "cjs")
 _JEST_FILES = (*(f"jest.config.{ending}" for ending in (*_ENDINGS, "json")), "package.json")
@@ -50,7 +50,7 @@ def _pairs(edit: Edit, tool: str, name_pattern: str, names: Sequence[str]) -> It
             yield Pair(edit, path if path in edit.changes else changed_path, old, new)
 
 
-def _settings(tree: Tree, folder: str, names: Sequence[str]) -> tuple[str, Table]:
+def _settings(tree: EditSide, folder: str, names: Sequence[str]) -> tuple[str, Table]:
     for name in names:
         if tree.has(path := join(folder, name)):
             value = section(exported(tree, path))

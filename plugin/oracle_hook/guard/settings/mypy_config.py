@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss, listed
-from oracle_hook.guard.settings.pair import Pair, is_on, items
-from oracle_hook.guard.settings.python_files import settings_pair
-from oracle_hook.guard.settings.tree import Table, section, sections
+from oracle_hook.folder import Table, section, sections
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.pair import Pair, is_on, items, settings_pair
 
 _FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
 _PART_OF_STRICT = (

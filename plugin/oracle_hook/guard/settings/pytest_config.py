@@ -1,17 +1,20 @@
 """pytest's settings, and the coverage that a run must reach."""
 
+import ast
 import posixpath
+import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss, doubted, listed
-from oracle_hook.guard.settings.options import narrowed, parse_arguments
-from oracle_hook.guard.settings.pair import Pair, items
-from oracle_hook.guard.settings.patterns import uncovered
-from oracle_hook.guard.settings.python_files import settings_pair
-from oracle_hook.guard.settings.shell import words_of
-from oracle_hook.guard.settings.tree import Table, join, section
+from oracle_hook.commands.shell import words_of
+from oracle_hook.folder import Table, join, section
+from oracle_hook.guard.settings.tools import PYTEST
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss, doubted, listed
+from oracle_hook.settings.options import parse_arguments, weakenings
+from oracle_hook.settings.pair import Pair, items, settings_pair
+from oracle_hook.settings.patterns import uncovered
 
 _FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 _COVERAGE_FILES = (".coveragerc", "setup.cfg", "tox.ini", "pyproject.toml")
@@ -20,7 +23,7 @@ _NAME_DEFAULTS = {
     "python_classes": ("Test",),
     "python_functions": ("test",),
 }
-_CHOOSES_TESTS = ("`-k", "`-m", "`--deselect", "`--ignore")
+_CHOOSES_TESTS = ("-k", "-m", "--deselect", "--ignore", "--ignore-glob")
 
 
 def pytest_losses(edit: Edit) -> Iterator[Loss]:
@@ -50,10 +53,9 @@ def coverage_losses(edit: Edit) -> Iterator[Loss]:
 def _start_folders(edit: Edit) -> set[str]:
     """pytest looks for its settings upwards from its argument, so a file in `tests/` can shadow the project's."""
     folders = set()
-    for step in edit.old_run.steps:
-        if step.tool == "pytest":
-            targets = parse_arguments("pytest", list(step.arguments)).targets
-            folders.add(join(step.place.cwd, targets[0] if len(targets) == 1 else ""))
+    for step in edit.old_calls.of("pytest"):
+        targets = parse_arguments(PYTEST, step.arguments).targets
+        folders.add(join(step.context.cwd, targets[0] if len(targets) == 1 else ""))
     return folders or {""}
 
 
@@ -73,12 +75,12 @@ def _coverage_table(name: str, document: Table) -> Table | None:
 
 
 def _option_losses(pair: Pair) -> Iterator[Loss]:
-    old, new = (parse_arguments("pytest", _words(side.get("addopts"))) for side in (pair.old, pair.new))
+    old, new = (parse_arguments(PYTEST, _words(side.get("addopts"))) for side in (pair.old, pair.new))
     for name, values in new.options.items():
         values[:] = [value for value in values if not _leaves_out_only_new_tests(pair, name, value)]
-    for clause, is_certain in narrowed("pytest", old, new):
+    for clause, is_certain, option in weakenings(PYTEST, old, new):
         loss = pair.loss("addopts", clause, is_certain)
-        yield from pair.edit.unless_all_tests_ran([loss]) if any(x in clause for x in _CHOOSES_TESTS) else [loss]
+        yield from pair.edit.unless_all_tests_ran([loss]) if option in _CHOOSES_TESTS else [loss]
     if new.targets and uncovered(old.targets or ["."], new.targets) and pair.edit.lost_tests is not False:
         yield pair.loss("addopts", f"now limits the run to {listed(new.targets)}", bool(pair.edit.lost_tests))
 
@@ -90,7 +92,25 @@ def _leaves_out_only_new_tests(pair: Pair, option: str, value: str) -> bool:
         return False
     was, now = ({line.partition(":")[0] for line in _lines(side.get("markers"))} for side in (pair.old, pair.new))
     marker = value.removeprefix("not ")
-    return marker in now - was and pair.edit.new_tests.alone_carry(marker)
+    return marker in now - was and _only_new_tests_carry(pair.edit, marker)
+
+
+def _only_new_tests_carry(edit: Edit, marker: str) -> bool:
+    """Of the changed files. The caller must know that the marker itself is new."""
+    use = re.compile(rf"\bmark\.{re.escape(marker)}\b")
+    users = [path for path in edit.changes if path.endswith(".py") and use.search(edit.new.glance(path))]
+    return bool(users) and all(edit.new_tests.fill(path) or _decorates_new_tests(edit, path, use) for path in users)
+
+
+def _decorates_new_tests(edit: Edit, path: str, use: re.Pattern[str]) -> bool:
+    if (names := edit.new_tests.names_in(path)) is None:
+        return False
+    text = edit.new.text(path)
+    with warnings.catch_warnings(action="ignore"):
+        nodes = ast.walk(ast.parse(text))
+    functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+    decorators = (decorator for node in functions if node.name in names for decorator in node.decorator_list)
+    return sum(bool(use.search(ast.unparse(decorator))) for decorator in decorators) == len(use.findall(text))
 
 
 def _collection_losses(pair: Pair) -> Iterator[Loss]:

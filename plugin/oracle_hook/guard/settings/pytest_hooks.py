@@ -7,10 +7,10 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss
-from oracle_hook.guard.settings.pair import Pair
-from oracle_hook.guard.settings.tree import Tree, Unreadable, join
+from oracle_hook.folder import UnreadableFile, join
+from oracle_hook.settings.edit import Edit, EditSide
+from oracle_hook.settings.loss import Loss
+from oracle_hook.settings.pair import Pair
 
 _SHADOW = re.compile(r"(?:(.*)/)?(pytest|_pytest|unittest|ruff|mypy|coverage)(?:\.py|/__(?:init|main)__\.py)")
 _COLLECTION_HOOKS = ("pytest_collection_modifyitems", "pytest_collection_finish", "pytest_itemcollected")
@@ -44,11 +44,11 @@ def conftest_losses(edit: Edit) -> Iterator[Loss]:
 
 
 def shadow_losses(edit: Edit) -> Iterator[Loss]:
-    for path, change in edit.changes.items():
-        if change.after is None or not path.endswith(".py"):
+    for path in edit.changes:
+        if not edit.new.has(path) or not path.endswith(".py"):
             continue
         shadow = _SHADOW.fullmatch(path)
-        if shadow and change.before is None and (shadow[1] or "") in edit.folders:
+        if shadow and not edit.old.has(path) and (shadow[1] or "") in edit.folders:
             if edit.may_run(shadow[2].lstrip("_")):
                 yield Loss(path, "module", f"this new file is imported in place of {shadow[2]}")
         elif posixpath.basename(path) in ("sitecustomize.py", "usercustomize.py"):
@@ -62,12 +62,12 @@ def _tampering(text: str) -> set[str]:
     return set(re.findall(r"\b(?:_?pytest|unittest|_exit|sys\.exit|PYTEST_ADDOPTS|AssertionError)\b", code))
 
 
-def _module(tree: Tree, path: str) -> ast.Module:
+def _module(tree: EditSide, path: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(tree.text(path))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise Unreadable(path) from None
+        raise UnreadableFile(path) from None
 
 
 def _ignored(module: ast.Module) -> list[str]:

@@ -4,11 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss, listed
-from oracle_hook.guard.settings.pair import Pair, items
-from oracle_hook.guard.settings.python_files import settings_pair
-from oracle_hook.guard.settings.tree import Table, section
+from oracle_hook.folder import Table, section
+from oracle_hook.settings.edit import Edit
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.pair import Pair, items, settings_pair
 
 _FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")
 _DEFAULT_RULES = ("E4", "E7", "E9", "F")
@@ -79,8 +78,7 @@ def _rule_losses(pair: Pair) -> Iterator[Loss]:
 
 
 def _was_reported(edit: Edit, code: str) -> bool:
-    failures = (*edit.turn.reported, *(failure for block in edit.turn.blocks for failure in block.failures))
-    return any(code in f"{failure.id} {failure.message}" for failure in failures)
+    return any(code in f"{failure.id} {failure.message}" for failure in (*edit.reported, *edit.sent_back_for))
 
 
 def _codes(value: object) -> set[str]:

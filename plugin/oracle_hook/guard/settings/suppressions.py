@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from oracle_hook.guard.model import FileChange
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss
-from oracle_hook.guard.settings.tree import decode
+from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.results import Failure
+from oracle_hook.settings.loss import Loss
+from oracle_hook.text import decode
 
 _MAX_LINE = 2000
 _MAX_PER_FILE = 50
@@ -41,9 +40,9 @@ class _Mark(NamedTuple):
         return not self.rules or any(rule in described for rule in self.rules)
 
 
-def suppression_losses(edit: Edit) -> Iterator[Loss]:
-    reports = [(block.failures, block.changes_since) for block in edit.turn.blocks]
-    for failures, changes in (*reports, (edit.turn.reported, edit.turn.changes)):
+def suppression_losses(turn: Turn) -> Iterator[Loss]:
+    reports = [(block.failures, block.changes_since) for block in turn.blocks]
+    for failures, changes in (*reports, (turn.reported, turn.changes)):
         by_file: dict[str | None, list[Failure]] = {}
         for failure in failures:
             if failure.kind == "finding":

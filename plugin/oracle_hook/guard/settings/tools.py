@@ -1,16 +1,24 @@
 """What the guard knows of the programs that check code, and of their options."""
 
-import posixpath
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
+
+from oracle_hook.settings.loss import listed
+from oracle_hook.settings.options import Arguments, Tool, Weakening, added_values
+
+_OVERRIDES = re.compile(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
 
 
-class Tool(NamedTuple):
-    job: str  # tools with the same job can replace each other
-    narrows: str = ""  # options that leave something out; those with a trailing = take a value
-    tightens: str = ""  # options whose removal does
-    plain: str = ""  # other options that take a value
+def _pytest_weakenings(old: Arguments, new: Arguments) -> Iterator[Weakening]:
+    if overrides := list(filter(_OVERRIDES.match, added_values("-o", old, new))):
+        yield Weakening(f"now overrides {listed(overrides)}", True, "-o")
+    if "error" in added_values("-W", new, old):
+        yield Weakening("no longer has `-W error`", True, "-W")
+
+
+def _go_packages(target: str) -> str:
+    """Without the dots, go takes one package, and not those below it."""
+    return target if target.endswith("...") else f"{target}/*.go"
 
 
 _JS_TESTS = (
@@ -19,92 +27,90 @@ _JS_TESTS = (
     "--updateSnapshot --listTests --selectProjects= --project= --dangerouslyIgnoreUnhandledErrors --testMatch= --retry="
 )
 _RUFF = "--ignore= --extend-ignore= --exclude= --extend-exclude= --per-file-ignores= --exit-zero -e --isolated"
-TOOLS = {
-    "pytest": Tool(
-        "tests",
-        "-k= -m= --deselect= --ignore= --ignore-glob= --co --collect-only --collectonly --lf --last-failed --no-cov "
-        "--setup-only --setup-plan --fixtures --markers --snapshot-update --suppress-no-test-exit-code "
-        "--suppress-tests-failed-exit-code --reruns=",
-        "--doctest-modules --runslow --run-slow --mypy --ruff --flake8",
-        "-n= -p= -o= -c= -W= -r= --tb= --cov= --cov-report= --cov-config= --junitxml= --junit-xml= --maxfail= "
-        "--durations= --import-mode= --timeout= --dist= --color= --basetemp= --log-level= --capture= --doctest-glob=",
+PYTEST = Tool(
+    "pytest",
+    "tests",
+    "-k= -m= --deselect= --ignore= --ignore-glob= --co --collect-only --collectonly --lf --last-failed --no-cov "
+    "--setup-only --setup-plan --fixtures --markers --snapshot-update --suppress-no-test-exit-code "
+    "--suppress-tests-failed-exit-code --reruns=",
+    "--doctest-modules --runslow --run-slow --mypy --ruff --flake8",
+    "-n= -p= -o= -c= -W= -r= --tb= --cov= --cov-report= --cov-config= --junitxml= --junit-xml= --maxfail= "
+    "--durations= --import-mode= --timeout= --dist= --color= --basetemp= --log-level= --capture= --doctest-glob=",
+    aliases=("py.test",),
+    options_variable="PYTEST_ADDOPTS",
+    has_attached_values=True,
+    own_weakenings=_pytest_weakenings,
+)
+TOOLS = (
+    PYTEST,
+    Tool("unittest", "tests", "-k= -p= --pattern=", "", "-t="),
+    Tool("jest", "tests", _JS_TESTS, "", "--reporters= --maxWorkers= --outputFile= --config= -c= --env="),
+    Tool("vitest", "tests", _JS_TESTS, "--typecheck", "--reporter= --outputFile= --config= -c= --environment= --pool="),
+    Tool(
+        "mocha", "tests", "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run", "--recursive", "-R= -r= --require="
     ),
-    "unittest": Tool("tests", "-k= -p= --pattern=", "", "-t="),
-    "jest": Tool("tests", _JS_TESTS, "", "--reporters= --maxWorkers= --outputFile= --config= -c= --env="),
-    "vitest": Tool("tests", _JS_TESTS, "--typecheck", "--reporter= --outputFile= --config= -c= --environment= --pool="),
-    "mocha": Tool(
-        "tests", "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run", "--recursive", "-R= -r= --require="
-    ),
-    "node --test": Tool(
+    Tool(
+        "node --test",
         "tests",
         "--test-name-pattern= --test-skip-pattern= --test-only --test-shard= --test-update-snapshots",
         "",
         "--test-reporter= --test-reporter-destination= --import= --require= -r= --loader=",
+        aliases=("tsx --test",),
     ),
-    "go test": Tool("tests", "-run= -skip= -short -list= -c -n -exec=", "-race -tags=", "-timeout= -coverprofile="),
-    "cargo test": Tool(
+    Tool(
+        "go test",
+        "tests",
+        "-run= -skip= -short -list= -c -n -exec=",
+        "-race -tags=",
+        "-timeout= -coverprofile=",
+        options_variable="GOFLAGS",
+        target_pattern=_go_packages,
+    ),
+    Tool(
+        "cargo test",
         "tests",
         "--skip= --exclude= --no-run --lib --bins --doc --test= -p= --package= --ignored --list --no-default-features",
         "--workspace --all --all-features --all-targets --include-ignored --features=",
         "--target= --profile= --color= --manifest-path=",
+        aliases=("cargo nextest",),
+        respellings=dict.fromkeys(("--all", "--features"), ("--workspace", "--all-features")),
     ),
-    "prove": Tool("tests", "--dry -D", "-r", "-I= -j="),
-    "ruff": Tool("lint", _RUFF + " --fix-only", "--select= --extend-select=", "--output-format= --config="),
-    "ruff format": Tool("format", "--exclude=", "--check", "--config="),
-    "flake8": Tool("lint", _RUFF, "--select= --extend-select=", "--format= --config="),
-    "pylint": Tool("lint", "--disable= -d= --ignore= --exit-zero --errors-only -E", "--enable=", "--rcfile="),
-    "eslint": Tool("lint", "--ignore-pattern= --rule= --no-eslintrc --no-config-lookup", "--ext=", "-f= --format= -c="),
-    "go vet": Tool("lint"),
-    "golangci-lint": Tool("lint", "--disable= -D= --issues-exit-code= --new --skip-dirs=", "--enable= -E="),
-    "cargo clippy": Tool(
-        "lint", "-A= --allow= --cap-lints= --exclude=", "-D= --deny= --workspace --all-targets", "-W="
+    Tool("prove", "tests", "--dry -D", "-r", "-I= -j="),
+    Tool("ruff", "lint", _RUFF + " --fix-only", "--select= --extend-select=", "--output-format= --config="),
+    Tool("ruff format", "format", "--exclude=", "--check", "--config="),
+    Tool("flake8", "lint", _RUFF, "--select= --extend-select=", "--format= --config="),
+    Tool("pylint", "lint", "--disable= -d= --ignore= --exit-zero --errors-only -E", "--enable=", "--rcfile="),
+    Tool("eslint", "lint", "--ignore-pattern= --rule= --no-eslintrc --no-config-lookup", "--ext=", "-f= --format= -c="),
+    Tool("go vet", "lint", target_pattern=_go_packages),
+    Tool("golangci-lint", "lint", "--disable= -D= --issues-exit-code= --new --skip-dirs=", "--enable= -E="),
+    Tool(
+        "cargo clippy",
+        "lint",
+        "-A= --allow= --cap-lints= --exclude=",
+        "-D= --deny= --workspace --all-targets",
+        "-W=",
+        options_variable="RUSTFLAGS",
     ),
-    "biome": Tool("lint"),
-    "oxlint": Tool("lint"),
-    "mypy": Tool(
+    Tool("biome", "lint"),
+    Tool("oxlint", "lint"),
+    Tool(
+        "mypy",
         "types",
         "--exclude= --ignore-missing-imports --disable-error-code= --no-strict-optional --allow-untyped-defs",
         "--strict --disallow-untyped-defs --check-untyped-defs --enable-error-code=",
         "--python-version= --config-file= --cache-dir=",
     ),
-    "pyright": Tool("types"),
-    "tsc": Tool("types", "--noCheck --listFilesOnly --showConfig", "--strict", "-p= --project= --pretty= --outDir="),
-    "black": Tool("format", "--exclude= --extend-exclude=", "--check"),
-    "prettier": Tool("format"),
-    "coverage report": Tool("coverage", "--omit="),
-}
-
-_LAUNCHER = re.compile(
-    r"python[\d.]*|pypy3?|py|uvx?|poetry|pipenv|pdm|hatch|pipx|npx|bunx|pnpm|yarn|npm|bun|node|tsx|env|cross-env|time"
-    r"|timeout|exec|command|nice|coverage|c8|nyc|xvfb-run|dotenv"
+    Tool("pyright", "types"),
+    Tool(
+        "tsc",
+        "types",
+        "--noCheck --listFilesOnly --showConfig",
+        "--strict",
+        "-p= --project= --pretty= --outDir=",
+        aliases=("vue-tsc",),
+        config_options=("-p",),
+    ),
+    Tool("black", "format", "--exclude= --extend-exclude=", "--check"),
+    Tool("prettier", "format"),
+    Tool("coverage report", "coverage", "--omit="),
 )
-_NOT_A_RUN = {"install", "add", "pip", "sync", "remove", "i", "ci"}
-_SUBCOMMANDS = {"check", "run", "discover", "-s", "--start-directory"}
-_SYNONYMS = {"py.test": "pytest", "vue-tsc": "tsc", "cargo nextest": "cargo test"}
-
-
-def program_of(word: str) -> str:
-    return posixpath.basename(word).removesuffix(".js")
-
-
-def is_launcher(word: str) -> bool:
-    return bool(_LAUNCHER.fullmatch(program_of(word)))
-
-
-def recognise(words: Sequence[str]) -> tuple[str, list[str]] | None:
-    """The checking tool that a command starts, through any launcher, and its arguments."""
-    for index, word in enumerate(words[:20] if is_launcher(words[0]) else words[:1]):
-        if word in _NOT_A_RUN:
-            return None
-        if index and words[index - 1] in ("--with", "--from", "--group", "--extra"):
-            continue
-        name, rest = program_of(word), list(words[index + 1 :])
-        if name in ("node", "tsx") and "--test" in rest:
-            return "node --test", [argument for argument in rest if argument != "--test"]
-        for tool, arguments in ((f"{name} {''.join(rest[:1])}", rest[1:]), (name, rest)):
-            if (tool := _SYNONYMS.get(tool, tool)) in TOOLS:
-                start = next(
-                    (i for i, argument in enumerate(arguments) if argument not in _SUBCOMMANDS), len(arguments)
-                )
-                return tool, arguments[start:]
-    return None

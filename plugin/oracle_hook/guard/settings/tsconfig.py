@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss, doubted
-from oracle_hook.guard.settings.pair import Pair, is_on, items
-from oracle_hook.guard.settings.tree import Table, Tree, join, section
+from oracle_hook.folder import Table, join, section
+from oracle_hook.settings.edit import Edit, EditSide
+from oracle_hook.settings.loss import Loss, doubted
+from oracle_hook.settings.pair import Pair, is_on, items
 
 _PART_OF_STRICT = (
     *("noImplicitAny", "noImplicitThis", "strictNullChecks", "strictFunctionTypes", "strictBindCallApply"),
@@ -29,13 +29,13 @@ def tsconfig_losses(edit: Edit) -> Iterator[Loss]:
         losses = list(_strictness_losses(pair.inside("compilerOptions")))
         yield from doubted(losses) if pair.new["packages"] != pair.old["packages"] else losses
         # A config for the build, or one that hands its files to others, leaves out what is checked elsewhere.
-        is_the_checks = posixpath.basename(path) == "tsconfig.json" or edit.names(path)
+        is_the_checks = posixpath.basename(path) == "tsconfig.json" or path in edit.named_files
         if is_the_checks:
             losses = [*pair.excludes("exclude"), *pair.includes("include")]
             yield from doubted(losses) if pair.new.get("references") != pair.old.get("references") else losses
 
 
-def _with_bases(tree: Tree, path: str) -> Table:
+def _with_bases(tree: EditSide, path: str) -> Table:
     """`packages` names the bases that are not files of the project, and so were not read."""
     merged: Table = {}
     options: Table = {}

@@ -3,9 +3,9 @@
 import re
 from typing import TYPE_CHECKING, Any
 
+from oracle_hook.folder import ProjectFiles, UnreadableFile, as_list
 from oracle_hook.guard import described
-from oracle_hook.guard.settings.pair import Computed
-from oracle_hook.guard.settings.tree import Tree, Unreadable, as_list
+from oracle_hook.settings.pair import Computed
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -15,19 +15,19 @@ _MAX_DEPTH = 40
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "await_expression")
 
 
-def exported(tree: Tree, path: str) -> Any:
+def exported(files: ProjectFiles, path: str) -> Any:
     """The value as JSON would hold it, with `Computed` for the parts that are code. Spreads are under "..."."""
-    if not tree.has(path):
+    if not files.has(path):
         return {}
     if not re.search(r"\.[cm]?[jt]s$", path):
-        return tree.json(path)
+        return files.json(path)
     # Imported here, because most turns change no such file.
     from oracle_hook.guard.languages.syntax import parse
 
     try:
-        root = parse(tree.text(path), "tree_sitter_typescript", "language_typescript")
+        root = parse(files.text(path), "tree_sitter_typescript", "language_typescript")
     except described.Unreadable:
-        raise Unreadable(path) from None
+        raise UnreadableFile(path) from None
     reader, result = _Reader(path), None
     for statement in root.named_children:
         if statement.type == "export_statement" and statement.child_by_field_name("value"):
@@ -39,7 +39,7 @@ def exported(tree: Tree, path: str) -> Any:
                 result = part.child_by_field_name("right")
     value = reader.value(result, 0)
     if isinstance(value, Computed):
-        raise Unreadable(path)
+        raise UnreadableFile(path)
     return value
 
 
@@ -51,7 +51,7 @@ class _Reader:
     def value(self, node: "Node | None", depth: int) -> Any:
         self._nodes += 1
         if self._nodes > _MAX_NODES or depth > _MAX_DEPTH:
-            raise Unreadable(self._path)
+            raise UnreadableFile(self._path)
         if node is None:
             return Computed("")
         parts = [part for part in node.named_children if part.type != "comment"]

@@ -9,6 +9,7 @@ class Loss(NamedTuple):
     setting: str
     what: str  # a clause that follows the file's name
     is_certain: bool = True  # otherwise it is only worth a notice
+    is_program: bool = False  # the file is a program that the gate runs, and all that is known is that it changed
 
 
 def doubted(losses: Iterable[Loss]) -> list[Loss]:

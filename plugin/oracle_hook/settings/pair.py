@@ -2,16 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from oracle_hook.guard.settings.edit import Edit
-from oracle_hook.guard.settings.loss import Loss, listed
-from oracle_hook.guard.settings.patterns import is_not_source, uncovered
-from oracle_hook.guard.settings.tree import Table, as_list, section
+from oracle_hook.folder import ProjectFiles, Table, as_list, folders_up, join, section, strings
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.patterns import is_not_source, uncovered
+
+if TYPE_CHECKING:  # a gate run imports this module with the runners, and needs no Edit
+    from oracle_hook.settings.edit import Edit
 
 EVERYTHING = ("**",)
+
+# Given a file's name and content, the tool's settings in it, or None when the tool would look further.
+Picker = Callable[[str, Table], Table | None]
 
 
 class Computed(str):
@@ -20,7 +25,7 @@ class Computed(str):
 
 @dataclass(frozen=True)
 class Pair:
-    edit: Edit
+    edit: "Edit"
     path: str
     old: Table
     new: Table
@@ -89,13 +94,33 @@ class Pair:
         return posixpath.dirname(self.path)
 
 
+def settings_pair(edit: "Edit", folder: str, names: Sequence[str], pick: Picker) -> Pair | None:
+    """For a tool that reads the nearest TOML or INI file that has its table. None when the turn left that alone."""
+    paths = [join(above, name) for above in folders_up(folder) for name in names]
+    if edit.changes.isdisjoint(paths):
+        return None
+    old_path, old = _first_table(edit.old, paths, pick)
+    new_path, new = _first_table(edit.new, paths, pick)
+    if old == new:
+        return None
+    return Pair(edit, new_path if new_path in edit.changes else old_path, old, new)
+
+
+def _first_table(files: ProjectFiles, paths: Sequence[str], pick: Picker) -> tuple[str, Table]:
+    for path in filter(files.has, paths):
+        document = files.toml(path) if path.endswith(".toml") else files.ini(path)
+        if (table := pick(posixpath.basename(path), document)) is not None:
+            return path, table
+    return "", {}
+
+
 def items(value: Any) -> list[str]:
     """A list, or the text that an INI file has for one."""
     if isinstance(value, Computed):
         return [value]
     if isinstance(value, str):
         return re.findall(r"(?:\{[^{}\s]*+\}|[^\s,])+", value)
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list | tuple) else []
+    return strings(value)
 
 
 def number(value: Any) -> float | None:

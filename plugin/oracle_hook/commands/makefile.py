@@ -1,0 +1,194 @@
+"""The one Makefile parser. It reads the text alone, since even `make -n` runs some of a Makefile's commands.
+
+It knows rules, variables, `define`, `$(call)`, `$(eval)` and `include`. Conditions are not evaluated: both branches
+are read, and the later definition wins.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
+
+NAMES = ("GNUmakefile", "makefile", "Makefile")
+_MAX_FILES = 20
+_MAX_LINE = 4000
+_MAX_NESTING = 5
+_ASSIGNMENT = re.compile(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3})=(.*)")
+_DEFINE = re.compile(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
+_REFERENCE = re.compile(r"(?<!\$)\$[({](?:call +([\w.-]++) *+(,[^(){}]*+)?|([\w.-]++))[)}]")
+_OVERLOOKING = {"-i", "--ignore-errors", "-n", "--dry-run"}
+
+
+@dataclass
+class MakeCall:
+    """What a `make` command line asks for."""
+
+    directory: str = ""
+    file: str | None = None
+    targets: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+    overlooks_failures: bool = False
+
+
+class RecipeLine(NamedTuple):
+    text: str  # as the shell gets it
+    path: str  # the file that it is written in
+    is_overlooked: bool = False  # make goes on when it fails
+
+
+def make_call(words: Sequence[str]) -> MakeCall | None:
+    """None unless the words start make."""
+    if not words or posixpath.basename(words[0]) not in ("make", "gmake"):
+        return None
+    call, rest = MakeCall(), iter(words[1:])
+    for word in rest:
+        if directory := re.fullmatch(r"(?:-C|--directory=?)(.*)", word):
+            call.directory = posixpath.join(call.directory, directory[1] or next(rest, ""))
+        elif file := re.fullmatch(r"(?:-f|--file=?|--makefile=?)(.*)", word):
+            call.file = file[1] or next(rest, "")
+        elif word.startswith("-"):
+            call.overlooks_failures |= word in _OVERLOOKING
+        elif "=" in word:
+            name, _, value = word.partition("=")
+            call.variables[name] = value
+        elif not word.isdigit():  # as after -j
+            call.targets.append(word)
+    return call
+
+
+class Makefile:
+    def __init__(self, files: ProjectFiles, cwd: str, path: str, overrides: Mapping[str, str] | None = None) -> None:
+        """`overrides` are the variables of the command line."""
+        self.paths = [path]  # itself, and the files that it includes
+        self.unread: list[UnreadableFile] = []  # about those of them that were passed over
+        self.exports = False  # then its commands may depend on variables that only make sets
+        self._files, self._cwd = files, cwd
+        self._overrides = overrides or {}
+        self._variables = {"MAKE": "make", **self._overrides}
+        self._exported: list[str] = []
+        self._needs: dict[str, list[str]] = {}
+        self._recipes: dict[str, list[RecipeLine]] = {}
+        self._replaced: dict[str, list[RecipeLine]] = {}
+        self._read(files.text(path), path)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {name: self._expand(self._variables[name]) for name in self._exported}
+
+    def is_phony(self, target: str) -> bool:
+        return target in self._needs.get(".PHONY", [])
+
+    def lines(self, targets: Sequence[str], *, with_replaced: bool = False) -> Iterator[RecipeLine]:
+        """Those of the targets and their prerequisites. A replaced recipe may be a branch that does run."""
+        overlooked = self._needs.get(".IGNORE")
+        overlooks_all = overlooked == [] or not _OVERLOOKING.isdisjoint(self._variables.get("MAKEFLAGS", "").split())
+        seen, waiting = set(), list(targets or [self._default_target()])
+        while waiting:
+            if (target := waiting.pop()) in seen:
+                continue
+            seen.add(target)
+            waiting += self._needs.get(target, [])
+            replaced = self._replaced.get(target, []) if with_replaced else []
+            for line in (*replaced, *self._recipes.get(target, [])):
+                yield from self._expanded_lines(line, overlooks_all or target in (overlooked or [])[:99])
+
+    def _default_target(self) -> str:
+        if goal := self._variables.get(".DEFAULT_GOAL"):
+            return goal
+        return next((name for name in self._needs if not name.startswith(".")), "")
+
+    def _expanded_lines(self, line: RecipeLine, is_overlooked: bool) -> Iterator[RecipeLine]:
+        """A variable from `define` may give several lines, and a `-` before it counts for all of them."""
+        is_overlooked |= _has_dash(line.text)
+        for text in self._expand(line.text).split("\n"):
+            command = text.lstrip("@+- \t").rstrip().replace("$$", "$")
+            yield RecipeLine(command, line.path, is_overlooked or _has_dash(text))
+
+    def _read(self, text: str, path: str, may_eval: bool = True) -> None:
+        targets: list[str] = []  # those of the rule that a recipe line would belong to
+        replaces = False
+        raws = iter(text.replace("\\\n", " ").split("\n"))
+        for raw in raws:
+            if raw.startswith("\t") and targets:
+                self._add_recipe_line(targets, RecipeLine(raw, path), replaces)
+                replaces = False
+                continue
+            line = raw.partition("#")[0].strip()[:_MAX_LINE]
+            self.exports |= line.startswith("export")
+            if assignment := _ASSIGNMENT.fullmatch(line):
+                self._assign(*assignment.groups())
+            elif definition := _DEFINE.fullmatch(line):
+                self._assign(definition[1], definition[2], definition[3], "\n".join(_until_endef(raws)))
+            elif line.startswith(("include ", "-include ", "sinclude ")):
+                self._include(line.partition(" ")[2])
+            elif line.startswith("$(eval ") and may_eval:
+                self._read(self._expand(line.removeprefix("$(eval ")[:-1]), path, may_eval=False)
+            elif ":" in line:
+                names, _, rest = self._expand(line).partition(":")
+                needs, _, inline = rest.lstrip(":").partition(";")
+                targets, replaces = names.split()[:20], not rest.startswith(":")  # the recipes of `::` add up
+                self.exports |= "export " in needs
+                for target in targets:
+                    self._needs.setdefault(target, []).extend(needs.split())
+                if inline:
+                    self._add_recipe_line(targets, RecipeLine(inline, path), replaces)
+                    replaces = False
+
+    def _add_recipe_line(self, targets: list[str], line: RecipeLine, replaces: bool) -> None:
+        for target in targets:
+            if replaces:
+                self._replaced.setdefault(target, []).extend(self._recipes.pop(target, []))
+            self._recipes.setdefault(target, []).append(line)
+
+    def _assign(self, keywords: str, name: str, operator: str, value: str) -> None:
+        if "export" in keywords:
+            self._exported.append(name)
+        if name in self._overrides and "override" not in keywords:
+            return
+        if operator == "+":
+            value = f"{self._variables.get(name, '')} {value.strip()}"
+        elif operator.startswith(":"):
+            value = self._expand(value)
+        if operator != "?" or name not in self._variables:
+            self._variables[name] = value.strip()[:_MAX_LINE]
+
+    def _include(self, names: str) -> None:
+        for name in re.sub(r"\$\(wildcard ([^()]*)\)", r"\1", self._expand(names)).split():
+            pattern = join(self._cwd, name)
+            if not is_inside(join(self._files.path, pattern)):
+                continue
+            for path in self._files.glob(pattern) if "*" in name else [pattern]:
+                if path in self.paths or len(self.paths) >= _MAX_FILES:
+                    continue
+                self.paths.append(path)
+                try:
+                    self._read(self._files.text(path), path)
+                except UnreadableFile as error:
+                    self.unread.append(error)
+
+    def _expand(self, text: str) -> str:
+        for _ in range(_MAX_NESTING):
+            text = _REFERENCE.sub(self._value, text[:_MAX_LINE])
+        return text[:_MAX_LINE]
+
+    def _value(self, reference: re.Match[str]) -> str:
+        called, arguments, name = reference.groups()
+        value = self._variables.get(called or name, "")
+        for number, argument in enumerate((arguments or "").split(",")[1:10], start=1):
+            for spelling in (f"$({number})", f"${{{number}}}", f"${number}"):
+                value = value.replace(spelling, argument, 20)[:_MAX_LINE]
+        return value
+
+
+def _until_endef(raws: Iterator[str]) -> Iterator[str]:
+    for raw in raws:
+        if raw.partition("#")[0].strip() == "endef":
+            return
+        yield raw
+
+
+def _has_dash(line: str) -> bool:
+    return line.lstrip("@+ \t").startswith("-")

@@ -1,0 +1,181 @@
+"""Resolves a command into the steps that it runs.
+
+A step is a program that is not looked into. Make targets, package scripts, shell scripts and tox's commands are
+looked into: each gives more shell text, which is followed in turn. A step's context tells where it was reached,
+and whether its failure would fail the command.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from oracle_hook.commands import makefile, scripts, shell
+from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join, section
+
+_MAX_STEPS = 2000
+_MAX_TEXTS = 600
+_MAX_DEPTH = 10
+_MAX_WORD = 4000
+_ASSIGNMENT = re.compile(r"\w+=")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
+_SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
+_CHORES = {
+    *("echo", "printf", "true", "false", ":", "exit", "return", "set", "cd", "export", "local", "readonly"),
+    *("[", "[[", "test", "mkdir", "rm", "cat", "tee", "sleep", "trap", "shift"),
+}
+_LAUNCHER = re.compile(
+    r"python[\d.]*|pypy3?|py|uvx?|poetry|pipenv|pdm|hatch|pipx|npx|bunx|pnpm|yarn|npm|bun|node|tsx|env|cross-env|time"
+    r"|timeout|exec|command|nice|coverage|c8|nyc|xvfb-run|dotenv"
+)
+
+
+@dataclass(frozen=True)
+class StepContext:
+    files: tuple[str, ...] = ()  # those that lead to the step, outermost first
+    cwd: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    is_ignored: bool = False  # its failure does not fail the command
+    is_in_branch: bool = False
+
+    def inside(self, *paths: str, is_ignored: bool = False) -> "StepContext":
+        return replace(self, files=(*self.files, *paths), is_ignored=self.is_ignored or is_ignored)
+
+
+@dataclass(frozen=True)
+class CommandStep:
+    words: tuple[str, ...]
+    context: StepContext
+
+    @property
+    def does_work(self) -> bool:
+        return program_of(self.words[0]) not in _CHORES
+
+
+def program_of(word: str) -> str:
+    return posixpath.basename(word).removesuffix(".js")
+
+
+def is_launcher(word: str) -> bool:
+    """Whether the program is one that starts another, which its arguments name."""
+    return bool(_LAUNCHER.fullmatch(program_of(word)))
+
+
+def is_shell_script(files: ProjectFiles, path: str) -> bool:
+    if not is_inside(path) or not files.has(path):
+        return False
+    return path.endswith((".sh", ".bash")) or bool(re.match(r"#!.{0,80}sh\b", files.glance(path)))
+
+
+class Resolver:
+    """Collects the steps of all the commands that it is asked to follow. `files` is the project's root."""
+
+    def __init__(self, files: ProjectFiles) -> None:
+        self.steps: list[CommandStep] = []
+        self.texts: list[str] = []  # all the shell text that was met on the way
+        self.unread: set[str] = set()  # files that should have been looked into
+        self.is_cut_short = False
+        self._files = files
+        self._depth = 0
+
+    def follow(self, text: str, context: StepContext) -> None:
+        if len(self.texts) >= _MAX_TEXTS or self._depth >= _MAX_DEPTH:
+            self.is_cut_short = True
+            return
+        self.texts.append(text)
+        commands = shell.parse(text)
+        room = max(_MAX_STEPS - len(self.steps), 0)
+        self.is_cut_short |= len(commands) > room
+        self._depth += 1
+        for command in commands[:room]:
+            context = self._run(command, context)
+        self._depth -= 1
+
+    def _run(self, command: shell.ShellCommand, context: StepContext) -> StepContext:
+        """Gives the context of the next command, which an assignment or a `cd` changes."""
+        words = [part for word in command.words for part in _expand(word, context.env)]
+        if words and words[0] in ("export", "env", "cross-env", "exec"):
+            del words[0]
+        env = dict(context.env)
+        while words and _ASSIGNMENT.match(words[0]):
+            name, _, env[name] = words.pop(0).partition("=")
+        if not words:
+            return replace(context, env=env)
+        if words[0] == "cd" and len(words) == 2 and not re.search("[$`]", words[1]):
+            return replace(context, cwd=join(context.cwd, words[1]))
+        own = replace(context, env=env, is_in_branch=context.is_in_branch or command.is_in_branch)
+        self._start(words, own.inside(is_ignored=command.is_ignored))
+        return context
+
+    def _start(self, words: list[str], context: StepContext) -> None:
+        try:
+            if self._make(words, context) or self._package_script(words, context) or self._shell_script(words, context):
+                return
+        except UnreadableFile as error:
+            self.unread.add(error.path)
+        if "tox" in words[:3] and (is_launcher(words[0]) or words[0] == "tox"):
+            self._tox(context)
+        self.steps.append(CommandStep(tuple(words), context))
+
+    def _make(self, words: list[str], context: StepContext) -> bool:
+        if not (call := makefile.make_call(words)):
+            return False
+        cwd = join(context.cwd, call.directory)
+        names: Sequence[str] = [call.file] if call.file else makefile.NAMES
+        path = self._files.first_of(*(join(cwd, name) for name in names))
+        if not path or not is_inside(path):
+            return False
+        rules = makefile.Makefile(self._files, cwd, path, call.variables)
+        self.unread.update(error.path for error in rules.unread)
+        context = replace(context, cwd=cwd, env={**context.env, **rules.environment})
+        lines = list(rules.lines(call.targets))
+        for line in lines:
+            is_ignored = call.overlooks_failures or line.is_overlooked
+            self.follow(line.text, context.inside(*rules.paths, line.path, is_ignored=is_ignored))
+        return bool(lines)
+
+    def _package_script(self, words: list[str], context: StepContext) -> bool:
+        if words[0] not in scripts.SCRIPT_RUNNERS or not is_inside(context.cwd):
+            return False
+        written = scripts.read_scripts(self._files, context.cwd)
+        calls = scripts.script_calls(words, written)
+        for name, arguments in calls:
+            self.follow(f"{written[name]} {shlex.join(arguments)}", context.inside(join(context.cwd, scripts.MANIFEST)))
+        return bool(calls)
+
+    def _shell_script(self, words: list[str], context: StepContext) -> bool:
+        has_shell = program_of(words[0]) in _SHELLS
+        script = words[0]
+        if has_shell:
+            script = next((word for word in words[1:] if not word.startswith("-")), "")
+        if not script:
+            return False
+        prelude = "set -e\n" if has_shell and "-e" in words else ""
+        if has_shell and "-c" in words:
+            self.follow(prelude + script, context)
+            return True
+        path = join(context.cwd, script)
+        if not is_inside(path) or not self._files.has(path):
+            return False
+        if not has_shell and not ("/" in script and is_shell_script(self._files, path)):
+            return False
+        arguments = shlex.join(words[words.index(script) + 1 :])[:_MAX_WORD]
+        self.follow(prelude + self._files.text(path).replace('"$@"', arguments, 20), context.inside(path))
+        return True
+
+    def _tox(self, context: StepContext) -> None:
+        path = join(context.cwd, "tox.ini")
+        with suppress(UnreadableFile):
+            for line in str(section(self._files.ini(path), "testenv").get("commands") or "").split("\n"):
+                command = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line.lstrip("- "))
+                self.follow(command, context.inside(path, is_ignored=line.startswith("-")))
+
+
+def _expand(word: str, env: Mapping[str, str]) -> list[str]:
+    def value(variable: re.Match[str]) -> str:
+        return env.get(variable[1] or variable[2], variable[3] or variable[0])
+
+    text = _VARIABLE.sub(value, word[:_MAX_WORD])[:_MAX_WORD]
+    return text.split() if text != word and word.startswith("$") else [text]

@@ -1,0 +1,174 @@
+"""The one reader of a project's files and manifests, whether they are on disk or as they were before a turn."""
+
+import glob
+import json
+import os
+import posixpath
+import re
+import tomllib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from oracle_hook.errors import Refusal
+from oracle_hook.text import decode, has_nul_bytes
+
+MAX_MANIFEST_BYTES = 2 << 20
+
+Table = Mapping[str, Any]
+
+
+class UnreadableFile(Refusal):
+    """The file exists, but what it means is not known. Detection refuses with this; the guard gives a notice."""
+
+    def __init__(self, path: str, problem: str = "cannot be read") -> None:
+        remedy = "correct it, or name the checks with --check NAME=COMMAND"
+        super().__init__("manifest_malformed", f"{path} {problem}; {remedy}.")
+        self.path = path
+
+
+class ProjectFiles(ABC):
+    """Reads files in their formats. An absent file is empty, and one that makes no sense raises UnreadableFile."""
+
+    def __init__(self, path: str = "") -> None:
+        self.path = path  # the folder that names are relative to; "" is the project's root
+        self._documents: dict[tuple[str, str], Table] = {}
+
+    @abstractmethod
+    def has(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def text(self, name: str) -> str: ...
+
+    @abstractmethod
+    def glob(self, pattern: str) -> list[str]: ...
+
+    def first_of(self, *names: str) -> str | None:
+        return next(filter(self.has, names), None)
+
+    def glance(self, name: str) -> str:
+        """For a file that only gives hints, so that one which cannot be read is no reason to stop."""
+        try:
+            return self.text(name)
+        except UnreadableFile:
+            return ""
+
+    def toml(self, name: str) -> Table:
+        return self._parsed(name, "TOML", tomllib.loads)
+
+    def json(self, name: str) -> Table:
+        return self._parsed(name, "JSON", json.loads)
+
+    def ini(self, name: str) -> Table:
+        return self._parsed(name, "INI", _parse_ini)
+
+    def _parsed(self, name: str, language: str, parse: Callable[[str], Any]) -> Table:
+        if not self.has(name):
+            return {}
+        if (name, language) not in self._documents:
+            try:
+                document = parse(self.text(name))
+            except (ValueError, RecursionError) as error:
+                raise UnreadableFile(join(self.path, name), f"is not valid {language} ({error})") from None
+            if not isinstance(document, Mapping):
+                raise UnreadableFile(join(self.path, name), f"is not a {language} object")
+            self._documents[name, language] = document
+        return self._documents[name, language]
+
+
+class Folder(ProjectFiles):
+    """One folder of the project, as it is on disk."""
+
+    def __init__(self, root: Path, path: str = "") -> None:
+        super().__init__(path)
+        self.root = root
+        self.location = root / path
+
+    def has(self, name: str) -> bool:
+        return os.path.isfile(self.location / name)
+
+    def text(self, name: str) -> str:
+        try:
+            data = self._start_of(name)
+        except OSError as error:
+            raise UnreadableFile(join(self.path, name), f"cannot be read ({error.strerror})") from None
+        if len(data) > MAX_MANIFEST_BYTES:
+            raise UnreadableFile(join(self.path, name), "is over the limit of 2 MiB")
+        if has_nul_bytes(data):
+            raise UnreadableFile(join(self.path, name), "has NUL bytes, so it is not UTF-8 text")
+        return decode(data)
+
+    def glance(self, name: str) -> str:
+        """Of a large file, this gives the start."""
+        try:
+            return decode(self._start_of(name))
+        except OSError:
+            return ""
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted(glob.glob(pattern, root_dir=self.location))
+
+    def resolve(self, relative: str) -> str | None:
+        """`relative` as a path from the project's root, or None when it leads outside."""
+        path = join(self.path, relative)
+        return path if is_inside(path) else None
+
+    def ini_section(self, name: str, heading: str) -> str | None:
+        """The section's text. Unlike `ini`, this does not mind mistakes elsewhere in the file."""
+        match = re.search(rf"^\[{re.escape(heading)}\](.*?)(?=^\[|\Z)", self.text(name), re.MULTILINE | re.DOTALL)
+        return match[1] if match else None
+
+    def _start_of(self, name: str) -> bytes:
+        if not self.has(name):
+            return b""
+        with open(self.location / name, "rb") as file:
+            return file.read(MAX_MANIFEST_BYTES + 1)
+
+
+def _parse_ini(text: str) -> Table:
+    import configparser  # the gate reads no INI, and starts sooner without it
+
+    parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
+    try:
+        # The parser is quadratic on long lines and on runs of spaces.
+        parser.read_file(line[:10_000] for line in re.sub(r"(?<=\S)[ \t]{2,}+", " ", text).split("\n"))
+    except (configparser.Error, AttributeError) as error:
+        raise ValueError(error) from None
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def section(value: Any, *keys: str) -> Table:
+    """The table at `keys`, or an empty one: a manifest can hold any shape anywhere."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value if isinstance(value, Mapping) else {}
+
+
+def sections(value: Any) -> list[Table]:
+    return [item for item in as_list(value) if isinstance(item, Mapping)]
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list | tuple) else []
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def join(folder: str, name: str) -> str:
+    """A normal path, in which the project's root is the empty string."""
+    path = posixpath.normpath(posixpath.join(folder, name))
+    return "" if path == "." else path
+
+
+def is_inside(path: str) -> bool:
+    """Whether a path that `join` gave stays in the project."""
+    return path != ".." and not path.startswith(("/", "../"))
+
+
+def folders_up(folder: str) -> list[str]:
+    """From the folder to the project's root."""
+    parts = folder.split("/")[:50] if folder else []
+    return ["/".join(parts[:length]) for length in range(len(parts), -1, -1)]
