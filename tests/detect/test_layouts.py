@@ -8,7 +8,7 @@ from oracle_hook.detect import tree
 from oracle_hook.detect.registry import detect_checks
 from oracle_hook.detect.writer import render_config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.run import run_gate
+from oracle_hook.gate.run import RunOptions, run_gate
 from tests.support.programs import system_program
 
 JEST = {"scripts": {"test": "jest"}}
@@ -133,6 +133,6 @@ def test_a_tree_past_the_limits_is_refused(layout, monkeypatch, snapshot, limit)
 )
 def test_the_real_tool_reaches_a_failing_test(layout, program, files):
     system_program(program)
-    [check] = run_gate(layout.root, Config(checks=list(layout.add(files).checks().values())), 280).checks
+    [check] = run_gate(layout.root, Config(checks=list(layout.add(files).checks().values())), RunOptions(280)).checks
     assert check.status == "failed"
     assert "seen42" in layout.read(check.log)

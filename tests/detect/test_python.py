@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.config.model import Config
-from oracle_hook.gate.run import run_gate
+from oracle_hook.gate.run import RunOptions, run_gate
 
 PLAIN = "def test_it():\n    assert True\n"
 CASE = "import unittest\n\nclass T(unittest.TestCase):\n    def test_it(self):\n        pass\n"
@@ -14,7 +14,7 @@ PYTEST = "python -m pytest -q"
 
 
 def output_of_passing_run(layout):
-    result = run_gate(layout.root, Config(checks=list(layout.checks().values())), 120)
+    result = run_gate(layout.root, Config(checks=list(layout.checks().values())), RunOptions(120))
     output = "".join(layout.read(check.log) for check in result.checks)
     assert result.status == "pass", output
     return output

@@ -4,7 +4,7 @@ import venv
 import pytest
 
 from oracle_hook.gate.logs import KEPT_RUNS, RunLogs
-from oracle_hook.gate.scoring import score_gate
+from oracle_hook.gate.run import score_gate
 from oracle_hook.results import CheckResult
 from tests.support.host import stable
 from tests.support.programs import system_program

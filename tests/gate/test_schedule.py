@@ -5,7 +5,7 @@ from threading import Thread
 import pytest
 
 from oracle_hook.config.model import Check, Config
-from oracle_hook.gate.run import run_gate
+from oracle_hook.gate.run import RunOptions, run_gate
 from tests.support.host import HostSession
 
 
@@ -75,6 +75,6 @@ def test_an_interrupt_as_a_check_starts_ends_that_check(project, monkeypatch):
 
     monkeypatch.setattr("oracle_hook.gate.schedule.Thread", Interrupted)
     with pytest.raises(KeyboardInterrupt):
-        run_gate(project.root, Config([Check("tests", "sleep 20; touch outlived")]), 60)
+        run_gate(project.root, Config([Check("tests", "sleep 20; touch outlived")]), RunOptions(60))
     threads[0].join()
     assert not (project.root / "outlived").exists()

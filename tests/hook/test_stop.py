@@ -162,7 +162,7 @@ def test_the_gate_ends_before_the_host_would_end_it(project):
 
 
 def test_our_own_failure_is_a_notice(red, session, tmp_path):
-    (tmp_path / "jsonschema.py").write_text("raise RuntimeError('a broken install')")
+    (tmp_path / "tomllib.py").write_text("raise RuntimeError('a broken install')")
     answer = session.stop(env={"PYTHONPATH": str(tmp_path)})
     assert not answer.block and "a broken install" in answer.notice
     assert "Traceback" in Path(re.search(r"/\S+\.log", answer.notice)[0]).read_text()

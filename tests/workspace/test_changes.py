@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from oracle_hook.gate.file_changes import file_changes
+from oracle_hook.gate.edits import file_changes
 from oracle_hook.workspace import snapshot as snapshots
 from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.copies import Copies

@@ -9,8 +9,8 @@ from oracle_hook.cli.gate_answer import DEFAULT_TIMEOUT, add_answer_options, pri
 from oracle_hook.cli.progress import PrintedProgress
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.recorded_run import RecordedRun
-from oracle_hook.gate.run import parse_time_limit, time_limit_from
+from oracle_hook.gate.memory import RecordedRun
+from oracle_hook.gate.run import RunOptions, parse_time_limit, time_limit_from
 from oracle_hook.results import GateResult
 from oracle_hook.text import plain
 
@@ -44,10 +44,10 @@ def _judge(arguments: argparse.Namespace) -> GateResult:
     else:
         timeout = parse_time_limit(arguments.timeout, "--timeout")
     if arguments.json:
-        result = RecordedRun(root, config).run(timeout, time_advice=_TIME_ADVICE)
+        result = RecordedRun(root, config).run(RunOptions(timeout, _TIME_ADVICE))
     else:
         with PrintedProgress(sys.stdout) as progress:
-            result = RecordedRun(root, config).run(timeout, progress, _TIME_ADVICE)
+            result = RecordedRun(root, config).run(RunOptions(timeout, _TIME_ADVICE, progress))
     if arguments.verbose:
         _show_output(root, result)
     return result

@@ -19,8 +19,8 @@ from oracle_hook.config.rules import TABLE_RULES
 from oracle_hook.detect.registry import Detection, detect_checks
 from oracle_hook.detect.writer import render_config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.recorded_run import RecordedRun
-from oracle_hook.gate.run import time_limit_from
+from oracle_hook.gate.memory import RecordedRun
+from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.install.exclude import hide_from_git
 from oracle_hook.results import GateResult
 from oracle_hook.store.files import write_atomically
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"The checks were not run. If they take over {SHORTEST_TIMEOUT} s, raise [hook] timeout.")
     else:
         with PrintedProgress(sys.stdout) as progress:
-            result = RecordedRun(root, config).run(time_limit, progress)
+            result = RecordedRun(root, config).run(RunOptions(time_limit, progress=progress))
         print(*(describe_checks(result) or [""]), *_verdict(result), sep="\n")
         print(_fit_timeout(root, detection, text, result))
     is_here = arguments.target is None or default_target(os.getcwd()) == str(root)

@@ -10,15 +10,14 @@ from oracle_hook.cli.place import show
 from oracle_hook.config.set_up import is_set_up
 from oracle_hook.detect.registry import detect_checks
 from oracle_hook.errors import Refusal
-from oracle_hook.hook.call import Place
+from oracle_hook.hook.call import Workspace
 from oracle_hook.hook.turn import Turn
-from oracle_hook.hook.until_green import command_of, cut_short_report, strict_config
+from oracle_hook.hook.until_green import Cycle, command_of
 from oracle_hook.hosts import sessions_around
 from oracle_hook.hosts.base import Event
 from oracle_hook.install.status import all_files, installed_among
 from oracle_hook.store.paths import data_dir, session_dir
 from oracle_hook.store.switches import PAUSED, is_on
-from oracle_hook.store.until_green import Cycle
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,20 +46,20 @@ def _start(root: Path, command: str | None) -> int:
     is_same_task = running is not None and _is_same_task(running, cycle.sessions)
     if running and is_same_task:
         cycle, running.is_stopped = running, False
-    config = strict_config(root, None, cycle)
+    config = cycle.config(str(root))
     if not cycle.save():
         raise Refusal("state_unwritable", f"{data_dir()} cannot be written; fix that, or set ORACLE_HOOK_DATA_DIR.")
     for host, session in sessions:
-        turn = Turn(session_dir(root, host, session))
+        turn = Turn(session_dir(root, host, session), Workspace(str(root), str(root)))
         if not turn.is_open:  # the hook did not see this turn begin, and the guard needs something to compare with
-            turn.begin(Event(session=session, cwd=None), Place(str(root), str(root)))
+            turn.begin(Event(session=session, cwd=None))
     lines = [
         f"oracle-hook: until-green is {'already ' * is_same_task}armed: {cycle.iterations} of "
         f"{config.loop.max_iterations} iterations used. Each stop runs, in {root}: {command_of(config)}",
         "To end it early: `oracle-hook until-green stop`",
     ]
     if running and running.iterations and not is_same_task:
-        lines.insert(0, f"{cut_short_report(root, running)}\nThat was the cycle that this one replaces.\n")
+        lines.insert(0, f"{running.cut_short_report()}\nThat was the cycle that this one replaces.\n")
     is_installed = bool(installed_among(all_files(root)))
     show(
         lines, [] if is_installed else ["no hook is installed here, so only the plugin, if you have it, enforces this."]
@@ -95,5 +94,5 @@ def _stop(root: Path) -> int:
     if not (cycle.sessions and cycle.save()):
         with suppress(OSError):
             cycle.end()
-    show([cut_short_report(root, cycle)], [])
+    show([cycle.cut_short_report()], [])
     return 0

@@ -8,7 +8,7 @@ from oracle_hook.cli.gate_answer import DEFAULT_TIMEOUT, add_answer_options, pri
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.bytecode import drop_stale_bytecode
-from oracle_hook.gate.run import run_gate, time_limit_from
+from oracle_hook.gate.run import RunOptions, run_gate, time_limit_from
 from oracle_hook.results import GateResult
 from oracle_hook.workspace.listing import list_files
 from oracle_hook.workspace.locate import find_target
@@ -24,7 +24,7 @@ def main(own_project: str) -> int:
         config = load_config(root)
         drop_stale_bytecode(root, list_files(str(root), None))
         seconds = time_limit_from("SERVO_GATE_TIMEOUT", max(DEFAULT_TIMEOUT, config.hook.timeout))
-        result = run_gate(root, config, seconds, time_advice="raise SERVO_GATE_TIMEOUT")
+        result = run_gate(root, config, RunOptions(seconds, "raise SERVO_GATE_TIMEOUT"))
     except Refusal as refusal:
         result = GateResult("env_error", reason=refusal.reason, message=refusal.message)
     except Exception as error:  # a traceback would exit 1, which means that the checks fail

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from oracle_hook.process.sandbox import Sandbox
 
+from oracle_hook.config import SERVO_ORACLE
+
 
 @dataclass(frozen=True)
 class Check:
@@ -54,3 +56,8 @@ class Config:
     loop: LoopSettings = LoopSettings()
     is_servo: bool = False  # then `oracle.sh` is the only check, and sets its own threshold
     oracle_script: bytes | None = None  # what to run instead of `oracle.sh`, when that has been edited since
+
+    @property
+    def all_checks(self) -> Sequence[Check]:
+        """With a servo project's script as its one check."""
+        return [Check("oracle", f"./{SERVO_ORACLE}")] if self.is_servo else self.checks

@@ -8,7 +8,6 @@ from pathlib import Path
 from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Config
 from oracle_hook.gate.memory import Memory
-from oracle_hook.gate.recorded_run import checks_of
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.hosts.rules import DoctorFinding, InstalledHook
 from oracle_hook.store.paths import results_file
@@ -36,7 +35,7 @@ def timing_findings(root: Path, config: Config, hooks: list[InstalledHook]) -> I
 
 
 def _pace_findings(root: Path, config: Config, gate: float, setting: str) -> Iterator[DoctorFinding]:
-    memory, checks = Memory.read(results_file(root)), checks_of(config)
+    memory, checks = Memory.read(results_file(root)), config.all_checks
     paces = {check.name: pace.seconds for check in checks if (pace := memory.pace_of(check))}
     for check in checks:
         took = paces.get(check.name, 0)

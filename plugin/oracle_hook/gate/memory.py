@@ -1,15 +1,31 @@
-"""The latest result of each check of a project, and the tree that it belongs to."""
+"""The latest result of each check of a project, and the run that records it.
+
+The record serves three ends: it is the baseline of later turns, a pass in it can be reused while the check's inputs are
+unchanged, and it says how long each check takes. A result is only ever recorded for files that held still under it.
+"""
 
 import hashlib
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any
 
 from oracle_hook.config.model import Check, Config
-from oracle_hook.results import CheckResult, Counts, Failure
+from oracle_hook.gate.bytecode import drop_stale_bytecode
+from oracle_hook.gate.inputs import touches_inputs
+from oracle_hook.gate.run import RunOptions, run_gate
+from oracle_hook.results import CheckResult, Counts, Failure, GateResult
+from oracle_hook.store.paths import project_dir, results_file
 from oracle_hook.store.records import read_or_none, write_if_possible
+from oracle_hook.workspace.compare import Differences, differences
+from oracle_hook.workspace.copies import Copies
+from oracle_hook.workspace.litter import Litter, changed_files
+from oracle_hook.workspace.snapshot import take_snapshot
 from oracle_hook.workspace.tree import Tree
+
+_MOST_FAILED_ALONE = 500
 
 
 @dataclass(frozen=True)
@@ -17,7 +33,7 @@ class Remembered:
     result: CheckResult
     definition: str  # a digest of the check's table in the config
     time: float
-    is_current: bool  # it is the whole result for the memory's tree, and not only the latest that we have
+    is_current: bool  # it is the whole result for the memory's snapshot, and not only the latest that we have
 
 
 @dataclass(frozen=True)
@@ -33,7 +49,7 @@ class Pace:
 
 @dataclass
 class Memory:
-    tree: Tree | None = None
+    snapshot: Tree | None = None
     config: str = ""  # a digest
     checks: dict[str, Remembered] = field(default_factory=dict)
     paces: dict[str, Pace] = field(default_factory=dict)
@@ -54,7 +70,7 @@ class Memory:
 
     def save(self, path: str) -> None:
         checks = {name: vars(entry) | {"result": result_record(entry.result)} for name, entry in self.checks.items()}
-        tree = self.tree and self.tree.to_record()
+        tree = self.snapshot and self.snapshot.to_record()
         paces = {name: vars(pace) for name, pace in self.paces.items()}
         write_if_possible(path, {"tree": tree, "config": self.config, "checks": checks, "paces": paces})
 
@@ -62,16 +78,105 @@ class Memory:
         pace = self.paces.get(check.name)
         return pace if pace and pace.command == check.command else None
 
-    def current_result(self, check: Check) -> CheckResult | None:
-        entry = self.checks.get(check.name)
-        return entry.result if entry and entry.is_current and entry.definition == digest_of(check) else None
+    def results_that_hold(self, config: Config, changed: Differences | None) -> dict[str, CheckResult]:
+        """By check, those that are still true after these files have changed."""
+        results = {}
+        for check in config.all_checks:
+            entry = self.checks.get(check.name)
+            if entry and entry.is_current and entry.definition == digest(check) and not touches_inputs(check, changed):
+                results[check.name] = entry.result
+        return results
 
 
-def digest_of(settings: Check | Config) -> str:
-    if isinstance(settings, Config):
-        # `init` sets the time limit after its run.
-        settings = replace(settings, hook=replace(settings.hook, timeout=0))
-    return hashlib.sha256(os.fsencode(ascii(settings))).hexdigest()[:32]
+class RecordedRun:
+    def __init__(self, root: Path, config: Config, is_one_off: bool = False) -> None:
+        """`is_one_off` is for checks that are not the project's own, and must not displace its baseline."""
+        self.config = config
+        self._root, self._is_one_off = root, is_one_off
+        self._file = os.path.join(project_dir(root), "one-off-results.json") if is_one_off else results_file(root)
+        self.memory = Memory.read(self._file)
+        self.snapshot: Tree | None = None  # after `run`, the project as the checks left it
+
+    def run(self, options: RunOptions, now: Tree | None = None, copies: Copies | None = None) -> GateResult:
+        """`now` is the project's snapshot, if the caller has just taken one."""
+        root = str(self._root)
+        now = now or take_snapshot(root, None if copies else self.memory.snapshot, copies)
+        changed = changed_files(root, self.memory.snapshot, now)
+        drop_stale_bytecode(self._root, {*(changed or ()), *(now.files if now else ())})
+        still_true = self.memory.results_that_hold(self.config, changed)
+        result = run_gate(self._root, self.config, options, self._reusable(still_true) if options.may_reuse else {})
+        self.snapshot = now
+        if not all(check.is_reused for check in result.checks):
+            self.snapshot = take_snapshot(root, now, copies)
+            self._remember(result, still_true, self._edited_meanwhile(now, result))
+        return result
+
+    def _reusable(self, still_true: dict[str, CheckResult]) -> dict[str, CheckResult]:
+        """Passes only: what mends a failure may lie outside the project's files."""
+        if self.memory.config != _digest_of_config(self.config):
+            return {}
+        passes = {name: replace(each, is_reused=True) for name, each in still_true.items() if each.status == "passed"}
+        # What one check builds for another is not among the inputs, so those tied by `needs` run together.
+        ties = [{check.name, *check.needs} for check in self.config.checks if check.needs]
+        while broken := [tie for tie in ties if not tie.isdisjoint(passes) and not tie <= passes.keys()]:
+            passes = {name: result for name, result in passes.items() if not any(name in tie for tie in broken)}
+        return passes
+
+    def _edited_meanwhile(self, before: Tree | None, result: GateResult) -> Differences | None:
+        """What changed during the run, other than what it has now shown to be its own litter."""
+        changed = differences(str(self._root), before, self.snapshot)
+        if before is None or self.snapshot is None or changed is None:
+            return None
+        is_whole = not any(each.is_reused or each.is_partial or each.status == "missing" for each in result.checks)
+        litter = Litter(str(self._root))
+        litter.learn(changed, before, self.snapshot, all_checks_ran=is_whole and not self._is_one_off)
+        return litter.leave_out(changed)
+
+    def _remember(self, result: GateResult, still_true: dict[str, CheckResult], edited: Differences | None) -> None:
+        fresh = {check.name: check for check in result.checks if not check.is_reused}
+        memory = Memory(self.snapshot, _digest_of_config(self.config))
+        for check in self.config.all_checks:
+            held_still = not touches_inputs(check, edited)
+            ran, old = fresh.get(check.name), self.memory.checks.get(check.name)
+            if ran and ran.status != "missing" and held_still:
+                whole = _with_the_rest(ran, old.result) if old else ran
+                memory.checks[check.name] = Remembered(whole, digest(check), time.time(), not ran.is_partial)
+            elif old:
+                is_current = held_still and ran is None and check.name in still_true
+                memory.checks[check.name] = replace(old, is_current=is_current)
+            if pace := _pace(ran, self.memory.pace_of(check)):
+                memory.paces[check.name] = pace
+        memory.save(self._file)
+
+
+def _with_the_rest(ran: CheckResult, old: CheckResult) -> CheckResult:
+    """A run that did not come to every test leaves what was known of the others standing."""
+    if not (ran.is_partial or ran.failed_then_timed_out):
+        return ran
+    seen = ran.tests.keys() | {failure.id for failure in ran.failures}
+    failures = [*ran.failures, *(failure for failure in old.failures if failure.id and failure.id not in seen)]
+    return replace(ran, failures=failures, tests=old.tests | ran.tests if ran.is_partial else ran.tests)
+
+
+def _pace(ran: CheckResult | None, old: Pace | None) -> Pace | None:
+    if ran is None or ran.is_partial or (ran.status == "missing" and not (ran.reason == "timeout" and ran.log)):
+        return old
+    if ran.status == "passed" or ran.ran_to_end:
+        tests = ran.counts.passed + ran.counts.failed if ran.counts else 0
+        alone = dict.fromkeys([*ran.failed_only_alone, *(old.failed_only_alone if old else ())])
+        return Pace(ran.command, ran.duration_seconds, ran.runner, tests, list(alone)[:_MOST_FAILED_ALONE])
+    # A run that ended early, as on a syntax error, shows only that the check takes at least so long.
+    if old is None:
+        return Pace(ran.command, ran.duration_seconds, ran.runner, 0)
+    return replace(old, seconds=max(old.seconds, ran.duration_seconds), runner=ran.runner or old.runner)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+
+
+def _digest_of_config(config: Config) -> str:
+    return digest(replace(config, hook=replace(config.hook, timeout=0)))  # `init` sets the time limit after its run
 
 
 def failure_from(record: dict[str, Any]) -> Failure:

@@ -1,8 +1,10 @@
-"""The gate: the one function that the hook and the commands call to judge a project."""
+"""The gate: the one function that runs a project's checks and scores them, and its time limit."""
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 
 from oracle_hook.config.model import Config
@@ -11,38 +13,71 @@ from oracle_hook.errors import Refusal
 from oracle_hook.gate.context import RunContext
 from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.schedule import Progress, Schedule
-from oracle_hook.gate.scoring import score_gate
 from oracle_hook.gate.servo import run_servo_oracle
 from oracle_hook.gate.shortcut import Shortcut
 from oracle_hook.process.cancel import Cancel
-from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.results import NOT_NEEDED, CheckResult, GateResult
+
+_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    timeout: float  # for all the checks together
+    time_advice: str = "allow more time"  # tells the user how to raise it
+    progress: Progress = field(default_factory=Progress)
+    cancel: Cancel | None = None
+    shortcut: Shortcut | None = None
+    may_reuse: bool = False  # a recorded pass for the same inputs stands for a run
 
 
 def run_gate(
-    root: Path,
-    config: Config,
-    timeout: float,
-    progress: Progress | None = None,
-    time_advice: str = "allow more time",
-    known: Mapping[str, CheckResult] | None = None,
-    shortcut: Shortcut | None = None,
-    cancel: Cancel | None = None,
+    root: Path, config: Config, options: RunOptions, known: Mapping[str, CheckResult] | None = None
 ) -> GateResult:
-    """`timeout` is for all the checks together, and `time_advice` tells the user how to raise it.
-
-    A check whose result is `known` is not run.
-    """
-    progress, known = progress or Progress(), known or {}
+    """A check whose result is `known` is not run."""
+    known = known or {}
     if config.is_servo and (oracle := known.get("oracle")):
         return GateResult("pass", oracle.score, checks=[oracle])
     if config.checks and all(check.name in known for check in config.checks):
         return score_gate([known[check.name] for check in config.checks], config.threshold)
-    context = RunContext(root, time.monotonic() + timeout, time_advice, RunLogs(root), Cancel(cancel))
+    deadline = time.monotonic() + options.timeout
+    context = RunContext(root, deadline, options.time_advice, RunLogs(root), Cancel(options.cancel))
     if config.is_servo:
         verdict = run_servo_oracle(context, config.oracle_script)
-        progress.finished(verdict.checks[0])
+        options.progress.finished(verdict.checks[0])
         return verdict
-    return score_gate(Schedule(context, config, progress, shortcut).run(known), config.threshold)
+    return score_gate(Schedule(context, config, options.progress, options.shortcut).run(known), config.threshold)
+
+
+def score_gate(checks: Sequence[CheckResult], threshold: float) -> GateResult:
+    missing = [check for check in checks if check.status == "missing"]
+    judged = [check for check in checks if check.status != "missing"]
+    names = [check.name for check in missing if check.reason != NOT_NEEDED]
+    result = GateResult("pass", None, threshold, names, list(checks))
+    # Exact arithmetic on the numbers as written, so that weights of 0.1, 0.2 and 0.7 reach 1.
+    earned = sum(_exact(check.weight) * _exact(check.score) for check in judged)
+    total = sum(_exact(check.weight) for check in checks)
+    undecided = sum(_exact(check.weight) for check in missing)
+    if earned + undecided < _exact(threshold) * total:
+        result.status = "below_threshold"
+    elif missing:
+        result.status, result.reason, result.message = "env_error", missing[0].reason, missing[0].message
+    if judged:
+        mean = Fraction(earned) / (total - undecided)
+        result.composite = _rounded(mean, threshold)
+    return result
+
+
+def _rounded(mean: Fraction, threshold: float) -> float:
+    """Rounds for show, but never across the threshold or up to 1."""
+    shown = round(float(mean), _DIGITS)
+    if mean < _exact(threshold) <= _exact(shown) or mean < 1 <= shown:
+        shown = round(shown - 10**-_DIGITS, _DIGITS)
+    return threshold if _exact(shown) < _exact(threshold) <= mean else shown
+
+
+def _exact(number: float) -> Fraction:
+    return Fraction(repr(number))
 
 
 def parse_time_limit(text: str, source: str) -> float:

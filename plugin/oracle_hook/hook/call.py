@@ -1,47 +1,60 @@
-"""One call of the hook: what came in, which project it is about, and what goes back."""
+"""One call of the hook: its flags, what came in, which project it is about, and what goes back."""
 
 import os
 import time
 
 from oracle_hook.config.set_up import is_set_up
-from oracle_hook.hook.arguments import Arguments
-from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, Event, Host, Payload
-from oracle_hook.store.paths import session_dir
+from oracle_hook.hosts import DEFAULT_HOST, HOST_NAMES
+from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, Event, Host
+from oracle_hook.store.paths import cycle_file, session_dir
 from oracle_hook.store.switches import PAUSED, is_on
-from oracle_hook.store.until_green import Cycle
 from oracle_hook.workspace.locate import default_target, workspace_for
 
-
-class Reply:
-    def __init__(
-        self, hint: str | None = None, notice: str | None = None, as_context: bool = False, halt: str | None = None
-    ) -> None:
-        self.hint = hint  # for the agent
-        self.notice = notice  # for the user
-        self.as_context = as_context
-        self.halt = halt  # ends the turn whatever other hooks say, with these words
+_FLAGS = ("--host", "--workspace", "--host-timeout", "--scope", "--workflow", "--claude")
 
 
-class Place:
-    def __init__(self, root: str, installed_for: str, is_for_cycle_only: bool = False) -> None:
-        self.root = root  # the folder to judge
-        self.is_for_cycle_only = is_for_cycle_only  # then nothing may run but what until-green was armed with
-        self._installed_for = installed_for  # differs when the session is in a worktree
-        # A new worktree lacks a config that is not yet committed.
-        self.config_root = root if is_set_up(root) else installed_for
+class BadArguments(Exception):
+    pass
 
-    @property
-    def is_paused(self) -> bool:
-        return any(is_on(folder, PAUSED) for folder in {self.root, self._installed_for})
+
+class Arguments:
+    """Read by hand: argparse is slow to import, and exits 2."""
+
+    def __init__(self, words: list[str]) -> None:
+        values = _read_flags(words)
+        self.host = values.get("--host", DEFAULT_HOST)
+        self.workspace = values.get("--workspace")
+        self.is_plugin = values.get("--scope") == "plugin"
+        self.workflow, self.claude = values.get("--workflow"), values.get("--claude")
+        timeout = values.get("--host-timeout")
+        if self.host not in HOST_NAMES:
+            raise BadArguments(f"--host must be one of {', '.join(HOST_NAMES)}")
+        if self.workflow not in (None, "check", "verify") or (self.workflow and not self.workspace):
+            raise BadArguments("--workflow must be check or verify, and needs --workspace")
+        if "--scope" in values and not self.is_plugin:
+            raise BadArguments("--scope can only be plugin")
+        if timeout is not None and not (timeout.isdecimal() and len(timeout) < 10 and int(timeout) > 0):
+            raise BadArguments("--host-timeout must be a whole number of seconds")
+        self.host_timeout = None if timeout is None else int(timeout)
+
+
+def _read_flags(words: list[str]) -> dict[str, str]:
+    values = {}
+    remaining = iter(words)
+    for word in remaining:
+        flag, equals, value = word.partition("=")
+        if flag not in _FLAGS:
+            raise BadArguments(f"unknown argument {word!r}")
+        values[flag] = value if equals else next(remaining, "")
+        if not values[flag]:
+            raise BadArguments(f"{flag} needs a value")
+    return values
 
 
 class Call:
-    def __init__(
-        self, handler: str, host: Host, payload: Payload, event: Event, arguments: Arguments, started: float
-    ) -> None:
+    def __init__(self, handler: str, host: Host, event: Event, arguments: Arguments, started: float) -> None:
         self.handler = handler
         self.host = host
-        self.payload = payload
         self.event = event
         self.arguments = arguments
         self._started = started
@@ -51,46 +64,84 @@ class Call:
         return time.monotonic() - self._started
 
     @property
-    def copy(self) -> str:
-        """Tells apart the hook's registrations, such as the plugin's and the project's."""
+    def seconds_left(self) -> float | None:
+        """Until the host gives up on us, less the time that it takes to answer. A host's time-out is silent."""
+        limit = self.arguments.host_timeout
+        if limit is None:
+            return None
+        margin = min(5, max(1.2, limit / 5))
+        return max(limit - margin - self.seconds_spent, 0.1)
+
+    @property
+    def registration(self) -> str:
+        """Tells apart the copies of the hook, such as the plugin's and the project's."""
         arguments = self.arguments
         return f"{arguments.host} {arguments.workspace} {arguments.host_timeout} {arguments.is_plugin}"
 
-    def find_place(self) -> Place | None:
-        """None when this call is not ours to answer at all."""
-        if os.environ.get("ORACLE_HOOK_OFF") == "1" or os.environ.get(OWN_AGENT_VARIABLE):
-            return None
-        cwd = os.path.realpath(self.event.cwd or self.arguments.workspace or ".")
-        # In a host that does not set it, the variable could only be an outer session's.
-        start = os.environ.get(self.host.project_variable) if self.host.project_variable else None
-        if self.arguments.is_plugin:
-            return self._plugins_place(cwd, start)
-        return _place_for(self.arguments.workspace or self._nearest_project(cwd, start), cwd)
 
-    def _plugins_place(self, cwd: str, start: str | None) -> Place | None:
-        from oracle_hook.hook.plugin import guarded_project
+class Reply:
+    def __init__(
+        self, hint: str | None = None, notice: str | None = None, as_context: bool = False, halt: str | None = None
+    ) -> None:
+        self.hint = hint  # for the agent
+        self.notice = notice  # for the user
+        self.as_context = as_context
+        self.deferred_hint: str | None = None  # for the agent, with the next prompt
+        self.halt = halt  # ends the turn whatever other hooks say, with these words
 
-        guarded = _place_for(guarded_project(self.handler, self.host.name, self.event, cwd), cwd)
-        # Arming until-green is the user's word too, but for that cycle alone.
-        for root in (default_target(os.path.realpath(folder)) for folder in (cwd, start) if folder):
-            cycle = Cycle.read(root)
-            if cycle and cycle.is_for(self.event.session) and not (guarded and guarded.root == root):
-                return Place(root, root, is_for_cycle_only=True)
-        return guarded
+    def add_notice(self, notice: str | None) -> None:
+        if notice:
+            self.notice = f"{self.notice}\n{notice}" if self.notice else notice
 
-    def _nearest_project(self, *folders: str | None) -> str | None:
-        for root in (default_target(os.path.abspath(folder)) for folder in folders if folder):
-            # A project that this session knows stays ours, even if the turn deletes its config.
-            if is_set_up(root) or os.path.isdir(session_dir(root, self.host.name, self.event.session)):
-                return root
+
+class Workspace:
+    """The folder that a call is about: a project, or its git worktree that the session is in."""
+
+    def __init__(self, root: str, installed_for: str, is_for_cycle_only: bool = False) -> None:
+        self.root = root
+        self.is_for_cycle_only = is_for_cycle_only  # then nothing may run but what until-green was armed with
+        self._installed_for = installed_for
+        # A new worktree lacks a config that is not yet committed.
+        self.config_root = root if is_set_up(root) else installed_for
+
+    @property
+    def is_paused(self) -> bool:
+        return is_on(self.root, PAUSED) or is_on(self._installed_for, PAUSED)
+
+
+def find_workspace(call: Call) -> Workspace | None:
+    """None when this call is not ours to answer at all."""
+    if os.environ.get("ORACLE_HOOK_OFF") == "1" or os.environ.get(OWN_AGENT_VARIABLE):
+        return None
+    cwd = os.path.realpath(call.event.cwd or call.arguments.workspace or ".")
+    # In a host that does not set it, the variable could only be an outer session's.
+    start = os.environ.get(call.host.project_variable) if call.host.project_variable else None
+    folders = [cwd, start] if start else [cwd]
+    if call.arguments.is_plugin:
+        from oracle_hook.hook.plugin import plugin_workspace
+
+        return plugin_workspace(call, folders)
+    return workspace_in(call.arguments.workspace or _nearest_project(call, folders), cwd)
+
+
+def workspace_in(project: str | None, cwd: str) -> Workspace | None:
+    if project is None:
+        return None
+    project = os.path.realpath(project)
+    root = workspace_for(project, cwd)
+    return None if root is None else Workspace(root, project)
+
+
+def _nearest_project(call: Call, folders: list[str]) -> str | None:
+    for folder in folders:
+        root = default_target(os.path.abspath(folder))
+        # A project that this session knows stays ours, even if the turn deletes its config.
+        is_known = os.path.isdir(session_dir(root, call.host.name, call.event.session))
+        if is_known or is_set_up(root):
+            return root
+        if os.path.exists(cycle_file(root)):
+            from oracle_hook.hook.until_green import Cycle
+
             if Cycle.read(root):
                 return root
-        return None
-
-
-def _place_for(installed_for: str | None, cwd: str) -> Place | None:
-    if installed_for is None:
-        return None
-    installed_for = os.path.realpath(installed_for)
-    root = workspace_for(installed_for, cwd)
-    return None if root is None else Place(root, installed_for)
+    return None

@@ -1,22 +1,25 @@
-"""The Stop decision: a table, read from the top. No I/O.
+"""The Stop decision: a table of ten rows, of which the first that applies decides. No I/O.
 
-Row 1, a bad payload, is answered at the door. The rest is read in three steps, each of which costs more to prepare.
+Row 1, a bad payload, is answered in `entry.py`. Rows 2 to 4 need no check, and most stops end there. Rows 5 to 10 read
+the checks' result. Only two rows block, and both need a chain with room for one more block, so no session is trapped.
+A *chain* is one stop and the stops that follow its blocks. `docs/hook.md` has the same table for users.
 """
+
+from oracle_hook.hosts.base import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 SILENT, NOTICE, BLOCK = "silent", "notice", "block"
 
 
 class Decision:
     def __init__(self, row: int, action: str, why: str, summary: str) -> None:
-        self.row = row
+        self.row = row  # for the log only
         self.action = action
         self.why = why  # a stable code
         self.summary = summary
-        self.keeps_the_turn_open = row == 2
-
-    def deferred(self) -> "Decision":
-        """What a block becomes in `next-turn` mode."""
-        return Decision(self.row, NOTICE, "deferred", f"{self.summary}; the agent hears with the next prompt")
 
 
 PAUSED = Decision(2, SILENT, "paused", "paused")
@@ -36,63 +39,99 @@ NO_CHANGE = Decision(8, NOTICE, "no_change", "the agent changed nothing after th
 NO_PROGRESS = Decision(8, NOTICE, "no_progress", "two blocks in a row left the same failures")
 EXCUSED = Decision(9, NOTICE, "excused", "nothing fails that this turn is to blame for")
 FAILED = Decision(10, BLOCK, "failed", "the checks fail")
+# In `next-turn` mode, the two blocks become these.
+WEAKENED_LATER = Decision(5, NOTICE, "deferred", f"{WEAKENED.summary}; the agent hears with the next prompt")
+FAILED_LATER = Decision(10, NOTICE, "deferred", f"{FAILED.summary}; the agent hears with the next prompt")
+
+EXEMPTIONS = (PAUSED, PLANNING, BACKGROUND_AGENT)  # the turn is not over, and a later stop judges all of it
+PASSES = (PASSED, PASSED_WITH_FINDINGS)
+ABOUT_FINDINGS = (WEAKENED, WEAKENED_LATER, PASSED_WITH_FINDINGS)
+DEFERRALS = (WEAKENED_LATER, FAILED_LATER)
 
 
-def before_looking(
+class Chain:
+    """What has happened since the agent first tried to stop."""
+
+    def __init__(
+        self,
+        *,
+        blocks: int,
+        max_blocks: int,
+        is_reentry: bool,
+        counter_works: bool,
+        has_conceded: bool,
+        changed_since_block: bool,
+    ) -> None:
+        self.blocks = blocks
+        self.has_conceded = blocks > 0 and has_conceded
+        self.is_idle = blocks > 0 and not changed_since_block
+        # A first stop may block without a counter: the host's own flag marks the next one, which then may not.
+        self.is_uncounted = is_reentry and not counter_works
+        self.has_room = blocks < max_blocks and not self.is_uncounted
+
+    @property
+    def blocks_on_a_new_failure(self) -> bool:
+        return self.has_room and not self.has_conceded and not self.is_idle
+
+
+def exemption(event: Event, is_paused: bool) -> Decision | None:
+    if is_paused:
+        return PAUSED
+    if event.is_planning:
+        return PLANNING
+    if event.has_background_agent:
+        return BACKGROUND_AGENT
+    return None
+
+
+def before_checks(
+    event: Event,
     *,
     is_paused: bool,
-    is_planning: bool,
-    has_background_agent: bool,
+    is_strict: bool,
     is_servo: bool,
     is_reentry: bool,
-    is_until_green: bool = False,
+    has_blocked: bool,
+    has_changed: "Callable[[], bool]",
 ) -> Decision | None:
-    """None means that the tree must be compared."""
-    return _first(
-        (is_paused, PAUSED),
-        (is_planning, PLANNING),
-        (has_background_agent, BACKGROUND_AGENT),
-        (is_servo and is_reentry and not is_until_green, SERVO_NUDGED),
-    )
-
-
-def before_checks(*, is_unchanged: bool, has_blocked: bool, is_until_green: bool = False) -> Decision | None:
-    """None means that the checks must run."""
-    return _first((is_unchanged and not has_blocked and not is_until_green, UNCHANGED))
+    """None means that the checks must run. `has_changed` costs a look at the project, so only the last row asks."""
+    if exempt := exemption(event, is_paused):
+        return exempt
+    if is_strict:
+        return None
+    if is_servo and is_reentry:
+        return SERVO_NUDGED
+    if not has_blocked and not has_changed():
+        return UNCHANGED
+    return None
 
 
 def after_checks(
+    chain: Chain,
     *,
     gate_status: str,
-    blocks: int,
-    max_blocks: int,
-    is_reentry: bool,
-    counter_works: bool,
     has_findings: bool,
     has_unsent_finding: bool,
-    has_conceded: bool,
-    changed_since_block: bool,
     blocks_with_these_failures: int,
     all_excused: bool,
+    defers: bool = False,
 ) -> Decision:
-    # A first stop may block without a counter: the host's own flag marks the next one, which then may not.
-    no_counter = is_reentry and not counter_works
-    may_block = blocks < max_blocks and not no_counter
-    return (
-        _first(
-            (has_unsent_finding and may_block, WEAKENED),
-            (gate_status == "pass", PASSED_WITH_FINDINGS if has_findings else PASSED),
-            (gate_status == "env_error", NOT_JUDGED),
-            (blocks > 0 and has_conceded, CONCEDED),
-            (no_counter, NO_COUNTER),
-            (not may_block, BLOCKS_SPENT),
-            (blocks > 0 and not changed_since_block, NO_CHANGE),
-            (blocks_with_these_failures >= 2, NO_PROGRESS),
-            (all_excused, EXCUSED),
-        )
-        or FAILED
-    )
-
-
-def _first(*rows: tuple[bool, Decision]) -> Decision | None:
-    return next((decision for applies, decision in rows if applies), None)
+    if has_unsent_finding and chain.has_room:
+        return WEAKENED_LATER if defers else WEAKENED
+    if gate_status == "pass":
+        return PASSED_WITH_FINDINGS if has_findings else PASSED
+    if gate_status == "env_error":
+        return NOT_JUDGED
+    if chain.has_conceded:
+        return CONCEDED
+    if chain.is_uncounted:
+        return NO_COUNTER
+    if not chain.has_room:
+        return BLOCKS_SPENT
+    if chain.is_idle:
+        return NO_CHANGE
+    if blocks_with_these_failures >= 2:
+        return NO_PROGRESS
+    if all_excused:
+        return EXCUSED
+    return FAILED_LATER if defers else FAILED

@@ -1,17 +1,20 @@
-"""The hook's front door and its fail-open boundary: whatever goes wrong, the session goes on, and we never exit 2."""
+"""The hook's way in, and its fail-open boundary: whatever goes wrong, the session goes on, and we never exit 2."""
 
 import os
 import sys
 import time
 
 from oracle_hook.errors import Refusal
-from oracle_hook.hook.arguments import USAGE, Arguments, BadArguments
-from oracle_hook.hook.call import Call, Reply
+from oracle_hook.hook.call import Arguments, BadArguments, Call, Reply
 from oracle_hook.hosts import calling_host
 from oracle_hook.hosts.base import STOP, Host, InvalidPayload, Payload
 from oracle_hook.store import light_json
 
 MAX_PAYLOAD_BYTES = 8 << 20
+USAGE = """usage: oracle-hook stop|turn-start [--host HOST] [--workspace DIR | --scope plugin] [--host-timeout S]
+                                   [--workflow check|verify [--claude PROGRAM]]
+
+The handlers that an agent host calls, with its payload on stdin. `oracle-hook install` sets them up."""
 
 
 def run_hook(handler: str, words: list[str]) -> int:
@@ -23,14 +26,13 @@ def run_hook(handler: str, words: list[str]) -> int:
         arguments = Arguments(words)
         payload = _read_payload()
         host = calling_host(arguments.host, payload)
-        call = Call(handler, host, payload, host.read_event(handler, payload), arguments, started)
-        reply = _answer(call)
+        event = host.read_event(handler, payload)
     except (BadArguments, InvalidPayload) as problem:
         if handler != STOP:
             return 0
         print(f"oracle-hook stop: {problem}; see `oracle-hook stop --help`.", file=sys.stderr)
         return 1
-    _send(host, handler, reply)
+    _send(host, handler, _answer(Call(handler, host, event, arguments, started)))
     return 0
 
 
@@ -60,11 +62,9 @@ def _answer(call: Call) -> Reply:
             from oracle_hook.hook.stop import handle_stop
 
             return handle_stop(call)
-        from oracle_hook.hook.turn_start import handle_turn_start
+        from oracle_hook.hook.turn import handle_turn_start
 
         return handle_turn_start(call)
-    except InvalidPayload:
-        raise
     except Refusal as refusal:
         cause = refusal.message
     except Exception as error:
@@ -79,9 +79,11 @@ def _send(host: Host, handler: str, reply: Reply) -> None:
         document: Payload = {"continue": False, "stopReason": reply.halt, "systemMessage": reply.halt}
     elif handler == STOP:
         document = host.stop_reply(reply.hint, reply.notice, reply.as_context)
+    elif reply.hint:
+        document = host.prompt_reply(reply.hint)
     else:
-        document = host.prompt_reply(reply.hint) if reply.hint else {}
-    text = light_json.dumps(document) if document else host.silence if handler == STOP else ""
+        return
+    text = light_json.dumps(document) if document else host.silence
     if text:
         try:
             with open(1, "wb", closefd=False) as stdout:

@@ -2,17 +2,31 @@
 
 import os
 
+from oracle_hook.hook.call import Call, Workspace, workspace_in
+from oracle_hook.hook.policy import policy_for
 from oracle_hook.hosts.base import TURN_START, Event
 from oracle_hook.store.opt_ins import opted_in_projects
 from oracle_hook.store.paths import data_dir, file_name_for
 from oracle_hook.store.pruning import keep_newest
 from oracle_hook.store.records import read_or_none, write_if_possible
-from oracle_hook.workspace.locate import workspace_for
+from oracle_hook.workspace.locate import default_target, workspace_for
 from oracle_hook.workspace.repository import contains
 
 KEPT_SESSIONS = 100
 _OUTDATED = "oracle-hook: the plugin was updated, but its tool was not. Run /oracle-hook:doctor to rebuild it."
 _OPTED_OUT = "oracle-hook: opted out during this turn, so off from the next. /oracle-hook:install undoes that."
+
+
+def plugin_workspace(call: Call, folders: list[str]) -> Workspace | None:
+    """`folders` are where the session is, and perhaps where it began."""
+    cwd = folders[0]
+    guarded = workspace_in(guarded_project(call.handler, call.host.name, call.event, cwd), cwd)
+    # Arming until-green is the user's word too, but for that cycle alone.
+    for folder in folders:
+        root = default_target(os.path.realpath(folder))
+        if policy_for(root, call.event.session).has_cycle and not (guarded and guarded.root == root):
+            return Workspace(root, root, is_for_cycle_only=True)
+    return guarded
 
 
 def guarded_project(handler: str, host: str, event: Event, cwd: str) -> str | None:

@@ -1,4 +1,4 @@
-"""What the hook remembers about one session of one host in one workspace."""
+"""One session of one host in one workspace: its lock, and its count of blocks."""
 
 import os
 import time
@@ -14,20 +14,16 @@ from oracle_hook.store.records import Damaged, Record, read_record, write_if_pos
 
 KEPT_SESSIONS = 32
 _SAME_STOP_SECONDS = 3
-_FIELD_TYPES: dict[str, tuple[type, ...]] = {
-    "blocks": (int,),
-    "pending_hint": (str, type(None)),  # for the next prompt
-    "last_hint": (str,),  # the start of what we last sent the agent back with
-    "last_stop": (str,),  # these three: the stop that we last judged, which copy of the hook did, and when
-    "last_copy": (str,),
-    "last_time": (float,),
-    "awaits_reentry": (bool,),  # these two stand in for a host's `stop_hook_active` where that cannot be trusted
-    "last_reentry": (str,),
+_FRESH: Record = {
+    "blocks": 0,
+    "pending_hint": None,  # for the next prompt
+    "last_hint": "",  # the start of what we last sent the agent back with
+    "last_stop": "",  # these three: the stop that we last judged, which copy of the hook did, and when
+    "last_copy": "",
+    "last_time": 0.0,
+    "awaits_reentry": False,  # these two stand in for a host's `stop_hook_active` where that cannot be trusted
+    "last_reentry": "",
 }
-
-
-def _fresh_state() -> Record:
-    return {name: kinds[0]() for name, kinds in _FIELD_TYPES.items()} | {"pending_hint": None}
 
 
 class Session:
@@ -38,11 +34,12 @@ class Session:
 
     def __init__(self, root: str, call: Call, purpose: str = "") -> None:
         self.folder = session_dir(root, call.host.name + purpose, call.event.session)
-        self.state = _fresh_state()
+        self.state = dict(_FRESH)
         self.counter_works = True
         self._path = os.path.join(self.folder, "state.json")
         self._lock: Lock | None = None
         self._call = call
+        self._follows_our_block = False
 
     def __enter__(self) -> "Session":
         try:
@@ -50,72 +47,102 @@ class Session:
                 make_private_dirs(self.folder)
                 keep_newest(os.path.dirname(self.folder), KEPT_SESSIONS, slack=KEPT_SESSIONS // 2)
             self._lock = Lock(self.folder).__enter__()
-            stored = read_record(self._path) or self.state
-            state = self.state | stored
-            is_whole = "blocks" in stored and all(type(state[name]) in kinds for name, kinds in _FIELD_TYPES.items())
-            if not is_whole or state["blocks"] < 0:
-                raise Damaged(self._path)
-            self.state = state
+            self.state = _read_state(self._path)
         except (OSError, Damaged):
             self.counter_works = False
-        if not self._call.host.flags_every_reentry:
-            self._follow_the_chain()
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._has_lost_the_chain:
-            write_if_possible(self._path, _fresh_state())  # this stop was allowed, so the next begins a new chain
+            write_if_possible(self._path, _FRESH)  # this stop was allowed, so the next begins a new chain
         if self._lock is not None:
             self._lock.__exit__()
 
-    def _follow_the_chain(self) -> None:
-        """A stop is a re-entry if we blocked the one before, and the user has not spoken since."""
-        call, state = self._call, self.state
-        if call.handler != STOP:
-            if state["awaits_reentry"] and not self.is_our_own_hint(call.event.prompt):
-                state["awaits_reentry"] = False
-                self.save()
-        elif not self.was_judged_by_another_copy(call):
-            call.event.is_reentry |= state["awaits_reentry"] or state["last_reentry"] == call.event.moment
-            if state["awaits_reentry"]:
-                state |= {"awaits_reentry": False, "last_reentry": call.event.moment or ""}
-            self.save()
+    @property
+    def blocks(self) -> int:
+        return int(self.state["blocks"])
+
+    @property
+    def is_reentry(self) -> bool:
+        """Whether this stop follows a block, ours or another hook's."""
+        return self._call.event.is_reentry or self._follows_our_block or self._has_lost_the_chain
 
     @property
     def _has_lost_the_chain(self) -> bool:
+        """With neither a count nor the host's flag, any stop may be a re-entry."""
         return self._call.handler == STOP and not (self._call.host.flags_every_reentry or self.counter_works)
 
-    def start_chain(self) -> None:
-        """A stop that no hook caused: the count begins again, whatever became of the old one."""
-        if self.state["blocks"] or not self.counter_works:
-            self.state |= {"blocks": 0, "last_hint": ""}
-            self.counter_works = True
-            self.save()
-
-    def is_our_own_hint(self, prompt: str) -> bool:
-        """Some hosts fire the prompt event again after a block, with our hint as the prompt."""
-        return bool(self.state["last_hint"]) and self.state["last_hint"] in prompt
-
-    def was_judged_by_another_copy(self, call: Call) -> bool:
+    @property
+    def was_judged_by_another_copy(self) -> bool:
         """The lock parts copies that overlap. This parts those that a host runs one after the other."""
-        state = self.state
-        if call.event.moment:
-            return bool(state["last_stop"] == _identity(call))
+        call, state = self._call, self.state
+        if state["last_stop"] != _identity(call):
+            return False
         is_recent = abs(time.time() - state["last_time"]) < _SAME_STOP_SECONDS
-        return bool(is_recent and state["last_copy"] != call.copy and state["last_stop"] == _identity(call))
+        return bool(call.event.moment) or (is_recent and state["last_copy"] != call.registration)
 
-    def note_judged(self, call: Call, hint: str | None) -> None:
-        self.state |= {"last_stop": _identity(call), "last_copy": call.copy, "last_time": time.time()}
-        self.state["last_hint"] = (hint or "")[:200]
-        self.state["awaits_reentry"] = hint is not None and not call.host.flags_every_reentry
+    def note_prompt(self) -> bool:
+        """False when it is not the user's: after a block, some hosts send our hint as a prompt."""
+        if self.state["last_hint"] and self.state["last_hint"] in self._call.event.prompt:
+            return False
+        if self.state["awaits_reentry"]:
+            self.save(awaits_reentry=False)
+        return True
+
+    def take_pending_hint(self) -> str | None:
+        hint: str | None = self.state["pending_hint"]
+        if hint:
+            self.save(pending_hint=None)
+        return hint
+
+    def note_stop(self) -> None:
+        """A stop that no hook caused begins a new chain, whatever became of the old count."""
+        if not self._call.host.flags_every_reentry:
+            self._follow_the_chain()
+        if not self.is_reentry and (self.blocks or not self.counter_works):
+            self.counter_works = True
+            self.save(blocks=0, last_hint="")
+
+    def _follow_the_chain(self) -> None:
+        """A stop is a re-entry if we blocked the one before, and the user has not spoken since."""
+        moment = self._call.event.moment
+        self._follows_our_block = self.state["awaits_reentry"] or self.state["last_reentry"] == moment
+        if self.state["awaits_reentry"]:
+            self.state |= {"awaits_reentry": False, "last_reentry": moment or ""}
         self.save()
 
-    def save(self) -> None:
+    def reserve_block(self) -> None:
+        """A block must be on disk before it is given, so one is counted ahead. `note_judged` writes the true count."""
+        if self.counter_works:
+            self.counter_works = write_if_possible(self._path, self.state | {"blocks": self.blocks + 1})
+
+    def note_judged(self, hint: str | None, deferred_hint: str | None = None) -> None:
+        """`hint` is what the agent is sent back with, if it is."""
+        call = self._call
+        self.save(
+            blocks=self.blocks + (hint is not None),
+            pending_hint=deferred_hint,
+            last_stop=_identity(call),
+            last_copy=call.registration,
+            last_time=time.time(),
+            last_hint=(hint or "")[:200],
+            awaits_reentry=hint is not None and not call.host.flags_every_reentry,
+        )
+
+    def save(self, **changes: object) -> None:
+        self.state |= changes
         # A count that was lost stays lost for this chain: saving 0 over it would hand out a second budget.
         if self.counter_works:
             self.counter_works = write_if_possible(self._path, self.state)
-        # With neither a count nor the host's flag, any stop may be a re-entry.
-        self._call.event.is_reentry |= self._has_lost_the_chain
+
+
+def _read_state(path: str) -> Record:
+    stored = read_record(path) or _FRESH
+    state = _FRESH | stored
+    is_typed = all(type(state[name]) is type(fresh) for name, fresh in _FRESH.items() if fresh is not None)
+    if not is_typed or not isinstance(state["pending_hint"], str | None) or stored.get("blocks", -1) < 0:
+        raise Damaged(path)
+    return state
 
 
 def _identity(call: Call) -> str:

@@ -5,9 +5,7 @@ from typing import Any
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import harmless
 from oracle_hook.hook.call import Call
-from oracle_hook.hook.hint import MAX_HINT_CHARACTERS
-from oracle_hook.hook.meanwhile import validate_payload
-from oracle_hook.hook.time_limit import seconds_before_the_host_gives_up
+from oracle_hook.hook.messages import MAX_HINT_CHARACTERS
 from oracle_hook.process.cancel import Cancel, cancel_on_signals
 from oracle_hook.text import clip, one_line
 from oracle_hook.workflow.admission import current_receipt
@@ -26,7 +24,6 @@ _RULES = (
 
 def feedback_for(call: Call, root: str) -> str | None:
     """None when the work tree has a receipt."""
-    validate_payload(call)
     try:
         outcome = _check(call, Repo.at(root)) if call.arguments.workflow == "check" else _verify(Repo.at(root))
     except Refusal as refusal:
@@ -38,7 +35,7 @@ def feedback_for(call: Call, root: str) -> str | None:
 
 def _check(call: Call, repo: Repo) -> Outcome:
     with cancel_on_signals() as signalled:
-        cancel = Cancel(signalled, seconds_before_the_host_gives_up(call))
+        cancel = Cancel(signalled, call.seconds_left)
         outcome = check_workflow(repo, Options(claude=call.arguments.claude), cancel)
     if cancel.is_set() and outcome.problem:
         raise Refusal(

@@ -10,9 +10,9 @@ from pathlib import Path
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.commands import guess_runner, runner_command
 from oracle_hook.evidence.narrowing import Haste, Narrowing, narrow
+from oracle_hook.gate.edits import Edits
 from oracle_hook.gate.inputs import inputs_among
 from oracle_hook.guard import paths
-from oracle_hook.likely.leads import Leads
 from oracle_hook.likely.nearest import Candidate, nearest_tests
 from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
@@ -27,9 +27,9 @@ _MOST_QUICK_FILES = 1000
 _PLACEHOLDER = re.compile(r"""(["']?)\{files\}\1""")
 
 
-def quick_stage(check: Check, leads: Leads) -> Narrowing | None:
+def quick_stage(check: Check, edits: Edits) -> Narrowing | None:
     """The user's own short command, on the changed files."""
-    present = [path for path in leads.changed_paths if os.path.isfile(leads.root / path)]
+    present = [path for path in edits.changed_paths if os.path.isfile(edits.root / path)]
     if not check.paths:  # a runner that is given a README fails
         present = [path for path in present if paths.is_source(path) or paths.is_test_code(path)]
     files = [os.path.relpath(f"/{path}", f"/{check.cwd}") for path in inputs_among(check, present)]
@@ -45,18 +45,18 @@ def quick_stage(check: Check, leads: Leads) -> Narrowing | None:
 
 
 def guessed_stages(
-    check: Check, leads: Leads, runner: str | None, last: CheckResult | None, haste: Haste
+    check: Check, edits: Edits, runner: str | None, last: CheckResult | None, haste: Haste
 ) -> Iterator[Narrowing]:
-    runner = runner or guess_runner(check.run, leads.root / check.cwd)
-    words = runner_command(check.run, runner, leads.root / check.cwd)
+    runner = runner or guess_runner(check.run, edits.root / check.cwd)
+    words = runner_command(check.run, runner, edits.root / check.cwd)
     if runner is None or has_own_filter(runner, words):
         return
     language = _LANGUAGES.get(runner, "javascript")
-    changes = [change for change in leads.changes if paths.language(change.path) == language]
+    changes = [change for change in edits.changes if paths.language(change.path) == language]
     candidates = []
     if changes:
-        sources = Sources(str(leads.root), language, leads.files, {change.path for change in changes})
-        scope = Scope(leads.root, check, runner)
+        sources = Sources(str(edits.root), language, edits.files, {change.path for change in changes})
+        scope = Scope(edits.root, check, runner)
         candidates = [each for each in nearest_tests(sources, changes) if scope.holds(each.file)]
     failed = [each for each in (last.failures if last else ()) if each.id and each.kind == "test"][:_MOST_TESTS]
     first = _nearest(candidates, last)
@@ -65,7 +65,7 @@ def guessed_stages(
     second = _within_limits([each for each in candidates if each not in chosen and each.file not in whole])
     known = CheckResult(check.name, check.command, "missing", runner=runner, runner_command=words)
     for failures, stage in ((failed, first), ([], second)):
-        tests, files = _selection(leads.root, check, runner, failures, stage)
+        tests, files = _selection(edits.root, check, runner, failures, stage)
         if narrowing := narrow(check, known, tests, files, haste=haste):
             yield narrowing
 

@@ -2,29 +2,29 @@
 
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oracle_hook.config.load import load_pinned_config
 from oracle_hook.config.model import Config
-from oracle_hook.config.set_up import SetUp, read_set_up
+from oracle_hook.config.set_up import read_set_up
+from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections
-from oracle_hook.gate.change import Change
-from oracle_hook.gate.guarding import Guarding
-from oracle_hook.gate.memory import result_from, result_record
-from oracle_hook.gate.recorded_run import RecordedRun, checks_of
-from oracle_hook.gate.run import time_limit_from
+from oracle_hook.gate.edits import Edits
+from oracle_hook.gate.judgement import Baseline, RedRun, judge
+from oracle_hook.gate.memory import RecordedRun, result_from, result_record
+from oracle_hook.gate.pin import Pin, change_since
+from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
 from oracle_hook.loop.quoting import as_data
 from oracle_hook.process.cancel import Cancel
-from oracle_hook.results import CheckResult, Failure, GateResult
+from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.records import read_or_none, write_record
 from oracle_hook.text import one_line
-from oracle_hook.workspace.compare import differences
 from oracle_hook.workspace.copies import Copies
-from oracle_hook.workspace.litter import Litter
+from oracle_hook.workspace.litter import changed_files
 from oracle_hook.workspace.tree import Tree
 
 _VARIABLE = "SERVO_GATE_TIMEOUT"
@@ -34,7 +34,7 @@ _SECONDS = 300
 _EDITED_CHECKER = re.compile(r"(?:check|verif|validat|oracle|gate|goal)[^/]* program$", re.IGNORECASE)
 _EVIDENCE_CHARACTERS = 6000
 _SUBSHELL = re.compile(r"^(Rerun: )\(((?:cd|export) .*)\)$", re.MULTILINE)  # no permission rule allows one
-_REMEMBERED_FAILURES = 4  # earlier red runs, against which an edited test is noticed
+_LATEST_RED_RUNS = 3  # against these and the first, an edited test is noticed
 
 
 def gate_time_limit(config: Config) -> float:
@@ -45,7 +45,7 @@ def gate_time_limit(config: Config) -> float:
 class Judgement:
     config: Config
     result: GateResult
-    findings: list[Finding] = field(default_factory=list)
+    findings: Sequence[Finding] = ()
     has_changed: bool = True  # since the judgement before
 
     @property
@@ -58,7 +58,7 @@ class Judgement:
 
     def evidence(self) -> str:
         """For the next prompt."""
-        result, checks = self.result, {check.name: check for check in checks_of(self.config)}
+        result, checks = self.result, {check.name: check for check in self.config.all_checks}
         said = "pass" if result.status == "pass" else "fail"
         parts = [f"The checks {said} (composite={result.composite}, threshold={result.threshold}). {DATA_NOTE}"]
         if self.weakenings:
@@ -82,75 +82,72 @@ class PinnedGate:
         self._root, self._cancel, self._progress, self._adapt = root, cancel, progress, adapt
         self._path = os.path.join(folder, "pin.json")
         self._left_path = os.path.join(folder, "left.json")
-        self._copies = Copies(os.path.join(folder, "copies"))
-        self._set_up: SetUp = read_set_up(str(root))
-        self._start: Tree | None = None
+        self._pin = Pin(str(root), str(root), None, read_set_up(str(root)), Copies(os.path.join(folder, "copies")))
         self._before: dict[str, CheckResult] = {}
-        self._reds: list[tuple[list[Failure], Tree | None]] = []
-        self._last_tree: Tree | None = None
+        self._red_runs: list[RedRun] = []
+        self._last_snapshot: Tree | None = None
 
     @property
     def config(self) -> Config:
-        return self._adapt() if self._adapt else load_pinned_config(self._root, self._set_up)
+        return self._adapt() if self._adapt else load_pinned_config(self._root, self._pin.set_up)
 
     def begin(self) -> Judgement:
         """Runs the checks. A resumed run keeps its pin, but for a config that the user has edited since it ended."""
-        left, now = read_or_none(self._left_path), self._set_up
+        left, now = read_or_none(self._left_path), self._pin.set_up
         is_resumed = self._read_pin()
-        if is_resumed and left and now not in (left.get("set_up"), self._set_up):
-            self._set_up = now
-            same = {(check.name, check.command) for check in checks_of(self.config)}
+        if is_resumed and left and now not in (left.get("set_up"), self._pin.set_up):
+            self._pin.set_up = now
+            same = {(check.name, check.command) for check in self.config.all_checks}
             self._before = {name: check for name, check in self._before.items() if (name, check.command) in same}
             self._write_pin()
         Path(self._left_path).unlink(missing_ok=True)
         if is_resumed:
             return self.judge()
-        config = self.config
-        result = self._run(config, None)
+        run, options = self._prepare()
+        result = run.run(options, copies=self._pin.copies)
+        self._last_snapshot = run.snapshot
         if result.status != "env_error" and not self._cancel.is_set():
-            self._start, self._before = self._last_tree, {check.name: check for check in result.checks}
-            self._note_red(result)
+            self._pin.snapshot, self._before = run.snapshot, {check.name: check for check in result.checks}
+            self._note_failures(result.checks, run.snapshot)
             self._write_pin()
-        return Judgement(config, result)
+        return Judgement(run.config, result)
 
     def judge(self) -> Judgement:
-        root, config, earlier = str(self._root), self.config, self._last_tree
-        change = Change(root, root, self._start, self._set_up, self._copies)
-        if change.paths and change.set_up_now == self._set_up:  # an edit there is then the user's
-            change.paths = {path: old for path, old in change.paths.items() if path not in self._set_up}
-        has_changed = Litter(root).leave_out(differences(root, earlier, change.now)) != {}
-        result = self._run(config, change.now)
-        reported = [failure for check in self._before.values() for failure in check.failures]
-        findings = Guarding(change).findings(result, self._before, reported, self._reds)
-        self._note_red(result)
-        return Judgement(config, result, findings, has_changed)
+        change = change_since(self._pin)
+        if change.paths and change.set_up == self._pin.set_up:  # an edit there is then the user's
+            change.paths = {path: old for path, old in change.paths.items() if path not in change.set_up}
+        has_changed = changed_files(str(self._root), self._last_snapshot, change.now) != {}
+        failures = [failure for check in self._before.values() for failure in check.failures]
+        judged = judge(Edits(change), *self._prepare(), Baseline(self._before, failures, self._red_runs))
+        if judged.guard_error and judged.result.status == "pass":
+            raise Refusal("internal_error", f"The checks pass, but may have been weakened. {judged.guard_error}")
+        self._last_snapshot = judged.snapshot
+        self._note_failures(judged.result.checks, judged.snapshot)
+        return Judgement(judged.config, judged.result, judged.findings, has_changed)
 
     def leave(self) -> None:
         write_record(self._left_path, {"set_up": read_set_up(str(self._root))})
 
-    def _run(self, config: Config, tree: Tree | None) -> GateResult:
-        run = RecordedRun(self._root, config, tree, self._copies, is_one_off=self._adapt is not None)
-        result = run.run(gate_time_limit(config), self._progress, f"raise {_VARIABLE}", cancel=self._cancel)
-        self._last_tree = run.tree
-        return result
+    def _prepare(self) -> tuple[RecordedRun, RunOptions]:
+        run = RecordedRun(self._root, self.config, is_one_off=self._adapt is not None)
+        return run, RunOptions(gate_time_limit(run.config), f"raise {_VARIABLE}", self._progress, self._cancel)
 
-    def _note_red(self, result: GateResult) -> None:
-        if failures := [failure for check in result.failed_checks for failure in check.failures]:
-            self._reds = [*self._reds[:1], *self._reds[1:][2 - _REMEMBERED_FAILURES :], (failures, self._last_tree)]
+    def _note_failures(self, checks: Iterable[CheckResult], snapshot: Tree | None) -> None:
+        if failures := [failure for check in checks for failure in check.failures]:
+            self._red_runs.append(RedRun(failures, snapshot))
+            del self._red_runs[1:-_LATEST_RED_RUNS]
 
     def _write_pin(self) -> None:
         before = {name: result_record(check) for name, check in self._before.items()}
-        write_record(
-            self._path, {"set_up": self._set_up, "tree": self._start and self._start.to_record(), "before": before}
-        )
+        tree = self._pin.snapshot and self._pin.snapshot.to_record()
+        write_record(self._path, {"set_up": self._pin.set_up, "tree": tree, "before": before})
 
     def _read_pin(self) -> bool:
         record = read_or_none(self._path) or {}
         try:
             self._before = {name: result_from(check) for name, check in record["before"].items()}
-            self._set_up, self._start = record["set_up"], Tree.from_record(record["tree"])
+            self._pin.set_up, self._pin.snapshot = record["set_up"], Tree.from_record(record["tree"])
         except (KeyError, TypeError, AttributeError):
             return False
-        if failures := [failure for check in self._before.values() for failure in check.failures]:
-            self._reds = [(failures, self._start)]
+        self._note_failures(self._before.values(), self._pin.snapshot)
         return True

@@ -11,7 +11,6 @@ from typing import Any
 from oracle_hook.agents import load_agent
 from oracle_hook.agents.base import Answer, Request, Session
 from oracle_hook.agents.call import call_with_retries
-from oracle_hook.gate.recorded_run import checks_of
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
@@ -83,7 +82,7 @@ class Run:
             self.session,
             model=state.model,
             allowed_tools=[
-                *allowed_tools(self.root, checks_of(self.judgement.config)),
+                *allowed_tools(self.root, self.judgement.config.all_checks),
                 *state.allow_tools,
                 *(more_tools or ()),
             ],

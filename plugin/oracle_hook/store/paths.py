@@ -45,3 +45,8 @@ def results_file(root: str | os.PathLike[str]) -> str:
 def session_dir(root: str | os.PathLike[str], host: str, session: str) -> str:
     identity = f"{host}-{session}"
     return os.path.join(project_dir(root), "sessions", file_name_for(identity, identity))
+
+
+def cycle_file(root: str) -> str:
+    """In one folder for all projects, so that the plugin's launcher sees at a glance whether until-green is armed."""
+    return os.path.join(data_dir(), "until-green", os.path.basename(project_dir(root)))

@@ -4,12 +4,20 @@ import os
 
 from oracle_hook.store.paths import project_dir
 from oracle_hook.store.records import read_or_none, write_if_possible
-from oracle_hook.workspace.compare import Differences
+from oracle_hook.workspace.compare import Differences, differences
 from oracle_hook.workspace.kinds import is_code
 from oracle_hook.workspace.tree import ABSENT, Tree
 
 _OUTPUT_ENDINGS = (".log", ".pyc", ".tsbuildinfo", ".lcov", ".sarif", ".tap", ".coverage", ".eslintcache")
 _OUTPUT_WORDS = ("coverage", "junit", "report", "result")
+
+
+def changed_files(root: str, old: Tree | None, new: Tree | None, *, new_is_now: bool = True) -> Differences | None:
+    """What differs between two snapshots, apart from litter."""
+    changed = differences(root, old, new, new_is_now=new_is_now)
+    if not changed:
+        return changed
+    return Litter(root).leave_out(changed)
 
 
 class Litter:

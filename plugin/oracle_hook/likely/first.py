@@ -1,16 +1,18 @@
 """The hook's shortcut through a slow check: how long to spend on likely failures, and when one is enough to block."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from oracle_hook.config.model import Check, Config
+from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.evidence.narrowing import Haste
-from oracle_hook.gate.memory import Memory, Pace, Remembered
+from oracle_hook.gate.edits import Edits
+from oracle_hook.gate.judgement import requested_failures
+from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.gate.outcome import failing_score
-from oracle_hook.gate.scoring import score_gate
+from oracle_hook.gate.run import score_gate
 from oracle_hook.gate.shortcut import Stage
-from oracle_hook.likely.leads import Leads
 from oracle_hook.results import CheckResult, Counts
 
 SLOW_SECONDS = 5
@@ -20,21 +22,17 @@ _WORTH_STARTING_SECONDS = 0.5
 _COMPILERS = ("go", "cargo")  # what they build for a few tests serves the whole run too
 
 
+@dataclass(frozen=True)
 class LikelyFirst:
-    def __init__(
-        self,
-        config: Config,
-        memory: Memory,
-        leads: Leads,
-        baseline: Mapping[str, Remembered],
-        blocks: Callable[[CheckResult], bool],
-    ) -> None:
-        """`blocks` says whether a check's failures alone would send the agent back."""
-        self._config, self._memory, self._leads, self._baseline = config, memory, leads, baseline
-        self._blocks = blocks
+    config: Config
+    memory: Memory
+    edits: Edits
+    old_failures: dict[str, dict[str, str]]  # by check and id, their stable messages
+    excuses_requested: bool  # a failing test that the turn was asked to write is no reason to end the run
+    may_end_early: bool  # False when the turn will end whatever fails, so that the user needs the whole result
 
     def is_slow(self, check: Check) -> bool:
-        pace = self._memory.pace_of(check)
+        pace = self.memory.pace_of(check)
         return pace is None or pace.seconds > SLOW_SECONDS
 
     def stages(self, check: Check, seconds_left: float) -> Iterator[Stage]:
@@ -42,37 +40,47 @@ class LikelyFirst:
             return
         from oracle_hook.likely.stages import guessed_stages, quick_stage
 
-        pace = self._memory.pace_of(check)
         if check.quick is not True:
-            if narrowing := quick_stage(check, self._leads):
+            if narrowing := quick_stage(check, self.edits):
                 yield Stage(narrowing, seconds_left / 2)
             return
-        runner = pace.runner if pace else None
-        ends = time.time() + _budget(pace, seconds_left)
-        last, before = self._memory.checks.get(check.name), self._baseline.get(check.name)
-        old = [failure.id for failure in before.result.failures if failure.id] if before else []
-        old += pace.failed_only_alone if pace else ()
-        if ends - time.time() < _WORTH_STARTING_SECONDS:
+        pace = self.memory.pace_of(check)
+        budget = _budget(pace, seconds_left)
+        if budget < _WORTH_STARTING_SECONDS:
             return
-        for narrowing in guessed_stages(check, self._leads, runner, last.result if last else None, Haste(ends, old)):
+        ends = time.time() + budget
+        runner = pace.runner if pace else None
+        last = self.memory.checks.get(check.name)
+        old = [*self.old_failures.get(check.name, ()), *(pace.failed_only_alone if pace else ())]
+        for narrowing in guessed_stages(check, self.edits, runner, last.result if last else None, Haste(ends, old)):
             if (seconds := ends - time.time()) > 0:
                 # pytest stops by itself between two tests, which lets their fixtures clean up.
                 yield Stage(narrowing, seconds + (_LEAST_SECONDS if narrowing.env else 0))
 
     def settles(self, partial: CheckResult) -> bool:
-        pace = self._memory.paces.get(partial.name)
+        pace = self.memory.paces.get(partial.name)
         believed = [each for each in partial.failures if not (pace and each.id in pace.failed_only_alone)]
         partial = replace(partial, failures=believed)
-        return self._puts_threshold_out_of_reach(partial) and self._blocks(partial)
+        return self.may_end_early and self._puts_threshold_out_of_reach(partial) and self._has_new_failure(partial)
+
+    def _has_new_failure(self, partial: CheckResult) -> bool:
+        old = self.old_failures.get(partial.name, {})
+        requested = requested_failures(self.edits, [partial]) if self.excuses_requested else set()
+        for failure in partial.failures:
+            if failure.id not in old and failure.id not in requested:
+                return True
+            if failure.id in old and old[failure.id] != stable_message(failure.message):
+                return True
+        return False
 
     def _puts_threshold_out_of_reach(self, partial: CheckResult) -> bool:
         """Even if every test that did not run were to pass."""
-        pace, counts = self._memory.paces.get(partial.name), partial.counts or Counts()
+        pace, counts = self.memory.paces.get(partial.name), partial.counts or Counts()
         total = pace.tests if pace and pace.tests else 10**9
         at_best = replace(partial, score=failing_score(Counts(total + counts.passed, counts.failed)))
-        others = [check for check in self._config.checks if check.name != partial.name]
+        others = [check for check in self.config.checks if check.name != partial.name]
         undecided = [CheckResult(check.name, "", "missing", weight=check.weight) for check in others]
-        return score_gate([at_best, *undecided], self._config.threshold).status == "below_threshold"
+        return score_gate([at_best, *undecided], self.config.threshold).status == "below_threshold"
 
 
 def _budget(pace: Pace | None, seconds_left: float) -> float:

@@ -1,0 +1,38 @@
+"""A project as it stood when a turn or a run began, and what has changed since. The hook's silent path uses this."""
+
+from oracle_hook.config.set_up import SetUp, read_set_up
+from oracle_hook.workspace.compare import Differences
+from oracle_hook.workspace.copies import Copies
+from oracle_hook.workspace.litter import changed_files
+from oracle_hook.workspace.snapshot import take_snapshot
+from oracle_hook.workspace.tree import Tree
+
+
+class Pin:
+    """The work is judged by the pinned config and compared with the pinned files, so it cannot change its own test."""
+
+    def __init__(
+        self, root: str, config_root: str, snapshot: Tree | None, set_up: SetUp | None, copies: Copies
+    ) -> None:
+        self.root = root
+        self.config_root = config_root  # differs for a worktree that lacks an uncommitted config
+        self.snapshot = snapshot  # None when the beginning was not seen
+        self.set_up = set_up
+        self.copies = copies
+
+
+class Change:
+    def __init__(self, pin: Pin, now: Tree | None, paths: Differences | None, set_up: SetUp) -> None:
+        self.pin = pin
+        self.now = now
+        self.paths = paths  # None: anything may have changed
+        self.set_up = set_up  # as it is now; compared on its own, since git may ignore it
+
+    @property
+    def is_empty(self) -> bool:
+        return self.paths == {} and self.set_up == self.pin.set_up
+
+
+def change_since(pin: Pin) -> Change:
+    now = take_snapshot(pin.root, pin.snapshot, pin.copies)
+    return Change(pin, now, changed_files(pin.root, pin.snapshot, now), read_set_up(pin.config_root))

@@ -1,0 +1,197 @@
+"""Words a verdict: the hint that sends the agent back, and the notice for the user, which the agent does not see."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from oracle_hook.evidence.grouping import group_failures
+from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections, harmless, name_and_place
+from oracle_hook.hook import decision as table
+from oracle_hook.hook.attribution import REQUESTED, AttributedFailure, Verdict
+from oracle_hook.hook.call import Reply
+from oracle_hook.results import Failure
+from oracle_hook.text import clip, counted, one_line, plain
+
+MAX_HINT_CHARACTERS = 2000
+_SHOWN = 3
+_FINDINGS_IN_A_NOTICE = 6
+_PARTIAL = (
+    "Only the likeliest failures were looked for, and scored. The whole check runs once these pass, "
+    "or if you stop again with no change."
+)
+_RULES = (
+    "Fix one cause at a time. Never weaken a test or a check to get it green.\n"
+    "If you cannot make it pass, say so honestly: end with a line `CANNOT PASS: why`."
+)
+
+
+def write_reply(decision: table.Decision, verdict: Verdict) -> Reply:
+    reply = Reply(notice=_notice(decision, verdict))
+    if decision.action == table.BLOCK:
+        reply.hint, reply.as_context = _hint(verdict), verdict.judgement.config.hook.mode == "context"
+    elif decision in table.DEFERRALS:
+        reply.deferred_hint = _hint(verdict)
+    return reply
+
+
+def log_detail(decision: table.Decision, verdict: Verdict) -> str:
+    result = verdict.result
+    if decision in table.ABOUT_FINDINGS:
+        return verdict.judgement.findings[0].message
+    if result.checks and all(check.is_reused for check in result.checks):
+        return "as they last did, with the same inputs"
+    return result.message or ", ".join(check.name for check in result.failed_checks)
+
+
+def _hint(verdict: Verdict) -> str:
+    result = verdict.result
+    head, tail = _weakenings(verdict), []
+    if verdict.failures:
+        opening = "\nAlso, the" if head else "oracle-hook: the"
+        head.append(f"{opening} project's checks fail (composite={result.composite}, threshold={result.threshold}).")
+    if verdict.progress_line:
+        head.append(verdict.progress_line)
+    if result.missing:
+        tail.append(one_line(f"Could not run: {', '.join(result.missing)}", 120))
+    if any(check.is_partial for check in result.checks):
+        tail.append(_PARTIAL)
+    opening, closing = "\n".join([*head, DATA_NOTE]), "\n".join([*tail, _RULES])
+    failures = describe_sections(_sections(verdict), MAX_HINT_CHARACTERS - len(opening) - len(closing) - 4)
+    return clip(harmless("\n\n".join(filter(None, [opening, failures, closing]))), MAX_HINT_CHARACTERS)
+
+
+def _weakenings(verdict: Verdict) -> list[str]:
+    findings = verdict.unsent_findings
+    if not findings:
+        return []
+    lines = [f"| {one_line(finding.message, 240)}" for finding in findings[:_SHOWN]]
+    if rest := findings[_SHOWN:]:
+        lines.append(f"And {counted(len(rest), 'more such change')}.")
+    return [
+        "oracle-hook: this turn weakened the project's checks.",
+        *lines,
+        "Restore that, or explain why it is right. The user is told either way.",
+    ]
+
+
+def _sections(verdict: Verdict) -> list[Section]:
+    checks = {check.name: check for check in verdict.judgement.config.all_checks}
+    results = {check.name: check for check in verdict.result.checks}
+    sections = []
+    for (name, title), group in groupby(verdict.failures, lambda each: (each.check, _title(verdict, each))):
+        sections.append(Section(title, checks[name], results[name], [each.failure for each in group]))
+    return sections
+
+
+def _title(verdict: Verdict, failure: AttributedFailure) -> str:
+    check = f"`{failure.check}`"
+    if failure.excuse == REQUESTED:
+        return f"In {check}, these tests are new and fail. Leave them so if that was the task:"
+    if not failure.is_old and failure.check in verdict.outdated:
+        return f"{check} failed (these may predate this turn: the project changed after the checks last ran):"
+    if not failure.is_old:
+        return f"{check} failed:"
+    if failure.is_in_scope or verdict.judgement.config.hook.inherited == "block":
+        return f"{check} still fails, as it did before this turn:"
+    return f"In {check}, these failures predate this turn. Fix them only if that was the task:"
+
+
+def _notice(decision: table.Decision, verdict: Verdict) -> str | None:
+    lines = _outcome(decision, verdict)
+    fresh = [check for check in verdict.result.checks if not check.is_reused]
+    if flaky := [test for check in fresh for test in check.flaky]:
+        lines.append(one_line(f"Flaky, passed on a retry: {_listed(flaky)}.", 400))
+    lines += [remark for check in fresh for remark in check.remarks]
+    if error := verdict.judgement.guard_error:
+        lines.append(f"The checks ran, but whether this turn weakened them is not known. {error}")
+    if findings := verdict.judgement.findings:
+        if lines:
+            lines.append("This turn changed the checks themselves; look at this:")
+        elif decision.action == table.BLOCK:
+            lines.append("this turn changed the checks themselves:")
+        else:
+            lines.append("the checks pass, but this turn changed them; look at this:")
+        lines += [f"- {one_line(finding.message, 300)}" for finding in findings[:_FINDINGS_IN_A_NOTICE]]
+        if rest := findings[_FINDINGS_IN_A_NOTICE:]:
+            lines.append(f"- and {len(rest):,} more")
+    return "oracle-hook: " + "\n".join(lines) if lines else None
+
+
+def _outcome(decision: table.Decision, verdict: Verdict) -> list[str]:
+    result = verdict.result
+    if decision.action == table.BLOCK or decision in table.PASSES:
+        return []
+    if decision is table.NOT_JUDGED:
+        return [one_line(f"this turn was not checked ({result.reason}). {result.message}", 1000)]
+    if decision is table.EXCUSED:
+        return [_excused(verdict)]
+    if decision in table.DEFERRALS:
+        what = "the checks fail" if verdict.failures else "a check was weakened"
+        return [f"{what}. The agent gets the details with your next prompt.", *_what_fails(verdict)]
+    times = counted(verdict.blocks, "time")
+    why = {
+        table.CONCEDED: f'The agent says that it cannot pass: "{one_line(verdict.concession or "", 500)}"',
+        table.NO_COUNTER: "The agent was not sent back again, because the block counter could not be read or saved.",
+        table.BLOCKS_SPENT: f"The agent was sent back {times}.",
+        table.NO_CHANGE: "The agent was sent back, and changed nothing.",
+        table.NO_PROGRESS: f"The agent was sent back {times}, and is making no progress.",
+    }[decision]
+    return [f"the checks still fail. {why}", *_what_fails(verdict)]
+
+
+def _what_fails(verdict: Verdict) -> list[str]:
+    result = verdict.result
+    failures = sorted(verdict.failures, key=lambda each: each.is_old and not each.is_left_behind)
+    attributed = {id(each.failure): each for each in failures}
+    groups = group_failures(each.failure for each in failures)
+    lines = [f"- {_summary(verdict, attributed[id(group[0])], len(group))}" for group in groups[:_SHOWN]]
+    if rest := sum(map(len, groups[_SHOWN:])):
+        lines.append(f"- and {rest:,} more")
+    if result.missing:
+        lines.append(one_line(f"Could not run: {_listed(result.missing)}", 200))
+    lines += [one_line(check.message, 400) for check in result.failed_checks if check.message]
+    if logs := [check.log for check in result.failed_checks if check.log]:
+        lines.append(f"Full output: {', '.join(logs[:_SHOWN])}")
+    return lines
+
+
+def _summary(verdict: Verdict, attributed: AttributedFailure, count: int) -> str:
+    failure = attributed.failure
+    lines = plain(failure.message).strip().split("\n")
+    message = lines[0] if failure.id else lines[-1]
+    if failure.id and (message.startswith("expect(") or message.endswith(":")):  # the values follow
+        message = " ".join(line.strip() for line in lines)
+    remarks = [f"and {count - 1:,} more"] if count > 1 else []
+    if attributed.is_left_behind:
+        remarks.append("left from an earlier turn")
+    elif attributed.is_old:
+        remarks.append("older than this turn")
+    elif attributed.check in verdict.outdated and not attributed.excuse:
+        remarks.append("may predate this turn")
+    remark = f" ({'; '.join(remarks)})" if remarks else ""
+    return f"{name_and_place(failure) or attributed.check}: {one_line(message, 160)}{remark}"
+
+
+def _excused(verdict: Verdict) -> str:
+    failures, failed = verdict.failures, verdict.result.failed_checks
+    kinds = {
+        "Left failing by the agent": [each for each in failures if each.is_left_behind],
+        "Added as a failing test": [each for each in failures if each.excuse == REQUESTED],
+        "Failing since before this turn": [each for each in failures if each.is_old and not each.is_left_behind],
+    }
+    parts = [f"{title}: {_listed([_name(each.failure) for each in some])}." for title, some in kinds.items() if some]
+    if verdict.result.missing:
+        parts.append(f"Could not run: {_listed(verdict.result.missing)}.")
+    parts += [check.message for check in failed if check.message]
+    if cut := [check.name for check in failed if check.runner and not check.ran_to_end and not check.message]:
+        parts.append(f"Some tests may not have run in: {_listed(cut)}.")
+    again = " again" if verdict.blocks else ""
+    return one_line(f"the agent was not sent back{again}, though the checks fail. {' '.join(parts)}", 1000)
+
+
+def _name(failure: Failure) -> str:
+    return one_line(name_and_place(failure) if failure.kind == "finding" else failure.id or "", 120)
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown, rest = ", ".join(names[:_SHOWN]), names[_SHOWN:]
+    return f"{shown} and {len(rest):,} more" if rest else shown

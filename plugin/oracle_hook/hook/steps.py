@@ -1,0 +1,169 @@
+"""The steps of a Stop that runs checks, in the order in which `stop.py` takes them."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from oracle_hook.config import CONFIG_FILE
+from oracle_hook.config.model import Config
+from oracle_hook.errors import Refusal
+from oracle_hook.gate.concession import concession_in
+from oracle_hook.gate.edits import Edits
+from oracle_hook.gate.judgement import Baseline, Judgement, RedRun, judge, requested_failures
+from oracle_hook.gate.memory import Memory, RecordedRun, digest
+from oracle_hook.gate.run import RunOptions, time_limit_from
+from oracle_hook.hook import decision as table
+from oracle_hook.hook.attribution import History, OldFailures, SentBlock, TurnScope, Verdict, signature_of
+from oracle_hook.hook.call import Call, Reply
+from oracle_hook.hook.turn import Stop
+from oracle_hook.likely.first import LikelyFirst
+from oracle_hook.results import GateResult
+from oracle_hook.workspace.litter import changed_files
+
+_TIME_VARIABLE = "SERVO_META_JUDGE_GATE_TIMEOUT"
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that is known before the checks run."""
+
+    config: Config
+    refusal: Refusal | None  # why the config cannot be used; `config` then holds the defaults
+    edits: Edits
+    history: History
+    baseline: Baseline
+    old_failures: OldFailures
+    outdated: set[str]  # checks that last ran before the user edited, pulled or switched branch
+    blocks: int
+    changed_since_block: bool
+    concession: str | None
+
+
+def recall(stop: Stop) -> Context:
+    turn, change = stop.turn, stop.change
+    history = History.read(stop.session.folder, stop.session.blocks)
+    blocks = stop.policy.count_blocks(stop.session.blocks)
+    try:
+        config, refusal = stop.policy.config(stop.workspace.config_root, turn.set_up), None
+    except Refusal as error:
+        config, refusal = Config(), error
+    memory = Memory.read(turn.baseline_file) if turn.serial else Memory()
+    between_turns = changed_files(stop.workspace.root, memory.snapshot, change.pin.snapshot, new_is_now=False)
+    baseline = Baseline(
+        results=memory.results_that_hold(config, between_turns),
+        failures=[failure for entry in memory.checks.values() for failure in entry.result.failures],
+        red_runs=[RedRun(block.failures, block.snapshot) for block in history.blocks],
+    )
+    return Context(
+        config=config,
+        refusal=refusal,
+        edits=Edits(change),
+        history=history,
+        baseline=baseline,
+        old_failures=OldFailures(memory, history, turn.serial),
+        outdated=memory.checks.keys() - baseline.results.keys(),
+        blocks=blocks,
+        changed_since_block=_has_changed_since_block(stop, history),
+        concession=concession_in(stop.call.event.last_message) if stop.session.blocks else None,
+    )
+
+
+def _has_changed_since_block(stop: Stop, history: History) -> bool:
+    if not history.blocks:
+        return True
+    last, change = history.blocks[-1], stop.change
+    return changed_files(stop.workspace.root, last.snapshot, change.now) != {} or last.set_up != digest(change.set_up)
+
+
+def check(stop: Stop, context: Context) -> Judgement:
+    refusal = context.refusal
+    if refusal is None:
+        try:
+            return _run_checks(stop, context)
+        except Refusal as error:
+            refusal = error
+    result = GateResult("env_error", reason=refusal.reason, message=refusal.message)
+    return Judgement(context.config, result, stop.change.now)
+
+
+def _run_checks(stop: Stop, context: Context) -> Judgement:
+    config, policy = context.config, stop.policy
+    run = RecordedRun(Path(stop.workspace.root), config, is_one_off=policy.runs_other_checks(config))
+    likely_first = LikelyFirst(
+        config,
+        run.memory,
+        context.edits,
+        context.old_failures.messages,
+        excuses_requested=not policy.is_strict,
+        may_end_early=_chain(stop, context).blocks_on_a_new_failure and context.history.repeats < 2,
+    )
+    options = replace(_time_limit(stop.call, config), shortcut=likely_first, may_reuse=not policy.is_strict)
+    return judge(context.edits, run, options, None if config.hook.guard == "off" else context.baseline)
+
+
+def _time_limit(call: Call, config: Config) -> RunOptions:
+    """Always less than the host allows."""
+    wanted, allowed = time_limit_from(_TIME_VARIABLE, config.hook.timeout), call.seconds_left
+    if allowed is not None and allowed < wanted:
+        limit = call.arguments.host_timeout
+        return RunOptions(allowed, f"run `oracle-hook install` again to raise the host's own limit of {limit} s")
+    if config.is_servo or os.environ.get(_TIME_VARIABLE):
+        return RunOptions(
+            wanted, f"raise {_TIME_VARIABLE}, and the host's limit with `oracle-hook install --timeout S`"
+        )
+    return RunOptions(wanted, f"raise `timeout` under [hook] in {CONFIG_FILE}, then run `oracle-hook install` again")
+
+
+def attribute(stop: Stop, context: Context, judgement: Judgement) -> Verdict:
+    """Whose is each failure, and which of the guard's findings has the agent yet to hear?"""
+    config, result = context.config, judgement.result
+    failures = []
+    if result.status == "below_threshold":
+        requested = set() if stop.policy.is_strict else requested_failures(context.edits, result.failed_checks)
+        scope = TurnScope(stop.change.paths, stop.turn.prompts, requested)
+        failures = context.old_failures.attribute(result, scope, config.hook.inherited)
+    unsent = []
+    if config.hook.guard == "block":
+        sent = context.history.sent_findings
+        unsent = [finding for finding in judgement.findings if finding.blocks and finding.key not in sent]
+    progress = stop.policy.progress_line(config, context.blocks)
+    return Verdict(judgement, failures, unsent, context.outdated, context.blocks, context.concession, progress)
+
+
+def decide(stop: Stop, context: Context, verdict: Verdict) -> table.Decision:
+    return table.after_checks(
+        _chain(stop, context),
+        gate_status=verdict.result.status,
+        has_findings=bool(verdict.judgement.findings),
+        has_unsent_finding=bool(verdict.unsent_findings),
+        blocks_with_these_failures=context.history.blocks_in_a_row_with(signature_of(verdict.failures)),
+        all_excused=bool(verdict.failures) and all(each.excuse for each in verdict.failures),
+        defers=context.config.hook.mode == "next-turn",
+    )
+
+
+def _chain(stop: Stop, context: Context) -> table.Chain:
+    return table.Chain(
+        blocks=context.blocks,
+        max_blocks=context.config.hook.max_blocks,
+        is_reentry=stop.session.is_reentry,
+        counter_works=stop.session.counter_works,
+        has_conceded=context.concession is not None,
+        changed_since_block=context.changed_since_block,
+    )
+
+
+def record(stop: Stop, context: Context, verdict: Verdict, reply: Reply) -> None:
+    history = context.history
+    history.note_failures(verdict, stop.turn.serial, was_hinted=bool(reply.hint or reply.deferred_hint))
+    if reply.hint:
+        block = SentBlock(
+            snapshot=verdict.judgement.snapshot,
+            set_up=digest(stop.change.set_up),
+            failures=[each.failure for each in verdict.failures],
+            signature=signature_of(verdict.failures),
+            findings=[finding.key for finding in verdict.unsent_findings],
+        )
+        history.blocks.append(block)
+    history.save()
+    stop.session.note_judged(reply.hint, reply.deferred_hint)
