@@ -250,3 +250,15 @@ def test_a_notice_has_the_values_when_the_first_line_only_announces_them(project
     project.write("calc.py", "def add(a, b):\n    raise ValueError('these differ:\\n9 and 10')\n")
     assert session.stop().block
     assert "these differ: 9 and 10" in session.stop(active=True).notice
+
+
+@pytest.mark.parametrize("case", ["a > b", "a::b", "x.y #2", "[a] (b)", "pkg.TestX/y"])
+def test_the_prompt_names_an_old_failure_whatever_its_parameters_hold(project, session, case):
+    test = f"import pytest\n@pytest.mark.parametrize('x', [{case!r}])\ndef test_compare(x):\n    assert not x\n"
+    project.write("test_order.py", test)
+    project.configure(PYTEST, hook={"inherited": "ignore"})
+    project.commit()
+    project.check()
+    session.prompt("Please fix test_compare.")
+    project.write("notes.txt", "done")
+    assert "still fails, as it did before this turn" in session.stop().block

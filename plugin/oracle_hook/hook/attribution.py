@@ -18,7 +18,7 @@ from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.gate.judgement import Judgement
 from oracle_hook.gate.memory import Memory, digest, failure_from
 from oracle_hook.guard.model import Finding
-from oracle_hook.results import Failure, GateResult
+from oracle_hook.results import Failure, GateResult, TestId
 from oracle_hook.store.records import Record, read_or_none, write_if_possible
 from oracle_hook.workspace.tree import Tree
 
@@ -167,7 +167,7 @@ class TurnScope:
             return True
         if failure.kind == "finding" or failure.id is None:
             return False
-        name = _own_name(failure.id)
+        name = TestId.parse(failure.id).name
         if " " in name:
             return name.lower() in self._lower_prompts
         file_name = (failure.file or "").rpartition("/")[2]
@@ -231,14 +231,3 @@ def signature_of(failures: Iterable[AttributedFailure]) -> str:
 
 def _key(check: str, test_id: str | None) -> str:
     return f"{check}\n{test_id}"
-
-
-def _own_name(test_id: str) -> str:
-    """The name by which a person would call the test: without its file, class, parameters or subtest."""
-    test_id = re.sub(r" #\d+$", "", test_id)
-    if " > " in test_id:
-        return test_id.rpartition(" > ")[2]
-    bare = re.split(r" ?[\[(]", test_id, maxsplit=1)[0]
-    if go_test := re.search(r"\.((?:Test|Example|Fuzz)\w*)(?:/|$)", bare):
-        return go_test[1]
-    return re.split(r"::|\.", bare)[-1]
