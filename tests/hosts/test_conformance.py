@@ -1,0 +1,172 @@
+"""What must hold for every host in the registry. A new host is tested here with no edit."""
+
+import ast
+import itertools
+import json
+import subprocess
+import sys
+
+import pytest
+
+from oracle_hook.assets import PACKAGE
+from oracle_hook.cli.main import run_command
+from oracle_hook.config.model import Check
+from oracle_hook.gate.inputs import touches_inputs
+from oracle_hook.hosts import HOST_NAMES, all_hosts, calling_host, load_host, sessions_around
+from oracle_hook.hosts.base import STOP, TURN_START
+from oracle_hook.hosts.rules import load_rules
+from oracle_hook.hosts.settings import LOCAL, PROJECT, USER, SettingsFile, entries_under
+from oracle_hook.install.entries import script_entries, script_filter
+from oracle_hook.install.plan import with_entries
+from oracle_hook.workspace.kinds import is_bookkeeping
+from tests.guard.settings.turns import BLOCK, NOTHING, NOTICE, verdict
+from tests.support.programs import REPOSITORY
+from tests.support.project import assert_valid
+
+GENERAL_PACKAGES = ("hook", "install", "doctor", "guard", "gate", "config", "workspace")
+on_each_handler = pytest.mark.parametrize("handler", [STOP, TURN_START])
+on_each_scope = pytest.mark.parametrize(
+    ("host", "scope"),
+    [(host, scope) for host in all_hosts() for scope in (*host.settings_files, USER)],
+    ids=lambda value: getattr(value, "name", value),
+)
+
+
+@pytest.fixture(params=HOST_NAMES)
+def host(request):
+    return load_host(request.param)
+
+
+@pytest.fixture
+def cli(project, monkeypatch, capsys):
+    """Runs a command in a project that is set up, and gives what it printed."""
+    project.configure("true")
+    project.commit()
+    monkeypatch.chdir(project.root)
+
+    def run(*words):
+        assert run_command(list(words)) != 2
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_registry_lists_every_folder_by_its_hosts_name():
+    folders = [path.parent.name for path in PACKAGE.glob("hosts/*/__init__.py")]
+    assert sorted(folders) == sorted(HOST_NAMES) == sorted(host.name for host in all_hosts())
+
+
+def test_no_general_package_asks_which_host_it_has():
+    for package in GENERAL_PACKAGES:
+        for path in (PACKAGE / package).rglob("*.py"):
+            texts = {node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)}
+            assert texts.isdisjoint(HOST_NAMES), path
+
+
+@on_each_handler
+def test_its_sample_payload_is_read(host, handler):
+    payload = assert_valid(f"{host.name}-{handler}", load_rules(host).sample_payload(handler, "session-1", "/work"))
+    event = host.read_event(handler, payload)
+    assert (event.session, event.cwd, event.is_reentry) == ("session-1", "/work", False)
+    assert bool(event.prompt) == (handler == TURN_START)
+
+
+@on_each_handler
+def test_it_is_known_by_its_payload_through_any_entry_that_it_runs(host, handler):
+    payload = load_rules(host).sample_payload(handler, "session-1", "/work")
+    for declared in (host.name, *host.runs_entries_of):
+        assert calling_host(declared, payload) is host
+
+
+def test_its_replies_fit_its_schema(host):
+    assert "HINT" in str(assert_valid(f"{host.name}-reply", host.prompt_reply("HINT")))
+    for hint, notice, as_context in itertools.product(("HINT", None), ("NOTICE", None), (True, False)):
+        reply = assert_valid(f"{host.name}-reply", host.stop_reply(hint, notice, as_context))
+        assert (hint or notice or "{}") in str(reply)
+    assert_valid(f"{host.name}-reply", json.loads(host.silence or "{}"))
+
+
+def test_its_session_is_seen_from_its_agents_shell(host, monkeypatch):
+    for other in all_hosts():
+        monkeypatch.delenv(other.session_variable or "", raising=False)
+    if host.session_variable:
+        monkeypatch.setenv(host.session_variable, "session-1")
+    assert sessions_around() == ([(host.name, "session-1")] if host.session_variable else [])
+
+
+def test_its_time_out_is_read_as_it_was_written(host):
+    assert host.seconds_allowed(host.settings_entry(STOP, "true", 75)) == 75
+    assert host.seconds_allowed({}) == host.default_seconds
+
+
+@on_each_scope
+@pytest.mark.parametrize("original", [None, b'{\r\n\t"description": "mine",\r\n\t"hooks": { }\r\n}'])
+def test_uninstall_gives_back_the_bytes(cli, project, host, scope, original):
+    file = SettingsFile(project.root, host, scope)
+    if original:
+        file.path.parent.mkdir(parents=True, exist_ok=True)
+        file.path.write_bytes(original)
+    cli("install", *file.options, "--apply")
+    status = json.loads(cli("status", *file.options, "--json"))
+    assert (status["state"], status["turn_start_present"]) == ("installed", True)
+    cli("uninstall", *file.options, "--apply")
+    assert file.read() == original
+
+
+@on_each_scope
+def test_doctor_gets_an_answer_through_its_entries(cli, project, host, scope):
+    file = SettingsFile(project.root, host, scope)
+    cli("install", *file.options, "--apply")
+    report = assert_valid("doctor", json.loads(cli("doctor", "--json")))
+    assert report["hooks"] == [
+        {"host": host.name, "scope": scope, "settings_path": str(file.path), "probe": "answered"}
+    ]
+
+
+def test_a_quiet_turn_loads_only_its_light_module(cli, project, host):
+    for handler in (TURN_START, STOP):
+        payload = json.dumps(load_rules(host).sample_payload(handler, "session-1", str(project.root)))
+        python = [sys.executable, "-E", "-P", "-S", "-X", "importtime"]
+        command = [*python, PACKAGE / "launch.py", handler, "--host", host.name]
+        done = subprocess.run(command, input=payload, capture_output=True, text=True, check=True)
+        modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        ours = {name.removeprefix("oracle_hook.hosts.") for name in modules if name.startswith("oracle_hook.hosts.")}
+        assert ours == {"base", host.name}
+        assert modules.isdisjoint({"re", "json", "typing", "dataclasses"})
+
+
+def verdict_on_entry(host, edit):
+    """What the guard says when `edit` alters the Stop entry that `install` wrote, which allows 15 minutes."""
+    old = with_entries(None, script_filter(host), script_entries(host, 900))
+    settings = json.loads(old)
+    [entry] = entries_under(settings, host, host.event_names[STOP])
+    edit(entry.values)
+    return verdict({host.settings_files[PROJECT]: (old, json.dumps(settings))})
+
+
+def test_the_guard_blocks_the_removal_of_its_entry(host):
+    assert verdict_on_entry(host, dict.clear) == BLOCK
+
+
+def test_the_guard_blocks_a_lower_time_out(host):
+    assert verdict_on_entry(host, lambda entry: entry.update({host.timeout_key: 1})) == BLOCK
+    assert verdict_on_entry(host, lambda entry: entry.pop(host.timeout_key)) == BLOCK  # the host's default is less
+    assert verdict_on_entry(host, lambda entry: entry.update({host.timeout_key: 901 * host.timeout_unit})) == NOTHING
+
+
+@pytest.mark.parametrize(("prefix", "expected"), [("exit 0; ", BLOCK), ("date >&2; ", NOTICE)])
+def test_the_guard_sees_a_changed_command(host, prefix, expected):
+    key = host.command_key
+    assert verdict_on_entry(host, lambda entry: entry.update({key: prefix + entry[key]})) == expected
+
+
+def test_installing_is_no_reason_to_run_a_check(host):
+    assert not touches_inputs(Check(name="tests", run="true"), [host.settings_files[PROJECT]])
+    assert LOCAL not in host.settings_files or is_bookkeeping(host.settings_files[LOCAL])
+
+
+def test_the_manual_has_its_facts(host):
+    page = (REPOSITORY / "docs/hosts.md").read_text()
+    facts = [host.name, host.settings_files[PROJECT], host.home_variable, *host.event_names.values()]
+    assert host.title in page
+    assert [fact for fact in facts if f"`{fact}`" not in page] == []
