@@ -1,6 +1,5 @@
 """Row 1: what is not a Stop payload gets exit 1 and one line, and never a block."""
 
-import itertools
 import json
 
 import pytest
@@ -9,10 +8,10 @@ from hypothesis import strategies as st
 
 from oracle_hook.hosts import HOST_NAMES, load_host
 from oracle_hook.hosts.base import InvalidPayload
+from oracle_hook.hosts.rules import load_rules
 from oracle_hook.validation import schema_problem
 from tests.hook.conftest import runs
 from tests.support.host import prompt_payload, stop_payload
-from tests.support.project import assert_valid
 
 BAD_INPUTS = {
     "empty": lambda root: "",
@@ -62,7 +61,8 @@ def is_read(host, handler, payload):
 
 def valid_payload(host, handler):
     payload = stop_payload("/") if handler == "stop" else prompt_payload("/")
-    return payload | {"hook_event_name": ABSENT if host == "copilot" else load_host(host).event_names[handler]}
+    sample = load_rules(load_host(host)).sample_payload(handler, "session-1", "/")
+    return payload | {"hook_event_name": ABSENT} | sample
 
 
 def assert_they_agree(host, handler, changes):
@@ -84,13 +84,3 @@ def test_the_light_reader_and_the_schema_agree(host, handler):
 @given(st.sampled_from(HOST_NAMES), st.dictionaries(st.sampled_from(FIELDS), st.sampled_from(VALUES), max_size=3))
 def test_they_agree_on_several_changes_at_once(handler, host, changes):
     assert_they_agree(host, handler, changes)
-
-
-@pytest.mark.parametrize("name", HOST_NAMES)
-def test_every_reply_is_one_that_the_host_takes(name):
-    host = load_host(name)
-    assert "HINT" in str(assert_valid(f"{name}-reply", host.prompt_reply("HINT")))
-    for hint, notice, as_context in itertools.product(("HINT", None), ("NOTICE", None), (True, False)):
-        reply = assert_valid(f"{name}-reply", host.stop_reply(hint, notice, as_context))
-        assert (hint or notice or "{}") in str(reply)
-        assert ("decision" in reply) == bool(hint and not (as_context and name == "claude"))

@@ -83,6 +83,7 @@ def test_its_replies_fit_its_schema(host):
     for hint, notice, as_context in itertools.product(("HINT", None), ("NOTICE", None), (True, False)):
         reply = assert_valid(f"{host.name}-reply", host.stop_reply(hint, notice, as_context))
         assert (hint or notice or "{}") in str(reply)
+        assert ("decision" in reply) == bool(hint and not (as_context and host.name == "claude"))
     assert_valid(f"{host.name}-reply", json.loads(host.silence or "{}"))
 
 
