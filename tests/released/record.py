@@ -1,6 +1,6 @@
 """Records what a release stores and offers, for the tests beside this file.
 
-    RELEASE/.venv/bin/python -m tests.released.record NAME [SCENE ...]
+    RELEASE/.venv/bin/python -m tests.released.record NAME [SCENE | interface ...]
 
 Run it from the top of this repository, with the Python of a checkout of the release. It writes tests/released/NAME/.
 Record a release once, and never edit what was recorded: users have that data, whatever we change later.
@@ -11,11 +11,13 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import oracle_hook
-from tests.released.scenes import DATA, HERE, RECORDED_AT, save_scene
-from tests.support.host import HostSession, InstalledSession
+from tests.released import interface
+from tests.released.scenes import DATA, HERE, RECORDED_AT, Scene, save_scene
+from tests.support.host import HostSession, InstalledSession, prompt_payload
 from tests.support.project import Project
 from tests.support.server import Server, definition, signature
 from tests.support.stand_in import StandIn, api_error, reply, result, said
@@ -24,6 +26,7 @@ RELEASE_CHECKOUT = Path(oracle_hook.__file__).resolve().parents[2]
 ROOT = Path(RECORDED_AT)
 UNTIL_FIXED = "test -e fixed || { echo 'error: not fixed yet'; exit 1; }"
 UNLESS_BROKEN = "! cat broken 2>/dev/null"
+GIT_CONFIG = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
 SCENES = {}
 
 CALC = """
@@ -208,6 +211,27 @@ def opted_in(project, agent):
 
 
 @scene
+def opted_out(project, agent):
+    """The project was opted in to the plugin when the turn began, and no longer is."""
+    opted_in(project, agent)
+    project.tool("turn-start", "--scope", "plugin", stdin=json.dumps(prompt_payload(project.root)))
+    run(project, "uninstall", "--scope", "plugin")
+    return {}
+
+
+@scene
+def long_log(project, agent):
+    """The log has filled one file, and begun the next."""
+    project.configure("true")
+    host, entries = HostSession(project, "s" * 100), 0
+    while len(list((ROOT / DATA).glob("projects/*/journal*"))) < 2:
+        host.stop(permission_mode="plan")
+        entries += 1
+    assert len(ask(project, "log", "--limit", "1000")["entries"]) == entries
+    return {"entries": entries}
+
+
+@scene
 def paused(project, agent):
     project.configure(UNLESS_BROKEN)
     project.commit()
@@ -354,34 +378,61 @@ def record_scene(name, folder):
     ROOT.mkdir()
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            agent = StandIn(Path(scratch, "agent"))
-            project = _begin(agent)
+            agent = _enter(ROOT, Path(scratch))
+            (ROOT / "home").mkdir()
+            (ROOT / "home/.gitconfig").write_text(GIT_CONFIG)
+            project = Project.create(ROOT / "project", git=False)
+            project.git("init", "-q", "--template=")
             save_scene(folder / f"{name}.json", SCENES[name](project, agent), RELEASE_CHECKOUT)
     finally:
         shutil.rmtree(ROOT)
 
 
-def _begin(agent):
-    home = ROOT / "home"
-    home.mkdir()
-    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+def record_interface(folder):
+    """After the scenes, since it runs commands in them."""
+    parts = {
+        "variables": set(interface.variables(RELEASE_CHECKOUT)),
+        "schemas": set(interface.schemas(RELEASE_CHECKOUT)),
+    }
+    for name in interface.COMMAND_LINES:
+        with _opened(folder / f"{name}.json") as (opened, _):
+            parts[f"answers in {name}"] = set(interface.answers(opened, name))
+    with _opened(folder / "saved.json") as (opened, agent):
+        parts["routes"] = set(interface.routes(opened, agent))
+        parts["commands"] = set(interface.commands())
+    text = json.dumps({name: sorted(statements) for name, statements in parts.items()}, indent=0, sort_keys=True)
+    (folder / "interface.json").write_text(text + "\n")
+
+
+@contextmanager
+def _opened(path):
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve()
+        agent = _enter(root, root)
+        yield Scene(path, root), agent
+
+
+def _enter(root, scratch):
+    """Leaves nothing of the user's in the environment. Returns the stand-in agent."""
+    agent = StandIn(scratch / "agent")
     os.environ.clear()
     os.environ.update(
-        HOME=str(home),
+        HOME=str(root / "home"),
         PATH=os.pathsep.join([str(agent.folder), str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
         GIT_CONFIG_NOSYSTEM="1",
         PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
     )
-    project = Project.create(ROOT / "project", git=False)
-    project.git("init", "-q", "--template=")
-    return project
+    return agent
 
 
 def main(release, *names):
     folder = HERE / release
     folder.mkdir(exist_ok=True)
-    for name in names or SCENES:
-        record_scene(name, folder)
+    for name in names or [*SCENES, "interface"]:
+        if name == "interface":
+            record_interface(folder)
+        else:
+            record_scene(name, folder)
         print(f"recorded {name}", flush=True)
 
 

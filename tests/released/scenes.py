@@ -24,10 +24,11 @@ import sqlite3
 import sys
 import time
 import zlib
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tests.support.project import Project
+from tests.support.server import Server
 
 RECORDED_AT = "/tmp/oracle-hook-scene"
 RECORDED_BIN = "/opt/oracle-hook-bin"
@@ -92,14 +93,25 @@ class Scene:
         if (self.data / "workflow").exists():
             _sign_again(self.data / "workflow", root)
 
-    def run(self, *words, exit_code=0, **options):
+    def run(self, *words, exit_code=0):
         """Today's command, in the project. Returns its stdout."""
-        done = self.project.tool(*words, **options)
+        done = self.project.tool(*words)
         assert done.returncode == exit_code, done
         return done.stdout
 
-    def ask(self, *words, **options):
-        return json.loads(self.run(*words, "--json", **options))
+    def ask(self, *words, exit_code=0):
+        return json.loads(self.run(*words, "--json", exit_code=exit_code))
+
+
+@contextmanager
+def serving(scene):
+    """With the key and the secret that the release generated."""
+    server = Server(scene.project.root, env={"ORACLE_HOOK_API_KEY": "", "ORACLE_HOOK_EVENT_SECRET": ""})
+    try:
+        server.client.headers["Authorization"] = f"Bearer {(scene.data / 'api-key').read_text().strip()}"
+        yield server
+    finally:
+        server.kill()
 
 
 def assert_holds(today, released, but=(), at="the answer"):

@@ -37,6 +37,7 @@ def test_the_count_of_blocks_goes_on(session, host):
     assert not answer.block and "3 times" in answer.notice
 
 
+@pytest.mark.slow
 def test_the_tree_of_the_last_block_is_known(session, host):
     answer = host.stop(active=True)
     assert not answer.block and "changed nothing" in answer.notice
@@ -49,6 +50,7 @@ def test_the_old_failure_stays_old(session, host):
     assert not answer.block and "test_legacy" in answer.notice
 
 
+@pytest.mark.slow
 def test_the_baseline_tells_a_new_session_what_is_old(session):
     """The latest results have `test_add` failing, so only `test_double` is the new session's doing."""
     other = HostSession(session.project, "session-2")
@@ -59,6 +61,7 @@ def test_the_baseline_tells_a_new_session_what_is_old(session):
     assert "may predate" not in hint
 
 
+@pytest.mark.slow
 def test_a_test_that_was_never_committed_is_missed_when_it_is_deleted(session, host):
     edit_calc(session)
     (session.project.root / "test_draft.py").unlink()
@@ -70,6 +73,7 @@ def test_a_test_that_no_longer_runs_is_missed_by_its_remembered_id(session, host
     assert "test_halves" in host.stop(active=True).block
 
 
+@pytest.mark.slow
 def test_the_turn_is_judged_by_the_config_that_it_began_with(session, host):
     session.project.configure("true")
     edit_calc(session, "a * 2", "a * 3")
@@ -80,6 +84,11 @@ def test_the_log_shows_every_entry_and_takes_more(session, host):
     assert_holds(session.ask("log"), session.answers["log"])
     host.stop(active=True, permission_mode="plan")
     assert len(session.ask("log")["entries"]) == len(session.answers["log"]["entries"]) + 1
+
+
+def test_the_log_is_read_from_both_its_files(open_scene):
+    scene = open_scene("long_log")
+    assert len(scene.ask("log", "--limit", 1000)["entries"]) == scene.answers["entries"]
 
 
 def test_a_config_with_every_key_gives_the_same_answer(open_scene):

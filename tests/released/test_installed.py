@@ -2,14 +2,12 @@
 
 import json
 import os
-import re
-import subprocess
 import sys
 
 import pytest
 
-from tests.released.record import PLACES
-from tests.released.scenes import CHECKOUT, assert_holds
+from tests.released.entries import BARE_PATH, argv_of, call
+from tests.released.scenes import CHECKOUT, RELEASES, assert_holds
 from tests.support.host import prompt_payload, stop_payload
 
 EVENTS = {
@@ -18,25 +16,11 @@ EVENTS = {
     "gemini": ("BeforeAgent", "AfterAgent"),
     "copilot": ("userPromptSubmitted", "agentStop"),
 }
-# Without the tool, so that a script can find it only by the stored location.
-BARE_PATH = "/usr/bin:/bin"
-
-
-def argv_of(settings, event):
-    without_comments = re.sub(r"(?m)^\s*//.*", "", settings.read_text("utf-8-sig"))
-    [entry] = json.loads(without_comments)["hooks"][event]
-    [entry] = entry.get("hooks", [entry])
-    if "args" in entry:
-        return [entry["command"], *entry["args"]]
-    return ["/bin/sh", "-c", entry.get("bash") or entry["command"]]
-
-
-def call(scene, argv, payload, **variables):
-    root = str(scene.project.root)
-    env = os.environ | {"PATH": BARE_PATH, "CLAUDE_PROJECT_DIR": root, "GEMINI_PROJECT_DIR": root} | variables
-    done = subprocess.run(argv, cwd=root, env=env, input=json.dumps(payload), capture_output=True, text=True)
-    assert done.returncode == 0, done
-    return json.loads(done.stdout or "{}")
+PLACES = [
+    pytest.param(release, flags, id=f"{release.name} {flags}")
+    for release in RELEASES
+    for flags in json.loads((release / "installed.json").read_text())["answers"]["places"]
+]
 
 
 def payloads(host, root):
@@ -59,7 +43,7 @@ def assert_a_broken_turn_is_blocked(scene, host, turn_start, stop, **variables):
     assert answer["decision"] in ("block", "deny") and "it is broken" in answer["reason"]
 
 
-@pytest.mark.parametrize("flags", PLACES)
+@pytest.mark.parametrize(("release", "flags"), PLACES)
 def test_the_entries_still_block(open_scene, flags):
     scene, host = open_scene("installed"), flags.split()[1]
     settings = scene.root / scene.answers["places"][flags]
@@ -79,7 +63,6 @@ def test_status_finds_every_place(open_scene):
     assert_holds(scene.ask("status"), scene.answers["status"]["--host claude --scope project"])
 
 
-@pytest.mark.slow
 def test_installing_again_changes_no_entry(open_scene):
     """Codex asks each user to trust an entry again when it changes."""
     scene = open_scene("installed")
@@ -92,7 +75,6 @@ def test_installing_again_changes_no_entry(open_scene):
     ).read_bytes()
 
 
-@pytest.mark.slow
 def test_uninstall_gives_back_the_bytes(open_scene):
     scene = open_scene("installed")
     for flags, file in scene.answers["places"].items():
@@ -115,3 +97,10 @@ def test_the_plugin_guards_a_project_that_was_opted_in(open_scene):
     hooks = CHECKOUT / "hooks/hooks.json"
     variables = {"CLAUDE_PLUGIN_ROOT": str(CHECKOUT), "PATH": f"{os.path.dirname(sys.executable)}:{BARE_PATH}"}
     assert_a_broken_turn_is_blocked(scene, "claude", *(argv_of(hooks, each) for each in EVENTS["claude"]), **variables)
+
+
+def test_a_turn_that_began_opted_in_is_still_judged(open_scene):
+    project = open_scene("opted_out").project
+    project.write("broken", "error: it is broken\n")
+    done = project.tool("stop", "--scope", "plugin", stdin=json.dumps(stop_payload(project.root)))
+    assert "it is broken" in json.loads(done.stdout)["reason"]

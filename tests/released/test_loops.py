@@ -3,13 +3,12 @@
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 
-from tests.released.scenes import assert_holds
+from tests.released.scenes import assert_holds, serving
 from tests.support.loops import wait_until
-from tests.support.server import Server, signature
+from tests.support.server import signature
 from tests.support.stand_in import reply
 
 GATE = ".claude/skills/servo-quality-gate/gate.py"
@@ -44,17 +43,6 @@ def test_a_resumed_loop_is_guarded_against_its_first_start(open_scene):
     scene.project.write("fixed")
     (scene.project.root / "test_calc.py").unlink()
     assert resume(scene, "--max-iterations", 4, exit_code=2)[-1]["terminal_reason"] == "check_weakened"
-
-
-@contextmanager
-def serving(scene):
-    """With the key and the secret that the release generated."""
-    server = Server(scene.project.root, env={"ORACLE_HOOK_API_KEY": "", "ORACLE_HOOK_EVENT_SECRET": ""})
-    try:
-        server.client.headers["Authorization"] = f"Bearer {(scene.data / 'api-key').read_text().strip()}"
-        yield server
-    finally:
-        server.kill()
 
 
 def resume_saved(scene, name):

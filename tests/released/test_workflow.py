@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.released.entries import argv_of, call
 from tests.released.scenes import assert_holds
-from tests.released.test_installed import argv_of, call
 from tests.support.host import stop_payload
 from tests.support.programs import system_program
 
