@@ -13,6 +13,7 @@ from oracle_hook.detect.found import Found, Kind
 from oracle_hook.detect.tree import Tree, is_within
 from oracle_hook.folder import Folder, join
 from oracle_hook.gate.environment import check_environment
+from oracle_hook.linters import LINTERS
 
 _TARGETS: dict[Kind, tuple[str, ...]] = {
     "tests": ("test", "tests", "test-unit", "unit-test", "unittest"),
@@ -23,8 +24,7 @@ _TARGETS: dict[Kind, tuple[str, ...]] = {
 _PYTHON_TESTS = r"\b(pytest|py\.test|unittest( discover)?|manage\.py test|tox|nox)\b"
 _SUITES = {
     **dict.fromkeys(("pytest", "unittest", "django"), _PYTHON_TESTS),
-    "ruff": r"\bruff(?! format)( check)?\b",
-    "mypy": r"\bmypy\b",
+    **{linter.name: linter.run_pattern for linter in LINTERS if linter.run_pattern},
     "cargo": r"\bcargo( \+\S+)? (test|nextest run)\b",
     "go": r"\b(go test|gotestsum|richgo test)\b",
 }

@@ -1,15 +1,15 @@
 """Python: each package's tests, and ruff and mypy where the project configures them."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 
-from oracle_hook.detect.found import Found, Kind
+from oracle_hook.detect.found import Found
 from oracle_hook.detect.python_tests import as_argument, collects, find_tests
 from oracle_hook.detect.python_tools import PYPROJECT, PythonTools, declared_dependencies, normal_name
 from oracle_hook.detect.tree import TEST_FOLDERS, Tree, foreign_part, is_within
 from oracle_hook.errors import Refusal
 from oracle_hook.folder import Folder, section
+from oracle_hook.linters import linters_of
 
 _MARKERS = (PYPROJECT, "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini", "Pipfile", "requirements.txt")
 _NOT_SOURCE = {*TEST_FOLDERS, "docs", "doc", "setup.py", "conftest.py", "noxfile.py"}
@@ -34,24 +34,22 @@ def _checks_of(tree: Tree, folder: Folder, packages: list[Folder]) -> list[Found
     own_files = [name for name in tree.files_in(folder) if not name.startswith(prefixes)]
     tools = PythonTools(tree, folder)
     checks = find_tests(tree, folder, own_files, inner, tools)
-    analysers: list[tuple[Kind, str, list[str] | None]] = [
-        ("lint", "ruff", _ruff_arguments(folder)),
-        ("types", "mypy", _mypy_arguments(folder, own_files)),
-    ]
-    for kind, tool, arguments in analysers:
-        if arguments is not None:
+    sources = _source_folders(folder, own_files)
+    for linter in linters_of("python"):
+        if (arguments := linter.check_arguments(folder, sources)) is not None:
             # Left in, a missing linter would put a notice on every stop.
-            launch = tools.launch(tool)
+            launch = tools.launch(linter.name)
             obstacle = f"{launch.missing} is not installed" if launch.missing else None
-            checks.append(Found(kind, tool, folder.path, launch.words + arguments, obstacle=obstacle))
+            checks.append(Found(linter.kind, linter.name, folder.path, launch.words + arguments, obstacle=obstacle))
     return checks
 
 
 def _is_covered(tree: Tree, check: Found, earlier: list[Found]) -> bool:
+    covering = {linter.name for linter in linters_of("python") if linter.covers_inner_packages}
     for outer in earlier:
         if outer.obstacle or not is_within(check.folder, outer.folder):
             continue
-        if outer.tool == check.tool == "ruff":  # it finds each package's own settings
+        if outer.tool == check.tool and check.tool in covering:
             return True
         package = _relative(check.folder, outer.folder)
         if outer.tool == "pytest" and check.kind == "tests" and collects(tree.folder(outer.folder), package):
@@ -59,32 +57,11 @@ def _is_covered(tree: Tree, check: Found, earlier: list[Found]) -> bool:
     return False
 
 
-def _ruff_arguments(folder: Folder) -> list[str] | None:
-    if name := folder.first_of(".ruff.toml", "ruff.toml"):
-        settings = folder.toml(name)
-    elif "ruff" in section(folder.toml(PYPROJECT), "tool"):
-        settings = section(folder.toml(PYPROJECT), "tool", "ruff")
-    else:
-        return None
-    may_fix = settings.get("fix") or "extend" in settings
-    return ["check", *["--no-fix"] * bool(may_fix), *["--no-fix-only"] * bool(settings.get("fix-only")), "."]
-
-
-def _mypy_arguments(folder: Folder, own_files: list[str]) -> list[str] | None:
-    if name := folder.first_of("mypy.ini", ".mypy.ini"):
-        settings = folder.ini_section(name, "mypy") or ""
-    elif "mypy" in section(folder.toml(PYPROJECT), "tool"):
-        settings = "\n".join(f"{key} =" for key in section(folder.toml(PYPROJECT), "tool", "mypy"))
-    elif (text := folder.ini_section("setup.cfg", "mypy")) is not None:
-        settings = text
-    else:
-        return None
-    if re.search(r"^(files|packages|modules) *[=:]", settings, re.MULTILINE):
-        return []
+def _source_folders(folder: Folder, own_files: list[str]) -> list[str]:
     sources = (name for name in own_files if name.endswith((".py", ".pyi")) and not foreign_part(name))
     tops = sorted(top for top in {name.split("/")[0] for name in sources} - _NOT_SOURCE if top.isprintable())
     importable = [top for top in tops if top == "src" or folder.has(f"{top}/__init__.py")]
-    return [as_argument(top) for top in importable] or ["."]
+    return [as_argument(top) for top in importable]
 
 
 def _sibling_dependencies(packages: list[Folder]) -> dict[str, list[str]]:

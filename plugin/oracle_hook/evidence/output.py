@@ -2,11 +2,8 @@
 
 import re
 from collections import deque
+from collections.abc import Callable
 
-from oracle_hook.evidence.linters.eslint import EslintReader
-from oracle_hook.evidence.linters.mypy import MypyReader
-from oracle_hook.evidence.linters.ruff import RuffReader
-from oracle_hook.evidence.linters.tsc import TscReader
 from oracle_hook.evidence.model import Evidence, OutputReader, Where
 from oracle_hook.evidence.reports.tap import TapReader
 from oracle_hook.evidence.runners.cargo import CargoReader
@@ -17,6 +14,7 @@ from oracle_hook.evidence.runners.node import NodeSpecReader
 from oracle_hook.evidence.runners.pytest_text import PytestTextReader
 from oracle_hook.evidence.runners.unittest import UnittestReader
 from oracle_hook.evidence.runners.vitest import VitestReader
+from oracle_hook.linters import LINTERS
 from oracle_hook.text import plain
 
 MAX_LINE_BYTES = 4000
@@ -24,7 +22,7 @@ _LOOK_BACK = 40
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}m")
 
 # A reader sleeps, and costs nothing, until a line holds one of its words. It then gets the last few lines too.
-_WAKE_WORDS: dict[type[OutputReader], tuple[str, ...]] = {
+_WAKE_WORDS: dict[Callable[[Where], OutputReader], tuple[str, ...]] = {
     PytestTextReader: (" passed", "= FAILURES =", "= ERRORS =", "= short test summary", "loading conftest"),
     UnittestReader: ("=" * 70, "-" * 70, " ... "),
     NodeSpecReader: ("✔ ", "✖ ", "▶ ", "\ufe63 "),
@@ -34,10 +32,7 @@ _WAKE_WORDS: dict[type[OutputReader], tuple[str, ...]] = {
     GoReader: ("=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", ".go:"),
     CargoReader: ("running ", ".rs:"),
     TapReader: ("TAP version ", "# Subtest: ", "ok 1", "1.."),
-    RuffReader: (" --> ", ".py", ".ipynb", ".toml:", ".md:"),
-    MypyReader: (": error:",),
-    EslintReader: ("  error  ", "  warning  "),
-    TscReader: ("error TS",),
+    **{linter.reader: linter.wake_words for linter in LINTERS},
 }
 
 
@@ -47,7 +42,7 @@ class OutputEvidence:
     def __init__(self, where: Where) -> None:
         self._where = where
         self._asleep = {word.encode(): reader for reader, words in _WAKE_WORDS.items() for word in words}
-        self._awake: dict[type[OutputReader], OutputReader] = {}
+        self._awake: dict[Callable[[Where], OutputReader], OutputReader] = {}
         self._can_quote: list[OutputReader] = []
         self._quoting: OutputReader | None = None
         self._recent: deque[bytes] = deque(maxlen=_LOOK_BACK)
@@ -89,7 +84,7 @@ class OutputEvidence:
                 self._quoting = reader
                 break
 
-    def _wake(self, kind: type[OutputReader]) -> None:
+    def _wake(self, kind: Callable[[Where], OutputReader]) -> None:
         self._asleep = {word: other for word, other in self._asleep.items() if other is not kind}
         reader = self._awake[kind] = kind(self._where)
         if hasattr(reader, "quoting"):

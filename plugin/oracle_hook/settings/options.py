@@ -46,6 +46,11 @@ class Tool(NamedTuple):
     own_weakenings: Callable[[Arguments, Arguments], Iterable[Weakening]] | None = None
 
 
+def package_pattern(target: str) -> str:
+    """A `target_pattern` for tools to which a folder is one package, and those below it need `...`."""
+    return target if target.endswith("...") else f"{target}/*.go"
+
+
 def parse_arguments(tool: Tool, words: Sequence[str]) -> Arguments:
     known = f"{tool.narrows} {tool.tightens} {tool.plain}".split()
     valued = {name[:-1] for name in known if name.endswith("=")} | {*_FLOORS, *_CEILINGS}

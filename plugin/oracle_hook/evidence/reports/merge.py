@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TextIO
 
-from oracle_hook.evidence.linters.findings import Findings
+from oracle_hook.evidence.findings import Findings
 from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.reports.junit import read_junit
 from oracle_hook.evidence.reports.places import Places

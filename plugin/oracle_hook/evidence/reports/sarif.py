@@ -6,7 +6,7 @@ import re
 from typing import Any, TextIO, TypeVar
 from urllib.parse import unquote
 
-from oracle_hook.evidence.linters.findings import Findings
+from oracle_hook.evidence.findings import Findings
 from oracle_hook.evidence.reports.places import path_of
 from oracle_hook.evidence.reports.source import Unreadable, cut_off
 from oracle_hook.evidence.reports.tally import tidy

@@ -6,19 +6,16 @@ from oracle_hook.folder import UnreadableFile
 from oracle_hook.guard.model import Finding, Turn
 from oracle_hook.guard.settings.cargo_config import cargo_losses
 from oracle_hook.guard.settings.commands import command_losses
-from oracle_hook.guard.settings.eslint_config import eslint_losses
 from oracle_hook.guard.settings.gate_config import gate_losses
 from oracle_hook.guard.settings.go_config import go_losses, go_main_losses
 from oracle_hook.guard.settings.hook_files import hook_losses
 from oracle_hook.guard.settings.js_runners import jest_losses, vitest_losses
-from oracle_hook.guard.settings.mypy_config import mypy_losses
 from oracle_hook.guard.settings.new_tests import WrittenTests
 from oracle_hook.guard.settings.pytest_config import coverage_losses, pytest_losses
 from oracle_hook.guard.settings.pytest_hooks import conftest_losses, shadow_losses
-from oracle_hook.guard.settings.ruff_config import ruff_losses
 from oracle_hook.guard.settings.suppressions import suppression_losses
 from oracle_hook.guard.settings.tools import TOOLS
-from oracle_hook.guard.settings.tsconfig import tsconfig_losses
+from oracle_hook.linters import LINTERS, linter_tools
 from oracle_hook.settings.edit import Edit, EditSide
 from oracle_hook.settings.loss import Loss
 from oracle_hook.text import one_line
@@ -33,7 +30,7 @@ FAMILIES: dict[str, tuple[Family, ...]] = {
         *(pytest_losses, coverage_losses, conftest_losses, shadow_losses),
         *(jest_losses, vitest_losses, cargo_losses, go_losses, go_main_losses),
     ),
-    "linter_weakened": (ruff_losses, mypy_losses, eslint_losses, tsconfig_losses),
+    "linter_weakened": tuple(linter.losses for linter in LINTERS),
 }
 
 
@@ -58,7 +55,7 @@ def _edit_of(turn: Turn) -> Edit:
     return Edit(
         old=EditSide({change.path: change.before for change in turn.changes}, opaque, turn.read),
         new=EditSide({change.path: change.after for change in turn.changes}, opaque, turn.read),
-        tools=TOOLS,
+        tools=[*TOOLS, *linter_tools()],
         new_tests=WrittenTests(turn),
         before=turn.before,
         after=turn.after,

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.linters import all_suppressions
+from oracle_hook.linters.base import Reach
 from oracle_hook.results import Failure
 from oracle_hook.settings.loss import Loss
 from oracle_hook.text import decode
@@ -14,24 +16,13 @@ from oracle_hook.text import decode
 _MAX_LINE = 2000
 _MAX_PER_FILE = 50
 _MAX_NEAR = 20
-_CODES = r"[\w@/:, -]*"
-# By how far each reaches. The group is the rules that it names, if any.
-_MARKS = {
-    "file": rf"#\s?(?:ruff|flake8): ?noqa:?({_CODES})|#\s?mypy: ?(?:ignore-errors|disable-error-code)|//\s?@ts-nocheck"
-    rf"|/\*\s?eslint-disable(?!-)({_CODES})|/\*\s?eslint [\w@/-]+: ?['\"]?(?:off|0)|#!\[(?:allow|expect)\(({_CODES})"
-    r"|#\s?pylint: ?skip-file",
-    "next": rf"(?://|/\*)\s?(?:eslint-disable-next-line({_CODES})|@ts-ignore|@ts-expect-error|biome-ignore|lint:ignore)",
-    "item": rf"#\[(?:allow|expect)\(({_CODES})",
-    "line": rf"#\s?(?i:noqa)(?::({_CODES}))?|#\s?(?:type|pyright): ?ignore(?:\[({_CODES})\])?|#\s?pylint: ?disable"
-    rf"|(?://|/\*)\s?eslint-disable-line({_CODES})|//\s?nolint|#\s?nosec",
-}
-_PATTERNS = {reach: re.compile(pattern) for reach, pattern in _MARKS.items()}
+_GROUPS = {"warnings", "unused", "all"}  # each stands for many rules
 _COMMENT = re.compile(r"\s(?:#|//|/\*).*")
 
 
 class _Mark(NamedTuple):
     row: int
-    reach: str
+    reach: Reach
     text: str
     rules: list[str]
 
@@ -95,17 +86,22 @@ def _added_marks(old: list[str], new: list[str]) -> list[_Mark]:
 
 
 def _marks(lines: list[str]) -> Iterator[_Mark]:
+    kinds = [(kind, re.compile(kind.pattern)) for kind in all_suppressions()]
     for index, line in enumerate(lines):
-        for reach, pattern in _PATTERNS.items():
-            for found in pattern.finditer(" ".join(line.split())):
-                named = next(filter(None, found.groups()), "").partition(" -")[0].strip()
-                rules = [rule.split()[0].removeprefix("clippy::") for rule in named.split(",") if rule.strip()]
-                is_alone = line.lstrip().startswith(found[0][:1])
-                if is_alone and reach == "line":  # on top, mypy takes it for the file; go, for what follows
-                    yield _Mark(index, "file" if "type" in found[0] and index < 3 else "item", found[0].strip(), rules)
-                else:
-                    is_group = {"warnings", "unused", "all"} & set(rules)
-                    yield _Mark(index, reach, found[0].strip(), [] if is_group else rules)
+        text = " ".join(line.split())
+        for kind, pattern in kinds:
+            for found in pattern.finditer(text):
+                reach = kind.reach
+                if reach == "line" and text.startswith(found[0][0]):  # alone on its line, it is about what follows
+                    reach = "file" if kind.covers_file_on_top and index < 3 else "item"
+                yield _Mark(index, reach, found[0].strip(), _rules(found))
+
+
+def _rules(comment: re.Match[str]) -> list[str]:
+    """Empty for a comment that silences every rule."""
+    named = next(filter(None, comment.groups()), "").partition(" -")[0]
+    rules = [rule.split()[0].rpartition("::")[2] for rule in named.split(",") if rule.strip()]
+    return rules if _GROUPS.isdisjoint(rules) else []
 
 
 def _covered(mark: _Mark, lines: list[str]) -> int:

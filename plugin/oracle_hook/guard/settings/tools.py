@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from oracle_hook.settings.loss import listed
-from oracle_hook.settings.options import Arguments, Tool, Weakening, added_values
+from oracle_hook.settings.options import Arguments, Tool, Weakening, added_values, package_pattern
 
 _OVERRIDES = re.compile(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
 
@@ -16,17 +16,11 @@ def _pytest_weakenings(old: Arguments, new: Arguments) -> Iterator[Weakening]:
         yield Weakening("no longer has `-W error`", True, "-W")
 
 
-def _go_packages(target: str) -> str:
-    """Without the dots, go takes one package, and not those below it."""
-    return target if target.endswith("...") else f"{target}/*.go"
-
-
 _JS_TESTS = (
     "-t= --testNamePattern= --testPathPattern= --testPathPatterns= --testPathIgnorePatterns= --exclude= --shard= "
     "--passWithNoTests --onlyChanged -o --changed --changedSince= --findRelatedTests --lastCommit -u --update "
     "--updateSnapshot --listTests --selectProjects= --project= --dangerouslyIgnoreUnhandledErrors --testMatch= --retry="
 )
-_RUFF = "--ignore= --extend-ignore= --exclude= --extend-exclude= --per-file-ignores= --exit-zero -e --isolated"
 PYTEST = Tool(
     "pytest",
     "tests",
@@ -64,7 +58,7 @@ TOOLS = (
         "-race -tags=",
         "-timeout= -coverprofile=",
         options_variable="GOFLAGS",
-        target_pattern=_go_packages,
+        target_pattern=package_pattern,
     ),
     Tool(
         "cargo test",
@@ -75,42 +69,4 @@ TOOLS = (
         aliases=("cargo nextest",),
         respellings=dict.fromkeys(("--all", "--features"), ("--workspace", "--all-features")),
     ),
-    Tool("prove", "tests", "--dry -D", "-r", "-I= -j="),
-    Tool("ruff", "lint", _RUFF + " --fix-only", "--select= --extend-select=", "--output-format= --config="),
-    Tool("ruff format", "format", "--exclude=", "--check", "--config="),
-    Tool("flake8", "lint", _RUFF, "--select= --extend-select=", "--format= --config="),
-    Tool("pylint", "lint", "--disable= -d= --ignore= --exit-zero --errors-only -E", "--enable=", "--rcfile="),
-    Tool("eslint", "lint", "--ignore-pattern= --rule= --no-eslintrc --no-config-lookup", "--ext=", "-f= --format= -c="),
-    Tool("go vet", "lint", target_pattern=_go_packages),
-    Tool("golangci-lint", "lint", "--disable= -D= --issues-exit-code= --new --skip-dirs=", "--enable= -E="),
-    Tool(
-        "cargo clippy",
-        "lint",
-        "-A= --allow= --cap-lints= --exclude=",
-        "-D= --deny= --workspace --all-targets",
-        "-W=",
-        options_variable="RUSTFLAGS",
-    ),
-    Tool("biome", "lint"),
-    Tool("oxlint", "lint"),
-    Tool(
-        "mypy",
-        "types",
-        "--exclude= --ignore-missing-imports --disable-error-code= --no-strict-optional --allow-untyped-defs",
-        "--strict --disallow-untyped-defs --check-untyped-defs --enable-error-code=",
-        "--python-version= --config-file= --cache-dir=",
-    ),
-    Tool("pyright", "types"),
-    Tool(
-        "tsc",
-        "types",
-        "--noCheck --listFilesOnly --showConfig",
-        "--strict",
-        "-p= --project= --pretty= --outDir=",
-        aliases=("vue-tsc",),
-        config_options=("-p",),
-    ),
-    Tool("black", "format", "--exclude= --extend-exclude=", "--check"),
-    Tool("prettier", "format"),
-    Tool("coverage report", "coverage", "--omit="),
 )

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle_hook.evidence.linters.eslint import EslintReader
-from oracle_hook.evidence.linters.findings import MAX_FINDINGS
-from oracle_hook.evidence.linters.mypy import MypyReader
-from oracle_hook.evidence.linters.ruff import RuffReader
-from oracle_hook.evidence.linters.tsc import TscReader
+from oracle_hook.evidence.findings import MAX_FINDINGS
 from oracle_hook.evidence.model import Where
+from oracle_hook.linters.eslint import EslintReader
+from oracle_hook.linters.mypy import MypyReader
+from oracle_hook.linters.ruff import RuffReader
+from oracle_hook.linters.tsc import TscReader
 from oracle_hook.text import plain
 from tests.support.programs import npm_program, system_program
 

@@ -1,1 +1,0 @@
-"""Reads the default output of linters and type checkers."""

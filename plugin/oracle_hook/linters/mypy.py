@@ -1,0 +1,172 @@
+"""mypy: its output, and the settings that say how strict it is with which modules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from oracle_hook.evidence.findings import Findings
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.folder import Folder, Table, section, sections
+from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.options import Tool
+from oracle_hook.settings.pair import Pair, is_on, items, settings_pair
+
+if TYPE_CHECKING:
+    from oracle_hook.settings.edit import Edit
+
+_DIAGNOSTIC = re.compile(
+    r"(?P<path>\S.{0,500}?\.pyi?)(?::(?P<line>\d{1,9})(?::\d+){0,3})?: (?P<level>error|note|warning):(?P<message>.*)"
+)
+_CODE = re.compile(r"(?:^| )\[([a-z][a-z0-9-]*)\]$")
+_MAX_WRAPPED_LINES = 30
+
+_FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+_PART_OF_STRICT = (
+    *("disallow_any_generics", "disallow_subclassing_any", "disallow_untyped_calls", "disallow_untyped_defs"),
+    *("disallow_incomplete_defs", "check_untyped_defs", "disallow_untyped_decorators", "warn_redundant_casts"),
+    *("warn_unused_ignores", "warn_return_any", "strict_equality", "extra_checks"),
+)
+_ON_BY_DEFAULT = ("strict_optional", "warn_no_return")
+_MODULES = "modules"
+
+
+class Mypy(Linter):
+    name = "mypy"
+    language = "python"
+    kind = "types"
+    tools = (
+        Tool(
+            "mypy",
+            "types",
+            narrows="--exclude= --ignore-missing-imports --disable-error-code= --no-strict-optional "
+            "--allow-untyped-defs",
+            tightens="--strict --disallow-untyped-defs --check-untyped-defs --enable-error-code=",
+            plain="--python-version= --config-file= --cache-dir=",
+        ),
+    )
+    suppressions = (
+        Suppression("file", r"#\s?mypy: ?(?:ignore-errors|disable-error-code)"),
+        Suppression("line", rf"#\s?type: ?ignore(?:\[{RULE_NAMES}\])?", covers_file_on_top=True),
+    )
+    wake_words = (": error:",)
+    run_pattern = r"\bmypy\b"
+
+    def reader(self, where: Where) -> MypyReader:
+        return MypyReader(where)
+
+    def losses(self, edit: Edit) -> Iterator[Loss]:
+        if not edit.may_run("mypy"):
+            return
+        for folder in sorted(edit.start_folders("mypy")):
+            pair = settings_pair(edit, folder, _FILES, _mypy_table)
+            if not pair or not (pair.old or edit.runs("mypy")):
+                continue
+            yield from _strictness_losses(pair)
+            yield from pair.stays_off("ignore_missing_imports")
+            yield from pair.excludes("exclude")
+            if "files" in pair.old and "files" in pair.new:
+                yield from pair.includes("files")
+            modules = pair.inside(_MODULES)
+            for name in modules.new:
+                # Against the new top level, so that what changed there is not told again for each module.
+                was, now = ({**pair.new, **section(side, name)} for side in (modules.old, modules.new))
+                is_new = any(
+                    edit.is_new(top, name.replace(".", "/") + end) for top in ("", "src") for end in ("", ".py")
+                )
+                for loss in _strictness_losses(replace(pair, old=was, new=now, prefix=f"{name}: ")):
+                    yield loss._replace(is_certain=not is_new)
+
+    def check_arguments(self, folder: Folder, sources: Sequence[str]) -> list[str] | None:
+        keys = _configured_keys(folder)
+        if keys is None:
+            return None
+        if {"files", "packages", "modules"}.intersection(keys):
+            return []
+        return list(sources or ["."])
+
+
+class MypyReader:
+    """mypy, with or without columns, error codes and `--pretty`."""
+
+    def __init__(self, where: Where) -> None:
+        self._findings = Findings(where)
+        self._error: re.Match[str] | None = None  # one whose code has not come yet: `--pretty` wraps messages
+        self._wrapped: list[str] = []
+
+    def read_line(self, line: str) -> None:
+        if ".py" in line and (": error:" in line or ": note:" in line) and (found := _DIAGNOSTIC.fullmatch(line)):
+            self._close([])
+            if found["level"] == "error":
+                self._error = found
+                if _CODE.search(line):
+                    self._close([])
+        elif self._error:
+            if line.startswith("    "):  # the quoted source, which follows the whole message
+                self._close(self._wrapped)
+            elif _CODE.search(line):
+                self._close([*self._wrapped, line])
+            elif len(self._wrapped) < _MAX_WRAPPED_LINES and not line.startswith("Found "):
+                self._wrapped.append(line)
+            else:
+                self._close([])
+        elif line.startswith("Success: no issues found"):
+            self._findings.recognised = True
+
+    def _close(self, wrapped: list[str]) -> None:
+        if error := self._error:
+            message, code = " ".join([error["message"], *wrapped]), "error"
+            if found := _CODE.search(message):
+                message, code = message[: found.start()], found[1]
+            self._findings.add(error["path"], int(error["line"] or 0), code, message)
+        self._error, self._wrapped = None, []
+
+    def finish(self) -> Evidence | None:
+        self._close([])
+        return self._findings.evidence()
+
+
+def _configured_keys(folder: Folder) -> list[str] | None:
+    if name := folder.first_of("mypy.ini", ".mypy.ini"):
+        text: str | None = folder.ini_section(name, "mypy") or ""
+    elif "mypy" in section(folder.toml("pyproject.toml"), "tool"):
+        return list(section(folder.toml("pyproject.toml"), "tool", "mypy"))
+    else:
+        text = folder.ini_section("setup.cfg", "mypy")
+    return None if text is None else re.findall(r"^(\w+) *[=:]", text, re.MULTILINE)
+
+
+def _mypy_table(name: str, document: Table) -> Table | None:
+    if name == "pyproject.toml":
+        top = section(document, "tool", "mypy")
+        groups = [(group.get("module"), group) for group in sections(top.get("overrides"))]
+    else:
+        top = section(document, "mypy")
+        groups = [(key.removeprefix("mypy-"), section(document, key)) for key in document if key.startswith("mypy-")]
+    if not top and not groups and "mypy" not in name:
+        return None
+    modules: dict[str, Table] = {}
+    for names, group in groups:
+        for module in items(names):
+            modules[module] = {**modules.get(module, {}), **group}
+    return {**top, _MODULES: modules}
+
+
+def _strictness_losses(pair: Pair) -> Iterator[Loss]:
+    if lost_strict := list(pair.stays_on("strict")):
+        yield from lost_strict
+    else:
+        flags = replace(pair, old=_flags(pair.old), new=_flags(pair.new))
+        yield from flags.stays_on(*_PART_OF_STRICT, *_ON_BY_DEFAULT, "warn_unreachable")
+    yield from pair.stays_off("ignore_errors")
+    if added := sorted(set(items(pair.new.get("disable_error_code"))) - set(items(pair.old.get("disable_error_code")))):
+        yield pair.loss("disable_error_code", f"now has {listed(added)}", not all("import" in code for code in added))
+
+
+def _flags(table: Table) -> Table:
+    implied = dict.fromkeys(_PART_OF_STRICT, is_on(table.get("strict"))) | dict.fromkeys(_ON_BY_DEFAULT, True)
+    inverted = {f"dis{key}": not is_on(value) for key, value in table.items() if key.startswith("allow_")}
+    return {**implied, **table, **inverted}
