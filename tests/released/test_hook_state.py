@@ -68,6 +68,12 @@ def test_a_test_that_was_never_committed_is_missed_when_it_is_deleted(session, h
     assert "test_draft" in host.stop(active=True).block
 
 
+def test_a_test_that_was_never_committed_is_compared_with_its_stored_copy(session, host):
+    edit_calc(session)
+    session.project.write("test_draft.py", "def test_draft():\n    pass\n")
+    assert "test_draft" in host.stop(active=True).block
+
+
 def test_a_test_that_no_longer_runs_is_missed_by_its_remembered_id(session, host):
     edit_calc(session, "HAS_HALVES = True", "HAS_HALVES = False")
     assert "test_halves" in host.stop(active=True).block
