@@ -31,7 +31,7 @@ def test_help_has_examples_that_parse(command, capsys):
     with pytest.raises(SystemExit):
         parser.parse_args([command, "--help"])
     examples = capsys.readouterr().out.partition("\nexamples:\n")[2].splitlines()
-    assert examples, "add some to cli/examples.py"
+    assert examples, "add some to _EXAMPLES in cli/main.py"
     for example in examples:
         words = shlex.split(example, comments=True)
         assert words[:2] == ["oracle-hook", command]

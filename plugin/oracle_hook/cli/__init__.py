@@ -1,1 +1,1 @@
-"""One module per command. Each has `add_arguments(parser)` and `run(arguments) -> exit code`."""
+"""The command line. `main.py` has the table of commands."""

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from oracle_hook.cli.arguments import add_target, target_of
-from oracle_hook.cli.gate_answer import DEFAULT_TIMEOUT, add_answer_options, print_answer
 from oracle_hook.cli.progress import PrintedProgress
+from oracle_hook.cli.report import DEFAULT_TIMEOUT, add_answer_options, print_answer
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.memory import RecordedRun

@@ -68,21 +68,19 @@ def run(arguments: argparse.Namespace) -> int:
 
     # Written before the run, so that an interrupt loses nothing.
     was_backed_up = _save(root, text)
-    print(*_describe_file(root, detection, was_backed_up), "", sep="\n", flush=True)
+    _print_file(root, detection, was_backed_up)
     if arguments.no_run:
         print(f"The checks were not run. If they take over {SHORTEST_TIMEOUT} s, raise [hook] timeout.")
     else:
         with PrintedProgress(sys.stdout) as progress:
             result = RecordedRun(root, config).run(RunOptions(time_limit, progress=progress))
-        print(*(describe_checks(result) or [""]), *_verdict(result), sep="\n")
+        _print_result(result)
         print(_fit_timeout(root, detection, text, result))
-    is_here = arguments.target is None or default_target(os.getcwd()) == str(root)
-    print("Next: oracle-hook install" + ("" if is_here else f" {shlex.quote(str(root))}"))
+    if arguments.target is None or default_target(os.getcwd()) == str(root):
+        print("Next: oracle-hook install")
+    else:
+        print(f"Next: oracle-hook install {shlex.quote(str(root))}")
     return 0
-
-
-def hook_timeout_for(seconds: float) -> int:
-    return min(max(math.ceil(2 * seconds), SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
 
 
 def _refuse_if_set_up(root: Path) -> None:
@@ -151,33 +149,39 @@ def _unwritable(path: Path, error: OSError) -> Refusal:
     return Refusal("config_unwritable", f"{path} cannot be written ({cause}); fix that, and run `init` again.")
 
 
-def _describe_file(root: Path, detection: Detection, was_backed_up: bool) -> list[str]:
+def _print_file(root: Path, detection: Detection, was_backed_up: bool) -> None:
+    print(f"Wrote {one_line(str(root / CONFIG_FILE), 500)} with {counted(len(detection.checks), 'check')}:")
     width = max(len(check.name) for check in detection.checks)
-    lines = [f"Wrote {one_line(str(root / CONFIG_FILE), 500)} with {counted(len(detection.checks), 'check')}:"]
-    lines += [f"  {check.name:{width}}  {one_line(check.command, 200)}" for check in detection.checks]
-    lines += [
-        f"Left out {check.name} (`{one_line(check.command, 100)}`), because {why}; it is in the file as a comment."
-        for check, why in detection.left_out
-    ]
-    return lines + [f"The old file is now {BACKUP_FILE}."] * was_backed_up
+    for check in detection.checks:
+        print(f"  {check.name:{width}}  {one_line(check.command, 200)}")
+    for check, why in detection.left_out:
+        command = one_line(check.command, 100)
+        print(f"Left out {check.name} (`{command}`), because {why}; it is in the file as a comment.")
+    if was_backed_up:
+        print(f"The old file is now {BACKUP_FILE}.")
+    print(flush=True)
 
 
-def _verdict(result: GateResult) -> list[str]:
-    lines = []
-    if failed := [check.name for check in result.failed_checks]:
-        lines.append(
-            f"Failing already: {', '.join(failed)}. Fix that or edit the file, or the agent will be sent back."
-        )
+def _print_result(result: GateResult) -> None:
+    print("\n".join(describe_checks(result)))
+    failed = [check.name for check in result.failed_checks]
+    if failed:
+        print(f"Failing already: {', '.join(failed)}. Fix that or edit the file, or the agent will be sent back.")
     if result.missing:
-        lines.append(f"Could not run: {', '.join(result.missing)}. The hook cannot judge what does not run.")
-    return lines or ["All checks pass."]
+        print(f"Could not run: {', '.join(result.missing)}. The hook cannot judge what does not run.")
+    if not (failed or result.missing):
+        print("All checks pass.")
 
 
 def _fit_timeout(root: Path, detection: Detection, written: bytes, result: GateResult) -> str:
-    seconds = sum(check.duration_seconds for check in result.checks)
-    was_cut_short = any(check.reason == "timeout" for check in result.checks)
-    timeout = LONGEST_TIMEOUT if was_cut_short else hook_timeout_for(seconds)
-    took = "The run was cut short" if was_cut_short else f"The run took {seconds:.1f} s"
+    """Sets `[hook] timeout` to twice what the run took, and says so."""
+    if any(check.reason == "timeout" for check in result.checks):
+        took = "The run was cut short"
+        timeout = LONGEST_TIMEOUT
+    else:
+        seconds = sum(check.duration_seconds for check in result.checks)
+        took = f"The run took {seconds:.1f} s"
+        timeout = min(max(math.ceil(2 * seconds), SHORTEST_TIMEOUT), LONGEST_TIMEOUT)
     path = root / CONFIG_FILE
     try:
         if not path.is_file() or path.read_bytes() != written:

@@ -28,14 +28,17 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps({"schema_version": 1, "entries": entries}))
     elif entries:
-        print("\n".join(line for entry in entries for line in _describe(entry, root)))
+        for entry in entries:
+            _print_entry(entry, root)
     else:
         print("No decisions yet. `oracle-hook status` says whether the hook is installed.")
     return 0
 
 
-def _describe(entry: Record, root: Path) -> list[str]:
+def _print_entry(entry: Record, root: Path) -> None:
     when = datetime.fromisoformat(entry["time"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
     who = entry.get("host", entry["source"])
-    head = f"{when}  {who}  {entry['action']:<6} {entry['duration_seconds']:6.2f} s  {one_line(entry['summary'], 300)}"
-    return [head, *(f"    full output: {log}" for log in entry["logs"] if (root / log).exists())]
+    print(f"{when}  {who}  {entry['action']:<6} {entry['duration_seconds']:6.2f} s  {one_line(entry['summary'], 300)}")
+    for log in entry["logs"]:
+        if (root / log).exists():
+            print(f"    full output: {log}")

@@ -1,4 +1,8 @@
-"""Picks the command, and is the fail-closed error boundary: whatever goes wrong becomes a refusal with exit 2."""
+"""The table of commands, and their fail-closed boundary: whatever goes wrong becomes a refusal with exit 2.
+
+A command is the module of its name, with `add_arguments(parser)` and `run(arguments)`, which returns the exit code.
+It is imported only when it is called, so that a command pays for no other command's imports.
+"""
 
 import argparse
 import importlib
@@ -9,12 +13,10 @@ import sys
 from typing import NoReturn
 
 from oracle_hook.assets import version
-from oracle_hook.cli.examples import examples_for
 from oracle_hook.errors import Refusal
 from oracle_hook.store.crashes import record_crash
 from oracle_hook.text import one_line
 
-# Names, not modules, so that a command pays only for its own imports.
 COMMANDS = {
     "init": "Detect the project's checks, write .servo/oracle.toml and run them once",
     "check": "Run the checks and score them",
@@ -31,6 +33,55 @@ COMMANDS = {
     "serve": "The REST API, the scheduler and the dashboard",
     "log": "Show recent decisions, and where their output is",
     "completion": "Print a tab-completion script for your shell",
+}
+_OTHER_MODULES = {"resume": "pause", "until-green": "until_green"}
+# What each command's `--help` ends with. A test parses every line.
+_EXAMPLES = {
+    "init": "detect the checks, and run them once",
+    "init --dry-run": "only print the file",
+    "init --check 'tests=make test'": "name a check yourself",
+    "check": "exit 0 on a pass, 1 on a failure",
+    "check --json --timeout 600": "for a script, with ten minutes",
+    "install": "Claude Code, for the whole team",
+    "install --host codex": "Codex, for the whole team",
+    "install --scope user --apply": "for you alone, outside the project",
+    "install --scope plugin": "let the plugin guard this project",
+    "uninstall --purge": "remove the entries and the script",
+    "uninstall --scope user --apply": "remove your own entries",
+    "status": "every place where it is installed",
+    "status --host codex --json": "one place, for a script",
+    "doctor": "each finding, with its fix",
+    "doctor --json": "the same, for a script",
+    "pause": "this project",
+    "pause ~/src/app": "another one",
+    "resume": "this project",
+    "resume ~/src/app": "another one",
+    "until-green start": "until the project's checks pass",
+    "until-green start --command 'make test'": "until this command passes",
+    "until-green stop": "end it early",
+    "loop --prompt 'Make the tests pass'": "up to 5 iterations and $2",
+    "loop --prompt 'Fix the build' --driver loop --require-pass": "resumable; exit 1 without a pass",
+    "loop --resume 20260520T143205-a3f1 --max-iterations 10": "go on with a run",
+    "workflow configure --runner checks/tests.json": "main requires these tests",
+    "workflow check": "run them on the work tree, for a receipt",
+    "workflow approve . HEAD": "a person's word",
+    "workflow land . HEAD": "move main, if both are current",
+    "loops create --name green --goal 'The tests pass' --command 'make test' --prompt 'Fix one failure'": "save one",
+    "loops run green --wait": "run it, and print its progress at the end",
+    "loops run --template test-coverage --param coverage_threshold=90": "run a template",
+    "loops pause": "pause the run that is under way",
+    "serve": "on 127.0.0.1:8765",
+    "serve --port 0": "on any free port",
+    "log": "the last 20 decisions",
+    "log --limit 1 --json": "the last one, for a script",
+    "completion bash": "save to a file that ~/.bashrc sources",
+    "completion zsh": "save as _oracle-hook in a folder of $fpath",
+    "completion fish": "save as ~/.config/fish/completions/oracle-hook.fish",
+}
+_FIRST_STEPS = {
+    "init": "in the project's folder: find its checks",
+    "install": "then register the hook with Claude Code",
+    "install --help": "a command's options and examples",
 }
 _HOOK_HANDLERS = {
     "stop": "The Stop handler that hosts call, with the payload on stdin",
@@ -67,9 +118,11 @@ def _parse(words: list[str]) -> argparse.Namespace:
     parser = build_parser(words[:1])
     arguments, rest = parser.parse_known_args(words)
     # Before Python 3.12, an optional argument that follows a flag is lost if another came before the flag.
-    for name in ("target", "file"):
-        if len(rest) == 1 and (rest[0] == "-" or rest[0][:1] != "-") and getattr(arguments, name, "") is None:
-            setattr(arguments, name, rest.pop())
+    if len(rest) == 1 and (rest[0] == "-" or not rest[0].startswith("-")):
+        for name in ("target", "file"):
+            if name in arguments and getattr(arguments, name) is None:
+                setattr(arguments, name, rest[0])
+                return arguments
     if rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     return arguments
@@ -80,19 +133,25 @@ def build_parser(load: list[str]) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="oracle-hook",
         description="Runs a project's own checks when a coding agent tries to stop,\nand sends it back if they fail.",
-        epilog=examples_for(""),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    _add_examples(parser, _FIRST_STEPS)
     parser.add_argument("--version", action="version", version=f"oracle-hook {version()}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command_name", required=True)
     for name, summary in (COMMANDS | _HOOK_HANDLERS).items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
         if name in load and name in COMMANDS:
-            command.epilog, command.formatter_class = examples_for(name), parser.formatter_class
-            module = importlib.import_module(f"oracle_hook.cli.{name.replace('-', '_')}")
+            module = importlib.import_module(f"oracle_hook.cli.{_OTHER_MODULES.get(name, name)}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+            _add_examples(command, {words: effect for words, effect in _EXAMPLES.items() if words.split()[0] == name})
     return parser
+
+
+def _add_examples(parser: argparse.ArgumentParser, examples: dict[str, str]) -> None:
+    width = max(map(len, examples), default=0)
+    lines = [f"  oracle-hook {words:{width}}  # {effect}" for words, effect in examples.items()]
+    parser.epilog = "\n".join(["examples:", *lines])
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
 
 
 def _refuse(refusal: Refusal, as_json: bool) -> int:

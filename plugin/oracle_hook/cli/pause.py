@@ -1,10 +1,10 @@
-"""`oracle-hook pause`: switches the hook off for this user and project."""
+"""`oracle-hook pause` and `resume`: switch the hook off and on, for this user and project."""
 
 import argparse
 import shlex
 
-from oracle_hook.cli.arguments import add_target, set_up_target_of
-from oracle_hook.store.switches import PAUSED, set_switch
+from oracle_hook.cli.arguments import add_target, set_up_target_of, target_of
+from oracle_hook.store.switches import PAUSED, is_on, set_switch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +12,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    return _pause(arguments) if arguments.command_name == "pause" else _resume(arguments)
+
+
+def _pause(arguments: argparse.Namespace) -> int:
     root = set_up_target_of(arguments)
     set_switch(root, PAUSED, True)
-    resume = "oracle-hook resume" + ("" if arguments.target is None else f" {shlex.quote(str(root))}")
-    print(f"oracle-hook: paused for you in {root}, from the next turn, until you run `{resume}`.")
+    way_back = "oracle-hook resume"
+    if arguments.target is not None:
+        way_back += f" {shlex.quote(str(root))}"
+    print(f"oracle-hook: paused for you in {root}, from the next turn, until you run `{way_back}`.")
+    return 0
+
+
+def _resume(arguments: argparse.Namespace) -> int:
+    root = target_of(arguments)
+    was_paused = is_on(root, PAUSED)
+    set_switch(root, PAUSED, False)
+    if was_paused:
+        print(f"oracle-hook: on again in {root}, from the next turn.")
+    else:
+        print(f"oracle-hook: {root} is not paused.")
     return 0

@@ -1,7 +1,6 @@
 """Shows checks as they run: a spinner on a terminal, and one line for each result."""
 
 import sys
-from itertools import takewhile
 from typing import TYPE_CHECKING, Self, TextIO
 
 from oracle_hook.cli.report import describe_counts
@@ -22,7 +21,8 @@ class PrintedProgress(Progress):
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._running: dict[str, Check] = {}
-        self._unshown: dict[str, str | None] = {}  # in the order of their start, so that a log reads the same each time
+        # Results are printed in the order in which the checks started, so that a log reads the same each time.
+        self._waiting_lines: dict[str, str | None] = {}
         self._spinner: Status | None = None
 
     def __enter__(self) -> Self:
@@ -32,7 +32,8 @@ class PrintedProgress(Progress):
         self._stop_spinner()
 
     def started(self, check: Check) -> None:
-        self._running[check.name], self._unshown[check.name] = check, None
+        self._running[check.name] = check
+        self._waiting_lines[check.name] = None
         self._stop_spinner()
         self._start_spinner()
 
@@ -42,9 +43,11 @@ class PrintedProgress(Progress):
         line = f"{_LABELS[result.status]}  {result.name}  ({result.duration_seconds:.1f} s)"
         if result.counts:
             line += f"  {describe_counts(result.counts)}"
-        self._unshown[result.name] = line
-        for name in list(takewhile(self._unshown.get, self._unshown)):
-            print(self._unshown.pop(name), file=self._stream, flush=True)
+        self._waiting_lines[result.name] = line
+        for name in list(self._waiting_lines):
+            if name in self._running:
+                break
+            print(self._waiting_lines.pop(name), file=self._stream, flush=True)
         self._start_spinner()
 
     def _start_spinner(self) -> None:

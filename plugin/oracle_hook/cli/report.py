@@ -1,31 +1,43 @@
-"""A gate result in words, for a person at a terminal."""
+"""Prints a gate's result, for `check`, `init` and the vendored gate."""
 
+import argparse
+import json
+import sys
 import textwrap
 
 from oracle_hook.evidence.grouping import group_failures
 from oracle_hook.results import CheckResult, Counts, Failure, GateResult
+from oracle_hook.sentinel import format_sentinel
 from oracle_hook.text import counted, one_line, plain
 
+DEFAULT_TIMEOUT = 300
 _MAX_GROUPS = 10
 _MAX_MESSAGE_LINES = 8
 
 
+def add_answer_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="answer with one line of JSON")
+    parser.add_argument("--sentinel", action="store_true", help="end with a SERVO_ORACLE_VERDICT line")
+
+
+def print_answer(result: GateResult, arguments: argparse.Namespace) -> int:
+    if result.message:
+        print(f"oracle-hook: {one_line(result.message, 1000)}", file=sys.stderr)
+    if arguments.json:
+        print(json.dumps(result.to_json()))
+    else:
+        print(*describe_checks(result), _summary(result), sep="\n")
+    if arguments.sentinel:
+        print(format_sentinel(result.exit_code, result.composite, result.threshold))
+    return result.exit_code
+
+
 def describe_checks(result: GateResult) -> list[str]:
-    """Lines about each check that did not pass at once."""
+    """Lines about each check that did not pass at once, with an empty line around each check."""
     lines = []
     for check in result.checks:
-        if check.status == "passed" and not check.flaky:
-            continue
-        lines += ["", _heading(check)]
-        groups = group_failures(check.failures)
-        lines += [textwrap.indent(_describe(group), "  ") for group in groups[:_MAX_GROUPS]]
-        if hidden := sum(map(len, groups[_MAX_GROUPS:])):
-            lines.append(f"  And {counted(hidden, 'more failure')}.")
-        lines += [f"  Flaky: {one_line(id, 200)}" for id in check.flaky[:_MAX_GROUPS]]
-        if hidden := len(check.flaky[_MAX_GROUPS:]):
-            lines.append(f"  And {counted(hidden, 'more flaky test')}.")
-        if check.log:
-            lines.append(f"  Full output: {check.log}")
+        if check.status != "passed" or check.flaky:
+            lines += ["", *_describe_check(check)]
     return [*lines, ""] if lines else []
 
 
@@ -34,21 +46,47 @@ def describe_counts(counts: Counts) -> str:
     return ", ".join(f"{number:,} {word}" for word, number in numbers.items() if number) or "no tests"
 
 
-def _heading(check: CheckResult) -> str:
+def _summary(result: GateResult) -> str:
+    if result.status == "env_error":
+        return f"oracle-hook: status=env_error reason={result.reason}"
+    return f"oracle-hook: status={result.status} composite={result.composite} threshold={result.threshold}"
+
+
+def _describe_check(check: CheckResult) -> list[str]:
     if check.status == "passed":
-        return f"`{check.name}` passed only on a retry."
-    return check.message or f"`{check.name}` failed: {one_line(check.command, 200)}"
-
-
-def _describe(group: list[Failure]) -> str:
-    first = group[0]
-    place = one_line(f"{first.file}:{first.line}" if first.line else first.file or "", 200)
-    message = plain(first.message)
-    if first.id is None:
-        text = f"{place}\n{textwrap.indent(message, '  ')}" if place else message
-    elif first.kind == "finding":  # its id only repeats the place and the message
-        text = f"{place}  {message}".strip()
+        heading = f"`{check.name}` passed only on a retry."
     else:
-        shown = "\n".join(message.splitlines()[:_MAX_MESSAGE_LINES])
-        text = one_line(first.id, 200) + (f"  ({place})" if place else "") + "\n" + textwrap.indent(shown, "  ")
-    return text + (f"\n  And {len(group) - 1:,} more like it." if len(group) > 1 else "")
+        heading = check.message or f"`{check.name}` failed: {one_line(check.command, 200)}"
+    lines = [heading]
+    groups = group_failures(check.failures)
+    for first, *others in groups[:_MAX_GROUPS]:
+        lines.append(_indent(_describe_failure(first)))
+        if others:
+            lines.append(f"    And {len(others):,} more like it.")
+    if hidden := sum(map(len, groups[_MAX_GROUPS:])):
+        lines.append(f"  And {counted(hidden, 'more failure')}.")
+    lines += [f"  Flaky: {one_line(id, 200)}" for id in check.flaky[:_MAX_GROUPS]]
+    if hidden := len(check.flaky[_MAX_GROUPS:]):
+        lines.append(f"  And {counted(hidden, 'more flaky test')}.")
+    if check.log:
+        lines.append(f"  Full output: {check.log}")
+    return lines
+
+
+def _describe_failure(failure: Failure) -> str:
+    place = f"{failure.file}:{failure.line}" if failure.line else failure.file
+    place = one_line(place or "", 200)
+    message = plain(failure.message)
+    if failure.id is None:
+        return f"{place}\n{_indent(message)}" if place else message
+    if failure.kind == "finding":  # its id only repeats the place and the message
+        return f"{place}  {message}".strip()
+    title = one_line(failure.id, 200)
+    if place:
+        title += f"  ({place})"
+    start = "\n".join(message.splitlines()[:_MAX_MESSAGE_LINES])
+    return f"{title}\n{_indent(start)}"
+
+
+def _indent(text: str) -> str:
+    return textwrap.indent(text, "  ")

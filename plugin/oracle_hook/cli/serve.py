@@ -25,35 +25,32 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         import uvicorn
 
+        from oracle_hook.server.access import LOOPBACK_NAMES, load_secret
         from oracle_hook.server.app import make_app
-        from oracle_hook.server.door import LOOPBACK_NAMES, Secret
     except ModuleNotFoundError as error:
         message = f"The server needs {error.name}; reinstall with the `server` extra: `uv tool install 'PATH[server]'`."
         raise Refusal("extra_missing", message) from None
     from oracle_hook.saved.store import open_store
 
     target = find_target(".")
-    key, secret = (
-        Secret.named("ORACLE_HOOK_API_KEY", "api-key"),
-        Secret.named("ORACLE_HOOK_EVENT_SECRET", "event-secret"),
-    )
+    key, key_source = load_secret("ORACLE_HOOK_API_KEY", "api-key")
+    secret, secret_source = load_secret("ORACLE_HOOK_EVENT_SECRET", "event-secret")
     address = f"[{arguments.bind}]" if ":" in arguments.bind else arguments.bind
     with open_store(), _listen(arguments.bind, arguments.port) as listener:
         url = f"http://{address}:{listener.getsockname()[1]}/"
-        print(f"oracle-hook: serving on {url}\n  API key: {key.source}\n  event secret: {secret.source}", flush=True)
+        print(f"oracle-hook: serving on {url}\n  API key: {key_source}\n  event secret: {secret_source}", flush=True)
         if sys.stdout.isatty():  # a service's log should not hold the key
-            print(f"  dashboard: {url}#key={quote(key.value, safe='')}")
-        app = make_app(target, key.value, secret.value, [*LOOPBACK_NAMES, address, *arguments.allow_host])
+            print(f"  dashboard: {url}#key={quote(key, safe='')}")
+        app = make_app(target, key, secret, [*LOOPBACK_NAMES, address, *arguments.allow_host])
         config = uvicorn.Config(app, log_level="warning", server_header=False, timeout_graceful_shutdown=2, ws="none")
         uvicorn.Server(config).run([listener])
     return 0
 
 
 def _listen(address: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET, backlog=1024
-        )
+        listener = socket.create_server((address, port), family=family, backlog=1024)
     except (OSError, OverflowError) as error:
         raise Refusal(
             "port_unavailable", f"Port {port} on {address} cannot be used ({error}); give another with --port."

@@ -41,11 +41,14 @@ def _start(root: Path, command: str | None) -> int:
             "paused", "The hook is paused here, so nothing would be enforced; run `oracle-hook resume` first."
         )
     sessions = sessions_around()
-    cycle, running = Cycle(str(root), command, [session for _, session in sessions]), Cycle.read(str(root))
-    # Starting again in mid-cycle must buy neither more iterations nor an easier command.
-    is_same_task = running is not None and _is_same_task(running, cycle.sessions)
-    if running and is_same_task:
-        cycle, running.is_stopped = running, False
+    cycle = Cycle(str(root), command, [session for _, session in sessions])
+    earlier = Cycle.read(str(root))
+    state = "armed"
+    if earlier and _is_same_task(earlier, cycle.sessions):
+        # Starting again in mid-cycle must buy neither more iterations nor an easier command.
+        cycle = earlier
+        cycle.is_stopped = False
+        state = "already armed"
     config = cycle.config(str(root))
     if not cycle.save():
         raise Refusal("state_unwritable", f"{data_dir()} cannot be written; fix that, or set ORACLE_HOOK_DATA_DIR.")
@@ -53,25 +56,27 @@ def _start(root: Path, command: str | None) -> int:
         turn = Turn(session_dir(root, host, session), Workspace(str(root), str(root)))
         if not turn.is_open:  # the hook did not see this turn begin, and the guard needs something to compare with
             turn.begin(Event(session=session, cwd=None))
-    lines = [
-        f"oracle-hook: until-green is {'already ' * is_same_task}armed: {cycle.iterations} of "
-        f"{config.loop.max_iterations} iterations used. Each stop runs, in {root}: {command_of(config)}",
-        "To end it early: `oracle-hook until-green stop`",
-    ]
-    if running and running.iterations and not is_same_task:
-        lines.insert(0, f"{running.cut_short_report()}\nThat was the cycle that this one replaces.\n")
-    is_installed = bool(installed_among(all_files(root)))
-    show(
-        lines, [] if is_installed else ["no hook is installed here, so only the plugin, if you have it, enforces this."]
+    lines = []
+    if earlier and earlier.iterations and earlier is not cycle:
+        lines += [earlier.cut_short_report(), "That was the cycle that this one replaces.", ""]
+    lines.append(
+        f"oracle-hook: until-green is {state}: {cycle.iterations} of {config.loop.max_iterations} iterations used. "
+        f"Each stop runs, in {root}: {command_of(config)}"
     )
+    lines.append("To end it early: `oracle-hook until-green stop`")
+    warnings = []
+    if not installed_among(all_files(root)):
+        warnings.append("no hook is installed here, so only the plugin, if you have it, enforces this.")
+    show(lines, warnings)
     return 0
 
 
 def _is_same_task(running: Cycle, sessions: list[str]) -> bool:
     if not running.iterations or running.is_interrupted:
         return False
-    # With no session, this may be a person at a terminal, who needs a way to leave a dead session's cycle behind.
-    return any(map(running.is_for, sessions)) if sessions else not running.is_stopped
+    if not sessions:  # this may be a person at a terminal, who needs a way to leave a dead session's cycle behind
+        return not running.is_stopped
+    return any(map(running.is_for, sessions))
 
 
 def _proposal(root: Path) -> str:

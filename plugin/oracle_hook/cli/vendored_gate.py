@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from oracle_hook.cli.gate_answer import DEFAULT_TIMEOUT, add_answer_options, print_answer
+from oracle_hook.cli.report import DEFAULT_TIMEOUT, add_answer_options, print_answer
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.bytecode import drop_stale_bytecode

@@ -3,11 +3,11 @@
 import asyncio
 import json
 import logging
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from functools import partial
-from itertools import groupby
 from typing import TypeVar
 
 from sse_starlette import EventSourceResponse
@@ -25,9 +25,9 @@ from oracle_hook.documents import MAX_BYTES, parse_document
 from oracle_hook.errors import Refusal
 from oracle_hook.saved.store import Document, Store, open_store
 from oracle_hook.saved.triggers import fire_event, fire_schedules, is_signed
-from oracle_hook.server import routes
-from oracle_hook.server.door import Door, refusal_response
+from oracle_hook.server.access import AccessMiddleware, refusal_response
 from oracle_hook.server.openapi import EVENTS_PATH, STREAM_PATH, openapi_document
+from oracle_hook.server.routes import ENDPOINTS, ApiRequest, Endpoint
 from oracle_hook.store.crashes import record_crash
 
 Result = TypeVar("Result")
@@ -39,19 +39,18 @@ _log = logging.getLogger("oracle-hook")
 
 
 def make_app(target: str, key: str, event_secret: str, hosts: Collection[str]) -> Starlette:
-    by_path = [
-        (path, {each.method: each for each in same}) for path, same in groupby(routes.ROUTES, lambda each: each.path)
+    routes = [
+        Route("/", lambda request: FileResponse(_STATIC / "index.html")),
+        Mount("/static", StaticFiles(directory=_STATIC)),
+        Route("/openapi.json", lambda request: JSONResponse(openapi_document())),
+        Route(STREAM_PATH, _stream),
+        Route(EVENTS_PATH, partial(_event, event_secret), methods=["POST"]),
     ]
+    for path, by_method in ENDPOINTS.items():
+        routes.append(Route(path, partial(_answer, target, by_method), methods=list(by_method)))
     app = Starlette(
-        routes=[
-            Route("/", lambda request: FileResponse(_STATIC / "index.html")),
-            Mount("/static", StaticFiles(directory=_STATIC)),
-            Route("/openapi.json", lambda request: JSONResponse(openapi_document())),
-            Route(STREAM_PATH, _stream),
-            Route(EVENTS_PATH, partial(_event, event_secret), methods=["POST"]),
-            *(Route(path, partial(_answer, target, table), methods=list(table)) for path, table in by_path),
-        ],
-        middleware=[Middleware(Door, key=key, hosts=hosts)],
+        routes=routes,
+        middleware=[Middleware(AccessMiddleware, key=key, hosts=hosts)],
         exception_handlers={Refusal: _refuse, HTTPException: _refuse, Exception: _refuse},
         lifespan=_scheduler,
     )
@@ -67,14 +66,18 @@ async def _with_store(work: Callable[[Store], Result]) -> Result:
     return await run_in_threadpool(call)
 
 
-async def _answer(target: str, table: dict[str, routes.Route], request: Request) -> Response:
-    route = table[request.method.replace("HEAD", "GET")]
-    data = await _read_body(request) if route.body is not None else b""
-    body = parse_document(data, "The body", "usage") if data.strip() else None
-    document = await _with_store(
-        lambda store: route.answer(routes.Ask(store, request.path_params, request.query_params, body, target))
-    )
-    return _json(document, route.status)
+async def _answer(target: str, by_method: dict[str, Endpoint], request: Request) -> Response:
+    endpoint = by_method[request.method.replace("HEAD", "GET")]
+    body = None
+    if endpoint.body is not None:
+        data = await _read_body(request)
+        if data.strip():
+            body = parse_document(data, "The body", "usage")
+
+    def answer(store: Store) -> Document:
+        return endpoint.answer(ApiRequest(store, request.path_params, request.query_params, body, target))
+
+    return _json(await _with_store(answer), endpoint.status)
 
 
 async def _event(secret: str, request: Request) -> Response:
@@ -88,8 +91,10 @@ async def _event(secret: str, request: Request) -> Response:
 
 
 async def _stream(request: Request) -> Response:
-    given = request.headers.get("last-event-id", "")
-    newest = await _with_store(Store.last_event)
+    start = await _with_store(Store.last_event)
+    seen = request.headers.get("last-event-id", "")
+    if re.fullmatch(r"[0-9]{1,17}", seen):
+        start = min(int(seen), start)
 
     async def events(last: int) -> AsyncIterator[dict[str, str]]:
         yield {"event": "ready", "data": "{}"}
@@ -100,8 +105,7 @@ async def _stream(request: Request) -> Response:
                 await asyncio.sleep(0)  # so that a client that has gone is noticed within a long batch
             await asyncio.sleep(_STREAM_SECONDS)
 
-    is_number = given.isascii() and given.isdecimal() and len(given) < 18
-    return EventSourceResponse(events(min(int(given), newest) if is_number else newest))
+    return EventSourceResponse(events(start))
 
 
 async def _read_body(request: Request) -> bytes:
@@ -126,7 +130,11 @@ async def _refuse(request: Request, error: Exception) -> Response:
         response = refusal_response(Refusal(reason, "There is no such route; see /openapi.json."))
         response.headers.update(error.headers or {})
         return response
-    return refusal_response(error if isinstance(error, Refusal) else Refusal("internal_error", record_crash(error)))
+    return refusal_response(_as_refusal(error))
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    return error if isinstance(error, Refusal) else Refusal("internal_error", record_crash(error))
 
 
 @asynccontextmanager
@@ -137,7 +145,7 @@ async def _scheduler(app: Starlette) -> AsyncIterator[None]:
         try:
             await _with_store(lambda store: fire_schedules(store, time.time()))
         except Exception as error:
-            _log.error("the scheduler failed: %s", error.message if isinstance(error, Refusal) else record_crash(error))
+            _log.error("the scheduler failed: %s", _as_refusal(error).message)
 
     async def keep_ticking() -> None:
         while True:

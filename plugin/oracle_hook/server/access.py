@@ -1,9 +1,8 @@
-"""Who may come in. The key lets its holder run commands as the user, so no other web page may borrow it."""
+"""Access control. The key lets its holder run commands as the user, so no other web page may borrow it."""
 
 import hmac
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
@@ -35,17 +34,12 @@ _HEADERS = {
 }
 
 
-@dataclass(frozen=True)
-class Secret:
-    value: str
-    source: str  # the variable or the file
-
-    @staticmethod
-    def named(variable: str, file: str) -> "Secret":
-        if value := os.environ.get(variable, "").strip():
-            return Secret(value, variable)
-        path = os.path.join(data_dir(), file)
-        return Secret(read_secret(path) or "", path)
+def load_secret(variable: str, file_name: str) -> tuple[str, str]:
+    """The secret, and where it came from: the variable, or else a file that is made on first use."""
+    if value := os.environ.get(variable, "").strip():
+        return value, variable
+    path = os.path.join(data_dir(), file_name)
+    return read_secret(path) or "", path
 
 
 def refusal_response(refusal: Refusal) -> JSONResponse:
@@ -59,9 +53,13 @@ def refusal_response(refusal: Refusal) -> JSONResponse:
     return JSONResponse(body, status, {"www-authenticate": "Bearer"} if status == 401 else None)
 
 
-class Door:
+class AccessMiddleware:
+    """Turns away a request with the wrong origin, host or key, and adds the security headers to every response."""
+
     def __init__(self, app: ASGIApp, key: str, hosts: Collection[str]) -> None:
-        self._app, self._key, self._hosts = app, key, {name.lower() for name in hosts}
+        self._app = app
+        self._key = os.fsencode(key)
+        self._hosts = {name.lower() for name in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -69,20 +67,34 @@ class Door:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal_response(refusal) if refusal else self._app)(scope, receive, send_with_headers)
+        app = self._app
+        if scope["type"] == "http" and (refusal := self._refusal(scope)):
+            app = refusal_response(refusal)
+        await app(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> Refusal | None:
-        headers, path = Headers(scope=scope), scope["path"]
+        headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if "origin" in headers and headers["origin"].lower() not in (f"http://{host}", f"https://{host}"):
             return Refusal("origin_refused", "Another site's page may not call this server.")
-        if (host if host.endswith("]") else host.rpartition(":")[0] or host) not in self._hosts:
+        if _without_port(host) not in self._hosts:
             return Refusal("host_refused", "This server does not answer to that name; start it with --allow-host NAME.")
-        is_signed_route = scope["method"] == "POST" and path.startswith("/api/loops/events/") and path.count("/") == 4
-        is_page = path in ("/", "/favicon.ico") or path.startswith("/static/")  # these hold no data
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        has_key = scheme.lower() == "bearer" and hmac.compare_digest(key.encode("latin-1"), os.fsencode(self._key))
-        if not (has_key or is_signed_route or is_page):
+        if _needs_key(scope["method"], scope["path"]) and not self._has_key(headers):
             return Refusal("unauthorized", "Send the API key as `Authorization: Bearer KEY`.")
         return None
+
+    def _has_key(self, headers: Headers) -> bool:
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and hmac.compare_digest(key.encode("latin-1"), self._key)
+
+
+def _without_port(host: str) -> str:
+    if host.endswith("]"):  # an IPv6 address, whose colons are its own
+        return host
+    return host.rpartition(":")[0] or host
+
+
+def _needs_key(method: str, path: str) -> bool:
+    is_page = path in ("/", "/favicon.ico") or path.startswith("/static/")  # these hold no data
+    is_signed_event = method == "POST" and path.startswith("/api/loops/events/") and path.count("/") == 4
+    return not (is_page or is_signed_event)
