@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oracle_hook.agents import claude, codex
 from oracle_hook.agents.base import Request
-from oracle_hook.agents.call import _Stream
+from oracle_hook.agents.call import _EventStream
 from oracle_hook.config.load import parse_config
 from oracle_hook.documents import parse_document
 from oracle_hook.errors import Refusal
@@ -31,7 +31,7 @@ from oracle_hook.install.entries import script_entries, script_filter
 from oracle_hook.install.plan import origin_of, with_entries, without_entries
 from oracle_hook.json_text import BOM, Malformed, _JsonParser
 from oracle_hook.likely.outline import changed_definitions
-from oracle_hook.loop.verdict_block import read_verdict
+from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.saved.cron import check_cron, next_tick
 from oracle_hook.saved.definition import checked
@@ -131,7 +131,7 @@ def _payload(data: bytes) -> None:
 
 def _stream(data: bytes) -> None:
     for agent in (claude.AGENT, codex.AGENT):
-        stream = _Stream(agent.reader(Request("", ROOT)), Cancel())
+        stream = _EventStream(agent.reader(Request("", ROOT)), Cancel())
         stream.write(data)
         if answer := stream.finish():
             assert isinstance(answer.last_words, str) and answer.cost_usd + answer.input_tokens >= 0

@@ -17,7 +17,7 @@ import httpx
 from benchmarks.speed.measure import Timed, header, interleaved, row
 from benchmarks.speed.rig import expect
 from oracle_hook.saved.catalogue import create_loop
-from oracle_hook.saved.model import Iteration, Run, timestamp
+from oracle_hook.saved.model import Iteration, SavedRun, timestamp
 from oracle_hook.saved.store import open_store
 
 ROUNDS, PAGE, CLIENTS, VISITS = 101, 50, 50, 10
@@ -57,7 +57,9 @@ def _server(home: Path, runs: int) -> Iterator[httpx.Client]:
         loop = create_loop(store, LOOP, str(project))
         with store.transaction():
             for number in range(runs):
-                store.save_run(Run(f"run-{number}", loop["id"], loop, "manual", status="completed", iteration_count=3))
+                store.save_run(
+                    SavedRun(f"run-{number}", loop["id"], loop, "manual", status="completed", iteration_count=3)
+                )
                 for count in (1, 2, 3):
                     store.save_iteration(f"run-{number}", Iteration(count, timestamp(), summary="Fixed a test. " * 20))
     command = [Path(sys.executable).with_name("oracle-hook"), "serve", "--port", "0"]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from oracle_hook.loop.goal_prompt import fits, goal_prompt
+from oracle_hook.loop.goal_driver import fits, goal_prompt
 from tests.support.loops import FALSE_PASS, state_of
 from tests.support.stand_in import api_error, goal_not_met, reply, result, said, tool_result
 

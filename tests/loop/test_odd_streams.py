@@ -6,12 +6,12 @@ import pytest
 
 from oracle_hook.agents import load_agent
 from oracle_hook.agents.base import Request
-from oracle_hook.agents.call import _Stream
+from oracle_hook.agents.call import _EventStream
 from oracle_hook.process.cancel import Cancel
 
 
 def answer_to(folder, cost, tokens):
-    stream = _Stream(load_agent("claude").reader(Request("", folder)), Cancel())
+    stream = _EventStream(load_agent("claude").reader(Request("", folder)), Cancel())
     stream.write(json.dumps({"type": "result", "total_cost_usd": cost, "usage": {"output_tokens": tokens}}).encode())
     return stream.finish()
 

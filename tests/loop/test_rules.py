@@ -6,11 +6,10 @@ import pytest
 
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
-from oracle_hook.loop.brakes import brake
+from oracle_hook.loop.loop_driver import read_verdict, reason_to_stop
 from oracle_hook.loop.permissions import allowed_tools
 from oracle_hook.loop.quoting import as_data
 from oracle_hook.loop.state import RunState
-from oracle_hook.loop.verdict_block import read_verdict
 
 
 def scores(*composites, **more):
@@ -44,7 +43,7 @@ def failing(*counts):
     ],
 )
 def test_brakes(state, reason):
-    ending = brake(RunState(**state))
+    ending = reason_to_stop(RunState(**state))
     assert (ending and ending.reason) == reason
 
 

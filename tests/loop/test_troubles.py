@@ -81,7 +81,7 @@ def test_a_call_past_the_time_limit_is_ended(loop, agent, monkeypatch):
 @pytest.mark.parametrize("driver", ["auto", "loop", "goal"])
 def test_a_missing_cli_is_named(loop, monkeypatch, driver):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
-    monkeypatch.setattr("oracle_hook.agents.claude.Claude.program", "absent-claude")
+    monkeypatch.setattr("oracle_hook.agents.claude.ClaudeAgent.program", "absent-claude")
     assert "put it on PATH" in loop(driver=driver).ended("claude_invocation_failed", 2).stderr
 
 

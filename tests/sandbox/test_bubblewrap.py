@@ -12,7 +12,7 @@ from oracle_hook.evidence.model import Where
 from oracle_hook.evidence.runners.pytest_probe import PytestProbe
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.sandbox.isolated import run_isolated
-from oracle_hook.sandbox.recipe import Limits, Recipe
+from oracle_hook.sandbox.recipe import Recipe, RecipeLimits
 from oracle_hook.store.paths import data_dir
 from tests.support.programs import system_program
 
@@ -78,15 +78,15 @@ def test_only_the_copy_and_a_private_tmp_can_be_written(isolated, tmp_path):
 def test_the_time_limit_ends_everything_that_it_started(isolated):
     name = f"sleeper-{os.urandom(4).hex()}"
     script = f"trap 'exit 0' TERM; setsid bash -c 'exec -a {name} sleep 60' & echo started; wait"
-    done = isolated(script, limits=Limits(seconds=1))
+    done = isolated(script, limits=RecipeLimits(seconds=1))
     assert not done.has_passed and "limit of 1 s" in done.failures[-1].message and "started" in done.output_end
     assert name not in outside("ps -eo args").stdout
 
 
 @pytest.mark.parametrize("script", ["dd if=/dev/zero of=/dev/null bs=48M count=1", "head -c 48M /dev/zero > /tmp/big"])
 def test_the_memory_limit(isolated, script):
-    assert isolated(script, limits=Limits(memory_mb=96)).has_passed
-    done = isolated(script, limits=Limits(memory_mb=32))
+    assert isolated(script, limits=RecipeLimits(memory_mb=96)).has_passed
+    done = isolated(script, limits=RecipeLimits(memory_mb=32))
     assert not done.has_passed and "`limits.memory_mb`" in done.failures[-1].message
 
 
@@ -96,7 +96,7 @@ def test_a_variable_too_long_for_the_system_is_the_recipes_fault(isolated):
 
 
 def test_the_output_limit_fails_a_command_that_would_pass(isolated):
-    limits = Limits(output_mb=0.25)
+    limits = RecipeLimits(output_mb=0.25)
     assert isolated("yes | head -c 262144", limits=limits).has_passed
     for script in ("yes | head -c 262145", "yes"):
         done = isolated(script, limits=limits)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.agents.base import Answer, Request
-from oracle_hook.saved.goals import judge_verdict
+from oracle_hook.saved.job import judge_verdict
 from oracle_hook.workspace.export import MAX_BYTES
 from tests.support.loops import EARLY_EXITS, FIXED, GUTTED, OUR_PYTHON, PYTEST, TEST, make_red
 from tests.support.programs import system_program

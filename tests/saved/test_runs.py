@@ -9,10 +9,9 @@ import pytest
 
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.saved import control, worker
-from oracle_hook.saved.model import Iteration, Run
-from oracle_hook.saved.progress import progress_file, recent_progress
-from oracle_hook.saved.prompts import work_prompt
-from oracle_hook.saved.rails import rail, token_share
+from oracle_hook.saved.job import reason_to_stop, token_share, work_prompt
+from oracle_hook.saved.model import Iteration, SavedRun
+from oracle_hook.saved.recorder import progress_file, recent_progress
 from oracle_hook.saved.triggers import fire_event
 from oracle_hook.store.paths import data_dir
 from tests.support.loops import is_running, wait_until
@@ -29,7 +28,7 @@ def hanging(shell=":"):
 @pytest.fixture
 def fresh(loops):
     loop = loops.create(definition())
-    return Run("RUN", loop["id"], loop, "manual", started_at="START")
+    return SavedRun("RUN", loop["id"], loop, "manual", started_at="START")
 
 
 def test_each_rail(fresh):
@@ -42,7 +41,7 @@ def test_each_rail(fresh):
         ({"focuses": ["a", "a", "a"]}, "no_progress"),
         ({"focuses": ["a", "b", "a"]}, None),
     ]
-    endings = [rail(replace(fresh, **state), False) for state, _ in rows]
+    endings = [reason_to_stop(replace(fresh, **state), False) for state, _ in rows]
     assert [ending and ending.reason for ending in endings] == [reason for _, reason in rows]
     assert [token_share(replace(fresh, iteration_count=done)) for done in (0, 24)] == [20_000, 100_000]
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from oracle_hook.saved.control import settle
-from oracle_hook.saved.model import Run
+from oracle_hook.saved.model import SavedRun
 from oracle_hook.saved.store import open_store
 from oracle_hook.store.locks import Lock
 from tests.support.programs import python_program
@@ -31,7 +31,7 @@ def test_no_generated_request_gets_a_5xx(server, agent, tmp_path):
     program = python_program("schemathesis")
     loop = server.create(definition())
     # The largest `max_concurrent_runs` is taken by runs that we pose as, so that every new one stays queued.
-    posed = [Run(os.urandom(8).hex(), loop["id"], loop, "manual", status="running") for _ in range(MOST_AT_ONCE)]
+    posed = [SavedRun(os.urandom(8).hex(), loop["id"], loop, "manual", status="running") for _ in range(MOST_AT_ONCE)]
     with open_store() as store, ExitStack() as held:
         for run in posed:
             run.folder.mkdir(parents=True)
@@ -40,7 +40,7 @@ def test_no_generated_request_gets_a_5xx(server, agent, tmp_path):
             with store.transaction():
                 for run in [
                     *posed,
-                    *(Run(each, loop["id"], loop, "manual", status=each) for each in ("completed", "paused")),
+                    *(SavedRun(each, loop["id"], loop, "manual", status=each) for each in ("completed", "paused")),
                 ]:
                     store.save_run(run)
             (tmp_path / "schemathesis.toml").write_text(SETTINGS)

@@ -1,9 +1,13 @@
-"""What is asked of an agent, and what it answers."""
+"""What is asked of an agent, what it answers, and what its errors mean."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Protocol
+
+from oracle_hook.assets import asset
 
 Event = dict[str, Any]  # one line of an agent's JSON stream
 Trouble = Literal[
@@ -18,6 +22,15 @@ Trouble = Literal[
     "failed",
 ]
 Cap = Literal["budget", "turns", "rounds"]
+_USAGE_LIMIT = re.compile(
+    r"(?:claude (?:ai )?)?(?:usage|session|weekly|opus|\d+-hour) limit (?:reached|exceeded)"
+    r"|you(?:'ve|\u2019ve| have) (?:hit|reached|exceeded) your [\w -]{0,30}(?:limit|quota)"
+    r"|you(?:'re|\u2019re| are) out of (?:extra )?usage|credit balance is too low",
+    re.IGNORECASE,
+)
+_NOT_SIGNED_IN = re.compile(r"not logged in|invalid api key|unauthorized|missing environment variable", re.IGNORECASE)
+_STATUS = re.compile(r"(?:status:?|API Error:|\() ?([45]\d\d)\b")
+_LONGEST_LIMIT_MESSAGE = 400
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class Role:
 
 
 @dataclass
-class Session:
+class AgentSession:
     """A conversation, and the totals that the CLI last gave for it. They are cumulative, so a call costs the rise."""
 
     id: str | None = None
@@ -43,7 +56,7 @@ class Session:
 class Request:
     prompt: str
     cwd: Path
-    session: Session = field(default_factory=Session)
+    session: AgentSession = field(default_factory=AgentSession)
     role: Role | None = None
     system_addition: str | None = None
     model: str | None = None
@@ -95,3 +108,25 @@ class Agent(Protocol):
     def prompt(self, request: Request) -> str: ...
 
     def reader(self, request: Request) -> Reader: ...
+
+
+@cache
+def load_role(name: str) -> Role:
+    _, front, prompt = asset(f"plugin/agents/{name}.md").read_text(encoding="utf-8").split("---\n", 2)
+    fields = dict(line.split(": ", 1) for line in front.splitlines())
+    return Role(name, fields["description"], prompt.strip(), fields["tools"].split(", ") if "tools" in fields else None)
+
+
+def is_usage_limit_message(reply: str) -> bool:
+    """For a reply that is not marked as an error. A longer one is the agent talking about limits."""
+    return len(reply) < _LONGEST_LIMIT_MESSAGE and "```" not in reply and bool(_USAGE_LIMIT.match(reply.strip()))
+
+
+def trouble_of(message: str, status: int | None = None) -> Trouble:
+    if status is None and (named := _STATUS.search(message)):
+        status = int(named[1])
+    if _USAGE_LIMIT.search(message):
+        return "usage_limit"
+    if status in (401, 403) or _NOT_SIGNED_IN.search(message):
+        return "authentication_failed"
+    return "overloaded" if status and (status == 429 or status >= 500) else "failed"

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from oracle_hook.agents.base import Agent, Answer, Reader, Request, Session
+from oracle_hook.agents.base import Agent, AgentSession, Answer, Reader, Request
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.process.runner import run
@@ -38,7 +38,7 @@ def call_with_retries(
         if request.max_rounds:
             request = replace(request, max_rounds=request.max_rounds - answer.rounds)
         if answer.trouble == "session_missing" and request.session.is_started:
-            vars(request.session).update(vars(Session()))  # the prompt holds all that a new one needs
+            vars(request.session).update(vars(AgentSession()))  # the prompt holds all that a new one needs
             continue
         has_time = time.monotonic() + pause < began + min(seconds, _LONGEST_RETRYING_SECONDS)
         if answer.trouble != "overloaded" or not has_time:
@@ -56,7 +56,7 @@ def call_agent(agent: Agent, request: Request, seconds: float, cancel: Cancel) -
     if program is None:
         return Answer(trouble="not_started", detail=f"`{request.program or agent.program}` was not found")
     stop = Cancel(cancel)
-    stream = _Stream(agent.reader(request), stop)
+    stream = _EventStream(agent.reader(request), stop)
     with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
         try:
             finished = run(
@@ -101,7 +101,7 @@ def is_at_least(version: str | None, oldest: str) -> bool:
     return found is not None and [*map(int, found[0].split("."))] >= [*map(int, oldest.split("."))]
 
 
-class _Stream:
+class _EventStream:
     def __init__(self, reader: Reader, stop: Cancel) -> None:
         self._reader, self._stop = reader, stop
         self._line = bytearray()

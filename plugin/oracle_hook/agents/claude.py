@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.agents.base import Answer, Cap, Event, Request
-from oracle_hook.agents.troubles import is_usage_limit_message, trouble_of
+from oracle_hook.agents.base import Answer, Cap, Event, Request, is_usage_limit_message, trouble_of
 from oracle_hook.commands.shell import split_at
 from oracle_hook.sentinel import last_sentinel
 
@@ -14,7 +13,7 @@ _PROMPT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 _SMALLEST_BUDGET = 0.000001  # the CLI refuses 0
 
 
-class Claude:
+class ClaudeAgent:
     program = "claude"
 
     def arguments(self, request: Request, scratch: Path) -> list[str]:
@@ -25,26 +24,32 @@ class Claude:
             tools = {} if role.tools is None else {"tools": role.tools}
             definition = {role.name: {"description": role.description, "prompt": role.prompt, **tools}}
             words += ["--agents", json.dumps(definition), "--agent", role.name]
-            words += [] if role.tools is None else ["--tools", ",".join(role.tools), "--strict-mcp-config"]
+            if role.tools is not None:
+                words += ["--tools", ",".join(role.tools), "--strict-mcp-config"]
         if request.system_addition:
             (scratch / "system.txt").write_text(request.system_addition, encoding="utf-8", errors="replace")
             words += ["--append-system-prompt-file", str(scratch / "system.txt")]
         if request.budget_usd is not None:
             words += ["--max-budget-usd", f"{max(request.budget_usd, _SMALLEST_BUDGET):.6f}".rstrip("0").rstrip(".")]
-        words += ["--model", request.model] if request.model else []
-        words += ["--max-turns", str(request.max_turns)] if request.max_turns else []
+        if request.model:
+            words += ["--model", request.model]
+        if request.max_turns:
+            words += ["--max-turns", str(request.max_turns)]
         words += ["--permission-mode", request.permission_mode]
-        words += ["--allowedTools", *request.allowed_tools] if request.allowed_tools else []
-        return words + (["--disallowedTools", *request.denied_tools] if request.denied_tools else [])
+        if request.allowed_tools:
+            words += ["--allowedTools", *request.allowed_tools]
+        if request.denied_tools:
+            words += ["--disallowedTools", *request.denied_tools]
+        return words
 
     def prompt(self, request: Request) -> str:
         return request.prompt
 
-    def reader(self, request: Request) -> "_Reader":
-        return _Reader(request)
+    def reader(self, request: Request) -> "_ClaudeReader":
+        return _ClaudeReader(request)
 
 
-class _Reader:
+class _ClaudeReader:
     def __init__(self, request: Request) -> None:
         self._request, self._answer = request, Answer()
         self._last_request: tuple[str, int] | None = None  # its model, and the tokens in its prompt
@@ -160,4 +165,4 @@ def _command_rule(command: str) -> str:
     return f"Bash({command})" if is_plain else f"Bash({command.split()[0]} *)"
 
 
-AGENT = Claude()
+AGENT = ClaudeAgent()

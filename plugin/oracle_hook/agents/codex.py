@@ -2,30 +2,31 @@
 
 from pathlib import Path
 
-from oracle_hook.agents.base import Answer, Event, Request
-from oracle_hook.agents.troubles import is_usage_limit_message, trouble_of
+from oracle_hook.agents.base import Answer, Event, Request, is_usage_limit_message, trouble_of
 
 
-class Codex:
+class CodexAgent:
     program = "codex"
 
     def arguments(self, request: Request, scratch: Path) -> list[str]:
         only_reads = request.role is not None and request.role.tools is not None
         # A resumed thread does not inherit the sandbox, and takes the flag only before `resume`.
         words = ["exec", "--json", "--skip-git-repo-check", "-s", "read-only" if only_reads else "workspace-write"]
-        words += ["-m", request.model] if request.model else []
-        session = request.session
-        return [*words, *(["resume", session.id] if session.id and session.is_started else []), "-"]
+        if request.model:
+            words += ["-m", request.model]
+        if request.session.id and request.session.is_started:
+            words += ["resume", request.session.id]
+        return [*words, "-"]
 
     def prompt(self, request: Request) -> str:
         role = request.role.prompt if request.role else None
         return "\n\n".join(filter(None, [role, request.system_addition, request.prompt]))
 
-    def reader(self, request: Request) -> "_Reader":
-        return _Reader(request)
+    def reader(self, request: Request) -> "_CodexReader":
+        return _CodexReader(request)
 
 
-class _Reader:
+class _CodexReader:
     def __init__(self, request: Request) -> None:
         self._request, self._answer = request, Answer()
 
@@ -59,4 +60,4 @@ class _Reader:
         return answer if answer.result or answer.trouble else None
 
 
-AGENT = Codex()
+AGENT = CodexAgent()

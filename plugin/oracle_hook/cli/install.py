@@ -29,8 +29,8 @@ from oracle_hook.install.changes import PlannedChange
 from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.installer import InstallOutcome, install, path_to_write
 from oracle_hook.install.records import change_opt_in, is_opted_in
+from oracle_hook.workflow.admission import requirement_for
 from oracle_hook.workflow.authority import open_authority
-from oracle_hook.workflow.candidate import requirement_for
 from oracle_hook.workspace.repo import Repo
 
 # The host waits this much longer than the gate, so that we report a time-out before it kills us.

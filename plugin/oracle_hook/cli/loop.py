@@ -1,32 +1,48 @@
-"""`oracle-hook loop`: works on a project unattended until the gate passes or a brake stops it."""
+"""`oracle-hook loop`: works on a project unattended until the gate passes or a brake stops it.
+
+It prints JSON lines on stdout, and words for a person on stderr.
+"""
 
 import argparse
+import json
+import shlex
 import shutil
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from oracle_hook.agents import load_agent
 from oracle_hook.agents.call import agent_version
 from oracle_hook.cli.arguments import target_of
 from oracle_hook.cli.loop_options import add_arguments as add_arguments
 from oracle_hook.cli.loop_options import apply_flags, check_combination
-from oracle_hook.cli.loop_output import LiveWatcher, PrintedWatcher, print_json, summary_line, tell, tell_ending
+from oracle_hook.cli.progress import PrintedProgress
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
+from oracle_hook.loop.driver import Watcher, agent_time_limit
 from oracle_hook.loop.engine import Ending, drive
-from oracle_hook.loop.goal_driver import GoalDriver
-from oracle_hook.loop.goal_prompt import fits, goal_prompt
+from oracle_hook.loop.goal_driver import GoalDriver, fits, goal_prompt, route
 from oracle_hook.loop.loop_driver import LoopDriver
 from oracle_hook.loop.pinned_gate import gate_time_limit
-from oracle_hook.loop.preflight import goal_cannot_resume, only_run, refuse_dirty_tree, refuse_to_resume
-from oracle_hook.loop.routing import route
-from oracle_hook.loop.run import agent_time_limit
-from oracle_hook.loop.state import RunState, load_state, new_run_id
-from oracle_hook.loop.vendor import PORTABLE_COMMAND, VENDORED_GATE, vendor_for_commit, vendor_for_run, vendor_task
+from oracle_hook.loop.state import (
+    RunState,
+    goal_cannot_resume,
+    load_state,
+    new_run_id,
+    only_run,
+    refuse_dirty_tree,
+    refuse_to_resume,
+)
+from oracle_hook.loop.vendor import PORTABLE_COMMAND, VENDORED_FILES, vendor_for_commit, vendor_for_run, vendor_task
 from oracle_hook.process.cancel import Cancel, cancel_on_signals
 from oracle_hook.process.detach import start_detached
+from oracle_hook.results import CheckResult
 from oracle_hook.store.locks import Lock
+from oracle_hook.text import counted, one_line
+
+# Endings that a resume would only repeat.
+_FINAL = ("oracle_passed", "internal_error")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -107,7 +123,8 @@ def _drive(state: RunState, arguments: argparse.Namespace, cancel: Cancel) -> in
     with ExitStack() as stack:
         is_live = sys.stderr.isatty() or arguments.detached_run  # its log is all that there is to watch
         watcher = stack.enter_context(LiveWatcher(cancel)) if is_live else PrintedWatcher(cancel)
-        job = (GoalDriver if state.driver == "goal" else LoopDriver)(state, cancel, watcher)
+        driver = GoalDriver if state.driver == "goal" else LoopDriver
+        job = driver(state, cancel, watcher)
         ending = drive(job, cancel)
     tell_ending(state, ending)
     print_json(summary_line(state, ending) | job.summary())
@@ -133,10 +150,92 @@ def _detach(state: RunState, lock: Lock) -> int:
 
 def _emit_routine_prompt(root: Path, task: str) -> int:
     vendor_for_commit(root)
-    prompt, files = goal_prompt(task, PORTABLE_COMMAND), [VENDORED_GATE]
+    prompt, files = goal_prompt(task, PORTABLE_COMMAND), list(VENDORED_FILES)
     if not fits(prompt):
         files.append(vendor_task(root, task))
         prompt = goal_prompt(f"Read it in {files[-1]}.", PORTABLE_COMMAND)
     print(prompt)
-    tell(f"oracle-hook: commit {' and '.join(files)} with the gate's config, then paste this prompt into a Routine.")
+    tell(f"oracle-hook: commit {', '.join(files)} with the gate's config, then paste this prompt into a Routine.")
     return 0
+
+
+class PrintedWatcher(Watcher):
+    def __init__(self, cancel: Cancel) -> None:
+        self._cancel = cancel
+
+    def iteration_ended(self, line: dict[str, Any]) -> None:
+        try:
+            print_json(line)
+        except OSError:  # the reader has gone
+            self._cancel.set()
+
+
+class LiveWatcher(PrintedProgress, PrintedWatcher):
+    def __init__(self, cancel: Cancel) -> None:
+        PrintedProgress.__init__(self, sys.stderr)
+        PrintedWatcher.__init__(self, cancel)
+
+    def finished(self, result: CheckResult) -> None:
+        with suppress(OSError):
+            super().finished(result)
+
+    def say(self, line: str) -> None:
+        indent = line.removesuffix(line.lstrip())
+        tell(indent + one_line(line, 110))
+
+
+def print_json(line: dict[str, Any]) -> None:
+    print(json.dumps(line), flush=True)
+
+
+def tell(text: str) -> None:
+    with suppress(OSError):  # the terminal may have closed
+        print(text, file=sys.stderr, flush=True)
+
+
+def summary_line(state: RunState, ending: Ending) -> dict[str, Any]:
+    return {
+        "schema_version": 1,
+        "driver": state.driver,
+        "terminal_reason": ending.reason,
+        "cause": ending.cause,
+        "message": ending.message,
+        "iterations_completed": state.iteration_count,
+        "cumulative_cost_usd": state.cumulative_cost_usd,
+        "cumulative_tokens": state.tokens,
+        "max_iterations": state.max_iterations,
+        "cost_ceiling_usd": state.cost_ceiling_usd,
+        "max_tokens": state.max_tokens,
+        "guard_findings": state.others.get("guard_findings", []),
+        "resume_command": resume_command(state, ending),
+        "run_id": state.run_id or None,
+    }
+
+
+def tell_ending(state: RunState, ending: Ending) -> None:
+    if sys.stderr.isatty() or not ending.is_pass:
+        tell(f"oracle-hook: {one_line(ending.message, 1500)}")
+    if not (sys.stderr.isatty() and state.run_id):
+        return
+    spend = f"${state.cumulative_cost_usd:.2f}" if state.host == "claude" else f"{state.tokens:,} tokens"
+    tell(f"  {ending.reason}: {counted(state.iteration_count, 'iteration')}, {spend}; state in {state.folder}")
+    if ending.reason != "check_weakened":
+        for finding in state.others.get("guard_findings", []):
+            tell(f"  Look at this: {one_line(finding, 300)}")
+    if command := resume_command(state, ending):
+        tell(f"  To go on: {command}")
+
+
+def resume_command(state: RunState, ending: Ending) -> str | None:
+    """With the flag that lifts whatever stopped the run."""
+    if state.driver != "loop" or not state.run_id or ending.reason in _FINAL:
+        return None
+    words = ["oracle-hook", "loop", state.target_path, "--resume", state.run_id]
+    if state.iteration_count >= state.max_iterations:
+        words += ["--max-iterations", str(state.iteration_count + RunState.max_iterations)]
+    if ending.cause == "tokens":
+        words += ["--max-tokens", str(state.tokens + (state.max_tokens or 0))]
+    elif ending.reason == "cost_ceiling_reached":
+        words += ["--cost-ceiling", f"{state.cumulative_cost_usd + state.cost_ceiling_usd:.2f}"]
+    lifts = {"oracle_plateau": ["--plateau-window", "0"], "context_full": ["--resume-anyway"]}
+    return shlex.join(words + lifts.get(ending.reason, []))

@@ -88,29 +88,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check_combination(arguments: argparse.Namespace) -> None:
     needs_prompt = not (arguments.resume is not None or arguments.explain_routing or arguments.detached_run)
-    mistakes = (
-        (needs_prompt and arguments.prompt is None, "Give the task with --prompt TEXT."),
-        (arguments.prompt is not None and not arguments.prompt.strip(), "--prompt is empty; give the task."),
-        (arguments.resume_anyway and arguments.resume is None, "--resume-anyway needs --resume RUN."),
-        (
-            arguments.background and arguments.wanted_driver == "loop",
-            "--background needs the goal driver; to detach the loop driver, use nohup.",
-        ),
-        (
-            arguments.background and arguments.require_pass,
-            "--background ends before the run does, so it cannot --require-pass; leave one out.",
-        ),
-        (
-            any(
-                not value.strip() or value.startswith("-")
-                for value in (*arguments.allow_tool, arguments.model or "any")
-            ),
-            "--allow-tool and --model each need a name that does not begin with a dash.",
-        ),
-    )
-    for is_made, message in mistakes:
-        if is_made:
-            raise Refusal("usage", message)
+    if needs_prompt and arguments.prompt is None:
+        raise Refusal("usage", "Give the task with --prompt TEXT.")
+    if arguments.prompt is not None and not arguments.prompt.strip():
+        raise Refusal("usage", "--prompt is empty; give the task.")
+    if arguments.resume_anyway and arguments.resume is None:
+        raise Refusal("usage", "--resume-anyway needs --resume RUN.")
+    if arguments.background and arguments.wanted_driver == "loop":
+        raise Refusal("usage", "--background needs the goal driver; to detach the loop driver, use nohup.")
+    if arguments.background and arguments.require_pass:
+        raise Refusal("usage", "--background ends before the run does, so it cannot --require-pass; leave one out.")
+    for name in (*arguments.allow_tool, arguments.model or "any"):
+        if not name.strip() or name.startswith("-"):
+            raise Refusal("usage", "--allow-tool and --model each need a name that does not begin with a dash.")
 
 
 def apply_flags(state: RunState, arguments: argparse.Namespace) -> None:
@@ -147,7 +137,8 @@ def _number(kind: Callable[[str], float], low: float, high: float = 10**12) -> C
             value = math.nan
         if not low <= value <= high:
             limits = f"from {low} to {high}" if high == 1 else f"of {low} or more"
-            raise argparse.ArgumentTypeError(f"give a {'whole ' * (kind is int)}number {limits}")
+            noun = "whole number" if kind is int else "number"
+            raise argparse.ArgumentTypeError(f"give a {noun} {limits}")
         return value
 
     return parse

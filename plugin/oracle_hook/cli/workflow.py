@@ -1,25 +1,31 @@
-"""`oracle-hook workflow ...`: receipts. Each action answers with JSON, and tells a person in a sentence on stderr."""
+"""`oracle-hook workflow ...`: receipts. Each action answers with JSON, and tells a person in a sentence on stderr.
+
+`verify` runs in hooks and CI, so the gate, the reviewer and the schemas are imported only by the actions that use them.
+"""
 
 import argparse
 import json
+import os
 import sys
-from importlib import import_module
+import time
+from collections.abc import Callable
+from typing import Any
 
-from oracle_hook.text import one_line
+from oracle_hook.documents import read_document
+from oracle_hook.errors import Refusal
+from oracle_hook.process.cancel import cancel_on_signals
+from oracle_hook.store.journal import note_decision
+from oracle_hook.text import counted, one_line
+from oracle_hook.workflow import admission, landing, push
+from oracle_hook.workflow.authority import Authority, open_authority
+from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
+from oracle_hook.workflow.runs import JsonAnswer, answer, cancel_run, list_runs, receipt_json, run_details, turned_away
+from oracle_hook.workspace.locate import find_target
+from oracle_hook.workspace.repo import Repo
 
-# action -> its module under cli/, and what it does. `verify` runs in hooks and CI, so each imports only its own.
-_ACTIONS = {
-    "configure": ("workflow_set_up", "Require pinned tests, then a review, on a branch"),
-    "require": ("workflow_set_up", "Require a custom graph of steps"),
-    "check": ("workflow_runs", "Run the requirement on the work tree; exit 0 only with a receipt"),
-    "runs": ("workflow_runs", "List runs, with their findings and freshness"),
-    "cancel": ("workflow_runs", "End a run, or release a review call whose outcome is unknown"),
-    "verify": ("workflow_admission", "Exit 0 only with a current receipt for a commit's tree"),
-    "approve": ("workflow_admission", "Record a person's approval of that receipt"),
-    "land": ("workflow_admission", "Move the branch to a commit that has a receipt and an approval"),
-    "protect": ("workflow_set_up", "Install a git hook that refuses a push without them"),
-    "admit-push": ("workflow_admission", "What that hook runs, with git's lines on stdin"),
-}
+# In `pre-receive`, the pushed objects are only to be found through these.
+_QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
+_Act = Callable[[Authority, Repo, Candidate, Receipt], JsonAnswer]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,13 +59,181 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    module = import_module(f"oracle_hook.cli.{_ACTIONS[arguments.action][0]}")
-    answer = getattr(module, arguments.action.replace("-", "_"))(arguments)
+    result = _ACTIONS[arguments.action][0](arguments)
     if arguments.action != "admit-push":  # git would show it to the person who pushes
-        print(json.dumps(answer, indent=2 if sys.stdout.isatty() and not arguments.json else None), flush=True)
-    if answer["exit_code"] or sys.stderr.isatty():
-        print(
-            f"oracle-hook: {one_line(answer['message'], 1000)} {answer.get('next_action', '')}".rstrip(),
-            file=sys.stderr,
+        print(json.dumps(result, indent=2 if sys.stdout.isatty() and not arguments.json else None), flush=True)
+    if result["exit_code"] or sys.stderr.isatty():
+        sentences = f"{one_line(result['message'], 1000)} {result.get('next_action', '')}"
+        print(f"oracle-hook: {sentences}".rstrip(), file=sys.stderr)
+    return int(result["exit_code"])
+
+
+def configure(arguments: argparse.Namespace) -> JsonAnswer:
+    from oracle_hook.workflow.requirement import starter_definition
+
+    if bool(arguments.skill) != bool(arguments.review_path) or (arguments.model and not arguments.skill):
+        raise Refusal("usage", "A review needs both --skill and --review-path; give both, or for tests alone neither.")
+    repo = Repo.at(find_target(arguments.target))
+    model = "sonnet" if arguments.model is None else arguments.model
+    definition = starter_definition(
+        repo, arguments.branch, arguments.runner, arguments.skill, arguments.review_path, model
+    )
+    return _install(repo, definition, arguments.replace)
+
+
+def require(arguments: argparse.Namespace) -> JsonAnswer:
+    repo = Repo.at(find_target(arguments.target))
+    return _install(repo, read_document(arguments.definition, "definition_invalid"), arguments.replace)
+
+
+def protect(arguments: argparse.Namespace) -> JsonAnswer:
+    repo = Repo.at(find_target(arguments.target))
+    if arguments.remove:
+        removed = push.unprotect(repo)
+        return answer("unprotected", f"Our hook was taken out of {removed}." if removed else "We had no hook here.")
+    with open_authority() as authority:
+        hook, earlier = push.protect(authority, repo)
+    message = f"{hook} now refuses a push without a receipt and an approval."
+    if earlier:
+        message += f" It then runs {earlier}."
+    return answer("protected", message, hook=str(hook), earlier_hook=earlier and str(earlier))
+
+
+def _install(repo: Repo, definition: Any, may_replace: bool) -> JsonAnswer:
+    from oracle_hook.workflow.requirement import install_requirement
+
+    requirement, is_new = install_requirement(repo, definition, may_replace)
+    names = ", ".join(step["id"] for step in requirement.steps if step["required"])
+    pinned = f" Pinned as committed there: {', '.join(requirement.pinned_files)}." if requirement.pinned_files else ""
+    return answer(
+        "configured" if is_new else "unchanged",
+        f"{requirement.branch} requires {names}, at epoch {requirement.epoch}.{pinned}",
+        repository=requirement.repository,
+        branch=requirement.branch,
+        requirement_digest=requirement.digest,
+        epoch=requirement.epoch,
+        pinned_files=requirement.pinned_files,
+        next_action="Make a change, and run `oracle-hook workflow check`.",
+    )
+
+
+def check(arguments: argparse.Namespace) -> JsonAnswer:
+    from oracle_hook.workflow.check import CheckOptions, check_workflow
+
+    claude = os.path.abspath(arguments.claude) if "/" in (arguments.claude or "") else arguments.claude
+    options = CheckOptions(arguments.branch, arguments.rev, claude, arguments.rerun)
+    with cancel_on_signals() as interrupt:
+        outcome = check_workflow(Repo.at(find_target(arguments.target)), options, interrupt)
+    details = run_details(outcome.run) | {"reused": outcome.is_reused}
+    if outcome.problem:
+        return turned_away(outcome.problem, outcome.candidate) | details
+    assert outcome.receipt and outcome.candidate
+    revision = outcome.candidate.revision[:12] + (f" --branch {arguments.branch}" if arguments.branch else "")
+    next_action = f"A person reviews it, and runs `oracle-hook workflow approve . {revision}`, then `land`."
+    message = f"Receipt {outcome.receipt.id} is recorded."
+    receipt = receipt_json(outcome.receipt)
+    return answer("qualified", message, outcome.candidate, receipt=receipt, next_action=next_action, **details)
+
+
+def runs(arguments: argparse.Namespace) -> JsonAnswer:
+    if not 1 <= arguments.limit <= 10_000:
+        raise Refusal("usage", "--limit must be from 1 to 10000.")
+    repo = Repo.at(find_target(arguments.target))
+    with open_authority() as authority:
+        listed = list_runs(authority, repo.identity, arguments.limit)
+    unknown = [run["run_id"] for run in listed if run["status"] == "unknown"]
+    advice: JsonAnswer = {"next_action": f"Release {unknown[0]} with `oracle-hook workflow cancel`."} if unknown else {}
+    return answer("listed", f"{counted(len(listed), 'run')}, newest first.", runs=listed, **advice)
+
+
+def cancel(arguments: argparse.Namespace) -> JsonAnswer:
+    target, run_id = arguments.target, arguments.run_id
+    if target and run_id is None and not os.path.exists(target):
+        target, run_id = None, target
+    repo = Repo.at(find_target(target))
+    with open_authority() as authority:
+        ids = [run.id for run in cancel_run(authority, repo, run_id)]
+    return answer(
+        "cancelled", f"Cancelled {', '.join(ids)}." if ids else "Nothing was under way or reserved.", cancelled=ids
+    )
+
+
+def verify(arguments: argparse.Namespace) -> JsonAnswer:
+    def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> JsonAnswer:
+        return answer("qualified", f"Receipt {receipt.id} is current.", candidate, approval=authority.approval(receipt))
+
+    with Repo.at(find_target(arguments.target)).leaving_no_trace() as repo, open_authority() as authority:
+        return _with_receipt(authority, repo, arguments, act)
+
+
+def approve(arguments: argparse.Namespace) -> JsonAnswer:
+    def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> JsonAnswer:
+        approval = admission.approve(authority, repo, receipt)
+        # A tree that has landed and was checked again has a second receipt, which a push may need.
+        for other in authority.receipts(receipt.subject.tree):
+            if other and other.subject == candidate.subject:
+                admission.approve(authority, repo, other)
+        return answer(
+            "approved", f"Receipt {receipt.id} is approved by {approval['by']}.", candidate, approval=approval
         )
-    return int(answer["exit_code"])
+
+    return _decide(arguments, act)
+
+
+def land(arguments: argparse.Namespace) -> JsonAnswer:
+    def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> JsonAnswer:
+        approval = admission.current_approval(authority, receipt)
+        commit = landing.land(repo, candidate, receipt)
+        advice: JsonAnswer = {}
+        if landing.is_checkpoint_of_head(repo, candidate):
+            advice["next_action"] = f"Your own branch lacks what landed; `git reset {candidate.revision[:12]}` adds it."
+        message = f"{candidate.subject.branch} is now at {commit[:12]}."
+        return answer("landed", message, candidate, commit=commit, **advice, approval=approval)
+
+    return _decide(arguments, act)
+
+
+def admit_push(arguments: argparse.Namespace) -> JsonAnswer:
+    quarantine = {name: os.path.abspath(os.environ[name]) for name in _QUARANTINE if name in os.environ}
+    repo = Repo.at(arguments.target or os.getcwd(), quarantine)
+    lines = [line for line in os.fsdecode(sys.stdin.buffer.read()).splitlines() if line]
+    try:
+        with open_authority() as authority:
+            push.admit_push(authority, repo, lines)
+    except NotQualified as problem:
+        return turned_away(problem, None) | {"message": f"The push is refused ({problem.reason}). {problem.message}"}
+    return answer("admitted", "The push has its proof.")
+
+
+def _decide(arguments: argparse.Namespace, act: _Act) -> JsonAnswer:
+    """In one transaction, so that neither another landing nor a new requirement comes between the look and the act."""
+    repo, began = Repo.at(find_target(arguments.target)), time.monotonic()
+    with open_authority() as authority, authority.transaction():
+        result = _with_receipt(authority, repo, arguments, act)
+    why = result["reason"] or result["status"]
+    note_decision(repo.folder, "workflow", arguments.action, why, result["message"], time.monotonic() - began)
+    return result
+
+
+def _with_receipt(authority: Authority, repo: Repo, arguments: argparse.Namespace, act: _Act) -> JsonAnswer:
+    candidate = None
+    try:
+        candidate = admission.candidate_to_admit(authority, repo, arguments.branch, arguments.revision)
+        receipt = admission.current_receipt(authority, repo, candidate)
+        return act(authority, repo, candidate, receipt) | {"receipt": receipt_json(receipt)}
+    except NotQualified as problem:
+        return turned_away(problem, candidate)
+
+
+_ACTIONS = {
+    "configure": (configure, "Require pinned tests, then a review, on a branch"),
+    "require": (require, "Require a custom graph of steps"),
+    "check": (check, "Run the requirement on the work tree; exit 0 only with a receipt"),
+    "runs": (runs, "List runs, with their findings and freshness"),
+    "cancel": (cancel, "End a run, or release a review call whose outcome is unknown"),
+    "verify": (verify, "Exit 0 only with a current receipt for a commit's tree"),
+    "approve": (approve, "Record a person's approval of that receipt"),
+    "land": (land, "Move the branch to a commit that has a receipt and an approval"),
+    "protect": (protect, "Install a git hook that refuses a push without them"),
+    "admit-push": (admit_push, "What that hook runs, with git's lines on stdin"),
+}

@@ -52,8 +52,9 @@ def _describe(causes: Sequence[tuple[Section, list[Failure]]], count: int, messa
     for section in shown_sections:
         groups = [group for owner, group in causes[:count] if owner is section]
         lines = [section.title, *(f"| {line}" for group in groups for line in _entry(group, message_room))]
-        command = rerun_command(section.check, section.result, [group[0] for group in groups])
-        lines.append(f"Rerun: {one_line(command, 320)}")
+        if section.check.sandbox is None:  # else the agent would run it outside the sandbox
+            command = rerun_command(section.check, section.result, [group[0] for group in groups])
+            lines.append(f"Rerun: {one_line(command, 320)}")
         if section.result.log and not any(section.result.log in paragraph for paragraph in paragraphs):
             lines.append(f"Full output: {section.result.log}")
         paragraphs.append("\n".join(lines))

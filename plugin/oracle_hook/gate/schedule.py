@@ -1,11 +1,12 @@
-"""Runs checks side by side, each after those that it needs."""
+"""Runs a graph of steps side by side, each after those that it needs: a gate's checks, or a workflow's steps."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import TypeVar
 
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.check_run import run_check
@@ -15,6 +16,7 @@ from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import NOT_NEEDED, CheckResult
 
 _WAKE_SECONDS = 0.2
+_Result = TypeVar("_Result")
 
 
 class Progress:
@@ -30,52 +32,85 @@ class Progress:
         pass
 
 
+def run_graph(
+    needs: Mapping[str, Sequence[str]],
+    run_step: Callable[[str, list[_Result]], _Result],
+    *,
+    jobs: int,
+    cancel: Cancel,
+    known: Mapping[str, _Result],
+    started: Callable[[str], None] = lambda name: None,
+    waiting: Callable[[], None] = lambda: None,
+    finished: Callable[[_Result], None] = lambda result: None,
+) -> dict[str, _Result]:
+    """Calls `run_step` on a thread for each step that is not `known`, with the results of the steps that it needs.
+
+    Of the steps that are ready, the first listed goes first. However this ends, it sets `cancel` and waits for them.
+    """
+    results = dict(known)
+    pending = [name for name in needs if name not in results]
+    running: dict[str, Thread] = {}
+    ended: SimpleQueue[tuple[str, _Result] | BaseException] = SimpleQueue()
+
+    def work(name: str, needed: list[_Result]) -> None:
+        try:
+            ended.put((name, run_step(name, needed)))
+        except BaseException as error:
+            ended.put(error)
+
+    try:
+        while pending or running:
+            ready = [name for name in pending if all(need in results for need in needs[name])]
+            for name in ready[: jobs - len(running)]:
+                pending.remove(name)
+                started(name)
+                thread = Thread(target=work, args=(name, [results[need] for need in needs[name]]))
+                thread.start()
+                running[name] = thread
+            waiting()
+            name, result = _next_of(ended)
+            results[name] = result
+            del running[name]
+            finished(result)
+    finally:
+        cancel.set()  # an interrupt may come before a thread is listed as running
+        for thread in running.values():
+            thread.join()
+    return results
+
+
+def _next_of(queue: SimpleQueue[_Result | BaseException]) -> _Result:
+    """A signal that comes just before a wait is handled only after it, so no wait is long."""
+    while True:
+        with suppress(Empty):
+            item = queue.get(timeout=_WAKE_SECONDS)
+            if isinstance(item, BaseException):
+                raise item
+            return item
+
+
 class Schedule:
+    """The graph of a config's checks."""
+
     def __init__(self, context: RunContext, config: Config, progress: Progress, shortcut: Shortcut | None) -> None:
         self._config, self._progress, self._shortcut = config, progress, shortcut
-        self._contexts = {check.name: replace(context, cancel=Cancel(context.cancel)) for check in config.checks}
-        self._ended: SimpleQueue[CheckResult | BaseException] = SimpleQueue()
+        self._cancel = Cancel(context.cancel)
+        self._contexts = {check.name: replace(context, cancel=Cancel(self._cancel)) for check in config.checks}
 
     def run(self, known: Mapping[str, CheckResult]) -> list[CheckResult]:
         """In the config's order."""
-        results = dict(known)
-        waiting = [check for check in self._config.checks if check.name not in results]
-        running: dict[str, Thread] = {}
-        jobs = self._config.jobs or _cores()
-        try:
-            while waiting or running:
-                ready = [check for check in waiting if all(name in results for name in check.needs)]
-                for check in ready[: jobs - len(running)]:
-                    waiting.remove(check)
-                    self._progress.started(check)
-                    thread = Thread(target=self._work, args=(check, [results[name] for name in check.needs]))
-                    thread.start()
-                    running[check.name] = thread
-                self._progress.waiting()
-                result = self._next_result()
-                results[result.name] = result
-                del running[result.name]
-                self._progress.finished(result)
-        finally:
-            for context in self._contexts.values():  # an interrupt may come before a thread is listed as running
-                context.cancel.set()
-            for thread in running.values():
-                thread.join()
-        return [results[check.name] for check in self._config.checks]
-
-    def _next_result(self) -> CheckResult:
-        """A signal that comes just before a wait is handled only after it, so no wait is long."""
-        while True:
-            with suppress(Empty):
-                if isinstance(result := self._ended.get(timeout=_WAKE_SECONDS), BaseException):
-                    raise result
-                return result
-
-    def _work(self, check: Check, needs: list[CheckResult]) -> None:
-        try:
-            self._ended.put(self._result(check, needs))
-        except BaseException as error:
-            self._ended.put(error)
+        checks = {check.name: check for check in self._config.checks}
+        results = run_graph(
+            {name: check.needs for name, check in checks.items()},
+            lambda name, needs: self._result(checks[name], needs),
+            jobs=self._config.jobs or _cores(),
+            cancel=self._cancel,
+            known=known,
+            started=lambda name: self._progress.started(checks[name]),
+            waiting=self._progress.waiting,
+            finished=self._progress.finished,
+        )
+        return [results[name] for name in checks]
 
     def _result(self, check: Check, needs: list[CheckResult]) -> CheckResult:
         context = self._contexts[check.name]

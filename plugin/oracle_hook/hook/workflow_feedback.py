@@ -8,13 +8,12 @@ from oracle_hook.hook.call import Call
 from oracle_hook.hook.messages import MAX_HINT_CHARACTERS
 from oracle_hook.process.cancel import Cancel, cancel_on_signals
 from oracle_hook.text import clip, one_line
-from oracle_hook.workflow.admission import current_receipt
-from oracle_hook.workflow.answers import run_details
+from oracle_hook.workflow.admission import candidate_for, checkpoint, current_receipt, requirement_for
 from oracle_hook.workflow.authority import open_authority
-from oracle_hook.workflow.candidate import candidate_for, checkpoint, requirement_for
-from oracle_hook.workflow.check import Options, Outcome, check_workflow
+from oracle_hook.workflow.check import CheckOptions, Qualification, check_workflow
 from oracle_hook.workflow.model import NotQualified
-from oracle_hook.workflow.review_input import SOURCE_REASONS
+from oracle_hook.workflow.review import SOURCE_REASONS
+from oracle_hook.workflow.runs import run_details
 from oracle_hook.workspace.repo import Repo
 
 _RULES = (
@@ -29,14 +28,14 @@ def feedback_for(call: Call, root: str) -> str | None:
     except Refusal as refusal:
         if refusal.reason not in SOURCE_REASONS:  # the agent cannot mend it, so it is not held
             raise Refusal(refusal.reason, f"Nothing was qualified. {refusal.message}") from None
-        outcome = Outcome(problem=NotQualified(refusal.reason, refusal.message, ""))
+        outcome = Qualification(problem=NotQualified(refusal.reason, refusal.message, ""))
     return _word(outcome.problem, run_details(outcome.run)) if outcome.problem else None
 
 
-def _check(call: Call, repo: Repo) -> Outcome:
+def _check(call: Call, repo: Repo) -> Qualification:
     with cancel_on_signals() as signalled:
         cancel = Cancel(signalled, call.seconds_left)
-        outcome = check_workflow(repo, Options(claude=call.arguments.claude), cancel)
+        outcome = check_workflow(repo, CheckOptions(claude=call.arguments.claude), cancel)
     if cancel.is_set() and outcome.problem:
         raise Refusal(
             "timeout", "The run was cut off; run `oracle-hook workflow check`, or install with a longer --timeout."
@@ -44,7 +43,7 @@ def _check(call: Call, repo: Repo) -> Outcome:
     return outcome
 
 
-def _verify(real: Repo) -> Outcome:
+def _verify(real: Repo) -> Qualification:
     with real.leaving_no_trace() as repo, open_authority() as authority:
         candidate = None
         try:
@@ -53,8 +52,8 @@ def _verify(real: Repo) -> Outcome:
             if repo.working_tree() != candidate.own_tree:
                 raise NotQualified("workspace_changed", "The work tree changed just now.", "Stop again.")
         except NotQualified as problem:
-            return Outcome(run=authority.latest_run(candidate.subject) if candidate else None, problem=problem)
-    return Outcome(receipt=receipt)
+            return Qualification(run=authority.latest_run(candidate.subject) if candidate else None, problem=problem)
+    return Qualification(receipt=receipt)
 
 
 def _word(problem: NotQualified, details: dict[str, Any]) -> str:

@@ -1,47 +1,58 @@
 """The loop driver: a runner and a read-only judge in turn, with the gate after each."""
 
+import re
 from dataclasses import replace
+from textwrap import dedent
 from typing import Any
 
-from oracle_hook.agents.base import Answer, Request
-from oracle_hook.agents.roles import load_role
+from oracle_hook.agents.base import Answer, Request, load_role
 from oracle_hook.errors import Refusal
-from oracle_hook.loop import endings
-from oracle_hook.loop.brakes import brake, over_budget
-from oracle_hook.loop.engine import INTERRUPTED, Ending
+from oracle_hook.loop.driver import Driver, over_a_ceiling, over_budget
+from oracle_hook.loop.engine import INTERRUPTED, Ending, after_trouble, denied, weakened
+from oracle_hook.loop.limits import DIGITS
 from oracle_hook.loop.quoting import as_data
-from oracle_hook.loop.run import Run
-from oracle_hook.loop.verdict_block import read_verdict
-from oracle_hook.text import one_line
+from oracle_hook.loop.state import RunState
+from oracle_hook.text import clip, counted, one_line
 
 PASSED = Ending("oracle_passed", "The checks pass.", is_pass=True)
 RUNNER, JUDGE = "runner", "judge"
+_OPENING = re.compile(r"^[ \t]*```verdict[ \t]*\r?$", re.MULTILINE)
+_CLOSING = re.compile(r"^[ \t]*```", re.MULTILINE)
+_FIELD = re.compile(r"(\w{1,40}):[ \t]*(.*)")
+_LONGEST_VALUE = 2000
+_MOST_FIELDS = 20
 
 
-class LoopDriver(Run):
+class LoopDriver(Driver):
     _agent = RUNNER
     _answer = Answer()
     _session_id: str | None = None
 
     def prepare(self) -> Ending | None:
         had_passed = self.state.last_terminal_reason == PASSED.reason
-        return super().prepare() or (PASSED if had_passed and self._passes else None)
+        if ending := super().prepare():
+            return ending
+        return PASSED if had_passed and self._passes else None
 
-    def check_rails(self) -> Ending | None:
-        ending = brake(self.state)
+    def check_limits(self) -> Ending | None:
+        ending = reason_to_stop(self.state)
         if ending and self._passes:  # on a resume, after the user has mended it
             return PASSED
-        return endings.weakened(self.weakenings) if ending and self.weakenings else ending
+        return weakened(self.weakenings) if ending and self.weakenings else ending
 
     def run_turn(self) -> Ending | None:
         state = self.state
-        in_turn = state.next_agent or (JUDGE if state.iteration_count % 2 else RUNNER)
-        self._agent = RUNNER if self.weakenings else in_turn  # only the runner can undo them
+        if self.weakenings:  # only the runner can undo them
+            self._agent = RUNNER
+        elif state.next_agent:
+            self._agent = state.next_agent
+        else:
+            self._agent = JUDGE if state.iteration_count % 2 else RUNNER
         self.watcher.say(f"iteration {state.iteration_count + 1} of {state.max_iterations}: {self._agent}")
         request = self._request()
         self._answer = self.call(request)
         self._session_id = request.session.id
-        return endings.after_trouble(state.host, self._answer)
+        return after_trouble(state.host, self._answer)
 
     def evaluate(self) -> Ending | None:
         state, answer, was_weakened = self.state, self._answer, bool(self.weakenings)
@@ -57,9 +68,9 @@ class LoopDriver(Run):
         if ending:
             return ending
         if self.weakenings:
-            return endings.weakened(self.weakenings) if was_weakened else None
+            return weakened(self.weakenings) if was_weakened else None
         if self._agent == RUNNER and self.was_held_back(answer):
-            return endings.denied(answer.denials)
+            return denied(answer.denials)
         is_blocked = self._agent == RUNNER and verdict.get("verdict") == "BLOCKED"
         # Checks that passed all along say nothing of a task that was not done.
         if self._passes and not (is_blocked and not self.judgement.has_changed):
@@ -69,15 +80,12 @@ class LoopDriver(Run):
         return over_budget(state) if answer.cap == "budget" else None
 
     def summary(self) -> dict[str, Any]:
-        state, gate = self.state, self.state.last_oracle_json or {}
-        caps = ("max_iterations", "cost_ceiling_usd", "context_fill_threshold", "plateau_window", "plateau_noise_floor")
+        state = self.state
+        caps = ("context_fill_threshold", "plateau_window", "plateau_noise_floor")
         return {
-            "iterations_completed": state.iteration_count,
             **{name: getattr(state, name) for name in caps},
             "context_fill_ratio": state.last_context_fill_ratio,
-            "final_oracle_status": gate.get("status"),
-            "oracle_composite": gate.get("composite"),
-            "oracle_threshold": gate.get("threshold"),
+            **self.last_scores(),
         }
 
     @property
@@ -108,11 +116,8 @@ class LoopDriver(Run):
             {"iteration": state.iteration_count, **score, "failing": self.judgement.failing}
         )
         state.save()
-        self.log(
-            self._agent,
-            result.status,
-            f"{state.run_id}: iteration {state.iteration_count}, composite {result.composite}",
-        )
+        summary = f"{state.run_id}: iteration {state.iteration_count}, composite {result.composite}"
+        self.log(self._agent, result.status, summary)
         self.watcher.iteration_ended(
             {
                 "schema_version": 1,
@@ -130,3 +135,55 @@ class LoopDriver(Run):
                 "run_id": state.run_id,
             }
         )
+
+
+def reason_to_stop(state: RunState) -> Ending | None:
+    if ending := over_a_ceiling(state):
+        return ending
+    if _is_on_a_plateau(state):
+        return Ending("oracle_plateau", f"{counted(state.plateau_window, 'iteration')} made no progress.")
+    if state.limits.is_reached("iterations"):
+        message = f"The checks did not pass in {counted(state.iteration_count, 'iteration')}."
+        return Ending("max_iterations_reached", message)
+    fill = state.last_context_fill_ratio or 0
+    if 0 < state.context_fill_threshold <= fill:
+        return Ending("context_full", f"The agent's context is {fill:.0%} full.")
+    return None
+
+
+def _is_on_a_plateau(state: RunState) -> bool:
+    """None of the last iterations beat the best before them, in score or in the number of failures."""
+    history, window = state.oracle_score_history[state.plateau_from :], state.plateau_window
+    if not 0 < window < len(history):
+        return False
+    earlier, recent = history[:-window], history[-window:]
+    best_before = max(each["composite"] or 0 for each in earlier)
+    best_now = max(each["composite"] or 0 for each in recent)
+    gain = round(best_now - best_before, DIGITS)
+    if gain > 0 and gain >= state.plateau_noise_floor:
+        return False
+    failing_before = [each["failing"] for each in earlier if "failing" in each]
+    failing_now = [each["failing"] for each in recent if "failing" in each]
+    return not failing_before or not failing_now or min(failing_now) >= min(failing_before)
+
+
+def read_verdict(reply: str) -> dict[str, Any] | None:
+    """From the last fenced `verdict` block. None for a reply without one."""
+    *before, rest = _OPENING.split(reply)
+    if not before:
+        return None
+    values: dict[str, list[str]] = {}
+    lines: list[str] = []
+    block = _CLOSING.split(rest.replace("\r", ""), maxsplit=1)[0]
+    for line in dedent(block).splitlines():
+        if (match := _FIELD.fullmatch(line.rstrip())) and match[1] not in values and len(values) < _MOST_FIELDS:
+            lines = values[match[1]] = [match[2].lstrip("|>")]
+        else:
+            lines.append(line.strip())
+    verdict = {key: clip(" ".join(filter(None, value)), _LONGEST_VALUE) for key, value in values.items()}
+    if (version := verdict.get("schema_version")) != "1":
+        found = "has no schema_version" if version is None else f"has schema_version {one_line(version, 40)}"
+        raise Refusal(
+            "verdict_schema_mismatch", f"The agent's verdict block {found}, and 1 was expected; resume to ask again."
+        )
+    return {**verdict, "schema_version": 1}

@@ -16,34 +16,40 @@ _SHELL_TIME_VARIABLE = "BASH_DEFAULT_TIMEOUT_MS"
 
 
 def allowed_tools(root: Path, checks: Sequence[Check]) -> list[str]:
-    commands = [command for check in checks for command in _commands(root, check)]
-    rules = [rule for command in commands for rule in command_rules(command)]
-    return list(dict.fromkeys(["Edit(./**)", *rules, *(rule for check in checks for rule in _rerun_rules(check))]))
+    rules = ["Edit(./**)"]
+    for check in checks:
+        for command in _commands(root, check):
+            rules += command_rules(command)
+    for check in checks:
+        rules += _rerun_rules(check)
+    return list(dict.fromkeys(rules))
 
 
 def command_rules(command: str) -> list[str]:
-    # The host ends a rule at a bracket.
-    return [] if not command or set(command) & set("()") else [f"Bash({command})", f"Bash({command} *)"]
+    if not command or "(" in command or ")" in command:  # the host ends a rule at a bracket
+        return []
+    return [f"Bash({command})", f"Bash({command} *)"]
 
 
-def tool_variables(root: Path) -> dict[str, str]:
+def agent_variables(root: Path, gate_seconds: float) -> dict[str, str]:
     """So that the agent finds the programs that the checks do, and starts each command in the root as they do."""
     environment = check_environment(root, root, {})
-    found = {name: environment[name] for name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH") if name in environment}
-    return found | {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
+    variables = {name: value for name, value in environment.items() if name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH")}
+    variables["CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR"] = "1"
+    if _SHELL_TIME_VARIABLE not in os.environ:  # Claude Code gives a command two minutes, and checks may need longer
+        seconds = min(max(gate_seconds + 15, 120), 24 * 3600)
+        variables[_SHELL_TIME_VARIABLE] = f"{seconds * 1000:.0f}"
+    return variables
 
 
-def shell_time_limit(gate_seconds: float) -> dict[str, str]:
-    """Claude Code gives a command two minutes, and the checks may need longer."""
-    seconds = min(max(gate_seconds + 15, 120), 24 * 3600)
-    return {} if _SHELL_TIME_VARIABLE in os.environ else {_SHELL_TIME_VARIABLE: f"{seconds * 1000:.0f}"}
-
-
-def _rerun_rules(check: Check) -> list[str]:
+def _rerun_rules(check: Check) -> Iterator[str]:
     """For the steps that a rerun command puts before the check."""
-    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in check.env.items())
-    steps = [f"cd {shlex.quote(check.cwd)}"] * (check.cwd != ".") + [f"export {variables}"] * bool(variables)
-    return [*(rule for step in steps for rule in command_rules(step)[:1]), "Bash(export PYTEST_ADDOPTS=*)"]
+    if check.cwd != ".":
+        yield from command_rules(f"cd {shlex.quote(check.cwd)}")[:1]
+    if check.env:
+        variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in check.env.items())
+        yield from command_rules(f"export {variables}")[:1]
+    yield "Bash(export PYTEST_ADDOPTS=*)"
 
 
 def _commands(root: Path, check: Check) -> Iterator[str]:

@@ -1,23 +1,34 @@
-"""`.servo/runs/RUN/state.json`. It has servo's fields, so that a run of either tool resumes in the other's place."""
+"""A run's state in `.servo/runs/RUN/state.json`, and what must hold before a run starts or resumes.
+
+The state has servo's fields, so that a run of either tool resumes in the other's place.
+"""
 
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from oracle_hook.errors import Refusal
+from oracle_hook.loop.limits import Limits
 from oracle_hook.store.files import write_atomically
+from oracle_hook.store.locks import Busy, Lock
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem
+from oracle_hook.workspace.git import Git, GitFailed
+from oracle_hook.workspace.kinds import is_bookkeeping
+from oracle_hook.workspace.repository import find_repository
 
 RUNS_FOLDER = ".servo/runs"
 STATE_VERSION = 1
 _MAX_STATE_BYTES = 16 << 20
 _RUN_ID = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 _TRIES = 3
+_PATHS_SHOWN = 10
 
 
 def now() -> str:
@@ -73,6 +84,17 @@ class RunState:
     @property
     def tokens(self) -> int:
         return self.cumulative_input_tokens + self.cumulative_output_tokens
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            used={"iterations": self.iteration_count, "tokens": self.tokens, "cost_usd": self.cumulative_cost_usd},
+            allowed={
+                "iterations": self.max_iterations,
+                "tokens": self.max_tokens or None,
+                "cost_usd": self.cost_ceiling_usd or None,
+            },
+        )
 
     def save(self) -> None:
         self.last_updated_at = now()
@@ -143,4 +165,53 @@ def _read(root: Path, run_id: str) -> dict[str, Any]:
 def _missing(root: Path, run_id: str, why: str) -> Refusal:
     return Refusal(
         "state_missing", f"The state of run {one_line(run_id, 60)} {why}; look in {root / RUNS_FOLDER} for its id."
+    )
+
+
+@contextmanager
+def only_run(root: Path) -> Iterator[Lock]:
+    """In the project, so that it holds between users too."""
+    with ExitStack() as stack:
+        try:
+            hide_runs(root)
+            lock = stack.enter_context(Lock(root / RUNS_FOLDER))
+        except Busy:
+            message = f"Another loop is at work in {root}; wait for it, or stop the `pid` in its state.json."
+            raise Refusal("run_in_progress", message) from None
+        except OSError as error:
+            raise unwritable(root / RUNS_FOLDER, error) from None
+        yield lock
+
+
+def refuse_dirty_tree(root: Path) -> None:
+    """Left-over edits could pass for the run's own success."""
+    if find_repository(str(root)) is None:
+        return
+    try:
+        status = Git(str(root), "status", "--porcelain", "-z", "-uno", "--no-renames", "--", ".").output()
+    except GitFailed as error:
+        message = f"git cannot say whether {root} is clean ({error}); see `git status`, or add --allow-dirty."
+        raise Refusal("dirty_tree", message) from None
+    if dirty := [line[3:] for line in os.fsdecode(status).split("\0") if line and not is_bookkeeping(line[3:])]:
+        more = f" and {len(dirty) - _PATHS_SHOWN:,} more" if len(dirty) > _PATHS_SHOWN else ""
+        names = one_line(", ".join(dirty[:_PATHS_SHOWN]), 700) + more
+        raise Refusal(
+            "dirty_tree", f"There are uncommitted changes in {names}; commit or stash them, or add --allow-dirty."
+        )
+
+
+def refuse_to_resume(state: RunState, version: str | None, anyway: bool) -> None:
+    if state.driver == "goal":
+        raise goal_cannot_resume()
+    if version and state.claude_version != version and not anyway:
+        raise Refusal(
+            "claude_version_mismatch",
+            f"The run began with {state.host} {one_line(str(state.claude_version), 60)}, and now it is {version}; "
+            "add --resume-anyway to go on all the same.",
+        )
+
+
+def goal_cannot_resume() -> Refusal:
+    return Refusal(
+        "goal_resume_unsupported", "A goal run cannot be resumed; start a new one, with --driver loop to be able to."
     )

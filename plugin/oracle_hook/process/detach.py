@@ -1,8 +1,11 @@
 """Starts one of our own commands so that it outlives us, and our terminal."""
 
+import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from oracle_hook.assets import PACKAGE
@@ -23,3 +26,9 @@ def start_detached(words: Sequence[str], log: Path, keep_open: Sequence[int] = (
             pass_fds=keep_open,
             start_new_session=True,
         )
+
+
+def stop_process(pid: int, by_force: bool = False) -> None:
+    """For one of our own commands, which is not our child. It may have ended already."""
+    with suppress(OSError):
+        os.kill(pid, signal.SIGKILL if by_force else signal.SIGTERM)

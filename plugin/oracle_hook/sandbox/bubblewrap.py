@@ -57,15 +57,18 @@ class Bubblewrap:
         words = [program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv"]
         for path in _SYSTEM:
             words += ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
-        words += [word for path in _NEEDED_TO_START_PROGRAMS for word in ("--ro-bind-try", path, path)]
+        for path in _NEEDED_TO_START_PROGRAMS:
+            words += ["--ro-bind-try", path, path]
         size = ["--size", str(recipe.limits.memory_mb << 20)]
         words += ["--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
-        words += [word for path in recipe.read_only for word in ("--ro-bind", path, path)]
+        for path in recipe.read_only:
+            words += ["--ro-bind", path, path]
         for folder in folders:
             words += ["--bind", str(folder), str(folder)]
         words += ["--chdir", str(folders[0]), "--remount-ro", "/"]
         words += ["--remount-ro", "/dev"]  # else it would be memory without a limit
-        words += [word for variable, value in recipe.env.items() for word in ("--setenv", variable, value)]
+        for variable, value in recipe.env.items():
+            words += ["--setenv", variable, value]
         return ["/bin/sh", "-c", _LIMITED, str(recipe.limits.memory_mb << 10), *words, "--", *recipe.command]
 
     def environment(self) -> Mapping[str, str]:
@@ -79,11 +82,13 @@ def _check_folder(folder: str) -> None:
     real = os.path.realpath(folder)
     if not os.path.exists(real):
         raise Refusal("recipe_invalid", f"{folder}, in the recipe's `read_only`, does not exist; create or correct it.")
-    private = {"your home folder": os.path.expanduser("~"), "the signing key": os.path.join(data_dir(), "workflow")}
-    shown = [what for what, path in private.items() if contains(real, os.path.realpath(path))]
-    shown += ["the signing key"] * contains(os.path.realpath(data_dir()) + "/workflow", real)
-    shown += [
-        "the system's sockets and devices" for path in _NEVER_SHOWN if contains(path, real) or contains(real, path)
-    ]
-    if shown:
-        raise Refusal("recipe_invalid", f"`read_only` {folder} would expose {shown[0]}; name a narrower folder.")
+    key_folder = os.path.join(data_dir(), "workflow")
+    if contains(real, os.path.realpath(os.path.expanduser("~"))):
+        exposed = "your home folder"
+    elif contains(real, os.path.realpath(key_folder)) or contains(os.path.realpath(key_folder), real):
+        exposed = "the signing key"
+    elif any(contains(path, real) or contains(real, path) for path in _NEVER_SHOWN):
+        exposed = "the system's sockets and devices"
+    else:
+        return
+    raise Refusal("recipe_invalid", f"`read_only` {folder} would expose {exposed}; name a narrower folder.")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from oracle_hook.errors import Refusal
 from oracle_hook.process.capture import capture
+from oracle_hook.process.user import most_open_files, most_processes, user_and_group
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.text import one_line
 
@@ -43,9 +43,10 @@ class Container:
         if self.engine == "podman":  # its own time limit also holds if we are killed
             words += ["--http-proxy=false", "--unsetenv-all", f"--timeout={round(recipe.limits.seconds) + 5}"]
             words += ["--user=0:0"]  # which is the caller, when Podman is rootless
-            words += _limits_within_ours()
+            # Root's Podman asks for far more than its caller has, and fails to start where limits may not be raised.
+            words += [f"--ulimit=nofile={most_open_files(1 << 20)}", f"--ulimit=nproc={most_processes(1 << 15)}"]
         else:
-            words += [f"--user={os.getuid()}:{os.getgid()}"]
+            words += [f"--user={user_and_group()}"]
         words += [f"--volume={folder}:{folder}:Z" for folder in folders]
         words += [f"--workdir={folders[0]}"]
         words += [f"--env={variable}={value}" for variable, value in recipe.env.items()]
@@ -56,14 +57,5 @@ class Container:
 
     def clean_up(self, name: str) -> None:
         """A container is the engine's child, so ending our own process does not end it."""
-        capture([self.engine, "rm", "--force", *(["--time=0"] if self.engine == "podman" else []), name])
-
-
-def _limits_within_ours() -> list[str]:
-    """Root's Podman asks for far more than its caller has, and fails to start where limits may not be raised."""
-    wanted = {"nofile": (resource.RLIMIT_NOFILE, 1 << 20), "nproc": (resource.RLIMIT_NPROC, 1 << 15)}
-    words = []
-    for name, (kind, most) in wanted.items():
-        ours = resource.getrlimit(kind)[1]
-        words.append(f"--ulimit={name}={most if ours == resource.RLIM_INFINITY else min(ours, most)}")
-    return words
+        at_once = ["--time=0"] if self.engine == "podman" else []
+        capture([self.engine, "rm", "--force", *at_once, name])

@@ -22,7 +22,7 @@ from oracle_hook.process.runner import Finished, Sink, run
 from oracle_hook.results import Counts, Failure
 from oracle_hook.sandbox.bubblewrap import Bubblewrap
 from oracle_hook.sandbox.container import Container
-from oracle_hook.sandbox.recipe import Backend, Limits, Recipe
+from oracle_hook.sandbox.recipe import Backend, Recipe, RecipeLimits
 from oracle_hook.text import one_line, plain
 
 BACKENDS: dict[str, Backend] = {
@@ -103,7 +103,7 @@ class RecipeSandbox:
 class _CappedOutput:
     """Passes the output on, and stops the command at its limit."""
 
-    def __init__(self, output: Sink, limits: Limits, stop: Cancel) -> None:
+    def __init__(self, output: Sink, limits: RecipeLimits, stop: Cancel) -> None:
         self._output, self.stop = output, stop
         self.room = int(limits.output_mb * (1 << 20))
         self.end = b""
@@ -117,7 +117,7 @@ class _CappedOutput:
         self._output(chunk)
 
 
-def _make_safe_to_read(folders: Sequence[Path], limits: Limits) -> None:
+def _make_safe_to_read(folders: Sequence[Path], limits: RecipeLimits) -> None:
     """The gate reads these from outside, where a link would lead to our files, and a pipe would block for ever."""
     paths = [str(folder) for folder in folders]
     too_large = f"+{limits.memory_mb << 10}k"

@@ -9,7 +9,7 @@ from oracle_hook.process.capture import as_argument
 
 
 @dataclass(frozen=True)
-class Limits:
+class RecipeLimits:
     seconds: float = 300
     memory_mb: int = 2048
     output_mb: float = 16
@@ -22,13 +22,13 @@ class Recipe:
     env: Mapping[str, str] = field(default_factory=dict)
     read_only: Sequence[str] = ()
     image: str | None = None
-    limits: Limits = Limits()
+    limits: RecipeLimits = RecipeLimits()
 
     @staticmethod
     def from_json(document: Mapping[str, Any]) -> "Recipe":
         """From one that is valid by `recipe.schema.json`."""
         values = {key: value for key, value in document.items() if key != "schema_version"}
-        values["limits"] = Limits(**values.get("limits", {}))
+        values["limits"] = RecipeLimits(**values.get("limits", {}))
         values |= {key: list(map(as_argument, values.get(key, ()))) for key in ("command", "read_only")}
         values["env"] = {as_argument(name): as_argument(value) for name, value in values.get("env", {}).items()}
         return Recipe(**values)

@@ -30,10 +30,9 @@ def update_loop(store: Store, id_or_name: str, patch: Any, replaces: bool = Fals
     with store.transaction():
         old = find_loop(store, id_or_name)
         trigger = patch.get("trigger") if isinstance(patch, dict) else None
-        is_new_trigger = (
-            isinstance(trigger, dict) and trigger.get("type", old["trigger"]["type"]) != old["trigger"]["type"]
-        )
-        kept = {key: value for key, value in old.items() if not (is_new_trigger and key == "trigger")}
+        kept = dict(old)
+        if isinstance(trigger, dict) and trigger.get("type", old["trigger"]["type"]) != old["trigger"]["type"]:
+            del kept["trigger"]  # another type has other fields
         return _save(store, patch if replaces else patched(kept, patch), old["target"], old)
 
 

@@ -1,15 +1,14 @@
 """Starts, queues, pauses, resumes and stops runs. Whoever calls it does the work, so no server is needed."""
 
 import os
-import signal
 import subprocess
 import time
 from contextlib import suppress
 from typing import Any
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.detach import start_detached
-from oracle_hook.saved.model import ACTIVE, Run, timestamp
+from oracle_hook.process.detach import start_detached, stop_process
+from oracle_hook.saved.model import ACTIVE, SavedRun, timestamp
 from oracle_hook.saved.store import Document, Store
 from oracle_hook.store.files import make_private_dirs, remove_if_present
 from oracle_hook.store.locks import Lock, is_held
@@ -23,29 +22,29 @@ _STOP_WAIT_SECONDS = 10
 _children: list[subprocess.Popen[bytes]] = []
 
 
-def find_run(store: Store, run_id: str) -> Run:
+def find_run(store: Store, run_id: str) -> SavedRun:
     if run := store.run(one_line(run_id, 100)):
         return run
     raise Refusal("run_missing", f"There is no run {one_line(run_id, 60)!r}; see `oracle-hook loops status`.")
 
 
-def run_json(store: Store, run: Run) -> Document:
+def run_json(store: Store, run: SavedRun) -> Document:
     iterations = [vars(each) for each in store.iterations(run.id)]
     return run.to_json() | {"asked": store.asked(run.id), "iterations": iterations}
 
 
-def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> Run:
+def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> SavedRun:
     """Call it in a transaction, and `dispatch` after."""
     if len(store.runs_with("queued")) >= MAX_QUEUED:
         raise Refusal("too_many", f"{MAX_QUEUED} runs are waiting, which is the limit; try later, or stop some.")
     run_id = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(3).hex()
     more.setdefault("in_worktree", trigger != "manual")
-    run = Run(run_id, loop["id"], loop, trigger, **more)
+    run = SavedRun(run_id, loop["id"], loop, trigger, **more)
     store.save_run(run)
     return run
 
 
-def start_run(store: Store, loop: Document, conversation_id: str | None = None) -> Run:
+def start_run(store: Store, loop: Document, conversation_id: str | None = None) -> SavedRun:
     # A loop that was written to run unattended may commit and push, so by hand too it keeps out of the checkout.
     in_worktree = loop["trigger"]["type"] != "manual" and find_repository(loop["target"]) is not None
     with store.transaction():
@@ -76,7 +75,7 @@ def dispatch(store: Store) -> None:
                 running.append(run)
 
 
-def settle(store: Store, run: Run, status: str, reason: str | None = None, message: str | None = None) -> None:
+def settle(store: Store, run: SavedRun, status: str, reason: str | None = None, message: str | None = None) -> None:
     """For a run that no process is working on, or by that process as it leaves."""
     run.status, run.reason, run.message, run.pid, run.last_action = status, reason, message, None, None
     run.ended_at = None if status in ACTIVE else timestamp()
@@ -84,7 +83,7 @@ def settle(store: Store, run: Run, status: str, reason: str | None = None, messa
     store.save_run(run)
 
 
-def pause_run(store: Store, run_id: str) -> Run:
+def pause_run(store: Store, run_id: str) -> SavedRun:
     with store.transaction():
         run = _active(store, run_id, "paused")
         if run.status == "queued":
@@ -95,7 +94,7 @@ def pause_run(store: Store, run_id: str) -> Run:
     return run
 
 
-def resume_run(store: Store, run_id: str) -> Run:
+def resume_run(store: Store, run_id: str) -> SavedRun:
     with store.transaction():
         run = _active(store, run_id, "resumed")
         if run.status == "paused":
@@ -108,7 +107,7 @@ def resume_run(store: Store, run_id: str) -> Run:
     return find_run(store, run.id)
 
 
-def stop_run(store: Store, run_id: str) -> Run:
+def stop_run(store: Store, run_id: str) -> SavedRun:
     """Returns once the run's processes have gone."""
     with store.transaction():
         run = _active(store, run_id, "stopped")
@@ -116,35 +115,34 @@ def stop_run(store: Store, run_id: str) -> Run:
             store.ask(run.id, "stop")
         else:
             _end(store, run, "stopped", *STOPPED)
-    for number in (signal.SIGTERM, signal.SIGKILL):
+    for by_force in (False, True):
         if run.pid and is_held(run.lock_path):
-            with suppress(OSError):
-                os.kill(run.pid, number)
+            stop_process(run.pid, by_force)
             _wait_for_process(run)
     dispatch(store)
     _wait_for_process(find_run(store, run.id))
     return find_run(store, run.id)
 
 
-def _share_a_folder(first: Run, second: Run) -> bool:
+def _share_a_folder(first: SavedRun, second: SavedRun) -> bool:
     outer, inner = sorted((first.definition["target"], second.definition["target"]), key=len)
     return not (first.in_worktree or second.in_worktree) and contains(outer, inner)
 
 
-def _active(store: Store, run_id: str, verb: str) -> Run:
+def _active(store: Store, run_id: str, verb: str) -> SavedRun:
     run = find_run(store, run_id)
     if run.status not in ACTIVE:
         raise Refusal("run_ended", f"Run {run.id} has ended ({run.status}), so it cannot be {verb}; start a new one.")
     return run
 
 
-def _wait_for_process(run: Run) -> None:
+def _wait_for_process(run: SavedRun) -> None:
     deadline = time.monotonic() + _STOP_WAIT_SECONDS
     while is_held(run.lock_path) and time.monotonic() < deadline:
         time.sleep(0.05)
 
 
-def _end(store: Store, run: Run, status: str, reason: str, message: str) -> None:
+def _end(store: Store, run: SavedRun, status: str, reason: str, message: str) -> None:
     """Keeping its work and telling people can be slow, and we hold the store's lock, so a process does that."""
     if run.starts:
         with suppress(OSError):
@@ -152,7 +150,7 @@ def _end(store: Store, run: Run, status: str, reason: str, message: str) -> None
     settle(store, run, status, reason, message)
 
 
-def _launch(store: Store, run: Run) -> bool:
+def _launch(store: Store, run: SavedRun) -> bool:
     try:
         run.pid = _start_process(run)
     except OSError as error:
@@ -165,11 +163,12 @@ def _launch(store: Store, run: Run) -> bool:
     return True
 
 
-def _start_process(run: Run) -> int:
+def _start_process(run: SavedRun) -> int:
     remove_if_present(run.lock_path)
     run.starts += 1
     make_private_dirs(str(run.folder))
     with Lock(run.lock_path) as lock:
         words = ["loops", "work", run.id, "--lock", str(lock.descriptor)]
-        _children.append(child := start_detached(words, run.folder / "run.log", [lock.descriptor]))
+        child = start_detached(words, run.folder / "run.log", [lock.descriptor])
+    _children.append(child)
     return child.pid

@@ -41,9 +41,10 @@ def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definiti
     loop: Definition = given | {key: value for key, value in usual.items() if key not in given}
     loop["budget"] = _BUDGET | given.get("budget", {})
     loop["trigger"] = dict(given.get("trigger", {"type": "manual"}))
-    chosen = {moment: channels for moment, channels in given.get("notifications", {}).items() if channels}
     loop["notifications"] = {moment: list(CHANNELS) for moment in ("on_complete", "on_error", "on_budget_warning")}
-    loop["notifications"] |= given.get("notifications", {}) | {"on_complete": chosen.get("on_complete", list(CHANNELS))}
+    loop["notifications"] |= given.get("notifications", {})
+    if not loop["notifications"]["on_complete"]:
+        loop["notifications"]["on_complete"] = list(CHANNELS)
     if loop["name"] in _ROUTES:
         raise Invalid("name", f"is also one of the API's own words ({', '.join(_ROUTES)}); choose another")
     _check_target(loop)

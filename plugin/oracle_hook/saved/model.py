@@ -6,10 +6,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from oracle_hook.loop.limits import Limits, Measure
 from oracle_hook.store.paths import data_dir
 
 ACTIVE = ("queued", "running", "paused")
 STATUSES = (*ACTIVE, "completed", "stopped", "failed")
+BUDGET_KEYS: dict[str, Measure] = {
+    "max_iterations": "iterations",
+    "max_tokens": "tokens",
+    "max_duration_minutes": "minutes",
+}
+IN_A_ROW = 3  # so many errors, or iterations with one focus, pause a run
 _PRIVATE = ("definition", "event", "recipe", "starts", "focuses", "base_commit")
 
 
@@ -35,7 +42,7 @@ class Iteration:
 
 
 @dataclass
-class Run:
+class SavedRun:
     id: str
     loop_id: str
     definition: dict[str, Any]  # as it was when the run was asked for
@@ -60,7 +67,7 @@ class Run:
     last_action: str | None = None
     consecutive_errors: int = 0
     focuses: list[str] = field(default_factory=list)  # the last few
-    warnings: list[str] = field(default_factory=list)  # the rails whose warning has been given
+    warnings: list[str] = field(default_factory=list)  # the budget's keys whose warning has been given
     notes: list[str] = field(default_factory=list)  # on notifications and chained loops
     branch: str | None = None
     recipe: dict[str, Any] | None = None  # for the strict sandbox, fixed before the agent's first turn
@@ -70,6 +77,14 @@ class Run:
     @property
     def name(self) -> str:
         return str(self.definition["name"])
+
+    @property
+    def limits(self) -> Limits:
+        budget = self.definition["budget"]
+        return Limits(
+            used={"iterations": self.iteration_count, "tokens": self.tokens_used, "minutes": self.elapsed_seconds / 60},
+            allowed={measure: budget[key] for key, measure in BUDGET_KEYS.items()},
+        )
 
     @property
     def folder(self) -> Path:

@@ -1,20 +1,22 @@
 """How a run's process writes down what happens: in the store, `progress.md` and the decision log."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
-from oracle_hook.saved.model import Iteration, Run
+from oracle_hook.saved.model import BUDGET_KEYS, IN_A_ROW, Iteration, SavedRun
 from oracle_hook.saved.notify import notify
-from oracle_hook.saved.progress import progress_file
-from oracle_hook.saved.rails import IN_A_ROW, shares_used
 from oracle_hook.saved.store import Store
 from oracle_hook.store.files import write_atomically
 from oracle_hook.store.journal import note_decision
-from oracle_hook.text import one_line
+from oracle_hook.text import clip, one_line, plain
+
+_BLOCKS_IN_THE_FILE = 50
+_LINES_IN_A_PROMPT = 10
 
 
-class Recorder:
-    def __init__(self, store: Store, run: Run) -> None:
+class RunRecorder:
+    def __init__(self, store: Store, run: SavedRun) -> None:
         self.store, self.run = store, run
         self.iterations = store.iterations(run.id)
         self._zero = time.monotonic() - run.elapsed_seconds
@@ -40,28 +42,34 @@ class Recorder:
             run.focuses = [*run.focuses, (iteration.next_focus or "").casefold()][-IN_A_ROW:]
         self.save(iteration)
         self.write_progress()
-        why = "error" if iteration.error else "goal_met" if iteration.goal_met else "goal_not_met"
-        self.log(
-            "iteration",
-            why,
-            f"{iteration.number}: {iteration.error or iteration.reasoning}",
-            iteration.duration_seconds,
-        )
+        if iteration.error:
+            why = "error"
+        elif iteration.goal_met:
+            why = "goal_met"
+        else:
+            why = "goal_not_met"
+        summary = f"{iteration.number}: {iteration.error or iteration.reasoning}"
+        self.log("iteration", why, summary, iteration.duration_seconds)
 
-    def warn(self, limits: list[str]) -> None:
+    def warn_of_limits(self) -> None:
+        """Once for each limit."""
         run = self.run
-        for limit in limits:
-            message = f"{shares_used(run)[limit]:.0%} of `{limit}` is used."
-            run.warnings.append(limit)
+        for key, measure in BUDGET_KEYS.items():
+            share = run.limits.share_used(measure)
+            if key in run.warnings or share < run.definition["budget"]["warning_threshold_pct"] / 100:
+                continue
+            message = f"{share:.0%} of `{key}` is used."
+            run.warnings.append(key)
             self.store.emit(
-                "budget_warning", {"run_id": run.id, "loop_name": run.name, "limit": limit, "message": message}
+                "budget_warning", {"run_id": run.id, "loop_name": run.name, "limit": key, "message": message}
             )
             self.log("warn", "budget_warning", message)
             self.tell(run.definition["notifications"]["on_budget_warning"], "budget warning", message)
 
     def tell(self, channels: list[str], what: str, message: str) -> None:
         for channel, problem in notify(channels, f"Loop {self.run.name}: {what}", f"{message} Run {self.run.id}."):
-            note = f"The {channel} notification ({what}) {f'failed: {problem}' if problem else 'was sent'}."
+            outcome = f"failed: {problem}" if problem else "was sent"
+            note = f"The {channel} notification ({what}) {outcome}."
             self.run.notes.append(note)
             if problem:
                 self.log("warn", "notification_failed", note)
@@ -87,3 +95,48 @@ class Recorder:
             write_atomically(
                 self.run.folder / "progress.md", progress_file(self.run, self.iterations).encode(errors="replace")
             )
+
+
+def progress_file(run: SavedRun, iterations: Sequence[Iteration]) -> str:
+    trigger = run.definition["trigger"]
+    detail = {"schedule": f' (cron: "{trigger.get("cron")}")', "action": f" ({trigger.get('action_event')})"}
+    head = [
+        f"# Loop: {run.name} (Run: {run.id})",
+        f"Started: {run.started_at}",
+        f"Trigger: {run.trigger}{detail.get(run.trigger, '')}",
+        f"Goal: {one_line(run.definition['goal']['description'], 2000)}",
+    ]
+    parts = ["\n".join(head)]
+    if iterations:
+        parts.append(recent_progress(iterations, _BLOCKS_IN_THE_FILE, len(iterations)))
+    if run.reason:
+        heading = f"## {run.status.capitalize()}"
+        if run.reason != run.status:
+            heading += f": {run.reason}"
+        parts.append("\n".join([heading, one_line(run.message or "", 2000), *run.notes]))
+    return "\n\n".join(parts) + "\n"
+
+
+def recent_progress(iterations: Sequence[Iteration], blocks: int, lines: int = _LINES_IN_A_PROMPT) -> str:
+    """The last `blocks` iterations in full, the `lines` before them a line each, and a count of the rest."""
+    older, recent = iterations[:-blocks], iterations[-blocks:]
+    parts = [_block(iteration) for iteration in recent]
+    if older:
+        heading = f"## Iterations 1 to {len(older)}, compacted | {sum(each.tokens for each in older):,} tokens"
+        compact = [f"- {each.number}: {one_line(each.error or each.summary, 160)}" for each in older[-lines:]]
+        parts.insert(0, "\n".join([heading, *compact]))
+    return "\n\n".join(parts)
+
+
+def _block(iteration: Iteration) -> str:
+    lines = [f"## Iteration {iteration.number} — {iteration.started_at} | {iteration.tokens:,} tokens"]
+    for line in clip(plain(iteration.summary), 1200).splitlines():
+        if line.strip():
+            lines.append(f"- {line.strip().removeprefix('- ')}")
+    if iteration.error:
+        lines.append(f"Error: {one_line(iteration.error, 500)}")
+    lines += [f"Guard: {one_line(finding, 300)}" for finding in iteration.findings[:3]]
+    lines.append(f'Goal check: {"MET" if iteration.goal_met else "NOT MET"} — "{one_line(iteration.reasoning, 500)}"')
+    if iteration.next_focus:
+        lines.append(f"Next focus: {one_line(iteration.next_focus, 500)}")
+    return "\n".join(lines)

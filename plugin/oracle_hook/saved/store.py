@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
-from oracle_hook.saved.model import ACTIVE, Iteration, Run, timestamp
+from oracle_hook.saved.model import ACTIVE, Iteration, SavedRun, timestamp
 from oracle_hook.store.database import open_database, transaction
 from oracle_hook.store.paths import data_dir
 
@@ -45,7 +45,7 @@ def open_store() -> Iterator["Store"]:
 
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._run = connection, connection.execute
+        self._connection, self._execute = connection, connection.execute
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -53,11 +53,13 @@ class Store:
             yield
 
     def settings(self) -> Document:
-        return _SETTINGS | {name: json.loads(value) for name, value in self._run("SELECT name, value FROM settings")}
+        return _SETTINGS | {
+            name: json.loads(value) for name, value in self._execute("SELECT name, value FROM settings")
+        }
 
     def save_settings(self, settings: Document) -> None:
         for name, value in settings.items():
-            self._run("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+            self._execute("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
 
     def loops(self) -> list[Document]:
         return self._loops("1 ORDER BY name")
@@ -66,87 +68,92 @@ class Store:
         return next(iter(self._loops("id = ?1 OR name = ?1 ORDER BY id = ?1 DESC", id_or_name)), None)
 
     def save_loop(self, loop: Document, next_tick: float | None) -> None:
-        self._run("REPLACE INTO loops VALUES (?, ?, ?, ?)", (loop["id"], loop["name"], next_tick, json.dumps(loop)))
+        self._execute("REPLACE INTO loops VALUES (?, ?, ?, ?)", (loop["id"], loop["name"], next_tick, json.dumps(loop)))
         self.emit("loop", {"id": loop["id"]})
 
     def delete_loop(self, loop_id: str) -> None:
-        self._run("DELETE FROM loops WHERE id = ?", (loop_id,))
+        self._execute("DELETE FROM loops WHERE id = ?", (loop_id,))
         self.emit("loop", {"id": loop_id})
 
     def planned_ticks(self, until: float) -> list[tuple[str, float]]:
-        return self._run("SELECT id, next_tick FROM loops WHERE next_tick <= ?", (until,)).fetchall()
+        return self._execute("SELECT id, next_tick FROM loops WHERE next_tick <= ?", (until,)).fetchall()
 
     def plan_tick(self, loop_id: str, next_tick: float | None) -> None:
-        self._run("UPDATE loops SET next_tick = ? WHERE id = ?", (next_tick, loop_id))
+        self._execute("UPDATE loops SET next_tick = ? WHERE id = ?", (next_tick, loop_id))
 
-    def run(self, run_id: str) -> Run | None:
+    def run(self, run_id: str) -> SavedRun | None:
         return next(iter(self._runs("id = ?", run_id)), None)
 
-    def runs_with(self, *statuses: str) -> list[Run]:
+    def runs_with(self, *statuses: str) -> list[SavedRun]:
         """Oldest first."""
         return self._runs(f"status IN ({', '.join('?' * len(statuses))}) ORDER BY seq", *statuses)
 
     def history(
         self, limit: int, loop_id: str | None = None, status: str | None = None, before: str | None = None
-    ) -> list[Run]:
+    ) -> list[SavedRun]:
         """Newest first. A page starts from a run, not from an offset, so that its cost does not grow."""
         tests = {"loop_id = ?": loop_id, "status = ?": status, "seq < (SELECT seq FROM runs WHERE id = ?)": before}
         given = {test: value for test, value in tests.items() if value is not None}
         return self._runs(f"{' AND '.join(given) or 1} ORDER BY seq DESC LIMIT ?", *given.values(), limit)
 
-    def save_run(self, run: Run) -> None:
+    def save_run(self, run: SavedRun) -> None:
         run.updated_at = timestamp()
-        self._run(
+        self._execute(
             "INSERT INTO runs (id, loop_id, status, body) VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT (id) DO UPDATE SET status = ?3, body = ?4",
             (run.id, run.loop_id, run.status, json.dumps(asdict(run))),
         )
         self.emit_run(run)
 
-    def emit_run(self, run: Run) -> None:
+    def emit_run(self, run: SavedRun) -> None:
         self.emit("run", run.to_json() | {"asked": self.asked(run.id)})
 
-    def forget_old_runs(self, kept: int) -> list[Run]:
+    def forget_old_runs(self, kept: int) -> list[SavedRun]:
         """Returns those that it forgot."""
         old = self._runs("seq <= (SELECT max(seq) FROM runs) - ? AND +status NOT IN (?, ?, ?)", kept, *ACTIVE)
         for run in old:
-            self._run("DELETE FROM iterations WHERE run_id = ?", (run.id,))
-            self._run("DELETE FROM runs WHERE id = ?", (run.id,))
+            self._execute("DELETE FROM iterations WHERE run_id = ?", (run.id,))
+            self._execute("DELETE FROM runs WHERE id = ?", (run.id,))
         return old
 
     def asked(self, run_id: str) -> str | None:
         """`pause` or `stop`, when a person has asked that of a running run."""
-        asked: str | None = self._run("SELECT asked FROM runs WHERE id = ?", (run_id,)).fetchone()[0]
+        asked: str | None = self._execute("SELECT asked FROM runs WHERE id = ?", (run_id,)).fetchone()[0]
         return asked
 
     def ask(self, run_id: str, what: str | None) -> None:
-        self._run("UPDATE runs SET asked = ? WHERE id = ?", (what, run_id))
+        self._execute("UPDATE runs SET asked = ? WHERE id = ?", (what, run_id))
 
     def iterations(self, run_id: str) -> list[Iteration]:
-        rows = self._run("SELECT body FROM iterations WHERE run_id = ? ORDER BY number", (run_id,))
+        rows = self._execute("SELECT body FROM iterations WHERE run_id = ? ORDER BY number", (run_id,))
         return [Iteration(**json.loads(body)) for (body,) in rows]
 
     def save_iteration(self, run_id: str, iteration: Iteration) -> None:
-        self._run("REPLACE INTO iterations VALUES (?, ?, ?)", (run_id, iteration.number, json.dumps(asdict(iteration))))
+        self._execute(
+            "REPLACE INTO iterations VALUES (?, ?, ?)", (run_id, iteration.number, json.dumps(asdict(iteration)))
+        )
         self.emit("iteration", {"run_id": run_id, **asdict(iteration)})
 
     def emit(self, kind: str, body: Document) -> None:
-        number = self._run("INSERT INTO events (type, body) VALUES (?, ?)", (kind, json.dumps(body))).lastrowid
-        self._run("DELETE FROM events WHERE seq <= ?", ((number or 0) - _EVENTS_KEPT,))
+        number = self._execute("INSERT INTO events (type, body) VALUES (?, ?)", (kind, json.dumps(body))).lastrowid
+        self._execute("DELETE FROM events WHERE seq <= ?", ((number or 0) - _EVENTS_KEPT,))
 
     def events_after(self, number: int) -> list[tuple[int, str, str]]:
-        return self._run("SELECT seq, type, body FROM events WHERE seq > ? ORDER BY seq", (number,)).fetchall()
+        return self._execute("SELECT seq, type, body FROM events WHERE seq > ? ORDER BY seq", (number,)).fetchall()
 
     def last_event(self) -> int:
-        return int(self._run("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+        return int(self._execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
 
     def is_new_delivery(self, delivery: str) -> bool:
-        self._run("DELETE FROM deliveries WHERE time < ?", (time.time() - _DELIVERY_SECONDS,))
-        return bool(self._run("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", (delivery, time.time())).rowcount)
+        self._execute("DELETE FROM deliveries WHERE time < ?", (time.time() - _DELIVERY_SECONDS,))
+        return bool(self._execute("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", (delivery, time.time())).rowcount)
 
     def _loops(self, condition: str, *values: object) -> list[Document]:
-        rows = self._run(f"SELECT body, next_tick FROM loops WHERE {condition}", values)
+        rows = self._execute(f"SELECT body, next_tick FROM loops WHERE {condition}", values)
         return [json.loads(body) | {"next_run_at": tick and timestamp(tick)} for body, tick in rows]
 
-    def _runs(self, condition: str, *values: object) -> list[Run]:
-        return [Run(**json.loads(body)) for (body,) in self._run(f"SELECT body FROM runs WHERE {condition}", values)]
+    def _runs(self, condition: str, *values: object) -> list[SavedRun]:
+        return [
+            SavedRun(**json.loads(body))
+            for (body,) in self._execute(f"SELECT body FROM runs WHERE {condition}", values)
+        ]

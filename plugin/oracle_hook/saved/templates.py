@@ -52,8 +52,9 @@ def loop_to_run(store: Store, name: str, given: Any, target: str) -> Document:
     """Saves it as a loop, unless just that is saved already. Running it once does not switch its schedule on."""
     wanted = from_template(name, given)
     wanted["enabled"] = wanted["trigger"]["type"] == "manual"
-    for free in (name if number == 1 else f"{name}-{number}" for number in count(1)):
-        wanted["name"], saved = free, store.loop(free)
+    for number in count(1):
+        wanted["name"] = name if number == 1 else f"{name}-{number}"
+        saved = store.loop(wanted["name"])
         if saved is None:
             break
         if checked(wanted, target, store.settings()["default_execution_sandbox"], {}).items() <= saved.items():

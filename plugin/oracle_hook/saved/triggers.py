@@ -7,7 +7,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.saved.catalogue import find_loop, first_tick
 from oracle_hook.saved.control import dispatch, enqueue
 from oracle_hook.saved.cron import is_due
-from oracle_hook.saved.model import ACTIVE, Run
+from oracle_hook.saved.model import ACTIVE, SavedRun
 from oracle_hook.saved.store import Store
 from oracle_hook.store.journal import note_decision
 
@@ -27,7 +27,7 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
     return hmac.compare_digest(expected.encode(), signature.encode())
 
 
-def fire_event(store: Store, event_type: str, body: bytes, delivery: str | None) -> list[Run] | None:
+def fire_event(store: Store, event_type: str, body: bytes, delivery: str | None) -> list[SavedRun] | None:
     """None for a delivery that has come before."""
     text = body.decode(errors="replace")
     if len(text) > EVENT_CHARACTERS:
@@ -36,11 +36,8 @@ def fire_event(store: Store, event_type: str, body: bytes, delivery: str | None)
         if delivery and not store.is_new_delivery(delivery):
             return None
         loops = [loop for loop in store.loops() if loop["enabled"] and loop["trigger"]["type"] == "action"]
-        runs = [
-            enqueue(store, loop, "action", event=text)
-            for loop in loops
-            if loop["trigger"]["action_event"] == event_type
-        ]
+        listening = [loop for loop in loops if loop["trigger"]["action_event"] == event_type]
+        runs = [enqueue(store, loop, "action", event=text) for loop in listening]
     dispatch(store)
     return runs
 

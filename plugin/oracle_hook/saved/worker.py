@@ -9,20 +9,20 @@ from oracle_hook.process.cancel import Cancel
 from oracle_hook.saved.catalogue import find_loop
 from oracle_hook.saved.control import DIED, STOPPED, dispatch, enqueue, find_run, settle
 from oracle_hook.saved.definition import chained_names
+from oracle_hook.saved.folders import keep_work
 from oracle_hook.saved.job import SavedJob
-from oracle_hook.saved.model import ACTIVE, Run
-from oracle_hook.saved.rails import PAUSES
-from oracle_hook.saved.recorder import Recorder
+from oracle_hook.saved.model import ACTIVE, SavedRun
+from oracle_hook.saved.recorder import RunRecorder
 from oracle_hook.saved.store import Store
-from oracle_hook.saved.worktree import keep_work
 
 RUNS_KEPT = 10_000
+_PAUSES = ("paused", "consecutive_errors", "no_progress")
 _ORPHAN_SECONDS = 4  # the runner's watchdog has ended a dead run's agent by then
 
 
 def work(store: Store, run_id: str, cancel: Cancel) -> None:
     with store.transaction():  # waits until whoever started us has written that down
-        recorder = Recorder(store, find_run(store, run_id))
+        recorder = RunRecorder(store, find_run(store, run_id))
     if recorder.run.status == "running":
         _drive(recorder, cancel)
     elif recorder.run.status not in ACTIVE:
@@ -31,7 +31,7 @@ def work(store: Store, run_id: str, cancel: Cancel) -> None:
     dispatch(store)
 
 
-def _drive(recorder: Recorder, cancel: Cancel) -> None:
+def _drive(recorder: RunRecorder, cancel: Cancel) -> None:
     store, run = recorder.store, recorder.run
     recorder.write_progress()
     with ExitStack() as held:
@@ -50,12 +50,13 @@ def _drive(recorder: Recorder, cancel: Cancel) -> None:
         if asked is None and ending.reason == "paused":  # resumed while it was pausing
             settle(store, run, "queued")
             return
-        is_stopped = asked == "stop" and status == "stopped"
-        settle(store, run, status, *(STOPPED if is_stopped else (ending.reason, ending.message)))
+        if asked == "stop" and status == "stopped":
+            ending = Ending(*STOPPED)
+        settle(store, run, status, ending.reason, ending.message)
         recorder.write_outcome()
 
 
-def _finish_for_another(recorder: Recorder, cancel: Cancel) -> None:
+def _finish_for_another(recorder: RunRecorder, cancel: Cancel) -> None:
     """The run was stopped while it had no process, or its process died."""
     run = recorder.run
     if run.reason == DIED and run.branch:
@@ -70,10 +71,12 @@ def _finish_for_another(recorder: Recorder, cancel: Cancel) -> None:
 def _status_after(ending: Ending) -> str:
     if ending is INTERRUPTED:
         return "stopped"
-    return "paused" if ending.reason in PAUSES else "failed" if ending.exit_code else "completed"
+    if ending.reason in _PAUSES:
+        return "paused"
+    return "failed" if ending.exit_code else "completed"
 
 
-def _clear_up(run: Run) -> str | None:
+def _clear_up(run: SavedRun) -> str | None:
     """Returns the commit that a run in a worktree ended on."""
     shutil.rmtree(run.pin_folder, ignore_errors=True)
     try:
@@ -91,7 +94,7 @@ def _forget_old_runs(store: Store) -> None:
             shutil.rmtree(run.folder, ignore_errors=True)
 
 
-def _start_chain(store: Store, run: Run, commit: str | None) -> None:
+def _start_chain(store: Store, run: SavedRun, commit: str | None) -> None:
     for name in dict.fromkeys(chained_names(run.definition)):
         try:
             with store.transaction():
@@ -105,7 +108,7 @@ def _start_chain(store: Store, run: Run, commit: str | None) -> None:
             run.notes.append(f"It could not start {name}: {refusal.message}")
 
 
-def _announce(recorder: Recorder, ending: Ending, status: str) -> None:
+def _announce(recorder: RunRecorder, ending: Ending, status: str) -> None:
     run = recorder.run
     wanted, where = run.definition["notifications"], f" Its work is on {run.branch}." if run.branch else ""
     if status == "completed":

@@ -9,12 +9,12 @@ from oracle_hook.errors import Refusal
 from oracle_hook.saved import catalogue, control, templates
 from oracle_hook.saved.definition import Invalid
 from oracle_hook.saved.model import STATUSES
-from oracle_hook.saved.progress import progress_file
+from oracle_hook.saved.recorder import progress_file
 from oracle_hook.saved.store import Document, Store
 from oracle_hook.store.journal import read_all_projects
 from oracle_hook.validation import field_problem
-from oracle_hook.workflow.answers import list_runs
 from oracle_hook.workflow.authority import open_authority
+from oracle_hook.workflow.runs import list_runs
 
 MAX_PAGE = 200
 _RUN_REQUEST = "loop-run-request"

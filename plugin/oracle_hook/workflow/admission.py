@@ -1,4 +1,8 @@
-"""Whether a tree has its proof. `verify`, `approve`, `land` and the push hooks each ask afresh."""
+"""What exactly would land, and whether it has its proof. `verify`, `approve`, `land` and a push each ask afresh.
+
+A revision merged with its branch's tip is a candidate. A receipt holds for it only if the repository, the branch, the
+tip, the resulting tree and the requirement are all as they were at the check.
+"""
 
 import getpass
 from collections.abc import Callable, Sequence
@@ -6,12 +10,79 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from oracle_hook.errors import Refusal
+from oracle_hook.text import one_line
 from oracle_hook.workflow.authority import Authority
-from oracle_hook.workflow.candidate import candidate_for, requirement_for
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Subject, now
+from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Requirement, Subject, now
+from oracle_hook.workspace.export import refuse_large_work_tree
 from oracle_hook.workspace.repo import Repo
 
 CHECK_AGAIN = "Run `oracle-hook workflow check`."
+
+
+def requirement_for(authority: Authority, repo: Repo, branch: str | None) -> Requirement:
+    found = [each for each in authority.requirements(repo.identity) if branch in (None, each.branch)]
+    if not found:
+        where = f"{repo.folder} on {one_line(branch, 100)}" if branch else repo.folder
+        raise Refusal("requirement_missing", f"{where} has no requirement; run `oracle-hook workflow configure`.")
+    if len(found) > 1:
+        names = ", ".join(each.branch for each in found)
+        raise Refusal("usage", f"Several branches have a requirement ({names}); choose one with --branch.")
+    return found[0]
+
+
+def tip_of(repo: Repo, branch: str) -> tuple[str, str]:
+    """Its commit and tree. The name is matched whole: neither `main~1` nor a tag called refs/heads/main will do."""
+    ref = f"refs/heads/{branch}"
+    for line in repo.git("for-each-ref", "--format=%(objectname) %(tree) %(refname)", ref).text.split("\n"):
+        commit, tree, name = [*line.split(" "), "", ""][:3]
+        if name == ref:
+            return commit, tree
+    raise Refusal(
+        "branch_missing", f"{repo.folder} has no branch {one_line(branch, 100)!r}; create it, or name another."
+    )
+
+
+def checkpoint(repo: Repo) -> str:
+    """A commit of the work tree as it is: HEAD, if that is the same. No ref, index or file changes."""
+    if repo.is_bare:
+        raise Refusal("usage", f"{repo.folder} is bare, so it has no work tree; name a commit with --rev.")
+    refuse_large_work_tree(repo)
+    (head, head_tree), tree = repo.resolve("HEAD"), repo.working_tree()
+    if tree == head_tree:
+        return head
+    # HEAD's date, so that the same bytes give the same commit.
+    date = repo.git("show", "-s", "--no-show-signature", "--format=%cI", head).text
+    return repo.with_env(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date).commit_tree(tree, [head], "Checkpoint")
+
+
+def candidate_for(repo: Repo, requirement: Requirement, revision: str) -> Candidate:
+    (commit, own_tree), (base, base_tree) = repo.resolve(revision), tip_of(repo, requirement.branch)
+    is_ahead = repo.is_ancestor(base, commit)
+    is_landed = commit == base or (not is_ahead and repo.is_ancestor(commit, base))
+    if is_ahead:
+        tree = own_tree
+    elif is_landed:
+        tree = base_tree
+    else:
+        tree = _merged(repo, requirement.branch, base, commit)
+    subject = Subject(repo.identity, requirement.branch, base, tree, requirement.digest, requirement.epoch)
+    return Candidate(subject, commit, own_tree, is_ahead, is_landed)
+
+
+def _merged(repo: Repo, branch: str, base: str, commit: str) -> str:
+    merge = repo.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", base, commit)
+    tree, *conflicts = merge.text.split("\0")
+    if merge.exit_code == 0:
+        return tree
+    if merge.exit_code != 1:
+        raise Refusal(
+            "git_failed", f"git cannot merge it with {branch} ({merge.complaint}); rebase it, or use git 2.38 or later."
+        )
+    names = one_line(", ".join(filter(None, conflicts)), 400)
+    raise NotQualified(
+        "merge_conflict", f"It conflicts with {branch} in {names}.", f"Merge {branch} into it, and check again."
+    )
 
 
 def candidate_to_admit(authority: Authority, repo: Repo, branch: str | None, revision: str) -> Candidate:
@@ -54,18 +125,18 @@ def matching_receipt(receipts: Sequence[Receipt | None], wanted: Subject, is_on_
         if receipt.subject.tree == wanted.tree and is_on_base(receipt.subject.base):
             return receipt
     tree = f"tree {wanted.tree[:12]}"
-    causes = (
-        (len(signed) < len(receipts), "receipt_invalid", f"The receipt for {tree} is not as it was signed."),
-        (in_force, "base_moved", f"The receipt is stale: {wanted.branch} has moved since the check."),
-        (
-            ours,
-            "policy_changed",
-            f"The receipt is stale: the requirement was replaced, and is now at epoch {wanted.epoch}.",
-        ),
-        (signed, "receipt_foreign", f"The only receipt for {tree} is from another repository or branch."),
-        (True, "receipt_missing", f"There is no receipt for {tree}; one changed byte makes a new tree."),
-    )
-    raise next(NotQualified(reason, message, CHECK_AGAIN) for applies, reason, message in causes if applies)
+    if len(signed) < len(receipts):
+        reason, message = "receipt_invalid", f"The receipt for {tree} is not as it was signed."
+    elif in_force:
+        reason, message = "base_moved", f"The receipt is stale: {wanted.branch} has moved since the check."
+    elif ours:
+        reason = "policy_changed"
+        message = f"The receipt is stale: the requirement was replaced, and is now at epoch {wanted.epoch}."
+    elif signed:
+        reason, message = "receipt_foreign", f"The only receipt for {tree} is from another repository or branch."
+    else:
+        reason, message = "receipt_missing", f"There is no receipt for {tree}; one changed byte makes a new tree."
+    raise NotQualified(reason, message, CHECK_AGAIN)
 
 
 def current_approval(authority: Authority, receipt: Receipt) -> dict[str, Any]:

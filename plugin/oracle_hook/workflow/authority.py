@@ -13,7 +13,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.store.database import open_database, transaction
 from oracle_hook.store.paths import data_dir
 from oracle_hook.store.secrets import read_secret
-from oracle_hook.workflow.model import Receipt, Requirement, Run, Subject, canonical
+from oracle_hook.workflow.model import Receipt, Requirement, Subject, WorkflowRun, canonical
 
 # The other columns only find a row. Every decision is made on its signed body.
 _VERSIONS = (
@@ -63,20 +63,20 @@ class Authority:
     def save_requirement(self, requirement: Requirement) -> None:
         self._put("requirements", asdict(requirement), requirement.repository, requirement.branch)
 
-    def latest_run(self, subject: Subject) -> Run | None:
+    def latest_run(self, subject: Subject) -> WorkflowRun | None:
         runs = self._runs("subject = ? ORDER BY rowid DESC LIMIT 1", subject.key)
         return next((run for run in runs if run.subject == subject), None)
 
-    def run(self, run_id: str) -> Run | None:
+    def run(self, run_id: str) -> WorkflowRun | None:
         return next(iter(self._runs("id = ?", run_id)), None)
 
-    def runs(self, repository: str | None, limit: int) -> list[Run]:
+    def runs(self, repository: str | None, limit: int) -> list[WorkflowRun]:
         """Newest first."""
         if repository is None:
             return self._runs("1 ORDER BY rowid DESC LIMIT ?", limit)
         return self._runs("repository = ? ORDER BY rowid DESC LIMIT ?", repository, limit)
 
-    def save_run(self, run: Run) -> None:
+    def save_run(self, run: WorkflowRun) -> None:
         """In place, so that an old run's last word does not make it the latest."""
         body = canonical(asdict(run))
         values = (body, self._sign("runs", body), run.id)
@@ -102,8 +102,8 @@ class Authority:
     def save_approval(self, approval: dict[str, Any]) -> None:
         self._put("approvals", approval, approval["receipt"])
 
-    def _runs(self, condition: str, *values: object) -> list[Run]:
-        return [Run(**_with_subject(body)) for body in self._select("runs", condition, *values) if body]
+    def _runs(self, condition: str, *values: object) -> list[WorkflowRun]:
+        return [WorkflowRun(**_with_subject(body)) for body in self._select("runs", condition, *values) if body]
 
     def _select(self, table: str, condition: str, *values: object) -> list[dict[str, Any] | None]:
         rows = self._connection.execute(f"SELECT body, signature FROM {table} WHERE {condition}", values).fetchall()

@@ -8,18 +8,25 @@ from functools import partial
 from typing import Any
 
 from oracle_hook.errors import Refusal
+from oracle_hook.gate.schedule import run_graph
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.journal import note_decision
 from oracle_hook.text import clip
-from oracle_hook.workflow.admission import CHECK_AGAIN, approved_first, matching_receipt
+from oracle_hook.workflow.admission import (
+    CHECK_AGAIN,
+    approved_first,
+    candidate_for,
+    checkpoint,
+    matching_receipt,
+    requirement_for,
+    tip_of,
+)
 from oracle_hook.workflow.authority import Authority, open_authority
-from oracle_hook.workflow.candidate import candidate_for, checkpoint, requirement_for, tip_of
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Requirement, Run, Step, now
+from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Requirement, Step, WorkflowRun, now
 from oracle_hook.workflow.requirement import refuse_authority_inside
-from oracle_hook.workflow.review import Review, check_reviewer
-from oracle_hook.workflow.review_input import read_sources
+from oracle_hook.workflow.review import Review, check_reviewer, read_sources
 from oracle_hook.workflow.runs import claim, save_unless_cancelled
 from oracle_hook.workspace.export import exported, list_tree
 from oracle_hook.workspace.repo import Repo
@@ -31,7 +38,7 @@ _FIX = "Fix that, and check again."
 
 
 @dataclass(frozen=True)
-class Options:
+class CheckOptions:
     branch: str | None = None
     revision: str | None = None  # None: the work tree
     claude: str | None = None
@@ -39,43 +46,42 @@ class Options:
 
 
 @dataclass
-class Outcome:
+class Qualification:
     candidate: Candidate | None = None
-    run: Run | None = None
+    run: WorkflowRun | None = None
     is_reused: bool = False
     receipt: Receipt | None = None
     problem: NotQualified | None = None
 
 
-def check_workflow(repo: Repo, options: Options, cancel: Cancel) -> Outcome:
+def check_workflow(repo: Repo, options: CheckOptions, cancel: Cancel) -> Qualification:
     refuse_authority_inside(repo)
-    outcome, began = Outcome(), time.monotonic()
+    outcome, began = Qualification(), time.monotonic()
     with open_authority() as authority:
         try:
-            _Check(authority, repo, options, cancel).fill(outcome)
+            _Qualifier(authority, repo, options, cancel).fill(outcome)
         except NotQualified as problem:
             outcome.problem = problem
-    why, summary = (
-        (outcome.problem.reason, outcome.problem.message)
-        if outcome.problem
-        else ("qualified", "a receipt was recorded")
-    )
+    why, summary = "qualified", "a receipt was recorded"
+    if outcome.problem:
+        why, summary = outcome.problem.reason, outcome.problem.message
     note_decision(repo.folder, "workflow", "check", why, summary, time.monotonic() - began)
     return outcome
 
 
-class _Check:
-    def __init__(self, authority: Authority, repo: Repo, options: Options, cancel: Cancel) -> None:
+class _Qualifier:
+    def __init__(self, authority: Authority, repo: Repo, options: CheckOptions, cancel: Cancel) -> None:
         self._authority, self._repo, self._options, self._cancel = authority, repo, options, cancel
         self._requirement: Requirement = requirement_for(authority, repo, options.branch)
+        self._sources: dict[str, dict[str, str]] = {}  # what each review step is sent
 
-    def fill(self, outcome: Outcome) -> None:
+    def fill(self, outcome: Qualification) -> None:
         repo, options = self._repo, self._options
         candidate = outcome.candidate = candidate_for(repo, self._requirement, options.revision or checkpoint(repo))
         with claim(self._authority, repo, candidate, options.rerun, self._cancel) as (run, is_new):
             outcome.run, outcome.is_reused = run, not is_new
             if is_new:
-                self._run_graph(run)
+                self._run_steps(run)
         self._refuse_changed_pins(candidate)
         _refuse_unless_passed(run)
         if options.revision is None and repo.working_tree() != candidate.own_tree:
@@ -84,44 +90,57 @@ class _Check:
             raise NotQualified("base_moved", f"{candidate.subject.branch} moved during the run.", CHECK_AGAIN)
         outcome.receipt = self._record_receipt(candidate, run)
 
-    def _run_graph(self, run: Run) -> None:
-        save, steps = partial(save_unless_cancelled, self._authority, run), self._requirement.steps
+    def _run_steps(self, run: WorkflowRun) -> None:
+        steps = {step["id"]: step for step in self._requirement.steps}
+        status, cancel = "error", Cancel(self._cancel)
         try:
             # Before the tests, so that a review which cannot be made is refused at once.
-            sources = {
-                step["id"]: read_sources(self._repo, run.subject.tree, step)
-                for step in steps
-                if step["type"] == "review"
-            }
-            for step in steps:
-                passed = {each["id"] for each in run.steps if each["status"] == "passed"}
-                result: dict[str, Any] = {key: step[key] for key in ("id", "type", "required")} | {"status": "skipped"}
-                run.steps.append(result)
-                if passed.issuperset(step["needs"]) and not self._cancel.is_set() and not run.holds_a_reservation:
-                    result["status"] = "running"
-                    save()
-                    if step["type"] == "command":
-                        result |= self._command(step, run.subject.tree)
-                    else:
-                        check_reviewer(self._options.claude)
-                        Review(step, sources[step["id"]], result, save).run(self._options.claude, self._cancel)
-            has_passed = all(each["status"] == "passed" for each in run.steps if each["required"])
-            status = "interrupted" if self._cancel.is_set() else "passed" if has_passed else "failed"
+            for name, step in steps.items():
+                if step["type"] == "review":
+                    self._sources[name] = read_sources(self._repo, run.subject.tree, step)
+            run_graph(
+                {name: step["needs"] for name, step in steps.items()},
+                lambda name, needs: self._run_step(run, steps[name], all(needs), cancel),
+                jobs=1,
+                cancel=cancel,
+                known={},
+            )
+            if self._cancel.is_set():
+                status = "interrupted"
+            elif all(result["status"] == "passed" for result in run.steps if result["required"]):
+                status = "passed"
+            else:
+                status = "failed"
         except Refusal as refusal:
-            status, run.message = "error", refusal.message
-            raise
-        except BaseException:
-            status = "error"
+            run.message = refusal.message
             raise
         finally:
             for result in run.steps:
-                result["status"] = "error" if result["status"] == "running" else result["status"]
-            run.status, run.ended_at = "unknown" if run.holds_a_reservation else status, now()
-            save()
+                if result["status"] == "running":
+                    result["status"] = "error"
+            run.status = "unknown" if run.holds_a_reservation else status
+            run.ended_at = now()
+            save_unless_cancelled(self._authority, run)
 
-    def _command(self, step: Step, tree: str) -> dict[str, Any]:
+    def _run_step(self, run: WorkflowRun, step: Step, needs_passed: bool, cancel: Cancel) -> bool:
+        """Adds its result to the run, and says whether it passed."""
+        result = {"id": step["id"], "type": step["type"], "required": step["required"], "status": "skipped"}
+        run.steps.append(result)
+        if not needs_passed or cancel.is_set() or run.holds_a_reservation:
+            return False
+        result["status"] = "running"
+        save = partial(save_unless_cancelled, self._authority, run)
+        save()
+        if step["type"] == "command":
+            result |= self._command(step, run.subject.tree, cancel)
+        else:
+            check_reviewer(self._options.claude)
+            Review(step, self._sources[step["id"]], result, save).run(self._options.claude, cancel)
+        return bool(result["status"] == "passed")
+
+    def _command(self, step: Step, tree: str, cancel: Cancel) -> dict[str, Any]:
         with exported(self._repo, tree) as copy:
-            done = run_isolated(Recipe.from_json(step["recipe"]), copy, self._cancel)
+            done = run_isolated(Recipe.from_json(step["recipe"]), copy, cancel)
         failures = [
             each.to_json() | {"message": clip(each.message, _MESSAGE_CHARACTERS)}
             for each in done.failures[:_FAILURES_KEPT]
@@ -145,10 +164,10 @@ class _Check:
     def _refuse_changed_pins(self, candidate: Candidate) -> None:
         """The pinned bytes ran all the same. But a branch whose files misstate its requirement would mislead."""
         pinned = self._requirement.pinned_files
-        base, landing = (
-            list_tree(self._repo, tree, *pinned) if pinned else {}
-            for tree in (candidate.subject.base, candidate.subject.tree)
-        )
+        if not pinned:
+            return
+        base = list_tree(self._repo, candidate.subject.base, *pinned)
+        landing = list_tree(self._repo, candidate.subject.tree, *pinned)
         for path, object_id in pinned.items():
             if landing.get(path) != base.get(path) and (path not in landing or landing[path].object_id != object_id):
                 raise NotQualified(
@@ -157,20 +176,20 @@ class _Check:
                     f"Restore {path}. Only `workflow configure --replace` changes a requirement.",
                 )
 
-    def _record_receipt(self, candidate: Candidate, run: Run) -> Receipt:
+    def _record_receipt(self, candidate: Candidate, run: WorkflowRun) -> Receipt:
         authority, subject = self._authority, candidate.subject
         with authority.transaction():
             if requirement_for(authority, self._repo, subject.branch).epoch != subject.epoch:
                 raise NotQualified("policy_changed", "The requirement was replaced during the run.", CHECK_AGAIN)
             with suppress(NotQualified):
                 earlier = approved_first(authority, candidate.own_tree if candidate.is_landed else subject.tree)
-                return matching_receipt(earlier, subject, subject.base.__eq__)
+                return matching_receipt(earlier, subject, lambda base: base == subject.base)
             receipt = Receipt(os.urandom(8).hex(), subject, candidate.revision, candidate.own_tree, run.id)
             authority.save_receipt(receipt)
         return receipt
 
 
-def _refuse_unless_passed(run: Run) -> None:
+def _refuse_unless_passed(run: WorkflowRun) -> None:
     if run.status == "unknown":
         causes = "".join(f" {each['message']}" for each in run.steps if each.get("reason") == "review_outcome_unknown")
         raise NotQualified(
@@ -179,16 +198,11 @@ def _refuse_unless_passed(run: Run) -> None:
             f"A person runs `oracle-hook workflow cancel . {run.id}`, and then checks again.",
         )
     if run.status == "failed":
-        step = next(
-            each for each in run.steps if each["status"] == "failed" and (each["required"] or not _required_failed(run))
-        )
+        failed = [each for each in run.steps if each["status"] == "failed"]
+        step = next((each for each in failed if each["required"]), failed[0])
         is_the_changes = step["reason"] in ("command_failed", "review_findings")
         raise NotQualified(step["reason"], step["message"], _FIX if is_the_changes else "Check again with --rerun.")
     if run.status != "passed":
         raise NotQualified(
             "cancelled" if run.status == "cancelled" else "interrupted", "The run did not finish.", CHECK_AGAIN
         )
-
-
-def _required_failed(run: Run) -> bool:
-    return any(each["required"] and each["status"] == "failed" for each in run.steps)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from oracle_hook.errors import Refusal
 from oracle_hook.text import one_line
-from oracle_hook.workflow.admission import CHECK_AGAIN
-from oracle_hook.workflow.candidate import tip_of
+from oracle_hook.workflow.admission import CHECK_AGAIN, tip_of
 from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
 from oracle_hook.workspace.repo import Repo
 

@@ -75,7 +75,7 @@ class Receipt:
 
 
 @dataclass
-class Run:
+class WorkflowRun:
     id: str
     subject: Subject
     revision: str

@@ -13,10 +13,10 @@ from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.paths import data_dir
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem
+from oracle_hook.workflow.admission import tip_of
 from oracle_hook.workflow.authority import open_authority
-from oracle_hook.workflow.candidate import tip_of
 from oracle_hook.workflow.model import Requirement, Step
-from oracle_hook.workflow.review_input import DEFAULT_LIMITS, FAMILIES, decode_source, read_sources
+from oracle_hook.workflow.review import DEFAULT_LIMITS, FAMILIES, decode_source, read_sources
 from oracle_hook.workspace.export import list_tree, read_entry
 from oracle_hook.workspace.repo import Repo
 from oracle_hook.workspace.repository import contains
@@ -44,9 +44,8 @@ def install_requirement(repo: Repo, definition: Any, may_replace: bool) -> tuple
     requirement = _compile(repo, definition)
     with open_authority(create=True) as authority, authority.transaction():
         try:
-            old = next(
-                (each for each in authority.requirements(repo.identity) if each.branch == requirement.branch), None
-            )
+            by_branch = {each.branch: each for each in authority.requirements(repo.identity)}
+            old = by_branch.get(requirement.branch)
             epoch = old.epoch if old else 0
         except Refusal:
             if not may_replace:
@@ -97,22 +96,17 @@ def _compile(repo: Repo, definition: Any) -> Requirement:
 def _in_order(given: list[Step]) -> list[Step]:
     steps: dict[str, Step] = {step["id"]: {"needs": [], "required": True} | step for step in given}
     unknown = [need for step in steps.values() for need in step["needs"] if need not in steps]
-    problems = (
-        (len(steps) < len(given), "two steps have the same `id`; give each its own"),
-        (unknown, f"`needs` names {unknown[:1]}, which is no step; correct it"),
-        (
-            not any(step["required"] for step in steps.values()),
-            "no step is required, so it would prove nothing; require one",
-        ),
-    )
-    for applies, problem in problems:
-        if applies:
-            raise Refusal("definition_invalid", f"In the definition, {problem}.")
+    if len(steps) < len(given):
+        raise Refusal("definition_invalid", "In the definition, two steps have the same `id`; give each its own.")
+    if unknown:
+        message = f"In the definition, `needs` names {unknown[:1]}, which is no step; correct it."
+        raise Refusal("definition_invalid", message)
+    if not any(step["required"] for step in steps.values()):
+        message = "In the definition, no step is required, so it would prove nothing; require one."
+        raise Refusal("definition_invalid", message)
+    graph = graphlib.TopologicalSorter({name: step["needs"] for name, step in steps.items()})
     try:
-        return [
-            steps[id]
-            for id in graphlib.TopologicalSorter({id: step["needs"] for id, step in steps.items()}).static_order()
-        ]
+        return [steps[name] for name in graph.static_order()]
     except graphlib.CycleError as error:
         raise Refusal(
             "definition_invalid", f"`needs` goes in a circle ({', '.join(error.args[1])}); remove one."
@@ -126,9 +120,10 @@ class _Pins:
 
     def command(self, step: Step) -> Step:
         name = step.get("runner", f"The recipe of `{step['id']}`")
-        recipe = (
-            step["recipe"] if "recipe" in step else parse_document(self._read(name, MAX_BYTES), name, "recipe_invalid")
-        )
+        if "recipe" in step:
+            recipe = step["recipe"]
+        else:
+            recipe = parse_document(self._read(name, MAX_BYTES), name, "recipe_invalid")
         if problem := schema_problem("recipe", recipe):
             raise Refusal(
                 "recipe_invalid", f"{name} is invalid at {problem}; correct it, and commit it on {self._branch}."
@@ -136,11 +131,10 @@ class _Pins:
         if ("image" in recipe) == (recipe["backend"] == "bubblewrap") or ("image" in recipe and "read_only" in recipe):
             message = f"{name}: bubblewrap takes `read_only`, and docker and podman an `image` instead; correct it."
             raise Refusal("recipe_invalid", message)
-        if shown := [
-            folder for folder in recipe.get("read_only", ()) if contains(os.path.realpath(folder), self._repo.folder)
-        ]:
-            message = f"`read_only` {shown[0]} holds the work tree, which tests must not see; name a narrower folder."
-            raise Refusal("recipe_invalid", message)
+        for folder in recipe.get("read_only", ()):
+            if contains(os.path.realpath(folder), self._repo.folder):
+                message = f"`read_only` {folder} holds the work tree, which tests must not see; name a narrower folder."
+                raise Refusal("recipe_invalid", message)
         check_recipe(Recipe.from_json(recipe))
         return step | {"recipe": recipe}
 

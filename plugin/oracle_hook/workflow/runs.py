@@ -1,40 +1,41 @@
-"""The life of a run: claimed, alive while its process holds a lock, and ended, also by a kill or by `cancel`."""
+"""The life of a run, and the JSON in which commands and the dashboard show it.
+
+A run is claimed, is alive while its process holds a lock, and ends, also by a kill or by `cancel`.
+"""
 
 import os
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.detach import stop_process
 from oracle_hook.store.files import make_private_dirs, remove_if_present
 from oracle_hook.store.locks import Lock, is_held
 from oracle_hook.text import one_line
 from oracle_hook.workflow.authority import Authority, authority_folder
-from oracle_hook.workflow.model import Candidate, Run, now
+from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, WorkflowRun, now
 from oracle_hook.workspace.repo import Repo
 
 FINISHED = ("passed", "failed")
+JsonAnswer = dict[str, Any]
 
 
 @contextmanager
 def claim(
     authority: Authority, repo: Repo, candidate: Candidate, rerun: bool, cancel: Cancel
-) -> Iterator[tuple[Run, bool]]:
+) -> Iterator[tuple[WorkflowRun, bool]]:
     """A new run to fill in, and True; or the earlier one that stands for it. Waits for one that is under way."""
-    new = Run(
-        time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(4).hex(),
-        candidate.subject,
-        candidate.revision,
-        repo.folder,
-        os.getpid(),
-    )
-    make_private_dirs(os.path.dirname(lock := _lock_path(new)))
+    run_id = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(4).hex()
+    new = WorkflowRun(run_id, candidate.subject, candidate.revision, repo.folder, os.getpid())
+    lock = _lock_path(new)
+    make_private_dirs(os.path.dirname(lock))
     try:
         with Lock(lock):
-            while (run := _standing_run(authority, new, rerun)).status == "running" and run is not new:
+            while (run := _earlier_run_or(authority, new, rerun)).status == "running" and run is not new:
                 if cancel.wait(0.2):
                     break
             yield run, run is new
@@ -42,7 +43,7 @@ def claim(
         remove_if_present(lock)
 
 
-def as_it_stands(run: Run) -> Run:
+def with_true_status(run: WorkflowRun) -> WorkflowRun:
     """A run whose process has died still says `running`."""
     if run.status != "running" or is_held(_lock_path(run)):
         return run
@@ -51,7 +52,7 @@ def as_it_stands(run: Run) -> Run:
     )
 
 
-def save_unless_cancelled(authority: Authority, run: Run) -> None:
+def save_unless_cancelled(authority: Authority, run: WorkflowRun) -> None:
     with authority.transaction():
         stored = authority.run(run.id)
         if stored and stored.status == "cancelled":
@@ -60,7 +61,7 @@ def save_unless_cancelled(authority: Authority, run: Run) -> None:
         authority.save_run(run)
 
 
-def cancel_run(authority: Authority, repo: Repo, run_id: str | None) -> list[Run]:
+def cancel_run(authority: Authority, repo: Repo, run_id: str | None) -> list[WorkflowRun]:
     """With no id, every run that is under way or holds a reservation."""
     with authority.transaction():
         runs = authority.runs(repo.identity, 1000) if run_id is None else [authority.run(run_id)]
@@ -76,30 +77,79 @@ def cancel_run(authority: Authority, repo: Repo, run_id: str | None) -> list[Run
             authority.save_run(run)
     for run in cancelled:
         if is_held(_lock_path(run)):
-            with suppress(OSError):
-                os.kill(run.pid, signal.SIGTERM)
+            stop_process(run.pid)
         else:
             remove_if_present(_lock_path(run))
     return cancelled
 
 
-def _standing_run(authority: Authority, new: Run, rerun: bool) -> Run:
+def _earlier_run_or(authority: Authority, new: WorkflowRun, rerun: bool) -> WorkflowRun:
     with authority.transaction():
-        earlier = authority.latest_run(new.subject)
-        earlier = earlier and as_it_stands(earlier)
-        if earlier and (earlier.status in ("running", "unknown") or (earlier.status in FINISHED and not rerun)):
-            return earlier
-        if earlier:
+        if stored := authority.latest_run(new.subject):
+            earlier = with_true_status(stored)
+            if earlier.status in ("running", "unknown") or (earlier.status in FINISHED and not rerun):
+                return earlier
             remove_if_present(_lock_path(earlier))
         authority.save_run(new)
     return new
 
 
-def _release(run: Run) -> None:
+def _release(run: WorkflowRun) -> None:
     for step in run.steps:
         for dispatch in step.get("dispatches", ()):
-            dispatch["state"] = "released" if dispatch["state"] == "reserved" else dispatch["state"]
+            if dispatch["state"] == "reserved":
+                dispatch["state"] = "released"
 
 
-def _lock_path(run: Run) -> str:
+def _lock_path(run: WorkflowRun) -> str:
     return os.path.join(authority_folder(), "running", run.id)
+
+
+def answer(status: str, message: str, candidate: Candidate | None = None, **more: Any) -> JsonAnswer:
+    about = vars(candidate.subject) | {"revision": candidate.revision} if candidate else {}
+    return {"schema_version": 1, "exit_code": 0, "status": status, "reason": None, "message": message, **about, **more}
+
+
+def turned_away(problem: NotQualified, candidate: Candidate | None) -> JsonAnswer:
+    why = {"exit_code": 1, "reason": problem.reason, "next_action": problem.next_action, "receipt": None}
+    return answer("not_qualified", problem.message, candidate) | why
+
+
+def receipt_json(receipt: Receipt) -> JsonAnswer:
+    return {"id": receipt.id, **vars(receipt.subject), "run_id": receipt.run_id, "issued_at": receipt.issued_at}
+
+
+def run_details(run: WorkflowRun | None) -> JsonAnswer:
+    steps = run.steps if run else []
+    return {
+        "run_id": run.id if run else None,
+        "steps": steps,
+        "failures": [{"step": step["id"], **each} for step in steps for each in step.get("failures", ())],
+        "findings": [{"step": step["id"], **each} for step in steps for each in step.get("findings", ())],
+    }
+
+
+def list_runs(authority: Authority, repository: str | None, limit: int) -> list[JsonAnswer]:
+    """With each run's freshness. That describes; only `verify` admits."""
+    requirements = {(each.repository, each.branch): each for each in authority.requirements()}
+    tips: dict[tuple[str, str], str | None] = {}
+    listed = []
+    for run in map(with_true_status, authority.runs(repository, limit)):
+        subject, place = run.subject, (run.subject.repository, run.subject.branch)
+        if place not in tips:
+            tips[place] = _tip(*place)
+        receipt = next((each for each in authority.receipts(subject.tree) if each and each.subject == subject), None)
+        facts = {key: value for key, value in asdict(run).items() if key not in ("id", "subject", "pid")}
+        freshness = {
+            "base_is_current": tips[place] == subject.base,
+            "policy_is_current": place in requirements and requirements[place].epoch == subject.epoch,
+        }
+        proof = {"receipt_id": receipt and receipt.id, "is_approved": bool(receipt and authority.approval(receipt))}
+        listed.append({**facts, **vars(subject), **run_details(run), **freshness, **proof})
+    return listed
+
+
+def _tip(repository: str, branch: str) -> str | None:
+    with suppress(Refusal):
+        return Repo(repository, repository).git("rev-parse", "--verify", f"refs/heads/{branch}").text
+    return None

@@ -1,4 +1,8 @@
-"""The `strict` sandbox: the goal's command runs in the isolated runner, on a copy of the files."""
+"""Where a run works.
+
+An unattended run has a git worktree of its own, and leaves its work as a commit on its own branch. Under the `strict`
+sandbox, each run of the goal's command has a copy of the files.
+"""
 
 import os
 import re
@@ -13,13 +17,54 @@ from oracle_hook.gate.environment import find_venv
 from oracle_hook.sandbox.isolated import RecipeSandbox, check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.saved.definition import Definition
-from oracle_hook.workspace.export import exported, refuse_large_work_tree
+from oracle_hook.saved.model import SavedRun
+from oracle_hook.store.paths import project_dir
+from oracle_hook.workspace.export import exported, list_tree, refuse_large_work_tree
 from oracle_hook.workspace.kinds import TOOL_FOLDERS
 from oracle_hook.workspace.repo import Repo
 from oracle_hook.workspace.repository import find_repository
 from oracle_hook.workspace.scratch import scratch_folder
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+
+def working_folder(run: SavedRun) -> Path:
+    target = run.definition["target"]
+    if not run.in_worktree:
+        return Path(target)
+    repo, place = Repo.at(target), run.worktree
+    if run.branch is None:
+        branch, run.base_commit = f"oracle-hook/{run.name}/{run.id}", repo.resolve(run.base_commit or "HEAD")[0]
+        repo.git("worktree", "add", "--quiet", "-b", branch, str(place), run.base_commit)
+        run.branch = branch
+    return (place / os.path.relpath(target, repo.folder)).resolve()
+
+
+def keep_work(run: SavedRun) -> str | None:
+    """Commits what is left, and removes the worktree. Returns the commit that the run ended on."""
+    place = run.worktree
+    if run.branch is None or not place.is_dir():
+        return None
+    worktree = Repo.at(str(place))
+    (commit, committed), tree = worktree.resolve("HEAD"), worktree.working_tree()
+    repo, ref = Repo(worktree.identity, worktree.identity).as_someone(), f"refs/heads/{run.branch}"
+    # The agent may have committed on the branch, and then left it.
+    tip = repo.commit_and_tree(ref)
+    left_behind = [tip[0]] if tip and not repo.is_ancestor(tip[0], commit) else []
+    if tree != committed or left_behind:
+        commit = worktree.commit_tree(tree, [commit, *left_behind], f"Loop {run.name}, run {run.id}")
+    repo.git("update-ref", ref, commit)
+    for path, entry in list_tree(repo, tree).items():
+        if entry.mode == "160000" and (place / path / ".git").exists():
+            message = f"{path} is a repository of its own, which no commit holds; keep or remove it yourself."
+            raise Refusal("git_failed", message)
+    # What the gate remembered of this worktree would never be read again.
+    shutil.rmtree(project_dir(working_folder(run)), ignore_errors=True)
+    repo.git("worktree", "remove", "--force", str(place))
+    if commit == run.base_commit:
+        repo.git("update-ref", "-d", ref)
+        run.branch = None
+    return commit
 
 
 def recipe_for(loop: Definition, seconds: float) -> dict[str, Any]:

@@ -3,21 +3,21 @@
 import os
 import time
 import uuid
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from oracle_hook.agents import load_agent
-from oracle_hook.agents.base import Answer, Request, Session
+from oracle_hook.agents.base import AgentSession, Answer, Request
 from oracle_hook.agents.call import call_with_retries
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
-from oracle_hook.loop import endings
-from oracle_hook.loop.brakes import budget_left
-from oracle_hook.loop.engine import INTERRUPTED, Ending
-from oracle_hook.loop.permissions import DENIED_TOOLS, allowed_tools, shell_time_limit, tool_variables
+from oracle_hook.loop.engine import INTERRUPTED, Ending, not_judged
+from oracle_hook.loop.limits import add_cost
+from oracle_hook.loop.permissions import DENIED_TOOLS, agent_variables, allowed_tools
 from oracle_hook.loop.pinned_gate import Judgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.state import RunState
 from oracle_hook.process.cancel import Cancel
@@ -33,6 +33,20 @@ def agent_time_limit() -> float:
     return time_limit_from("SERVO_CLAUDE_TIMEOUT", 1800)
 
 
+def over_a_ceiling(state: RunState) -> Ending | None:
+    if state.limits.is_reached("cost_usd"):
+        return over_budget(state)
+    if state.limits.is_reached("tokens"):
+        message = f"{state.tokens:,} tokens were used, and the ceiling is {state.max_tokens:,}."
+        return Ending("cost_ceiling_reached", message, cause="tokens")
+    return None
+
+
+def over_budget(state: RunState) -> Ending:
+    message = f"${state.cumulative_cost_usd:.2f} was spent, and the ceiling is ${state.cost_ceiling_usd:.2f}."
+    return Ending("cost_ceiling_reached", message)
+
+
 class Watcher(Progress):
     """Told how the run goes. This one says nothing."""
 
@@ -43,7 +57,7 @@ class Watcher(Progress):
         pass
 
 
-class Run:
+class Driver:
     judgement: Judgement
 
     def __init__(self, state: RunState, cancel: Cancel, watcher: Watcher) -> None:
@@ -55,7 +69,7 @@ class Run:
         self._gate = PinnedGate(self.root, os.path.join(pins, state.run_id), cancel, watcher)
         # A session without totals was begun by servo.
         totals: dict[str, Any] = state.session_totals or {"is_started": True, "cost_usd": None}
-        self.session = Session(state.current_session_id, **totals) if state.current_session_id else Session()
+        self.session = AgentSession(state.current_session_id, **totals) if state.current_session_id else AgentSession()
         self._since = time.monotonic()
 
     @property
@@ -71,7 +85,7 @@ class Run:
     def judge(self) -> Ending | None:
         return self._take(self._gate.judge())
 
-    def request(self, prompt: str, more_tools: list[str] | None = None) -> Request:
+    def request(self, prompt: str, more_tools: Sequence[str] = ()) -> Request:
         """For the agent that edits."""
         state = self.state
         if self.session.id is None and state.host == "claude":
@@ -84,23 +98,23 @@ class Run:
             allowed_tools=[
                 *allowed_tools(self.root, self.judgement.config.all_checks),
                 *state.allow_tools,
-                *(more_tools or ()),
+                *more_tools,
             ],
             denied_tools=DENIED_TOOLS,
             permission_mode=state.permission_mode,
-            budget_usd=budget_left(state),
+            budget_usd=state.limits.left("cost_usd"),
             max_turns=state.max_turns,
-            env=tool_variables(self.root) | shell_time_limit(gate_time_limit(self.judgement.config)),
+            env=agent_variables(self.root, gate_time_limit(self.judgement.config)),
             on_activity=lambda line: self.watcher.say(f"  {line}"),
         )
 
-    def judge_session(self) -> Session:
+    def judge_session(self) -> AgentSession:
         """A new one, unless a kill cut the last one short: going on with that brings its spend to light."""
         state = self.state
         if state.uncounted_judge_session:
-            return Session(state.uncounted_judge_session, is_started=True)
+            return AgentSession(state.uncounted_judge_session, is_started=True)
         state.uncounted_judge_session = str(uuid.uuid4()) if state.host == "claude" else None
-        return Session(state.uncounted_judge_session)
+        return AgentSession(state.uncounted_judge_session)
 
     def was_held_back(self, answer: Answer) -> bool:
         """Checks that passed all along do not make up for a denied edit."""
@@ -114,6 +128,14 @@ class Run:
         spent = partial(self._spent, request.session)
         return call_with_retries(load_agent(self.state.host), request, agent_time_limit(), self.cancel, spent)
 
+    def last_scores(self) -> dict[str, Any]:
+        gate = self.state.last_oracle_json or {}
+        return {
+            "final_oracle_status": gate.get("status"),
+            "oracle_composite": gate.get("composite"),
+            "oracle_threshold": gate.get("threshold"),
+        }
+
     def log(self, action: str, why: str, summary: str) -> None:
         checks = self.judgement.result.failed_checks if hasattr(self, "judgement") else []
         seconds, self._since = time.monotonic() - self._since, time.monotonic()
@@ -122,12 +144,14 @@ class Run:
 
     def checkpoint(self, ending: Ending | None) -> None:
         state = self.state
-        state.last_terminal_reason, state.last_message = (ending.reason, ending.message) if ending else (None, None)
-        state.pid = None if ending else os.getpid()
+        if ending is None:
+            state.last_terminal_reason, state.last_message, state.pid = None, None, os.getpid()
+            self._save(self.session)
+            return
+        state.last_terminal_reason, state.last_message, state.pid = ending.reason, ending.message, None
         self._save(self.session)
-        if ending:
-            self._gate.leave()
-            self.log("end", ending.reason, f"{state.run_id}: {ending.message}")
+        self._gate.leave()
+        self.log("end", ending.reason, f"{state.run_id}: {ending.message}")
 
     def _take(self, judgement: Judgement) -> Ending | None:
         if self.cancel.is_set():
@@ -137,12 +161,12 @@ class Run:
         for check in stored["checks"]:
             del check["failures"][_FAILURES_STORED:]
         self.state.others["guard_findings"] = [finding.message for finding in judgement.findings[:_FAILURES_STORED]]
-        return endings.not_judged(judgement.result) if judgement.result.status == "env_error" else None
+        return not_judged(judgement.result) if judgement.result.status == "env_error" else None
 
-    def _spent(self, session: Session, answer: Answer) -> None:
+    def _spent(self, session: AgentSession, answer: Answer) -> None:
         state = self.state
-        self.cost_of_turn = round(self.cost_of_turn + answer.cost_usd, 9)
-        state.cumulative_cost_usd = round(state.cumulative_cost_usd + answer.cost_usd, 9)
+        self.cost_of_turn = add_cost(self.cost_of_turn, answer.cost_usd)
+        state.cumulative_cost_usd = add_cost(state.cumulative_cost_usd, answer.cost_usd)
         state.uncounted_judge_session = None
         state.cumulative_input_tokens += answer.input_tokens
         state.cumulative_output_tokens += answer.output_tokens
@@ -150,7 +174,7 @@ class Run:
         session.is_started |= session.id is not None and answer.trouble != "not_started"
         self._save(self.session)
 
-    def _save(self, session: Session) -> None:
+    def _save(self, session: AgentSession) -> None:
         self.state.current_session_id = session.id
         self.state.session_totals = {name: value for name, value in asdict(session).items() if name != "id"}
         self.state.save()
