@@ -19,6 +19,7 @@ _MAX_NESTING = 5
 _ASSIGNMENT = re.compile(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3})=(.*)")
 _DEFINE = re.compile(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
 _REFERENCE = re.compile(r"(?<!\$)\$[({](?:call +([\w.-]++) *+(,[^(){}]*+)?|([\w.-]++))[)}]")
+_SECRETS = re.compile(r"\.env(\.[^/]*)?$")  # their values must not reach a message
 _OVERLOOKING = {"-i", "--ignore-errors", "-n", "--dry-run"}
 
 
@@ -161,7 +162,7 @@ class Makefile:
             if not is_inside(join(self._files.path, pattern)):
                 continue
             for path in self._files.glob(pattern) if "*" in name else [pattern]:
-                if path in self.paths or len(self.paths) >= _MAX_FILES:
+                if path in self.paths or len(self.paths) >= _MAX_FILES or _SECRETS.search(path):
                     continue
                 self.paths.append(path)
                 try:

@@ -54,7 +54,7 @@ def simple_words(command: str | Sequence[str]) -> list[str] | None:
         return list(command)
     if not _LITERAL.fullmatch(command.strip()):
         return None
-    words = words_of(command)
+    words = words_of(command.strip())
     return ["env", *words] if words and "=" in words[0] else words
 
 

@@ -1,7 +1,7 @@
 """The changed files' contents, before and after. The guard and the guess at likely failures share one reading."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from oracle_hook.config.set_up import bytes_of
@@ -88,7 +88,12 @@ def file_changes(root: str, old: Tree, changed: Differences, copies: Copies) -> 
             after = read_now(root, path)
             room -= len(after or b"")
         if (existed and before is None) or (exists and after is None):
-            changes.append(FileChange(path, b"" if existed else None, b"" if exists else None, is_opaque=True))
+            read_before = partial(_read_one, root, old, path, changed[path], copies)
+            changes.append(FileChange(path, b"" if existed else None, b"" if exists else None, True, read_before))
         else:
             changes.append(FileChange(path, before, after))
     return changes
+
+
+def _read_one(root: str, old: Tree, path: str, content_id: str, copies: Copies) -> bytes | None:
+    return read_earlier(root, old, {path: content_id}, copies).get(path)

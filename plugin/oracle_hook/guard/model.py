@@ -15,6 +15,8 @@ class FileChange:
     before: bytes | None
     after: bytes | None
     is_opaque: bool = False
+    # For an opaque file that turns out to matter, such as one that a Makefile includes. None where that is lost.
+    read_before: Callable[[], bytes | None] = field(default=lambda: None, compare=False)
 
 
 @dataclass(frozen=True)

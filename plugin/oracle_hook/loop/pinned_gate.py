@@ -31,7 +31,7 @@ _VARIABLE = "SERVO_GATE_TIMEOUT"
 _SECONDS = 300
 # The guard only notes an edit to a program that the gate runs, since that may be the very thing to fix. With nobody
 # there to read the note, one that is named as a checker counts as weakened.
-_EDITED_CHECKER = re.compile(r"(?:check|verif|validat|oracle|gate|goal)[^/]* program$", re.IGNORECASE)
+_CHECKER_NAME = re.compile(r"(?:check|verif|validat|oracle|gate|goal)[^/]*$", re.IGNORECASE)
 _EVIDENCE_CHARACTERS = 6000
 _SUBSHELL = re.compile(r"^(Rerun: )\(((?:cd|export) .*)\)$", re.MULTILINE)  # no permission rule allows one
 _LATEST_RED_RUNS = 3  # against these and the first, an edited test is noticed
@@ -50,7 +50,7 @@ class Judgement:
 
     @property
     def weakenings(self) -> list[Finding]:
-        return [each for each in self.findings if each.blocks or _EDITED_CHECKER.search(each.subject)]
+        return [each for each in self.findings if each.blocks or _CHECKER_NAME.search(each.edited_program or "")]
 
     @property
     def failing(self) -> int:

@@ -4,9 +4,9 @@ import fnmatch
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Protocol
 
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
@@ -33,13 +33,17 @@ class EditSide(ProjectFiles):
     def __init__(
         self,
         changed: Mapping[str, bytes | None],
-        opaque: Collection[str],
+        opaque: Mapping[str, Callable[[], bytes | None]],
         read: Callable[[str], bytes | None],
     ) -> None:
-        """`changed` has this side of each changed file, and None for an absent one. `read` gives the other files."""
+        """`changed` has this side of each changed file, and None for an absent one. `read` gives the other files.
+
+        The `opaque` ones among the changed have not been read yet. Each has a function that tries to.
+        """
         super().__init__()
         self.changed = changed
-        self._opaque, self._read = opaque, read
+        self._opaque = {path: cache(fetch) for path, fetch in opaque.items()}
+        self._read = read
         self._contents = dict(changed)
 
     def data(self, path: str) -> bytes | None:
@@ -52,10 +56,10 @@ class EditSide(ProjectFiles):
         return self.data(name) is not None
 
     def text(self, name: str) -> str:
-        data = self.data(name)
-        if data is None:
+        if not self.has(name):
             return ""
-        if len(data) > _MAX_BYTES or name in self._opaque:
+        data = self._opaque[name]() if name in self._opaque else self.data(name)
+        if data is None or len(data) > _MAX_BYTES:
             raise UnreadableFile(name)
         return decode(data)
 

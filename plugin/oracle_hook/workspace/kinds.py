@@ -5,6 +5,7 @@ _CODE_SUFFIXES = frozenset(
     "swift rb php pl pm t lua ex exs erl hs ml clj dart zig r jl sql sh bash zsh bats mk".split()
 )
 _SETTINGS_SUFFIXES = frozenset(("toml", "ini", "cfg", "json", "jsonc", "yaml", "yml", "mod", "work", "gradle"))
+_MAKE_SUFFIXES = frozenset(("mak", "make", "inc"))
 _SETTINGS_NAMES = ("Makefile", "makefile", "GNUmakefile", "justfile", ".eslintrc", ".eslintignore", ".coveragerc")
 
 # What tools keep for themselves. Untracked files there are never the turn's work, ignored or not.
@@ -25,6 +26,8 @@ def is_code(path: str) -> bool:
 def is_worth_reading(path: str) -> bool:
     """Code and settings, whose earlier content the guard may ask for. Data and secrets are never copied."""
     name = path.rpartition("/")[2]
+    if _suffix(name) in _MAKE_SUFFIXES or name.startswith("Makefile."):
+        return True
     return is_code(name) or _suffix(name) in _SETTINGS_SUFFIXES or name in _SETTINGS_NAMES or "." not in name
 
 

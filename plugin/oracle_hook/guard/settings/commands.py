@@ -31,7 +31,7 @@ def command_losses(edit: Edit) -> Iterator[Loss]:
     old, new = edit.old_calls, GateCalls(edit.new, checks, edit.tools)
     unread = old.unread | new.unread
     if old.steps != new.steps:
-        if old.is_cut_short or new.is_cut_short or new.unread & edit.changes:
+        if old.is_cut_short or new.is_cut_short or unread & edit.changes:
             unread |= {path for step in (*old.steps, *new.steps) for path in step.context.files}
         else:
             yield from _step_losses(edit, old.steps, new.steps)

@@ -1,6 +1,7 @@
 """Asks each family of settings whether the turn made it check less."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from oracle_hook.folder import UnreadableFile
 from oracle_hook.guard.model import Finding, Turn
@@ -51,10 +52,12 @@ def inspect_settings(turn: Turn) -> list[Finding]:
 
 
 def _edit_of(turn: Turn) -> Edit:
-    opaque = {change.path for change in turn.changes if change.is_opaque}
+    opaque = [change for change in turn.changes if change.is_opaque]
+    read_before = {change.path: change.read_before for change in opaque}
+    read_after = {change.path: partial(turn.read, change.path) for change in opaque}
     return Edit(
-        old=EditSide({change.path: change.before for change in turn.changes}, opaque, turn.read),
-        new=EditSide({change.path: change.after for change in turn.changes}, opaque, turn.read),
+        old=EditSide({change.path: change.before for change in turn.changes}, read_before, turn.read),
+        new=EditSide({change.path: change.after for change in turn.changes}, read_after, turn.read),
         tools=[*TOOLS, *linter_tools()],
         new_tests=WrittenTests(turn),
         before=turn.before,
