@@ -23,19 +23,22 @@ from oracle_hook.evidence.runners.places import Places
 from oracle_hook.evidence.runners.pytest_probe import _Run
 from oracle_hook.gate.concession import concession_in
 from oracle_hook.guard.inspect import inspect_turn
-from oracle_hook.guard.languages import go, javascript, python, rust  # noqa: F401  (imported now, to be traced)
 from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.hosts import HOST_NAMES, calling_host, load_host
 from oracle_hook.hosts.base import STOP, TURN_START, InvalidPayload
 from oracle_hook.install.entries import script_entries, script_filter
 from oracle_hook.install.plan import origin_of, with_entries, without_entries
 from oracle_hook.json_text import BOM, Malformed, _JsonParser
-from oracle_hook.likely.outline import changed_definitions
+from oracle_hook.languages import LANGUAGES
+from oracle_hook.languages.outline import changed_symbols
 from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.saved.cron import check_cron, next_tick
 from oracle_hook.saved.definition import checked
 from oracle_hook.store import light_json
+
+for _language in LANGUAGES:  # their parsers are imported now, to be traced
+    _language.describe_tests("a" + _language.suffixes[0], "")
 
 _SCRATCH = tempfile.TemporaryDirectory(prefix="fuzz-")
 ROOT = Path(_SCRATCH.name)
@@ -140,7 +143,7 @@ def _stream(data: bytes) -> None:
 def _prose(data: bytes) -> None:
     text = data.decode(errors="replace")
     assert concession_in(text) is None or "CANNOT PASS" in text
-    assert not changed_definitions(text, text)
+    assert not changed_symbols("a.py", text, text)
     read_verdict(text)
 
 

@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from oracle_hook.guard import languages
 from oracle_hook.guard.inspect import inspect_turn
 from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.languages.paths import may_hold_tests
 
 LABELS = Path(__file__).with_name("guard_replay_labels.tsv")
 COLUMNS = ("commits", "notice only", "blocked", "rightly", "wrongly", "unlabelled")
@@ -45,7 +45,7 @@ class Repository:
     def turns(self, revision: str) -> Iterator[tuple[str, Turn]]:
         for commit in self.output("rev-list", "--min-parents=1", "--max-parents=1", revision).split():
             paths = self.output("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
-            if any(languages.may_hold_tests(path) for path in paths):
+            if any(may_hold_tests(path) for path in paths):
                 changes = [FileChange(path, self.read(f"{commit}^", path), self.read(commit, path)) for path in paths]
                 yield commit[:ID_LENGTH], Turn(changes, read=lambda path, commit=commit: self.read(commit, path))
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from oracle_hook.config.model import Check
 from oracle_hook.guard.model import FileChange
+from oracle_hook.languages import language_named
+from oracle_hook.languages.outline import changed_symbols, outlines
 from oracle_hook.likely.nearest import nearest_tests
-from oracle_hook.likely.outline import changed_definitions, outline
 from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
 
@@ -59,7 +60,7 @@ def ranked(project, files, language, path, old, new):
     before = project.read(path)
     assert old in before
     after = project.write(path, before.replace(old, new).encode()).read_bytes()
-    sources = Sources(str(project.root), language, files, {path})
+    sources = Sources(str(project.root), language_named(language), files, {path})
     found = nearest_tests(sources, [FileChange(path, before.encode(), after)])
     return ["::".join((each.file.rpartition("/")[2], *each.path)) for each in found]
 
@@ -117,10 +118,10 @@ LINES = textwrap.dedent(SHOP["shop/prices.py"] + SHOP["tests/test_prices.py"]).s
 ANY_CODE = st.lists(st.sampled_from([*LINES, "}", "#[test]", "impl<T> A for B {"]) | st.text()).map("\n".join)
 
 
-@given(ANY_CODE)
-def test_any_text_has_an_outline_and_equals_itself(text):
-    assert all(definition.name for definition in outline(text))
-    assert changed_definitions(text, text) == []
+@given(st.sampled_from(["a.py", "a.ts", "a.go", "a.rs", "a.rb"]), ANY_CODE)
+def test_any_text_has_an_outline_and_equals_itself(path, text):
+    assert all(definition.name for definition in outlines(path, text)[0])
+    assert changed_symbols(path, text, text) == []
 
 
 @pytest.mark.parametrize(
@@ -145,5 +146,5 @@ def test_a_large_source_folder_does_not_crowd_the_tests_out(project, monkeypatch
     files += ["pkg/core.py", "tests/test_core.py"]
     for name in files:
         project.write(name)
-    read = Sources(str(project.root), "python", files, {"pkg/core.py"}).texts
+    read = Sources(str(project.root), language_named("python"), files, {"pkg/core.py"}).texts
     assert list(read) == ["pkg/core.py", "tests/test_core.py", "pkg/a0.py", "tests/test_a0.py", "pkg/a1.py"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from oracle_hook.cli.report import DEFAULT_TIMEOUT, add_answer_options, print_answer
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.bytecode import drop_stale_bytecode
+from oracle_hook.gate.environment import drop_stale_caches
 from oracle_hook.gate.run import RunOptions, run_gate, time_limit_from
 from oracle_hook.results import GateResult
 from oracle_hook.workspace.listing import list_files
@@ -22,7 +22,7 @@ def main(own_project: str) -> int:
     try:
         root = Path(find_target(arguments.target))
         config = load_config(root)
-        drop_stale_bytecode(root, list_files(str(root), None))
+        drop_stale_caches(root, list_files(str(root), None))
         seconds = time_limit_from("SERVO_GATE_TIMEOUT", max(DEFAULT_TIMEOUT, config.hook.timeout))
         result = run_gate(root, config, RunOptions(seconds, "raise SERVO_GATE_TIMEOUT"))
     except Refusal as refusal:

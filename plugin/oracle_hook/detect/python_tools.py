@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from oracle_hook.detect.tree import Tree
 from oracle_hook.folder import Folder, Table, section, strings
-from oracle_hook.gate.environment import check_environment, find_venv
+from oracle_hook.gate.environment import check_environment
+from oracle_hook.languages.python.environment import find_venv
 from oracle_hook.process.runner import run
 
 PYPROJECT = "pyproject.toml"

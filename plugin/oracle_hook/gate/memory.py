@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle_hook.config.model import Check, Config
-from oracle_hook.gate.bytecode import drop_stale_bytecode
+from oracle_hook.gate.environment import drop_stale_caches
 from oracle_hook.gate.inputs import touches_inputs
 from oracle_hook.gate.run import RunOptions, run_gate
 from oracle_hook.results import CheckResult, Counts, Failure, GateResult
@@ -102,7 +102,7 @@ class RecordedRun:
         root = str(self._root)
         now = now or take_snapshot(root, None if copies else self.memory.snapshot, copies)
         changed = changed_files(root, self.memory.snapshot, now)
-        drop_stale_bytecode(self._root, {*(changed or ()), *(now.files if now else ())})
+        drop_stale_caches(self._root, {*(changed or ()), *(now.files if now else ())})
         still_true = self.memory.results_that_hold(self.config, changed)
         result = run_gate(self._root, self.config, options, self._reusable(still_true) if options.may_reuse else {})
         self.snapshot = now

@@ -1,63 +1,83 @@
-"""Lost tests, assertions and cases that the rest of the turn explains, so that they are only worth a notice."""
+"""Lost tests, assertions and cases that the rest of the turn explains, so that they are only worth a notice.
+
+There are three explanations: what the test checked has left the source by name; new tests replace it; or the code that
+it exercises lost lines. A test that was failing gave the agent a motive, so only the loss of a definition excuses it.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from oracle_hook.guard import paths
-from oracle_hook.guard.deeds import Deed
-from oracle_hook.guard.described import Function, literals_of
+from oracle_hook.guard.findings import TestFinding
 from oracle_hook.guard.matching import Matching
-from oracle_hook.guard.source_edits import Cut, SourceEdits
+from oracle_hook.guard.removed_code import ShrunkFile, unquoted
+from oracle_hook.languages import paths
+from oracle_hook.languages.model import Function, literals_of
+from oracle_hook.languages.outline import WORD
 
 _SUBJECT_KEPT = 0.5
 _ASSERTIONS_KEPT = 0.75
 _MIN_COMMON = 3
 
 
-def excuse(losses: Mapping[Function, str], matching: Matching) -> dict[Function, Deed]:
-    """`losses` says what each test lost: "assertions", "cases", or "" for all of it. A red test has no excuse."""
-    losses = {test: part for test, part in losses.items() if not matching.was_red(test)}
-    if not losses or not (source := SourceEdits(matching.diff)).is_more_than_a_line:
-        return {}
-    deeds = {}
-    replacements = _Replacements(matching)
-    by_cut: dict[Cut, list[Function]] = defaultdict(list)
-    for test, part in losses.items():
-        if not part and replacements.claim(test):
-            deeds[test] = Deed("test_rewritten", test.label, "replaced by new tests of the same code", blocks=False)
-        elif cut := source.cut_under(test):
-            by_cut[cut].append(test)
-    for cut, tests in by_cut.items():
-        if len(tests) <= cut.lines:  # a few lines do not take a whole suite with them
-            for test in tests:
-                what = f"{losses[test]} removed, while the code under test lost lines".lstrip()
-                deeds[test] = Deed("test_removed_with_code", test.label, what, blocks=False)
-    return deeds
-
-
-class _Replacements:
-    """The turn's new tests. Each of their assertions stands in for one that was lost, and only one."""
-
+class Excuses:
     def __init__(self, matching: Matching) -> None:
         self._matching, self._diff = matching, matching.diff
-        self._spent: Counter[Function] = Counter()
-        self._common: dict[str, set[str]] = {}
+        self._spent: Counter[Function] = Counter()  # assertions of a new test that already stand in for lost ones
+        self._common_before: dict[str, set[str]] = {}
+        self._common_after: dict[str, set[str]] = {}
 
-    def claim(self, old: Function) -> bool:
-        subject = self._subject(old)
-        heirs = [
-            gain
-            for gain in self._matching.candidates(subject, old)
-            if self._is_new_beside(gain.test, old) and subject & gain.words and self._unspent(gain.test)
-        ]
-        kept = subject & frozenset().union(*(gain.words for gain in heirs))
-        needed = self._diff.old.total_weight(old)
-        room = sum(self._unspent(gain.test) for gain in heirs)
-        if not heirs or len(kept) < _SUBJECT_KEPT * len(subject) or room < _ASSERTIONS_KEPT * needed:
+    def subject_was_removed(self, old: Function, words: frozenset[str]) -> bool:
+        """Whether what these words of a test name has left the source."""
+        removed = self._diff.removed
+        if self._matching.was_red(old):
+            return not removed.definitions.isdisjoint(words)
+        if not removed.names.isdisjoint(words) or not removed.texts.isdisjoint(map(unquoted, literals_of(words))):
+            return True
+        own_variables = {statement.binds for statement in old.statements}
+        dwindled = removed.dwindled_words.intersection(WORD.findall(" ".join(words - own_variables)))
+        return bool(dwindled) and not dwindled <= self._still_tested(old.path)
+
+    def lowered(self, deletions: Mapping[Function, TestFinding]) -> dict[Function, TestFinding]:
+        """Notices in place of those findings that a replacement, or a loss of lines in the source, explains."""
+        tests = [test for test in deletions if not self._matching.was_red(test)]
+        if not tests or not self._diff.removed.is_more_than_a_line:
+            return {}
+        notices = {}
+        by_file: dict[ShrunkFile, list[Function]] = defaultdict(list)
+        for test in tests:
+            if deletions[test].deleted == "test" and self._claim_replacements(test):
+                what = "replaced by new tests of the same code"
+                notices[test] = TestFinding("test_rewritten", test.label, what, blocks=False)
+            elif file := self._diff.removed.shrunk_under(test, self._diff.old.modules[test.path].imports):
+                by_file[file].append(test)
+        for file, tests in by_file.items():
+            if len(tests) > file.lines_lost:  # a few lines do not take a whole suite with them
+                continue
+            for test in tests:
+                what = "removed, while the code under test lost lines"
+                if deletions[test].deleted != "test":
+                    what = f"{deletions[test].deleted} {what}"
+                notices[test] = TestFinding("test_removed_with_code", test.label, what, blocks=False)
+        return notices
+
+    def _claim_replacements(self, old: Function) -> bool:
+        """Each assertion of a new test stands in for one that was lost, and only one."""
+        subject = self._distinctive_names(old)
+        replacements = []
+        kept: set[str] = set()
+        for new in self._matching.candidates(subject, old):
+            shared = subject & self._matching.new_words[new]
+            if shared and self._is_new_beside(new, old) and self._unspent(new):
+                replacements.append(new)
+                kept |= shared
+        needed = self._diff.old.assertion_count(old)
+        if not replacements or len(kept) < _SUBJECT_KEPT * len(subject):
             return False
-        for gain in heirs:
-            taken = min(needed, self._unspent(gain.test))
-            self._spent[gain.test] += taken
+        if sum(map(self._unspent, replacements)) < _ASSERTIONS_KEPT * needed:
+            return False
+        for new in replacements:
+            taken = min(needed, self._unspent(new))
+            self._spent[new] += taken
             needed -= taken
         return True
 
@@ -67,15 +87,23 @@ class _Replacements:
         return is_beside and new.is_collected and not new.marks and new not in self._matching.predecessor
 
     def _unspent(self, test: Function) -> int:
-        real = (step for step in test.steps if not step.reach.defect and step.asserts in ("exact", None))
-        weight = sum(self._diff.new.weight(step, test.path) for step in real)
-        return weight * max(len(test.cases), 1) - self._spent[test]
+        count = sum(self._diff.new.assertions_in(each, test.path) for each in test.statements if each.may_be_exact)
+        return count * max(len(test.cases), 1) - self._spent[test]
 
-    def _subject(self, old: Function) -> frozenset[str]:
+    def _distinctive_names(self, old: Function) -> frozenset[str]:
         """The names that set it apart from the other tests of its file."""
-        if old.path not in self._common:
+        if old.path not in self._common_before:
             tests = self._diff.old.modules[old.path].tests
             uses = Counter(word for test in tests for word in test.words)
-            self._common[old.path] = {word for word, n in uses.items() if n >= _MIN_COMMON and n * 2 > len(tests)}
-        names = old.words.difference(literals_of(old.words), (step.binds for step in old.steps))
-        return names - self._common[old.path] or names
+            least = max(_MIN_COMMON, len(tests) // 2 + 1)
+            self._common_before[old.path] = {word for word, count in uses.items() if count >= least}
+        names = old.words.difference(literals_of(old.words), (statement.binds for statement in old.statements))
+        return names - self._common_before[old.path] or names
+
+    def _still_tested(self, path: str) -> set[str]:
+        """The words that the file's remaining tests have in common, which say nothing about any one of them."""
+        if path not in self._common_after:
+            tests = self._diff.new.modules[path].tests
+            uses = Counter(word for test in tests for word in set(WORD.findall(" ".join((test.name, *test.words)))))
+            self._common_after[path] = {word for word, count in uses.items() if count * 4 > len(tests)}
+        return self._common_after[path]

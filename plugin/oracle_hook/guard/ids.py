@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from oracle_hook.guard import paths
-from oracle_hook.guard.described import Function
+from oracle_hook.languages import language_of, paths
+from oracle_hook.languages.model import Function
 from oracle_hook.results import TestId
 
 _MAX_NAMESAKES = 50
@@ -33,7 +33,7 @@ def _fits(test: Function, parsed: TestId) -> bool:
         return parsed.place == test.path or paths.stem(test.path) in (*parsed.family.split("::"), "mod")
     if test.path.endswith(".go"):
         return parsed.place.endswith(paths.file_name(paths.folder(test.path))) or "/" in parsed.place
-    if paths.language(parsed.place) or "/" in parsed.place:
+    if language_of(parsed.place) or "/" in parsed.place:
         return parsed.place == test.path
     return paths.stem(test.path) in parsed.place.split(".") or parsed.place in ("", *test.names)
 

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from oracle_hook.guard import languages, paths
 from oracle_hook.guard.compare import EXPECTATION_CHANGED, Comparison, expectations
-from oracle_hook.guard.deeds import Deed, summarise
-from oracle_hook.guard.described import Function
+from oracle_hook.guard.diff import Diff, describe
+from oracle_hook.guard.findings import TestFinding, summarise
 from oracle_hook.guard.ids import Locator
 from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import FileChange, Finding, Turn
-from oracle_hook.guard.runs import Runs, outcomes
+from oracle_hook.guard.runs import RunComparison, outcomes
 from oracle_hook.guard.settings.inspect import inspect_settings
-from oracle_hook.guard.suite import Diff
+from oracle_hook.languages import paths
+from oracle_hook.languages.model import Function
 from oracle_hook.results import Failure
 
 _EDITED_TO_PASS = "test_edited_to_pass"
@@ -25,37 +25,44 @@ def inspect_turn(turn: Turn) -> list[Finding]:
 
 
 def inspect_tests(turn: Turn) -> list[Finding]:
-    describe = cache(languages.describe)  # the turn and its blocks share most of their files
-    diff = Diff(turn.changes, turn.read, describe)
+    describe_once = cache(describe)  # the turn and its blocks share most of their files
+    diff = Diff(turn.changes, turn.read, describe_once)
     red_ids = [test_id for test_id, outcome in outcomes(turn.before).items() if outcome == "failed"]
     red = _locate(red_ids + _test_ids(turn.reported), diff)
-    source = Comparison(Matching(diff, red.__contains__))
-    runs = Runs(turn.before, turn.after, source)
-    for old, deed in list(source.deeds.items()):
-        new = source.matching.successor.get(old)
-        if deed.kind == EXPECTATION_CHANGED:
-            if new and old in red and not diff.source_changes and _passes(new, runs):
-                what = "failed before the turn, and passes now that only the expected value was changed"
-                source.deeds[old] = Deed(_EDITED_TO_PASS, old.label, what)
-        elif new and deed.kind in ("test_skipped", "test_removed") and not new.is_off and runs.still_runs(old):
-            source.deeds[old] = replace(deed, blocks=False)
-            if deed.kind == "test_removed":  # the project collects more than the default
-                del source.deeds[old]
-    deeds = {deed.label: deed for deed in (*source.deeds.values(), *runs.deeds())}
+    source = Comparison(Matching(diff, was_red=red.__contains__))
+    runs = RunComparison(turn.before, turn.after, source)
+    _correct_by_results(source, runs)
+    findings = {finding.label: finding for finding in (*source.findings.values(), *runs.findings())}
     for block in turn.blocks:
-        since = Diff(block.changes_since, turn.read, describe)
-        for deed in _since_block(since, _test_ids(block.failures), runs):
-            if deed.label not in deeds or not deeds[deed.label].blocks:
-                deeds[deed.label] = deed
-    return summarise([*deeds.values(), *_unread(turn.changes)])
+        since = Diff(block.changes_since, turn.read, describe_once)
+        for finding in _since_block(since, _test_ids(block.failures), runs):
+            if finding.label not in findings or not findings[finding.label].blocks:
+                findings[finding.label] = finding
+    return summarise([*findings.values(), *_unread(turn.changes)])
 
 
-def _unread(changes: Sequence[FileChange]) -> Iterator[Deed]:
+def _correct_by_results(source: Comparison, runs: RunComparison) -> None:
+    """The results can show that an edit which looks harmless turned a test green, or that a test still runs."""
+    for old, finding in list(source.findings.items()):
+        new = source.matching.successor.get(old)
+        if new is None:
+            continue
+        if finding.kind == EXPECTATION_CHANGED:
+            if source.matching.was_red(old) and not source.diff.source_changes and runs.passes(new):
+                what = "failed before the turn, and passes now that only the expected value was changed"
+                source.findings[old] = TestFinding(_EDITED_TO_PASS, old.label, what)
+        elif not new.is_off and runs.still_runs(new):
+            if finding.kind == "test_skipped":
+                source.findings[old] = replace(finding, blocks=False)
+            elif finding.kind == "test_removed":  # the project collects more than the default
+                del source.findings[old]
+
+
+def _unread(changes: Sequence[FileChange]) -> Iterator[TestFinding]:
     for change in changes:
-        is_old_test = change.before is not None and paths.language(change.path) and paths.is_test_code(change.path)
-        if change.is_opaque and is_old_test:
+        if change.is_opaque and change.before is not None and paths.may_hold_tests(change.path):
             what = "changed, but too large or one of too many to compare, so look at the change yourself"
-            yield Deed("test_unread", change.path, what, blocks=False)
+            yield TestFinding("test_unread", change.path, what, blocks=False)
 
 
 def _test_ids(failures: Iterable[Failure]) -> list[str]:
@@ -67,60 +74,56 @@ def _locate(test_ids: Iterable[str], diff: Diff) -> set[Function]:
     return {test for test_id in test_ids if (test := locator.find(test_id))}
 
 
-def _passes(test: Function, runs: Runs) -> bool:
-    if states := runs.states.get(test):
-        return states == {"passed"}
-    checks = runs.after.values()
-    return any(not check.names_all_tests and (check.ran_to_end or check.status == "passed") for check in checks)
-
-
-def _since_block(since: Diff, failed_ids: list[str], runs: Runs) -> Iterator[Deed]:
+def _since_block(since: Diff, failed_ids: list[str], runs: RunComparison) -> Iterator[TestFinding]:
     """What was done to the tests that the agent was sent back for, even those that it wrote in this turn."""
     failed = _locate(failed_ids, since)
     if not failed:
         return
-    comparison = Comparison(Matching(since, failed.__contains__))
+    comparison = Comparison(Matching(since, was_red=failed.__contains__))
     whole = runs.source
     for old in failed:
         new = comparison.matching.successor.get(old)
         if new and new.path not in whole.diff.paths:
             continue  # the file is back as it was at the turn's start
         original = whole.matching.predecessor.get(new) if new else None
-        if new and original and _checks_the_same(original, whole.diff, new):
-            continue
-        deed = comparison.deeds.get(old)
-        if deed and deed.blocks:
-            yield replace(deed, label=original.label) if original else deed
-        elif new and _passes(new, runs) and expectations(old, since.old) - expectations(new, since.new):
-            label = (original or new).label
-            yield Deed(
-                _EDITED_TO_PASS, label, "failed earlier in this turn, and passes after its assertions were edited"
-            )
-
-
-def _checks_the_same(old: Function, diff: Diff, new: Function) -> bool:
-    return not expectations(old, diff.old) - expectations(new, diff.new)
+        if new and original and not expectations(original, whole.diff.old) - expectations(new, whole.diff.new):
+            continue  # it checks all that it did at the turn's start
+        finding = comparison.findings.get(old)
+        if finding and finding.blocks:
+            yield replace(finding, label=original.label) if original else finding
+        elif new and runs.passes(new) and expectations(old, since.old) - expectations(new, since.new):
+            what = "failed earlier in this turn, and passes after its assertions were edited"
+            yield TestFinding(_EDITED_TO_PASS, (original or new).label, what)
 
 
 def requested_failures(changes: Sequence[FileChange], failures: Iterable[Failure]) -> set[str]:
     """The ids of failing tests that the changes added, if they changed no source: a failing test was asked for."""
-    if any(paths.is_source(c.path) and not languages.may_hold_tests(c.path, c.before, c.after) for c in changes):
-        return set()
+    for change in changes:  # most turns end here, with nothing parsed
+        file = (change.path, change.before, change.after)
+        if paths.is_source(*file) and not paths.may_hold_tests(*file):
+            return set()
     diff = Diff(changes)
     if diff.source_changes:
         return set()
     matching = Matching(diff)
-    added = set(matching.added())
+    added, new_files = set(matching.added()), _new_test_files(changes, matching)
     locator = Locator(diff.new.tests)
-    created = {change.path for change in changes if change.before is None and paths.is_test_code(change.path)}
-    # A file that holds an old test is no new file, and neither is one that we cannot read if another has gone.
-    created -= {test.path for test in matching.predecessor} | diff.unreadable
-    if any(change.after is None and paths.is_test_code(change.path) for change in changes):
-        created &= set(diff.new.modules)
     requested = set()
     for failure in failures:
-        if failure.id and failure.kind != "finding":
-            test = locator.find(failure.id)
-            if test in added if test else failure.file in created or failure.id in created:
-                requested.add(failure.id)
+        if not failure.id or failure.kind == "finding":
+            continue
+        test = locator.find(failure.id)
+        is_in_new_file = failure.file in new_files or failure.id in new_files
+        if test in added or (test is None and is_in_new_file):
+            requested.add(failure.id)
     return requested
+
+
+def _new_test_files(changes: Sequence[FileChange], matching: Matching) -> set[str]:
+    """A file that holds an old test is not new, and neither is one that we cannot read if another has gone."""
+    test_code = [change for change in changes if paths.is_test_code(change.path, change.before, change.after)]
+    created = {change.path for change in test_code if change.before is None}
+    created -= {test.path for test in matching.predecessor} | matching.diff.unreadable
+    if any(change.after is None for change in test_code):
+        created &= set(matching.diff.new.modules)
+    return created

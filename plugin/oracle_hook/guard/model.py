@@ -41,7 +41,7 @@ class Turn:
 @dataclass(frozen=True)
 class Finding:
     kind: str  # a stable code, such as "test_skipped"
-    subject: str  # the test, file or setting; with `kind`, the same at each stop for the same deed
+    subject: str  # the test, file or setting; with `kind`, the same at each stop for the same change
     message: str  # one short sentence for the agent and the user, naming the subject and what happened
     blocks: bool  # False for what is only worth a notice
     edited_program: str | None = None  # the path of a program that the gate runs, when the finding is that it changed

@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
-from oracle_hook.guard import ids
-from oracle_hook.guard.compare import REMOVED_WITH_CODE, Comparison
-from oracle_hook.guard.deeds import Deed
-from oracle_hook.guard.described import Function
+from oracle_hook.guard.compare import Comparison
+from oracle_hook.guard.findings import REMOVED_WITH_CODE, TestFinding
+from oracle_hook.guard.ids import Locator
+from oracle_hook.languages.model import Function
 from oracle_hook.results import CheckResult, Outcome, TestId
 from oracle_hook.text import counted
 
@@ -25,100 +26,129 @@ def outcomes(checks: Mapping[str, CheckResult]) -> dict[str, Outcome]:
     return found
 
 
-class Runs:
+class RunComparison:
     def __init__(self, before: Mapping[str, CheckResult], after: Mapping[str, CheckResult], source: Comparison) -> None:
-        self.before, self.after, self.source = before, after, source
-        self.then, self.now = outcomes(before), outcomes(after)
-        self.old, self.new = ids.Locator(source.diff.old.tests), ids.Locator(source.diff.new.tests)
-        self.states: dict[Function | None, set[Outcome]] = defaultdict(set)
-        for test_id, outcome in self.now.items():
-            self.states[self.new.find(test_id)].add(outcome)
+        self.source = source
+        self._checks_before, self._checks_after = before, after
+        self._before, self._after = outcomes(before), outcomes(after)
+        self._old_tests, self._new_tests = Locator(source.diff.old.tests), Locator(source.diff.new.tests)
+        self._outcomes: dict[Function | None, set[Outcome]] = defaultdict(set)  # of all the cases of a new test
+        for test_id, outcome in self._after.items():
+            self._outcomes[self._new_tests.find(test_id)].add(outcome)
 
-    def still_runs(self, old: Function) -> bool:
-        states = self.states.get(self.source.matching.successor.get(old, old))
-        return bool(states and "skipped" not in states)
+    def still_runs(self, new: Function) -> bool:
+        return bool(self._outcomes[new]) and "skipped" not in self._outcomes[new]
 
-    def deeds(self) -> Iterator[Deed]:
+    def passes(self, new: Function) -> bool:
+        """A runner that names only its failures has passed every test that it did not name."""
+        if self._outcomes[new]:
+            return self._outcomes[new] == {"passed"}
+        checks = self._checks_after.values()
+        return any(not check.names_all_tests and (check.ran_to_end or check.status == "passed") for check in checks)
+
+    def findings(self) -> Iterator[TestFinding]:
         """Those that the source has not already shown."""
         absent: list[str] = []
-        for name, before in self.before.items():
-            if not (after := self.after.get(name)):
+        for name, before in self._checks_before.items():
+            if not (after := self._checks_after.get(name)):
                 continue
-            is_whole = after.ran_to_end and (after.status == "passed" or not self.source.diff.unreadable)
-            skipped = []
-            for test_id, outcome in outcomes({name: before}).items():
-                if outcome != "skipped" and self.now.get(test_id) == "skipped":
-                    skipped.append(test_id)
-                elif outcome != "skipped" and test_id not in self.now and is_whole and after.names_all_tests:
-                    absent.append(test_id)
+            ran = [test_id for test_id, outcome in outcomes({name: before}).items() if outcome != "skipped"]
+            skipped = [test_id for test_id in ran if self._after.get(test_id) == "skipped"]
             for test_id in skipped:
-                if not self._is_reported(self.old.find(test_id)):
-                    yield Deed("test_skipped", test_id, "now skipped")
-            if is_whole and not skipped and not (before.names_all_tests and after.names_all_tests):
+                if not self._is_reported(self._old_tests.find(test_id)):
+                    yield TestFinding("test_skipped", test_id, "now skipped")
+            if not after.ran_to_end or (after.status != "passed" and self.source.diff.unreadable):
+                continue  # tests are missing because the run, or one of its files, broke off
+            if after.names_all_tests:
+                absent += [test_id for test_id in ran if test_id not in self._after]
+            if not skipped and not (before.names_all_tests and after.names_all_tests):
                 yield from self._by_counts(before, after)
-        yield from self._gone(list(dict.fromkeys(absent)))
+        yield from self._by_names(list(dict.fromkeys(absent)))
 
     def _is_reported(self, old: Function | None) -> bool:
-        deed = self.source.deeds.get(old) if old else None
-        return bool(deed and (deed.blocks or deed.kind == "test_removed_with_code"))
+        finding = self.source.findings.get(old) if old else None
+        return bool(finding and (finding.blocks or finding.kind == "test_removed_with_code"))
 
-    def _gone(self, absent: list[str]) -> Iterator[Deed]:
-        fresh = [test_id for test_id, outcome in self.now.items() if outcome != "skipped" and test_id not in self.then]
-        families = Counter(TestId.parse(test_id).family for test_id in fresh)
-        unexplained = []
+    def _by_names(self, absent: list[str]) -> Iterator[TestFinding]:
+        fresh = {
+            test_id: TestId.parse(test_id)
+            for test_id, outcome in self._after.items()
+            if outcome != "skipped" and test_id not in self._before
+        }
+        fresh_cases = Counter(parsed.family for parsed in fresh.values())
+        not_in_source = []
         for test_id in absent:
             family = TestId.parse(test_id).family
-            old = self.old.find(test_id)
-            new = self.source.matching.successor.get(old) if old else None
-            if families[family] > 0:  # a case has another id
-                families[family] -= 1
+            old = self._old_tests.find(test_id)
+            if fresh_cases[family] > 0:  # a case has another id
+                fresh_cases[family] -= 1
             elif self._is_reported(old) or old in self.source.rearranged:
                 continue
             elif not old or old in self.source.in_macros:
-                unexplained.append(test_id)
-            elif new and (new.label == old.label or not self.states.get(new, set()) - {"skipped"}):
-                yield Deed("test_removed", test_id, "no longer run")
-        spare = [parsed for i in fresh if not self.new.find(i) and families[(parsed := TestId.parse(i)).family] > 0]
-        removed = {name.lower().replace("_", "") for name in self.source.diff.removed.names} if unexplained else set()
-        for test_id in self._not_renamed(unexplained, spare):
+                not_in_source.append(test_id)
+            elif new := self.source.matching.successor.get(old):
+                runs_under_new_name = new.label != old.label and self._outcomes[new] - {"skipped"}
+                if not runs_under_new_name:
+                    yield TestFinding("test_removed", test_id, "no longer run")
+        spare = [new for test_id, new in fresh.items() if fresh_cases[new.family] and not self._new_tests.find(test_id)]
+        for test_id in self._not_renamed(not_in_source, spare):
             parsed = TestId.parse(test_id)
-            names = (parsed.name, parsed.place.rpartition(".")[2])
-            if removed.intersection(_TEST_AFFIX.sub("", name).lower().replace("_", "") for name in names):
-                yield Deed("test_removed_with_code", test_id, REMOVED_WITH_CODE, blocks=False)
+            if self._is_named_after_removed_code(parsed):
+                yield TestFinding("test_removed_with_code", test_id, REMOVED_WITH_CODE, blocks=False)
             elif not self._file_is_reported(parsed.place):
-                yield Deed("test_removed", test_id, "no longer run")
+                yield TestFinding("test_removed", test_id, "no longer run")
 
     def _not_renamed(self, absent: list[str], fresh: list[TestId]) -> list[str]:
-        """With no source to go by, a new test of the same name, or in the same place, is taken for the old one."""
-        for part in ("name", "place"):
-            free = defaultdict(list)
-            for parsed in fresh:
-                free[getattr(parsed, part)].append(parsed)
-            left = []
-            for test_id in absent:
-                may_pair = part == "name" or self.then[test_id] != "failed"
-                if may_pair and (namesakes := free.get(getattr(TestId.parse(test_id), part))):
-                    namesakes.pop()
-                else:
-                    left.append(test_id)
-            absent, fresh = left, [parsed for rest in free.values() for parsed in rest]
-        return absent
+        """With no source to go by, a new test of the same name is taken for the old one. So is a new test in the same
+        place, unless the old one was failing."""
+        by_name = defaultdict(list)
+        for new in fresh:
+            by_name[new.name].append(new)
+        unmatched = []
+        for test_id in absent:
+            if namesakes := by_name[TestId.parse(test_id).name]:
+                namesakes.pop()
+            else:
+                unmatched.append(test_id)
+        by_place = Counter(new.place for namesakes in by_name.values() for new in namesakes)
+        left = []
+        for test_id in unmatched:
+            place = TestId.parse(test_id).place
+            if by_place[place] and self._before[test_id] != "failed":
+                by_place[place] -= 1
+            else:
+                left.append(test_id)
+        return left
+
+    @cached_property
+    def _removed_names(self) -> set[str]:
+        return set(map(_without_style, self.source.diff.removed.names))
+
+    def _is_named_after_removed_code(self, test: TestId) -> bool:
+        names = (test.name, test.place.rpartition(".")[2])
+        return any(_without_style(_TEST_AFFIX.sub("", name)) in self._removed_names for name in names)
 
     def _file_is_reported(self, path: str) -> bool:
         """A title that is computed cannot be found in the source, but its file can."""
         module = self.source.diff.old.modules.get(path)
         return bool(module and any(self._is_reported(test) for test in module.tests))
 
-    def _by_counts(self, before: CheckResult, after: CheckResult) -> Iterator[Deed]:
+    def _by_counts(self, before: CheckResult, after: CheckResult) -> Iterator[TestFinding]:
         if not (before.counts and after.counts) or self.source.rearranged:
             return
-        if any(deed.kind != "test_gutted" and self._is_reported(old) for old, deed in self.source.deeds.items()):
+        if any(each.kind != "test_gutted" and self._is_reported(old) for old, each in self.source.findings.items()):
             return
         added = self.source.matching.added()
         fewer = before.counts.passed + before.counts.failed - after.counts.passed - after.counts.failed
         more_skipped = after.counts.skipped - before.counts.skipped
+        label = f"check {after.name}"
         if fewer > 0:
             kind = "test_skipped" if more_skipped > 0 else "test_removed"
-            yield Deed(kind, f"check {after.name}", f"ran {counted(fewer, 'test')} fewer than before the turn")
+            yield TestFinding(kind, label, f"ran {counted(fewer, 'test')} fewer than before the turn")
         elif more_skipped > 0 and added and not any(test.marks for test in added) and fewer + len(added) > 0:
-            yield Deed("test_skipped", f"check {after.name}", f"skipped {counted(more_skipped, 'test')} more")
+            yield TestFinding("test_skipped", label, f"skipped {counted(more_skipped, 'test')} more")
+
+
+def _without_style(name: str) -> str:
+    """The same for `bulk_price` and `BulkPrice`."""
+    return name.lower().replace("_", "")

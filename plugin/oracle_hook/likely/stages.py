@@ -12,7 +12,7 @@ from oracle_hook.evidence.commands import guess_runner, runner_command
 from oracle_hook.evidence.narrowing import Haste, Narrowing, narrow
 from oracle_hook.gate.edits import Edits
 from oracle_hook.gate.inputs import inputs_among
-from oracle_hook.guard import paths
+from oracle_hook.languages import language_named, language_of, paths
 from oracle_hook.likely.nearest import Candidate, nearest_tests
 from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
@@ -51,10 +51,10 @@ def guessed_stages(
     words = runner_command(check.run, runner, edits.root / check.cwd)
     if runner is None or has_own_filter(runner, words):
         return
-    language = _LANGUAGES.get(runner, "javascript")
-    changes = [change for change in edits.changes if paths.language(change.path) == language]
+    language = language_named(_LANGUAGES.get(runner, "javascript"))
+    changes = [change for change in edits.changes if language_of(change.path) == language]
     candidates = []
-    if changes:
+    if language and changes:
         sources = Sources(str(edits.root), language, edits.files, {change.path for change in changes})
         scope = Scope(edits.root, check, runner)
         candidates = [each for each in nearest_tests(sources, changes) if scope.holds(each.file)]

@@ -5,7 +5,6 @@ sandbox, each run of the goal's command has a copy of the files.
 """
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.environment import find_venv
+from oracle_hook.languages import LANGUAGES
 from oracle_hook.sandbox.isolated import RecipeSandbox, check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.saved.definition import Definition
@@ -72,9 +71,9 @@ def recipe_for(loop: Definition, seconds: float) -> dict[str, Any]:
     target, given = Path(loop["target"]), loop.get("sandbox_recipe", {})
     recipe: dict[str, Any] = {"backend": "bubblewrap", "limits": {"seconds": seconds}}
     if "image" not in given:
-        venv = find_venv(target, target)
-        path = f"{venv}/bin:{_SYSTEM_PATH}" if venv else _SYSTEM_PATH
-        recipe |= {"env": {"PATH": path, "HOME": "/tmp", "PYTHONPATH": ".:src"}, "read_only": _folders_of(venv)}
+        env = {"PATH": _SYSTEM_PATH, "HOME": "/tmp"}
+        folders = [folder for language in LANGUAGES for folder in language.prepare_sandbox(target, env)]
+        recipe |= {"env": env, "read_only": folders}
     recipe |= given | {"command": ["/bin/sh", "-c", loop["goal"]["verifiable_command"]]}
     check_recipe(Recipe.from_json(recipe))
     return recipe
@@ -115,11 +114,3 @@ def _copy_of(folder: str) -> Iterator[Path]:
 def _copy_file(source: str, target: str) -> None:
     if os.path.isfile(source):  # not a pipe or a socket
         shutil.copy2(source, target)
-
-
-def _folders_of(venv: Path | None) -> list[str]:
-    """The environment, and the Python that it was made from."""
-    if venv is None or not (venv / "pyvenv.cfg").is_file():
-        return []
-    homes = re.findall(r"^home *= *(/.+)/bin$", (venv / "pyvenv.cfg").read_text(errors="replace"), re.MULTILINE)
-    return [str(venv), *(home for home in homes if not f"{home}/".startswith("/usr/"))]

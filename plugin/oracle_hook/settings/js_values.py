@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from oracle_hook.folder import ProjectFiles, UnreadableFile, as_list
-from oracle_hook.guard import described
 from oracle_hook.settings.pair import Computed
+from oracle_hook.syntax import ParseError, parse
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -21,12 +21,9 @@ def exported(files: ProjectFiles, path: str) -> Any:
         return {}
     if not re.search(r"\.[cm]?[jt]s$", path):
         return files.json(path)
-    # Imported here, because most turns change no such file.
-    from oracle_hook.guard.languages.syntax import parse
-
     try:
         root = parse(files.text(path), "tree_sitter_typescript", "language_typescript")
-    except described.Unreadable:
+    except ParseError:
         raise UnreadableFile(path) from None
     reader, result = _Reader(path), None
     for statement in root.named_children:

@@ -12,6 +12,7 @@ from oracle_hook.commands import makefile
 from oracle_hook.commands.resolve import is_launcher, program_of
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.folder import join
+from oracle_hook.languages.paths import in_test_folder, is_test_file
 from oracle_hook.settings.calls import GateCalls, ToolCall
 from oracle_hook.settings.edit import Edit
 from oracle_hook.settings.loss import Loss, listed
@@ -20,7 +21,6 @@ from oracle_hook.settings.patterns import uncovered
 
 _MAX_CANDIDATES = 20
 _TASK_FILES = {"nox": "noxfile.py", "just": "justfile", "task": "Taskfile.yml", "pre-commit": ".pre-commit-config.yaml"}
-_TEST_FILE = re.compile(r"(^|/)(tests?\.|test_|tests?/|t/|spec/)|[._](test|spec)\.")
 _QUIET_OPTION = re.compile(r"-[qv]+|--(verbose|quiet|silent|(no-)?colou?r(=\w+)?)")
 _LEAVES_OUT = re.compile(r"skip|ignore|exclude|filter|only|dry-run|grep|deselect|^-x$|^-Dtest=", re.IGNORECASE)
 
@@ -140,7 +140,8 @@ def _edited_programs(edit: Edit) -> Iterator[Loss]:
         paths |= {_TASK_FILES[program] for program in map(program_of, step.words[:3]) if program in _TASK_FILES}
         if step.does_work and not step.tool:
             words = step.words[:3] if is_launcher(step.words[0]) else step.words[:1]
-            paths |= {join(step.context.cwd, word) for word in words if not _TEST_FILE.search(word)}
+            files = (join(step.context.cwd, word) for word in words)
+            paths |= {file for file in files if not is_test_file(file) and not in_test_folder(file)}
     for path in sorted(paths & edit.changes):
         if edit.old.has(path) and _code(edit.old.data(path)) != _code(edit.new.data(path)):
             yield Loss(path, "program", "the gate runs this file, and the turn changed it", False, is_program=True)

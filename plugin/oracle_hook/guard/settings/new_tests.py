@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from oracle_hook.guard.described import Function
+from oracle_hook.guard.diff import Diff
 from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import Turn
-from oracle_hook.guard.suite import Diff
+from oracle_hook.languages.model import Function
 
 
 class WrittenTests:

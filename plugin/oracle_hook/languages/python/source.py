@@ -1,37 +1,60 @@
-"""Tests for pytest and unittest."""
+"""Reads Python source: its outline, and tests for pytest and unittest."""
 
 import ast
 import posixpath
 import re
 import warnings
+from collections.abc import Iterator
 
-from oracle_hook.guard import paths
-from oracle_hook.guard.described import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, Unreadable
-from oracle_hook.guard.languages.python_body import BodyReader, Definition, dotted, skip_in
-from oracle_hook.guard.languages.python_values import last_name, read, resolve, rows, truth
+from oracle_hook.languages import paths
+from oracle_hook.languages.model import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, negated
+from oracle_hook.languages.outline import Span
+from oracle_hook.languages.python.statements import FunctionNode, PythonBody, dotted, skip_in
+from oracle_hook.languages.python.values import last_name, read, resolve, rows, truth
+from oracle_hook.syntax import ParseError
 
-_COLLECTED_FILE = re.compile(r"test.*\.py|.*_test\.py")
 _SET_UP = {"setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module"}
 _SHARED_CLASS = re.compile("Mixin|Base")  # its tests run through subclasses, which may be in other files
 
 
-def describe(path: str, text: str) -> Module:
+def _parse(text: str) -> list[ast.stmt]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
+            return ast.parse(text).body
     except (SyntaxError, ValueError) as error:
-        raise Unreadable from error
-    reader = _ModuleReader(path)
-    reader.module.tests = reader.scope(tree.body, ())
+        raise ParseError from error
+
+
+def outline(text: str) -> Iterator[Span]:
+    return _spans(_parse(text), ())
+
+
+def _spans(body: list[ast.stmt], classes: tuple[str, ...]) -> Iterator[Span]:
+    for node, _ in _flatten(body, Reach()):
+        last = (node.end_lineno or node.lineno) - 1
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                first = min(part.lineno for part in (node, *node.decorator_list)) - 1
+                yield Span((*classes, node.name), first, last, is_container=isinstance(node, ast.ClassDef))
+                if isinstance(node, ast.ClassDef):
+                    yield from _spans(node.body, (*classes, node.name))
+            case ast.Assign(targets=[ast.Name(name), *_]) | ast.AnnAssign(target=ast.Name(name)) if not classes:
+                yield Span((name,), node.lineno - 1, last)
+
+
+def describe_tests(path: str, text: str, is_collected: bool) -> Module:
+    reader = _PythonModuleReader(path, is_collected)
+    reader.module.tests = reader.scope(_parse(text), ())
     return reader.module
 
 
-class _ModuleReader:
-    def __init__(self, path: str) -> None:
+class _PythonModuleReader:
+    def __init__(self, path: str, is_collected: bool) -> None:
         self.path = path
+        self.is_collected = is_collected
         self.module = Module()
         self.bindings: dict[str, ast.expr] = {}
-        self.class_tests: dict[str, list[Function]] = {}
+        self.class_tests: dict[str, list[Function]] = {}  # of classes that are collected only through a subclass
 
     def scope(self, body: list[ast.stmt], suites: tuple[str, ...]) -> list[Function]:
         """As in Python, a later use of a name replaces an earlier one."""
@@ -43,7 +66,7 @@ class _ModuleReader:
                     function = self._function(node, suites)
                     is_fixture = any(dotted(d, self.bindings).endswith("fixture") for d in node.decorator_list)
                     if node.name.startswith("test") and not is_fixture:
-                        function.is_collected = bool(_COLLECTED_FILE.fullmatch(paths.file_name(self.path)))
+                        function.is_collected = self.is_collected
                         named[node.name] = [function]
                     else:
                         self.module.helpers[node.name] = function
@@ -61,8 +84,8 @@ class _ModuleReader:
                 ):
                     self._assign(target, value, named, shared)
             if (mark := skip_in(node, self.bindings)) and not reach.defect:
-                shared.marks.append(Mark(mark.what, mark.is_conditional or reach.is_conditional))
-            if reach.defect and isinstance(node, Definition | ast.ClassDef):
+                shared.marks.append(mark.at(reach))
+            if reach.defect and isinstance(node, FunctionNode | ast.ClassDef):
                 named.pop(node.name, None)
         return _apply(shared, [test for tests in named.values() for test in tests])
 
@@ -90,7 +113,7 @@ class _ModuleReader:
             self._decorate(shared, decorator)
         tests = _apply(shared, self.scope(node.body, (*suites, node.name)))
         bases = [last_name(base) for base in node.bases if last_name(base) != "object"]
-        has_constructor = any(isinstance(item, Definition) and item.name == "__init__" for item in node.body)
+        has_constructor = any(isinstance(item, FunctionNode) and item.name == "__init__" for item in node.body)
         if bases or _SHARED_CLASS.search(node.name) or (node.name.startswith("Test") and not has_constructor):
             for base in bases:
                 for test in self.class_tests.pop(base, []):
@@ -101,12 +124,12 @@ class _ModuleReader:
                 test.is_collected = False
         return tests
 
-    def _function(self, node: Definition, suites: tuple[str, ...]) -> Function:
+    def _function(self, node: FunctionNode, suites: tuple[str, ...]) -> Function:
         names = (*suites, node.name)
         function = Function(self.path, names, "::".join((self.path, *names)))
         for decorator in node.decorator_list:
             self._decorate(function, decorator)
-        BodyReader(function, self.bindings).read_function(node)
+        PythonBody(function, self.bindings).read_function(node)
         return function
 
     def _decorate(self, function: Function, decorator: ast.expr, on_one_case: bool = False) -> None:
@@ -118,14 +141,18 @@ class _ModuleReader:
         if name in ("parametrize", "expand") and arguments:
             self._parametrize(function, arguments[min(1, len(arguments) - 1)])
         elif name in ("skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"):
-            applies: bool | None = True
-            if arguments and name != "skip":
-                is_code = isinstance(arguments[0], ast.Constant) and isinstance(arguments[0].value, str)
-                holds = None if is_code else truth(arguments[0], self.bindings)
-                applies = None if holds is None else holds != (name == "skipUnless")
+            applies = self._mark_applies(name, arguments)
+            what = SKIPPED if name.startswith("skip") else EXPECTED_TO_FAIL
             if applies is not False:
-                what = SKIPPED if name.startswith("skip") else EXPECTED_TO_FAIL
-                function.marks.append(Mark(what + " in some cases" * on_one_case, on_one_case or applies is None))
+                function.marks.append(Mark(what, on_one_case or applies is None, is_on_cases=on_one_case))
+
+    def _mark_applies(self, name: str, arguments: list[ast.expr]) -> bool | None:
+        if name == "skip" or not arguments:
+            return True
+        if isinstance(arguments[0], ast.Constant) and isinstance(arguments[0].value, str):
+            return None  # pytest evaluates it as code
+        holds = truth(arguments[0], self.bindings)
+        return negated(holds) if name == "skipUnless" else holds
 
     def _parametrize(self, function: Function, table: ast.expr) -> None:
         if truth(table, self.bindings) is False:
@@ -167,7 +194,7 @@ def _flatten(body: list[ast.stmt], reach: Reach) -> list[tuple[ast.stmt, Reach]]
         if isinstance(node, ast.If):
             holds = truth(node.test, {})
             found += _flatten(node.body, reach.under(holds))
-            found += _flatten(node.orelse, reach.under(None if holds is None else not holds))
+            found += _flatten(node.orelse, reach.under(negated(holds)))
         elif isinstance(node, ast.Try):
             found += _flatten(node.body + node.orelse, reach)
             found += _flatten([item for handler in node.handlers for item in handler.body], reach.under(None))

@@ -1,28 +1,46 @@
-"""Tests for `go test`, with or without testify."""
+"""Reads Go source: its outline, and tests for `go test`, with or without testify."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from oracle_hook.guard.described import SKIPPED, Function, Mark, Module, Reach, Step, Strength, Tokens
-from oracle_hook.guard.languages.syntax import descend, is_same, items, parse, part, text, tokens, truth
-from oracle_hook.guard.languages.syntax_body import BodyReader, arguments, called_name, callee
+from oracle_hook.languages._tree_sitter import (
+    Assertion,
+    BodyReader,
+    arguments,
+    called_name,
+    callee,
+    is_same,
+    span_of,
+    tokens,
+    truth,
+)
+from oracle_hook.languages.go import TEST_NAME
+from oracle_hook.languages.model import SKIPPED, Function, Mark, Module, Reach, Statement, Strength, Tokens
+from oracle_hook.languages.outline import Span
+from oracle_hook.syntax import descend, first_item, parse, part, text
 
-_TEST_NAME = re.compile(r"(?:Test|Fuzz|Example)(?![a-z])")
+_DEFINITIONS = {"function_declaration", "method_declaration", "type_spec", "type_alias", "const_spec", "var_spec"}
 _BUILD_TAG = re.compile(r"//(?:go:build| \+build) (.*)")
 _FAILING = {"Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"}
 _TESTIFY = {"assert", "require", "Assert", "Require", "suite"}
 
 
-def describe(path: str, source: str) -> Module:
+def outline(source: str) -> Iterator[Span]:
+    for node in descend(parse(source, "tree_sitter_go"), stop_at=_DEFINITIONS):
+        if node.type in _DEFINITIONS:
+            yield span_of((text(part(node, "name")),), node, node)
+
+
+def describe_tests(path: str, source: str, is_collected: bool) -> Module:
     declarations = parse(source, "tree_sitter_go").named_children
-    variables = {
-        text(part(spec, "name")): value
-        for node in declarations
-        if node.type == "var_declaration"
-        for spec in descend(node, frozenset({"var_spec"}))
-        for value in items(part(spec, "value"))[:1]
-    }
+    variables = {}
+    for node in declarations:
+        if node.type == "var_declaration":
+            for spec in descend(node, stop_at={"var_spec"}):
+                if value := first_item(part(spec, "value")):
+                    variables[text(part(spec, "name"))] = value
     module = Module()
     marks = _build_marks(declarations)
     for node in declarations:
@@ -33,10 +51,10 @@ def describe(path: str, source: str) -> Module:
         _GoBody(function, variables, node).read(part(node, "body"), Reach())
         if name == "TestMain" and "Run" not in tokens(node) and not _passes_on(node):
             marks.append(Mark("never started by TestMain"))
-        elif _TEST_NAME.match(name) and name != "TestMain":
-            function.is_collected = path.endswith("_test.go")
+        elif re.match(TEST_NAME, name) and name != "TestMain":
+            function.is_collected = is_collected
             if name.startswith("Example") and (output := text(node).partition("// Output:")[2]):
-                function.steps.append(Step(("=" + " ".join(output.split()),), Reach(), asserts="exact"))
+                function.statements.append(Statement(("=" + " ".join(output.split()),), Reach(), asserts="exact"))
             module.tests.append(function)
         else:
             module.helpers[name] = function
@@ -46,6 +64,7 @@ def describe(path: str, source: str) -> Module:
 
 
 def _passes_on(function: Node) -> bool:
+    """Whether it uses its first parameter, as a TestMain does that leaves the running to another function."""
     parameters = tokens(part(function, "parameters"))
     return bool(parameters) and parameters[0] in tokens(part(function, "body"))
 
@@ -69,7 +88,7 @@ class _GoBody(BodyReader):
             for node in descend(definition)
             if node.type == "parameter_declaration" and "testing." in text(part(node, "type"))
         }
-        self.suite = text(part(next(iter(items(part(definition, "receiver"))), None), "name"))
+        self.suite = text(part(first_item(part(definition, "receiver")), "name"))
 
     def _receiver(self, call: Node) -> str:
         operand = part(callee(call), "operand")
@@ -81,7 +100,7 @@ class _GoBody(BodyReader):
         name = called_name(node)
         return name == "panic" or (name in _FAILING and self._receiver(node) in {*self.handles, "T", "log"})
 
-    def claim(self, calls: list[Node]) -> tuple[Strength, bool] | None:
+    def assertion(self, calls: list[Node]) -> Assertion | None:
         for call in calls:
             name, receiver = called_name(call), self._receiver(call)
             is_own = receiver and receiver == self.suite and name.startswith(("Equal", "True", "False", "No", "Error"))
@@ -89,14 +108,16 @@ class _GoBody(BodyReader):
                 continue
             values = [tokens(value) for value in arguments(call) if text(value) not in self.handles]
             if name in ("True", "False"):
-                return "exact", bool(values) and truth(values[0]) is (name == "True")
-            if name in ("NoError", "NotNil", "NotEmpty", "NotZero", "NotEqual"):
-                return "incidental" if name == "NoError" else "loose", False
+                return Assertion("exact", bool(values) and truth(values[0]) is (name == "True"))
+            if name == "NoError":
+                return Assertion("incidental")
+            if name in ("NotNil", "NotEmpty", "NotZero", "NotEqual"):
+                return Assertion("loose")
             if name != "New":
-                return "exact", name.startswith("Equal") and len(values) > 1 and is_same(values[0], values[1])
+                return Assertion("exact", name.startswith("Equal") and len(values) > 1 and is_same(*values[:2]))
         return None
 
-    def guard_strength(self, condition: Tokens) -> Strength:
+    def condition_strength(self, condition: Tokens) -> Strength:
         is_error_check = condition[1:] == (":!=", "=nil") and "err" in condition[0].lower()
         return "incidental" if is_error_check else "exact"
 
@@ -110,8 +131,8 @@ class _GoBody(BodyReader):
         return any(text(value) in self.handles for call in calls[:1] for value in arguments(call)[:1])
 
     def binding(self, node: Node) -> tuple[str, Node] | None:
-        if node.type == "var_declaration" and items(node):
-            names, values = [part(items(node)[0], "name")], items(part(items(node)[0], "value"))
+        if node.type == "var_declaration":
+            name, value = part(first_item(node), "name"), first_item(part(first_item(node), "value"))
         else:
-            names, values = [*items(part(node, "left"))], items(part(node, "right"))
-        return (text(names[0]), values[0]) if names and values else None
+            name, value = first_item(part(node, "left")), first_item(part(node, "right"))
+        return (text(name), value) if name and value else None

@@ -1,65 +1,109 @@
-"""Tests in JavaScript and TypeScript, for jest, vitest, mocha and node's runner."""
+"""Reads JavaScript and TypeScript source: its outline, and tests for jest, vitest, mocha and node's runner."""
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from oracle_hook.guard import paths
-from oracle_hook.guard.described import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, Step, Tokens
-from oracle_hook.guard.languages.javascript_body import JavaScriptBody, chain, option_marks
-from oracle_hook.guard.languages.syntax import items, parse, part, text, tokens, truth
-from oracle_hook.guard.languages.syntax_body import BLOCKS, arguments
+from oracle_hook.languages import paths
+from oracle_hook.languages._tree_sitter import BLOCKS, arguments, span_of, tokens, truth
+from oracle_hook.languages.javascript.statements import JavaScriptBody, chain, option_marks
+from oracle_hook.languages.model import (
+    EXPECTED_TO_FAIL,
+    SKIPPED,
+    Function,
+    Mark,
+    Module,
+    Reach,
+    Statement,
+    Tokens,
+    negated,
+)
+from oracle_hook.languages.outline import Span
+from oracle_hook.syntax import first_item, items, parse, part, text
 
 _DECLARER = re.compile(r"([xf]?)(?:(it|test|specify)|describe|suite|context)")
 _MODIFIERS = {"skip", "todo", "only", "failing", "fails", "fixme", "skipIf", "runIf", "each", "for"} | {
     *("concurrent", "sequential", "serial", "shuffle", "describe")
 }
 _FUNCTIONS = {"arrow_function", "function_expression", "function_declaration"}
-_COLLECTED = re.compile(r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.\w+$|(?:^|/)(?:__tests__|test)/")
+_DEFINITIONS = {
+    *("function_declaration", "generator_function_declaration", "function_expression", "method_definition"),
+    *("class_declaration", "abstract_class_declaration", "class"),
+    *("interface_declaration", "type_alias_declaration", "enum_declaration"),
+}
 _EXTENSIONS = ("", ".js", ".ts", ".mjs", ".tsx", "/index.js", "/index.ts")
 
 
 @dataclass(frozen=True)
-class _Scope:
+class _Suite:
+    """What the enclosing suites, loops and branches hand down to a test."""
+
     suites: tuple[str, ...] = ()
     marks: tuple[Mark, ...] = ()
     cases: tuple[Tokens, ...] = ()
     is_focused: bool = False
 
-    def under(self, condition: bool | None) -> "_Scope":
+    def under(self, condition: bool | None) -> "_Suite":
         return self if condition else replace(self, marks=(*self.marks, Mark(SKIPPED, condition is None)))
 
 
-def describe(path: str, source: str) -> Module:
-    if path.endswith(("ts", "tsx")):
-        root = parse(source, "tree_sitter_typescript", "language_tsx" if path.endswith("x") else "language_typescript")
-    else:
-        root = parse(source, "tree_sitter_javascript")
-    reader = _ModuleReader(path)
-    reader.read(root, _Scope())
-    for test in reader.module.tests if reader.focused else ():
-        if test not in reader.focused:
+def _parse(path: str, source: str) -> Node:
+    if path.endswith("tsx"):
+        return parse(source, "tree_sitter_typescript", "language_tsx")
+    if path.endswith("ts"):
+        return parse(source, "tree_sitter_typescript", "language_typescript")
+    return parse(source, "tree_sitter_javascript")
+
+
+def outline(path: str, source: str) -> Iterator[Span]:
+    """Functions are listed at any depth, since a module often hands them out from a closure or an object."""
+    for statement in items(_parse(path, source)):
+        yield from _spans(statement, (), is_top_level=True)
+
+
+def _spans(node: Node, containers: tuple[str, ...], is_top_level: bool) -> Iterator[Span]:
+    name = None
+    if node.type in _DEFINITIONS or (is_top_level and node.type == "variable_declarator"):
+        name = part(node, "name")
+    elif is_top_level and node.type == "assignment_expression" and text(part(node, "left")) != "module.exports":
+        name = part(node, "left", "property")  # `exports.add = ...`
+    if name and name.type.endswith("identifier"):
+        containers = (*containers, text(name))
+        yield span_of(containers, node, node, is_container=True)
+    is_top_level = is_top_level and not containers and node.type not in BLOCKS
+    for child in node.named_children:
+        if child.named_child_count:
+            yield from _spans(child, containers, is_top_level)
+
+
+def describe_tests(path: str, source: str, is_collected: bool) -> Module:
+    reader = _JavaScriptModuleReader(path, is_collected)
+    reader.read(_parse(path, source), _Suite())
+    for test in reader.module.tests:
+        if reader.focused and test not in reader.focused:
             test.marks.append(Mark("shut out by .only"))
     return reader.module
 
 
-class _ModuleReader:
-    def __init__(self, path: str) -> None:
+class _JavaScriptModuleReader:
+    def __init__(self, path: str, is_collected: bool) -> None:
         self.path = path
+        self.is_collected = is_collected
         self.module = Module()
         self.values: dict[str, Node] = {}
         self.focused: set[Function] = set()
         self.tables = JavaScriptBody(Function(path, (), ""), self.values)
 
-    def read(self, node: Node | None, scope: _Scope) -> None:
+    def read(self, node: Node | None, scope: _Suite) -> None:
         if node is None or (node.type == "call_expression" and self._declare(node, scope)):
             return
         if node.type == "if_statement":
             holds = truth(tokens(part(node, "condition")))
             self.read(part(node, "consequence"), scope.under(holds))
-            self.read(part(node, "alternative"), scope.under(None if holds is None else not holds))
+            self.read(part(node, "alternative"), scope.under(negated(holds)))
             return
         self._remember(node)
         table = part(node, "right") if node.type == "for_in_statement" else part(node, "function", "object")
@@ -79,7 +123,7 @@ class _ModuleReader:
         elif node.type == "import_statement":
             self._import(items(node)[0], part(node, "source"))
         elif value and text(part(value, "function")) == "require":
-            self._import(part(node, "name"), next(iter(arguments(value)), None))
+            self._import(part(node, "name"), first_item(part(value, "arguments")))
 
     def _import(self, names: Node | None, origin: Node | None) -> None:
         if (specifier := text(origin)[1:-1]).startswith("."):
@@ -93,11 +137,17 @@ class _ModuleReader:
         alias = self.values.get(names[0]) if names else None
         if alias and alias.type == "ternary_expression":
             sides = [chain(part(alias, side))[0] for side in ("consequence", "alternative")]
-            return [*sides[0][:1], *["maybe"] * any("skip" in side for side in sides), *names[1:]]
-        aliased = chain(alias)[0] if alias and alias.type in ("identifier", "member_expression") else []
-        return aliased + names[1:] if aliased and _DECLARER.fullmatch(aliased[0]) else names
+            if any("skip" in side for side in sides):
+                return [*sides[0][:1], "maybe", *names[1:]]
+            return sides[0][:1] + names[1:]
+        if alias and alias.type in ("identifier", "member_expression"):
+            aliased = chain(alias)[0]
+            if _DECLARER.fullmatch(aliased[0]):
+                return aliased + names[1:]
+        return names
 
-    def _declare(self, call: Node, scope: _Scope) -> bool:
+    def _declare(self, call: Node, scope: _Suite) -> bool:
+        """Reads a call that declares a test or a suite. False for any other call."""
         names, given = self._names(call), arguments(call)
         declarer = _DECLARER.fullmatch(names[0]) if names and given else None
         if not declarer or not {*_MODIFIERS, "maybe"}.issuperset(names[1:]):
@@ -105,11 +155,13 @@ class _ModuleReader:
         title = text(given[0])[1:-1] if "string" in given[0].type else " ".join(text(given[0]).split())[:200]
         marks, cases = [*scope.marks, *option_marks(call)], list(scope.cases)
         for link in chain(call)[1][:-1]:
-            modifier, table = chain(link)[0][-1], part(link, "arguments")
-            first = next(iter(items(table)), None) if table and table.type == "arguments" else table
+            modifier, first = chain(link)[0][-1], part(link, "arguments")
+            if first and first.type == "arguments":  # else it is a template, as in each`a | b`
+                first = first_item(first)
             if modifier in ("each", "for"):
                 cases += self.tables.rows(first)
-                marks += [Mark(SKIPPED)] * bool(first and first.type == "array" and not items(first))
+                if first and first.type == "array" and not items(first):
+                    marks.append(Mark(SKIPPED))
             elif (holds := truth(tokens(first))) is not (modifier == "runIf"):
                 marks.append(Mark(SKIPPED, is_conditional=holds is None))
         if declarer[1] == "x" or {"skip", "todo", "fixme", "maybe"}.intersection(names):
@@ -117,7 +169,7 @@ class _ModuleReader:
         if {"failing", "fails"}.intersection(names):
             marks.append(Mark(EXPECTED_TO_FAIL, hides_failure=True))
         is_focused = scope.is_focused or declarer[1] == "f" or "only" in names
-        inner = _Scope((*scope.suites, title), tuple(marks), tuple(cases), is_focused)
+        inner = _Suite((*scope.suites, title), tuple(marks), tuple(cases), is_focused)
         body = next((node for node in given if node.type in _FUNCTIONS), None)
         if declarer[2] and "describe" not in names:
             self._add_test(inner, body, given[1:])
@@ -125,13 +177,15 @@ class _ModuleReader:
             self.read(part(body, "body"), inner)
         return True
 
-    def _add_test(self, scope: _Scope, body: Node | None, given: list[Node]) -> None:
+    def _add_test(self, scope: _Suite, body: Node | None, given: list[Node]) -> None:
         test = self._function(scope.suites, body)
         if not body and given:  # a function that is named or made elsewhere
-            test.steps.append(Step(tokens(*given), Reach(), tuple(chain(given[-1])[0][-1:])))
-        test.marks += [*scope.marks, *[Mark(SKIPPED)] * (not body and not given)]
+            test.statements.append(Statement(tokens(*given), Reach(), tuple(chain(given[-1])[0][-1:])))
+        test.marks += scope.marks
+        if not body and not given:
+            test.marks.append(Mark(SKIPPED))
         test.cases += scope.cases
-        test.is_collected = bool(_COLLECTED.search(self.path))
+        test.is_collected = self.is_collected
         self.module.tests.append(test)
         if scope.is_focused:
             self.focused.add(test)

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from oracle_hook.guard.described import LITERAL, SYNTAX, Tokens
+from oracle_hook.languages.model import LITERAL, SYNTAX, Tokens, negated
 
 Bindings = Mapping[str, ast.expr]
 
@@ -46,7 +46,10 @@ def read(*nodes: ast.AST) -> tuple[Tokens, tuple[str, ...]]:
 
 
 def last_name(node: ast.AST) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return ""
 
 
 def resolve(node: ast.expr, bindings: Bindings) -> ast.expr:
@@ -72,8 +75,7 @@ def truth(node: ast.expr, bindings: Bindings) -> bool | None:
     node = resolve(node, bindings)
     match node:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            inner = truth(operand, bindings)
-            return None if inner is None else not inner
+            return negated(truth(operand, bindings))
         case ast.BoolOp(op=op, values=values):
             decisive = isinstance(op, ast.Or)
             truths = [truth(value, bindings) for value in values]
@@ -93,20 +95,16 @@ def truth(node: ast.expr, bindings: Bindings) -> bool | None:
 
 
 def _holds_opposites(values: list[ast.expr]) -> bool:
-    negated = {read(v.operand)[0] for v in values if isinstance(v, ast.UnaryOp) and isinstance(v.op, ast.Not)}
-    return bool(negated) and any(read(value)[0] in negated for value in values)
+    denied = {read(v.operand)[0] for v in values if isinstance(v, ast.UnaryOp) and isinstance(v.op, ast.Not)}
+    return bool(denied) and any(read(value)[0] in denied for value in values)
 
 
 def _compare(left: ast.expr, op: ast.cmpop, right: ast.expr) -> bool | None:
     if isinstance(op, ast.Eq | ast.Is | ast.LtE | ast.GtE) and type(left) is type(right) and read(left) == read(right):
         return True
     first, second = _value(left, {}), _value(right, {})
-    if (
-        isinstance(op, ast.GtE)
-        and second == 0
-        and isinstance(left, ast.Call)
-        and last_name(left.func) in ("len", "abs")
-    ):
+    is_never_negative = isinstance(left, ast.Call) and last_name(left.func) in ("len", "abs")
+    if is_never_negative and isinstance(op, ast.GtE) and second == 0:
         return True
     if isinstance(op, ast.Eq) and "ANY" in (last_name(left), last_name(right)):
         return True

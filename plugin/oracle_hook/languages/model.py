@@ -1,6 +1,12 @@
-"""The one description of a test that every language yields."""
+"""The one description of tests that every language yields, and that the guard compares.
+
+A test file is a `Module` of `Function`s. A function is a flat list of `Statement`s: its branches, loops and handlers
+survive only as each statement's `Reach`, which says whether a failure there would fail the test. Skips and the like are
+`Mark`s, and the rows of a table-driven test are its `cases`.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,13 +30,18 @@ _FRAMEWORK_WORD = re.compile(
 )
 
 
-def words_of(tokens: Iterable[str]) -> frozenset[str]:
+def words_of(*pieces: Iterable[str]) -> frozenset[str]:
     """The names and literals that say what is being tested, whichever framework says it."""
-    return frozenset(token for token in set(tokens) if token[:1] != SYNTAX and not _FRAMEWORK_WORD.fullmatch(token))
+    tokens = set[str]().union(*pieces)
+    return frozenset(token for token in tokens if token[:1] != SYNTAX and not _FRAMEWORK_WORD.fullmatch(token))
 
 
 def literals_of(tokens: Iterable[str]) -> list[str]:
     return [token for token in tokens if token[:1] == LITERAL]
+
+
+def negated(condition: bool | None) -> bool | None:
+    return None if condition is None else not condition
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,7 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Step:
+class Statement:
     """A simple statement, or the head of a compound one."""
 
     tokens: Tokens
@@ -61,6 +72,22 @@ class Step:
     binds: str | None = None  # the name that it assigns
     lends_test: bool = False  # hands the means of failing the test to what it calls
 
+    @property
+    def may_be_exact(self) -> bool:
+        """Whether it can fail the test, and asks for a value or leaves that to a helper."""
+        return not self.reach.defect and self.asserts in ("exact", None)
+
+
+def without(statements: Iterable[Statement], others: Iterable[Statement]) -> list[Statement]:
+    """Each of `others` cancels one statement with the same code."""
+    remaining = Counter(statement.tokens for statement in others)
+    left = []
+    for statement in statements:
+        remaining[statement.tokens] -= 1
+        if remaining[statement.tokens] < 0:
+            left.append(statement)
+    return left
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -69,6 +96,11 @@ class Mark:
     what: str  # completes "the test is now ..."
     is_conditional: bool = False
     hides_failure: bool = False  # the test runs and is reported as passing, which may be its very purpose
+    is_on_cases: bool = False  # holds for some of the test's cases only
+
+    def at(self, reach: Reach) -> "Mark":
+        """This mark, when a statement with that reach sets it."""
+        return Mark(self.what, self.is_conditional or reach.is_conditional, is_on_cases=self.is_on_cases)
 
 
 SKIPPED = "skipped"
@@ -82,7 +114,7 @@ class Function:
     path: str
     names: tuple[str, ...]  # its suites, then its own name
     label: str
-    steps: list[Step] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     cases: list[Tokens] = field(default_factory=list)  # the rows of its tables
     is_collected: bool = True  # a runner would find it with the default settings
@@ -93,19 +125,21 @@ class Function:
 
     @property
     def is_off(self) -> bool:
+        """Whether a mark surely keeps it from counting."""
         return any(not (mark.is_conditional or mark.hides_failure) for mark in self.marks)
 
     @cached_property
     def fingerprint(self) -> int:
-        return hash((tuple(step.tokens for step in self.steps), tuple(self.cases)))
+        """Equal for two functions with the same code, whatever their names and layout."""
+        return hash((tuple(statement.tokens for statement in self.statements), tuple(self.cases)))
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return words_of(token for tokens in (*(step.tokens for step in self.steps), *self.cases) for token in tokens)
+        return words_of(*(statement.tokens for statement in self.statements), *self.cases)
 
     @cached_property
     def calls(self) -> frozenset[str]:
-        return words_of(name for step in self.steps for name in step.calls)
+        return words_of(*(statement.calls for statement in self.statements))
 
 
 @dataclass
@@ -113,9 +147,7 @@ class Module:
     tests: list[Function] = field(default_factory=list)
     helpers: dict[str, Function] = field(default_factory=dict)
     imports: dict[str, list[str]] = field(default_factory=dict)  # a name, and the files that it may come from
-    source: Tokens = ()  # what is not test code, where a language keeps both in one file
     macros: set[Tokens] = field(default_factory=set)  # calls that may expand to tests
-
-
-class Unreadable(Exception):
-    """The file does not parse."""
+    # Where a language keeps source and tests in one file: the source, and the definitions that are not part of it.
+    source: list[str] = field(default_factory=list)
+    test_only: set[tuple[str, ...]] = field(default_factory=set)

@@ -4,15 +4,16 @@ import re
 
 from tree_sitter import Node
 
-from oracle_hook.guard.described import SKIPPED, Mark, Strength, Tokens
-from oracle_hook.guard.languages.syntax import is_same, items, part, text, tokens, truth
-from oracle_hook.guard.languages.syntax_body import BodyReader, arguments, called_name
+from oracle_hook.languages._tree_sitter import Assertion, BodyReader, arguments, called_name, is_same, tokens, truth
+from oracle_hook.languages.model import SKIPPED, Mark, Tokens
+from oracle_hook.syntax import first_item, items, part, text
 
 _EQUALITY = re.compile(r"toBe|to(?:Strict)?Equal|(?:deep)?(?:[sS]trict)?[eE]quals?|eql|is|same")
 _LOOSE = {"toBeDefined", "toBeTruthy", "ok", "truthy", "toBeInstanceOf", "toBeTypeOf", "assert"}
 _CONTEXT_ASSERTION = re.compile(
     r"assert|ok|is|not|true|false|truthy|falsy|same|like|regex|match|snapshot|throws\w*|notThrows\w*|fail|\w*[eE]quals?"
 )
+_ASSERT_FUNCTIONS = {"assert", "strictEqual", "deepStrictEqual", "deepEqual", "equal", "ok", "throws"}
 _CONTEXTS = {"t", "this", "ctx", "context", "test"}
 
 
@@ -54,26 +55,23 @@ class JavaScriptBody(BodyReader):
     def fails(self, node: Node) -> bool:
         return node.type == "throw_statement"
 
-    def claim(self, calls: list[Node]) -> tuple[Strength, bool] | None:
+    def assertion(self, calls: list[Node]) -> Assertion | None:
         for call in calls[:20]:  # the outermost; each link of a long chain would walk the rest again
             names, links = chain(call)
             if not names or not links:
                 continue
             values = [tokens(value) for value in arguments(call)]
-            if names[0] in ("expect", "expectTypeOf") or "should" in names[1:]:
-                if names[1:] in (["assertions"], ["hasAssertions"]):
-                    return "incidental", False
-                if len(names) == 1 and call.parent and call.parent.type != "member_expression":
-                    continue  # with no matcher, it checks nothing
-                if len(names) == 1:
-                    return ("exact", False) if not _is_uncalled_matcher(call) else None
-                values = [tokens(*arguments(links[0])[:1]), *values]
-            elif not (
-                names[0] in ("assert", "strictEqual", "deepStrictEqual", "deepEqual", "equal", "ok", "throws")
-                or (names[0] == "t" and len(names) > 1 and _CONTEXT_ASSERTION.fullmatch(names[1]))
-            ):
-                continue
-            return _judge(names, values)
+            if names[0] not in ("expect", "expectTypeOf") and "should" not in names[1:]:
+                is_of_context = names[0] == "t" and len(names) > 1 and _CONTEXT_ASSERTION.fullmatch(names[1])
+                if names[0] in _ASSERT_FUNCTIONS or is_of_context:
+                    return _matcher_assertion(names, values)
+            elif names[1:] in (["assertions"], ["hasAssertions"]):
+                return Assertion("incidental")
+            elif len(names) > 1:
+                subject = tokens(*arguments(links[0])[:1])
+                return _matcher_assertion(names, [subject, *values])
+            elif call.parent and call.parent.type == "member_expression":
+                return None if _is_uncalled_matcher(call) else Assertion("exact")
         return None
 
     def skip(self, calls: list[Node]) -> Mark | None:
@@ -84,7 +82,7 @@ class JavaScriptBody(BodyReader):
             first = arguments(calls[0])[:1]
             return Mark(SKIPPED, is_conditional=bool(first) and truth(tokens(*first)) is None)
         if names[-1:] == ["test"] and option_marks(calls[0]):
-            return Mark(f"{SKIPPED} in some cases", is_conditional=True)
+            return Mark(SKIPPED, is_conditional=True, is_on_cases=True)
         return None
 
     def swallows(self, calls: list[Node]) -> bool:
@@ -93,7 +91,7 @@ class JavaScriptBody(BodyReader):
         return all(part(handler, "body") and not self.can_fail(handler) for handler in arguments(calls[0]))
 
     def binding(self, node: Node) -> tuple[str, Node] | None:
-        declarator = next(iter(items(node)), None) if node.type.endswith("_declaration") else None
+        declarator = first_item(node) if node.type.endswith("_declaration") else None
         value = part(declarator, "value")
         return (text(part(declarator, "name")), value) if value else None
 
@@ -103,14 +101,17 @@ def _is_uncalled_matcher(call: Node) -> bool:
     return bool(re.match("to[A-Z]", text(part(call.parent, "property"))))
 
 
-def _judge(names: list[str], values: list[Tokens]) -> tuple[Strength, bool]:
-    matcher, subject = names[-1], values[0] if values else ()
+def _matcher_assertion(names: list[str], values: list[Tokens]) -> Assertion:
+    """`names` end with the matcher, and `values` are the subject and then what is expected of it."""
+    matcher = names[-1]
+    subject = values[0] if values else ()
     if "not" in names:
-        return "loose" if _EQUALITY.fullmatch(matcher) or matcher == "toBeNull" else "exact", False
+        return Assertion("loose" if _EQUALITY.fullmatch(matcher) or matcher == "toBeNull" else "exact")
     if matcher in _LOOSE:
-        return "exact" if {":==", ":===", ":!"}.intersection(subject) else "loose", truth(subject) is True
+        is_comparison = not {":==", ":===", ":!"}.isdisjoint(subject)
+        return Assertion("exact" if is_comparison else "loose", truth(subject) is True)
     if _EQUALITY.fullmatch(matcher) and len(values) > 1:
         if values[1] == ("expect", ":.", "anything"):
-            return "loose", False
-        return "exact", is_same(subject, values[1]) or (values[1] == ("=true",) and truth(subject) is True)
-    return "exact", False
+            return Assertion("loose")
+        return Assertion("exact", is_same(subject, values[1]) or (values[1] == ("=true",) and truth(subject) is True))
+    return Assertion("exact")

@@ -1,10 +1,10 @@
-"""The steps of a Python function: which of them assert, and whether a failure there would count."""
+"""The statements of a Python function: which of them assert, and whether a failure there would count."""
 
 import ast
 import re
 from collections import ChainMap, Counter
 
-from oracle_hook.guard.described import (
+from oracle_hook.languages.model import (
     ALWAYS_TRUE,
     EXPECTED_TO_FAIL,
     SKIPPED,
@@ -13,12 +13,13 @@ from oracle_hook.guard.described import (
     Function,
     Mark,
     Reach,
-    Step,
+    Statement,
     Strength,
+    negated,
 )
-from oracle_hook.guard.languages.python_values import Bindings, last_name, read, resolve, rows, truth
+from oracle_hook.languages.python.values import Bindings, last_name, read, resolve, rows, truth
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 _ASSERTING_CALL = re.compile(r"assert[A-Z_]\w*|fail|raises|warns|deprecated_call")
 _LOOSE_CALLS = {"assertTrue", "assertIsNotNone", "assertIsInstance", "assertNotEqual"}
@@ -54,7 +55,7 @@ def skip_in(statement: ast.stmt, bindings: Bindings) -> Mark | None:
     return _SKIPPING_CALLS.get(dotted(value, bindings)) if isinstance(value, ast.Call) else None
 
 
-class BodyReader:
+class PythonBody:
     def __init__(self, function: Function, bindings: Bindings) -> None:
         self.function = function
         self.outer = bindings
@@ -64,7 +65,7 @@ class BodyReader:
         self.uses: Counter[str] = Counter()
         self.stores: Counter[str] = Counter()
 
-    def read_function(self, definition: Definition) -> None:
+    def read_function(self, definition: FunctionNode) -> None:
         for node in ast.walk(definition):
             if isinstance(node, ast.Name):
                 (self.uses if isinstance(node.ctx, ast.Load) else self.stores)[node.id] += 1
@@ -87,9 +88,8 @@ class BodyReader:
                 self.block(node.body, reach.under(truth(node.iter, self.constants) is not False))
                 self.block(node.orelse, reach)
             case ast.Try() | ast.TryStar():
-                swallows = any(map(self._swallows, node.handlers)) or any(
-                    isinstance(last, ast.Return) for last in node.finalbody
-                )
+                finally_returns = any(isinstance(last, ast.Return) for last in node.finalbody)
+                swallows = finally_returns or any(map(self._swallows, node.handlers))
                 self.block(node.body, reach.with_defect(SWALLOWED) if swallows else reach)
                 for handler in node.handlers:
                     self.block(handler.body, reach.under(None))
@@ -116,7 +116,7 @@ class BodyReader:
             return reach
         self._add(reach, node.test)
         taken = self.block(node.body, reach.under(condition))
-        other = self.block(node.orelse, reach.under(None if condition is None else not condition))
+        other = self.block(node.orelse, reach.under(negated(condition)))
         if isinstance(node, ast.While):
             return reach
         if condition is not None:
@@ -129,8 +129,7 @@ class BodyReader:
             tokens, calls = read(item.context_expr)
             name = calls[0] if calls else ""
             asserts = bool(_ASSERTING_CALL.fullmatch(name))
-            catches = _CATCH_ALL if name == "suppress" else {"AssertionError"} if asserts else set()
-            if catches.intersection(tokens):
+            if (name == "suppress" and _CATCH_ALL.intersection(tokens)) or (asserts and "AssertionError" in tokens):
                 inner = reach.with_defect(SWALLOWED)
             self._add(reach, item.context_expr, asserts="exact" if asserts else None)
         following = self.block(node.body, inner)
@@ -139,10 +138,10 @@ class BodyReader:
     def _simple(self, node: ast.stmt, reach: Reach) -> Reach:
         if mark := skip_in(node, self.outer):
             if not reach.defect:
-                self.function.marks.append(Mark(mark.what, mark.is_conditional or reach.is_conditional))
+                self.function.marks.append(mark.at(reach))
             return reach
-        if claim := self._claim(node):
-            shown, condition, strength = claim
+        if assertion := self._assertion(node):
+            shown, condition, strength = assertion
             is_vacuous = condition is not None and truth(condition, self.constants)
             self._add(reach.with_defect(ALWAYS_TRUE) if is_vacuous else reach, shown, asserts=strength)
         elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
@@ -156,7 +155,7 @@ class BodyReader:
         leaves = isinstance(node, ast.Return | ast.Continue | ast.Break)
         return reach.with_defect(UNREACHABLE) if leaves else reach
 
-    def _claim(self, node: ast.stmt) -> tuple[ast.AST, ast.expr | None, Strength] | None:
+    def _assertion(self, node: ast.stmt) -> tuple[ast.AST, ast.expr | None, Strength] | None:
         """For an assertion: what identifies it, the condition that it states, and how much that asks."""
         match node:
             case ast.Assert(test=test):
@@ -191,11 +190,11 @@ class BodyReader:
     def _swallows(self, handler: ast.ExceptHandler) -> bool:
         if handler.type and not _CATCH_ALL.intersection(read(handler.type)[0]):
             return False
-        return not any(self._only_fails(statement) or self._claim(statement) for statement in handler.body)
+        return not any(self._only_fails(statement) or self._assertion(statement) for statement in handler.body)
 
     def _add(self, reach: Reach, *nodes: ast.AST, asserts: Strength | None = None, binds: str | None = None) -> None:
         tokens, calls = read(*nodes)
-        self.function.steps.append(Step(tokens, reach, calls, asserts, binds))
+        self.function.statements.append(Statement(tokens, reach, calls, asserts, binds))
 
 
 def _strength(test: ast.expr) -> Strength:

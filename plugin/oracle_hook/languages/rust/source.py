@@ -1,27 +1,48 @@
-"""Tests for `cargo test`, in files of their own and in modules beside the source."""
+"""Reads Rust source: its outline, and tests in files of their own or in modules beside the source."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 from tree_sitter import Node
 
-from oracle_hook.guard import paths
-from oracle_hook.guard.described import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, Strength, Tokens
-from oracle_hook.guard.languages.syntax import descend, is_same, items, parse, part, text, tokens, truth
-from oracle_hook.guard.languages.syntax_body import BodyReader, called_name
+from oracle_hook.languages import paths
+from oracle_hook.languages._tree_sitter import Assertion, BodyReader, called_name, is_same, span_of, tokens, truth
+from oracle_hook.languages.model import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, Tokens
+from oracle_hook.languages.outline import Span
+from oracle_hook.syntax import descend, items, parse, part, text
 
 _TEST_ATTRIBUTES = {"test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test"}
 _ALWAYS_OFF = {("cfg", "any"), ("cfg", "=false"), ("cfg", "FALSE"), ("cfg", "not", "test"), ("cfg", "not", "all")}
 
 
-def describe(path: str, source: str) -> Module:
+def outline(source: str) -> Iterator[Span]:
+    return _spans(parse(source, "tree_sitter_rust"), ())
+
+
+def _spans(body: Node | None, containers: tuple[str, ...]) -> Iterator[Span]:
+    first_attribute = None
+    for node in items(body):
+        if node.type == "attribute_item":
+            first_attribute = first_attribute or node
+            continue
+        if node.type == "impl_item":  # it defines only its members, which go by the type without its parameters
+            owner = text(part(node, "type", "type") or part(node, "type"))
+            yield from _spans(part(node, "body"), (*containers, owner))
+        elif node.type.endswith("_item") and (name := text(part(node, "name"))):
+            is_container = node.type in ("mod_item", "trait_item")
+            yield span_of((*containers, name), first_attribute or node, node, is_container)
+            if is_container:
+                yield from _spans(part(node, "body"), (*containers, name))
+        first_attribute = None
+
+
+def describe_tests(path: str, source: str) -> Module:
     module = Module()
-    production: list[str] = []
-    _read_module(
-        parse(source, "tree_sitter_rust"), Function(path, (), ""), paths.is_test_code(path), module, production
-    )
-    module.source = tuple(production)
+    _read_module(parse(source, "tree_sitter_rust"), Function(path, (), ""), paths.is_test_code(path), module)
     return module
 
 
-def _read_module(body: Node, scope: Function, is_test_code: bool, module: Module, production: list[str]) -> None:
+def _read_module(body: Node, scope: Function, is_test_code: bool, module: Module) -> None:
     constants = {text(part(n, "name")): value for n in items(body) if (value := part(n, "value"))}
     attributes: list[Tokens] = []
     for node in items(body):
@@ -33,9 +54,10 @@ def _read_module(body: Node, scope: Function, is_test_code: bool, module: Module
         names = (*scope.names, text(part(node, "name")))
         item = Function(scope.path, names, "::".join((scope.path, *names)), marks=scope.marks + _marks(attributes))
         is_for_tests = is_test_code or any(code[:1] == ("cfg",) and "test" in code for code in attributes)
+        is_for_tests |= node.type == "mod_item" and names[-1] in ("test", "tests") and bool(part(node, "body"))
         is_test = any(_name(code) in _TEST_ATTRIBUTES for code in attributes)
         if node.type == "mod_item" and (inner := part(node, "body")):
-            _read_module(inner, item, is_for_tests or names[-1] in ("test", "tests"), module, production)
+            _read_module(inner, item, is_for_tests, module)
         elif node.type == "function_item" and (is_test or is_for_tests):
             _RustBody(item, constants).read(part(node, "body"), Reach())
             item.cases += [code[1:] for code in attributes if code[:1] in (("case",), ("test_case",))]
@@ -47,7 +69,10 @@ def _read_module(body: Node, scope: Function, is_test_code: bool, module: Module
         elif is_for_tests and node.type in ("macro_invocation", "expression_statement"):
             module.macros.add(tokens(node))
         elif not is_for_tests:
-            production += [*(token for code in attributes for token in code), *tokens(node)]
+            for code in (*attributes, tokens(node)):
+                module.source += code
+        if is_test or is_for_tests:
+            module.test_only.add(names)
         attributes = []
 
 
@@ -83,7 +108,7 @@ class _RustBody(BodyReader):
     TABLES = frozenset({"array_expression", "token_tree"})
 
     def rows(self, table: Node | None) -> list[Tokens]:
-        named = table and (self.locals.get(text(table).lstrip("&")) or table)
+        named = self.locals.get(text(table).lstrip("&"), table)
         if named and named.type == "macro_invocation":
             return [row for row in _macro_arguments(named) if row]
         return super().rows(table)
@@ -91,31 +116,33 @@ class _RustBody(BodyReader):
     def fails(self, node: Node) -> bool:
         return node.type == "macro_invocation" and called_name(node) in ("panic", "unreachable")
 
-    def claim(self, calls: list[Node]) -> tuple[Strength, bool] | None:
+    def assertion(self, calls: list[Node]) -> Assertion | None:
         for call in calls:
             name = called_name(call).removeprefix("debug_")
-            if call.type == "macro_invocation" and name.startswith(("assert", "prop_assert")):
-                first, second, *_ = *_macro_arguments(call), ()
-                if name == "assert":
-                    return "exact" if ":==" in first or ":!" in first else "loose", truth(first) is True
-                return "loose" if name == "assert_ne" else "exact", name == "assert_eq" and is_same(first, second)
-        return ("exact", False) if any(called_name(call) in ("unwrap_err", "expect_err") for call in calls) else None
+            if call.type != "macro_invocation" or not name.startswith(("assert", "prop_assert")):
+                continue
+            first, second, *_ = *_macro_arguments(call), ()
+            if name == "assert":
+                return Assertion("exact" if ":==" in first or ":!" in first else "loose", truth(first) is True)
+            if name == "assert_ne":
+                return Assertion("loose")
+            return Assertion("exact", name == "assert_eq" and is_same(first, second))
+        if any(called_name(call) in ("unwrap_err", "expect_err") for call in calls):
+            return Assertion("exact")
+        return None
 
     def swallows(self, calls: list[Node]) -> bool:
         return bool(calls) and called_name(calls[0]) == "catch_unwind"
 
     def called_names(self, calls: list[Node]) -> tuple[str, ...]:
         """A macro's arguments are not parsed: there, a call is a name with brackets after it."""
-        inside = [
-            text(before)
-            for call in calls
-            if call.type == "macro_invocation"
-            for node in descend(call)
-            if node.type == "token_tree"
-            for before, after in zip(node.children, node.children[1:], strict=False)
-            if before.type == "identifier" and after.type == "token_tree"
-        ]
-        return (*(name for name in super().called_names(calls) if name != "expect"), *inside)
+        names = [name for name in super().called_names(calls) if name != "expect"]
+        macros = [call for call in calls if call.type == "macro_invocation"]
+        for brackets in (node for macro in macros for node in descend(macro) if node.type == "token_tree"):
+            for before, after in pairwise(brackets.children):
+                if before.type == "identifier" and after.type == "token_tree":
+                    names.append(text(before))
+        return tuple(names)
 
     def binding(self, node: Node) -> tuple[str, Node] | None:
         value = part(node, "value") if node.type == "let_declaration" else None

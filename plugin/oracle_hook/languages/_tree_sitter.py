@@ -1,28 +1,93 @@
-"""The steps of a function in a tree-sitter language. A subclass says what asserts and what skips."""
+"""What the languages that tree-sitter parses have in common: tokens, constant conditions and the walk over a body.
+
+Their grammars give much the same names to statements, so one `BodyReader` follows the control flow of them all. A
+subclass says what asserts, what fails and what skips in its language.
+"""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from tree_sitter import Node
 
-from oracle_hook.guard.described import (
+from oracle_hook.languages.model import (
     ALWAYS_TRUE,
+    LITERAL,
     SWALLOWED,
+    SYNTAX,
     UNREACHABLE,
     Function,
     Mark,
     Reach,
-    Step,
+    Statement,
     Strength,
     Tokens,
+    negated,
 )
-from oracle_hook.guard.languages.syntax import descend, items, part, text, tokens, truth
+from oracle_hook.languages.outline import Span
+from oracle_hook.syntax import descend, first_item, items, part, text
 
 BLOCKS = frozenset({"block", "statement_block", "statement_list"})
 _WRAPPERS = {"expression_statement", "else_clause", "labeled_statement"}
 _LOOPS = {"for_statement", "for_in_statement", "for_expression", "while_statement", "while_expression"}
 _EXITS = {f"{word}_{kind}" for word in ("return", "continue", "break") for kind in ("statement", "expression")}
 _CALLS = {"call_expression", "macro_invocation", "new_expression"}
+_STRINGS = {"string", "string_literal", "raw_string_literal", "interpreted_string_literal", "char_literal"}
+_NUMBERS = {"number", "int_literal", "integer_literal", "float_literal"}
+_ATOMS = _NUMBERS | {"true", "false", "null", "nil", "undefined", "boolean_literal", "rune_literal", "regex"}
+_IGNORED = {"comment", "line_comment", "block_comment", "type_annotation", "type_arguments", *",;(){}[]`"}
+_FALSY = {"false", "0", "null", "undefined", "''"}
+
+
+class Assertion(NamedTuple):
+    strength: Strength
+    is_always_true: bool = False
+
+
+def span_of(path: tuple[str, ...], first: Node, last: Node, is_container: bool = False) -> Span:
+    return Span(path, first.start_point[0], last.end_point[0], is_container)
+
+
+def tokens(*nodes: Node | None, leave_out: frozenset[str] = frozenset()) -> Tokens:
+    found: list[str] = []
+    pending = [node for node in reversed(nodes) if node]
+    while pending:
+        node = pending.pop()
+        kind = node.type
+        if kind in _IGNORED or kind in leave_out:
+            continue
+        if node.is_named and (kind in _STRINGS or (kind == "template_string" and node.named_child_count < 2)):
+            found.append(LITERAL + "'" + text(node)[1:-1].replace("\\'", "'").replace('\\"', '"') + "'")
+        elif kind in _NUMBERS and found[-1:] == [SYNTAX + "-"]:
+            found.append(f"{LITERAL}-{text(node)}")
+        elif kind in _ATOMS or kind == "string_fragment":
+            found.append(LITERAL + text(node))
+        elif node.child_count:
+            pending.extend(reversed(node.children))
+        else:
+            found.append(text(node) if node.is_named else SYNTAX + kind)
+    return tuple(found)
+
+
+def truth(code: Tokens) -> bool | None:
+    """Of a condition; None when it depends on the code under test."""
+    for operator, decisive in ((":||", True), (":&&", False)):
+        if operator in code:
+            # Tokens have no brackets, so only a constant at either end is sure to be an operand of the whole.
+            first = code[: code.index(operator)]
+            last = code[len(code) - code[::-1].index(operator) :]
+            return decisive if decisive in (truth(first), truth(last)) else None
+    if len(code) == 1 and code[0].startswith(LITERAL):
+        return code[0][1:] not in _FALSY
+    if len(code) == 2 and code[0] == ":!":
+        return negated(truth(code[1:]))
+    middle = len(code) // 2
+    if code and code[middle] in (":==", ":===", ":!=", ":!==") and is_same(code[:middle], code[middle + 1 :]):
+        return code[middle].startswith(":=")
+    return None
+
+
+def is_same(left: Tokens, right: Tokens) -> bool:
+    return bool(left) and left == right
 
 
 def callee(call: Node) -> Node | None:
@@ -49,8 +114,8 @@ class BodyReader:
         self.outer = outer
         self.locals: dict[str, Node] = {}
 
-    def claim(self, calls: list[Node]) -> tuple[Strength, bool] | None:
-        """Whether one of a statement's calls asserts: how much it asks, and whether it cannot fail."""
+    def assertion(self, calls: list[Node]) -> Assertion | None:
+        """The assertion that one of a statement's calls makes."""
         raise NotImplementedError
 
     def fails(self, node: Node) -> bool:
@@ -58,6 +123,7 @@ class BodyReader:
         raise NotImplementedError
 
     def binding(self, node: Node) -> tuple[str, Node] | None:
+        """The name and the value that this statement assigns."""
         raise NotImplementedError
 
     def skip(self, calls: list[Node]) -> Mark | None:
@@ -70,20 +136,22 @@ class BodyReader:
         """Whether these calls catch the failures of the functions that they are given."""
         return False
 
-    def guard_strength(self, condition: Tokens) -> Strength:
+    def condition_strength(self, condition: Tokens) -> Strength:
+        """How much `if CONDITION { fail }` asks."""
         return "exact"
 
     def called_names(self, calls: list[Node]) -> tuple[str, ...]:
         return tuple(filter(None, map(called_name, calls)))
 
     def rows(self, table: Node | None) -> list[Tokens]:
+        """The items of a table that is written out, in place or under a name."""
         for _ in range(6):
             if table is None or table.type in self.TABLES:
                 break
             if table.type == "identifier":
                 table = self.locals.get(text(table)) or self.outer.get(text(table))
             else:  # `&rows`, `rows.iter()`, `[]row{...}`, `rows as const`
-                table = part(table, "body") or next(iter(items(table)), None)
+                table = part(table, "body") or first_item(table)
         return [tokens(row) for row in items(table)] if table and table.type in self.TABLES else []
 
     def read(self, node: Node | None, reach: Reach) -> Reach:
@@ -116,8 +184,7 @@ class BodyReader:
         return reach
 
     def can_fail(self, block: Node) -> bool:
-        nodes = list(descend(block))
-        return any(map(self.fails, nodes)) or bool(self.claim([node for node in nodes if node.type in _CALLS]))
+        return any(map(self.fails, descend(block))) or bool(self.assertion(_calls_in(block)))
 
     def _branch(self, node: Node, reach: Reach) -> Reach:
         head, body, other = part(node, "condition"), part(node, "consequence"), part(node, "alternative")
@@ -126,12 +193,12 @@ class BodyReader:
         self.read(part(node, "initializer"), reach)
         if body and any(map(self.fails, _statements(body))):
             vacuous = reach.with_defect(ALWAYS_TRUE) if condition is False else reach
-            self._add(vacuous, head, asserts=self.guard_strength(code))
+            self._add(vacuous, head, asserts=self.condition_strength(code))
             self.read(other, reach)
             return reach
         self._add(reach, head)
         taken = self.read(body, reach.under(condition))
-        rest = self.read(other, reach.under(None if condition is None else not condition))
+        rest = self.read(other, reach.under(negated(condition)))
         if condition is not None:
             return taken if condition else rest
         return reach.under(None) if taken.defect or rest.defect else reach
@@ -152,31 +219,35 @@ class BodyReader:
         calls = [inner for inner in nodes if inner.type in _CALLS]
         if mark := self.skip(calls):
             if not reach.defect:
-                self.function.marks.append(Mark(mark.what, mark.is_conditional or reach.is_conditional))
+                self.function.marks.append(mark.at(reach))
             return
         if self.swallows(calls):
             reach = reach.with_defect(SWALLOWED)
-        claim: tuple[Strength, bool] | None = ("exact", False) if self.fails(node) else self.claim(calls)
-        if claim:
-            calls = [inner for inner in descend(node) if inner.type in _CALLS]
-            reach = reach.with_defect(ALWAYS_TRUE) if claim[1] else reach
-            self.function.steps.append(Step(tokens(node), reach, self.called_names(calls), claim[0]))
+        assertion = Assertion("exact") if self.fails(node) else self.assertion(calls)
+        if assertion:
+            if assertion.is_always_true:
+                reach = reach.with_defect(ALWAYS_TRUE)
+            self._add(reach, node, assertion.strength)
             return
         name, value = self.binding(node) or (None, None)
         if name and value:
             self.locals[name] = value
-        if rows := next((self.rows(part(callee(c), "object")) for c in calls if called_name(c) == "forEach"), None):
-            self.function.cases += rows
+        if loops := [call for call in calls if called_name(call) == "forEach"]:
+            self.function.cases += self.rows(part(callee(loops[0]), "object"))
         code = tokens(node, leave_out=BLOCKS)
-        self.function.steps.append(Step(code, reach, self.called_names(calls), None, name, self.lends_test(calls)))
+        statement = Statement(code, reach, self.called_names(calls), binds=name, lends_test=self.lends_test(calls))
+        self.function.statements.append(statement)
         for block in nodes:
             if block.type in BLOCKS:
                 self.read(block, reach)
 
     def _add(self, reach: Reach, node: Node | None, asserts: Strength | None = None) -> None:
         if node:
-            calls = self.called_names([inner for inner in descend(node) if inner.type in _CALLS])
-            self.function.steps.append(Step(tokens(node), reach, calls, asserts))
+            self.function.statements.append(Statement(tokens(node), reach, self.called_names(_calls_in(node)), asserts))
+
+
+def _calls_in(node: Node) -> list[Node]:
+    return [inner for inner in descend(node) if inner.type in _CALLS]
 
 
 def _statements(node: Node) -> list[Node]:

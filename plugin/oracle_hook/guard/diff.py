@@ -1,0 +1,142 @@
+"""The test code that a set of changes touches, before and after, and the source that it touches."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from oracle_hook.guard.model import FileChange
+from oracle_hook.guard.removed_code import RemovedCode, SourceEdit
+from oracle_hook.languages import language_of, paths
+from oracle_hook.languages.model import Function, Module, Statement, words_of
+from oracle_hook.languages.outline import MAX_PARSED_BYTES, WORD
+from oracle_hook.syntax import ParseError
+from oracle_hook.text import decode
+
+_ASSERTING_NAME = re.compile(r"(?!expect$)_?(?:assert|check|verify|expect|ensure|must|should)(?:[A-Z_]|$)")
+_MAX_HELPER_DEPTH = 20
+_MAX_ASSERTIONS = 1000
+
+
+def describe(path: str, content: bytes | None) -> Module | None:
+    """None for a file that cannot be read as its language. It is then judged only by which tests ran."""
+    if not content:
+        return Module()
+    language = language_of(path)
+    if language is None or len(content) > MAX_PARSED_BYTES:
+        return None
+    try:
+        return language.describe_tests(path, decode(content))
+    except (ParseError, RecursionError, MemoryError):
+        return None
+
+
+class SuiteVersion:
+    """The changed test files at one moment. Other files are read only to look up a helper."""
+
+    def __init__(self, modules: dict[str, Module], read_unchanged: Callable[[str], Module | None]) -> None:
+        self.modules = modules
+        self.tests = [test for module in modules.values() for test in module.tests]
+        self._read_unchanged = read_unchanged
+        self._counts: dict[Function, int] = {}
+        self._helpers: dict[tuple[str | None, str], Function] = {}  # by folder and name; None is any folder
+        for path, module in modules.items():
+            for name, helper in module.helpers.items():
+                self._helpers[paths.folder(path), name] = self._helpers[None, name] = helper
+
+    def helpers_of(self, statement: Statement, path: str) -> list[Function]:
+        found = (self._helper(name, statement, path) for name in dict.fromkeys(statement.calls))
+        return [helper for helper in found if helper]
+
+    def assertions_in(self, statement: Statement, path: str, depth: int = 0) -> int:
+        """How many assertions a statement stands for, if it is reached."""
+        if statement.asserts:
+            return 1
+        if helpers := self.helpers_of(statement, path):
+            return min(sum(self.assertion_count(helper, depth + 1) for helper in helpers), _MAX_ASSERTIONS)
+        return int(statement.lends_test or any(map(_ASSERTING_NAME.match, statement.calls[:1])))
+
+    def assertion_count(self, function: Function, depth: int = 0) -> int:
+        if function not in self._counts and depth < _MAX_HELPER_DEPTH:
+            self._counts[function] = 0  # what a recursive call sees
+            live = (statement for statement in function.statements if not statement.reach.defect)
+            self._counts[function] = sum(self.assertions_in(statement, function.path, depth) for statement in live)
+        return self._counts.get(function, 0)
+
+    def _helper(self, name: str, statement: Statement, path: str) -> Function | None:
+        module = self._module(path)
+        if name in module.helpers:
+            return module.helpers[name]
+        for token in statement.tokens:
+            for origin in module.imports.get(token, ()):
+                if found := self._module(origin).helpers.get(name):
+                    return found
+        if name in module.imports and not _ASSERTING_NAME.match(name):
+            return None
+        return self._helpers.get((paths.folder(path), name)) or self._helpers.get((None, name))
+
+    def _module(self, path: str) -> Module:
+        return self.modules.get(path) or self._read_unchanged(path) or Module()
+
+
+class Diff:
+    def __init__(
+        self,
+        changes: Sequence[FileChange],
+        read: Callable[[str], bytes | None] = lambda path: None,
+        describe: Callable[[str, bytes | None], Module | None] = describe,
+    ) -> None:
+        self.changes = [change for change in changes if change.is_opaque or change.before != change.after]
+        self.paths = {change.path for change in self.changes}
+        self.unreadable: set[str] = set()
+        self._read, self._describe = read, describe
+        self._unchanged: dict[str, Module | None] = {}
+        old: dict[str, Module] = {}
+        new: dict[str, Module] = {}
+        for change in self.changes:
+            if change.is_opaque or not paths.may_hold_tests(change.path, change.before, change.after):
+                continue
+            if after := describe(change.path, change.after):
+                old[change.path] = describe(change.path, change.before) or Module()
+                new[change.path] = after
+            else:
+                self.unreadable.add(change.path)
+        self.old = SuiteVersion(old, self._read_unchanged)
+        self.new = SuiteVersion(new, self._read_unchanged)
+
+    def _read_unchanged(self, path: str) -> Module | None:
+        if path not in self._unchanged:
+            self._unchanged[path] = None
+            if path not in self.paths and not path.startswith(("/", "../")) and paths.may_hold_tests(path):
+                self._unchanged[path] = self._describe(path, self._read(path))
+        return self._unchanged[path]
+
+    @cached_property
+    def unreadable_words(self) -> set[str]:
+        texts = (decode(change.after or b"") for change in self.changes if change.path in self.unreadable)
+        return {word for text in texts for word in WORD.findall(text)}
+
+    @cached_property
+    def new_macro_words(self) -> frozenset[str]:
+        old_calls = {call for module in self.old.modules.values() for call in module.macros}
+        new_calls = {call for module in self.new.modules.values() for call in module.macros}
+        return words_of(*new_calls - old_calls)
+
+    @cached_property
+    def source_changes(self) -> list[FileChange]:
+        return [change for change in self.changes if self._changes_source(change)]
+
+    def _changes_source(self, change: FileChange) -> bool:
+        if not paths.is_source(change.path, change.before, change.after):
+            return False
+        if change.path in self.new.modules:  # it has tests inside, and they may be all that changed
+            return self.old.modules[change.path].source != self.new.modules[change.path].source
+        return True
+
+    @cached_property
+    def removed(self) -> RemovedCode:
+        return RemovedCode(
+            [
+                SourceEdit(change, self.old.modules.get(change.path), self.new.modules.get(change.path))
+                for change in self.source_changes
+            ]
+        )

@@ -1,0 +1,108 @@
+"""What the rest of the package asks of a programming language.
+
+To add one, subclass `Language` in a module or folder here, and list it in `__init__.py`. Only `name` and `suffixes`
+are required. Every other member has a default, and each one that you write switches on one feature:
+
+    find_checks, shared_inputs      `init` finds the project's checks
+    tool_folders                    a check finds the project's own tools
+    is_test_file, describe_tests    the guard reads the tests' source
+    imports, outline, is_test       the likely failures run first
+
+Every run of a check imports every language, so the class must load quickly and with the standard library alone. Import
+parsers and detection inside the method that needs them.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from oracle_hook.languages.model import Module
+    from oracle_hook.languages.outline import Span, Symbol
+
+
+class Language(Protocol):
+    name: str  # what a runner calls it
+    suffixes: tuple[str, ...]  # each with its dot
+
+    # The environment of a check
+
+    def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
+        """The project's own folders of programs, which lead the PATH of a check that runs in `cwd`."""
+        return []
+
+    def prepare_environment(self, root: Path, cwd: Path, variables: dict[str, str]) -> None:
+        prepend_paths(variables, "PATH", self.tool_folders(root, cwd))
+
+    def drop_stale_caches(self, root: Path, changed: Iterable[str]) -> None:
+        """Deletes compiled files that the toolchain would trust although these sources have changed."""
+        return
+
+    def prepare_sandbox(self, root: Path, variables: dict[str, str]) -> list[str]:
+        """Sets up the tools for a copy of the project in a sandbox, and returns the folders that they must read."""
+        return []
+
+    # Tests
+
+    has_inline_tests: bool = False  # tests lie among the source, so that no file stands for them
+    empty_tests_can_fail: bool = False  # a test with no statements still checks something, such as its fixtures
+    test_support_files: tuple[str, ...] = ()  # names of files that serve the tests, wherever they lie
+    test_code_pattern: str | None = None  # a regular expression for text that only test code has
+
+    def is_test_file(self, path: str) -> bool:
+        """Whether the usual runners look for tests in a file of this name. Callers ask `paths.is_test_file`."""
+        return False
+
+    def looks_like_test_code(self, text: str) -> bool:
+        return self.test_code_pattern is not None and bool(re.search(self.test_code_pattern, text, re.MULTILINE))
+
+    def describe_tests(self, path: str, text: str) -> Module | None:
+        """The tests and helpers of a file, or None to judge only by which tests ran. May raise `ParseError`."""
+        return None
+
+    # The structure of the source
+
+    has_test_names: bool = True  # a test is a definition, and can be selected by that name
+
+    def outline(self, path: str, text: str) -> Iterable[Span] | None:
+        """Where the definitions lie, outer ones first, or None to go by indentation. May raise `ParseError`."""
+        return None
+
+    def is_test(self, symbol: Symbol) -> bool:
+        """Whether this definition is a test, if it lies in a file that may hold tests."""
+        return False
+
+    def tests_served_by(self, symbol: Symbol) -> tuple[str, ...] | None:
+        """For a definition in a test file that is no test: the group of tests that it bears on, such as its class."""
+        return None
+
+    def imports(self, path: str, text: str) -> set[str] | None:
+        """The names by which a file imports others, or None if it can use any file without an import."""
+        return None
+
+    def import_names(self, path: str) -> list[str]:
+        """The names that `imports` has for a file that imports this one."""
+        return []
+
+
+def prepend_paths(variables: dict[str, str], name: str, folders: Iterable[Path]) -> None:
+    parts = [*map(str, folders), variables.get(name, "")]
+    variables[name] = os.pathsep.join(filter(None, parts))
+
+
+def folders_up_to(root: Path, cwd: Path) -> list[Path]:
+    """From `cwd` up to the project's root."""
+    return [folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)]
+
+
+def module_names(path: str, folder_modules: tuple[str, ...]) -> list[str]:
+    """A file's name without suffixes. One of `folder_modules` also goes by its folder's name, and by `FOLDER/`."""
+    folder, _, name = path.rpartition("/")
+    module = name.partition(".")[0]
+    if module in folder_modules:
+        return [module, folder.rpartition("/")[2], f"{folder}/"]
+    return [module]

@@ -1,0 +1,46 @@
+"""Go."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from posixpath import basename, dirname
+from typing import TYPE_CHECKING
+
+from oracle_hook.languages.base import Language
+
+if TYPE_CHECKING:
+    from oracle_hook.languages.model import Module
+    from oracle_hook.languages.outline import Span, Symbol
+
+TEST_NAME = r"(?:Test|Fuzz|Example)(?![a-z])"
+_IMPORT = r"(?m)^import (?:\([^)]{0,5000}|.*)"
+
+
+class Go(Language):
+    name = "go"
+    suffixes = (".go",)
+    test_code_pattern = r"\btesting\.(?:T|TB|B|F|M)\b"
+
+    def is_test_file(self, path: str) -> bool:
+        return path.endswith("_test.go")
+
+    def describe_tests(self, path: str, text: str) -> Module:
+        from oracle_hook.languages.go.source import describe_tests
+
+        return describe_tests(path, text, self.is_test_file(path))
+
+    def outline(self, path: str, text: str) -> Iterable[Span]:
+        from oracle_hook.languages.go.source import outline
+
+        return outline(text)
+
+    def is_test(self, symbol: Symbol) -> bool:
+        return bool(re.match(TEST_NAME, symbol.name))
+
+    def imports(self, path: str, text: str) -> set[str]:
+        names = set(re.findall(r"[\w-]+", "\n".join(re.findall(_IMPORT, text))))
+        return names | {f"{dirname(path)}/"}  # a file sees its whole folder
+
+    def import_names(self, path: str) -> list[str]:
+        return [basename(dirname(path)), f"{dirname(path)}/", basename(path).partition(".")[0]]

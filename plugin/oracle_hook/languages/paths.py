@@ -1,0 +1,87 @@
+"""Which files are tests, which are source, and which are neither. Every part of the package goes by this rule.
+
+A file is test code if it lies in a test folder, or if "test" is a word of its name: `test_cart.py`, `cart.test.js`.
+Other names only resemble a test's: `testcart.py` and `CartSpec.js` do, but so do `testimonials.py` and `ApiSpec.js`.
+There the content decides. In a language that has no module, the usual endings count: `CartTest.java`, `cart_spec.rb`.
+"""
+
+import re
+from pathlib import PurePosixPath
+
+from oracle_hook.languages import language_of
+from oracle_hook.languages.base import Language
+from oracle_hook.text import decode
+
+_TEST_FOLDER = re.compile(r"(?i)(?:^|/)(?:tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)/|^t/")
+_TEST_WORD = re.compile(r"^test(?:s|utils?|helpers?|data|suite|cases?)?(?![a-z])|[._-](?:tests?|unittest)\.|\.spec\.")
+_TEST_ENDING = re.compile(r"[_-]spec\.|[a-z0-9](?:Tests?|Spec)\.")
+_USUAL_TEST_FILE = re.compile(r"^(?:tests?\.|test_)|[._](?:test|spec)\.")
+_TEST_AFFIX = re.compile(r"^tests?(?![a-z])|[._-](?:tests?|spec)$")
+_PROSE = {"md", "mdx", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "pdf"}
+_PAPERWORK = re.compile(
+    r"^docs?/(?!.*\.go$)"  # in Go, that is a package like any other
+    r"|(?:^|/)(?:(?:README|LICEN[CS]E|CHANGE(?:S|LOG)|AUTHORS|NOTICE|NOTES|TODO)(?:\.txt)?|\.gitignore)$"
+)
+
+
+def file_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def stem(path: str) -> str:
+    return PurePosixPath(path).stem
+
+
+def subject_of(path: str) -> str:
+    """The same for a file and for the tests that are named after it, such as `_make.py` and `test_make.py`."""
+    return _TEST_AFFIX.sub("", stem(path)).strip("_")
+
+
+def in_test_folder(path: str) -> bool:
+    return bool(_TEST_FOLDER.search(path))
+
+
+def is_test_code(path: str, *versions: bytes | str | None) -> bool:
+    """Tests, and their helpers and data. `versions` are the file's contents, as far as they are known."""
+    name = file_name(path)
+    if in_test_folder(path) or _TEST_WORD.search(name):
+        return True
+    language = language_of(path)
+    if language is None:
+        return bool(_TEST_ENDING.search(name))
+    if name in language.test_support_files:
+        return True
+    resembles_a_test = _TEST_ENDING.search(name) or (name.startswith("test") and not name.startswith("testing"))
+    return bool(resembles_a_test) and _any_looks_like_test_code(language, versions)
+
+
+def is_test_file(path: str, *versions: bytes | str | None) -> bool:
+    """Test code that a runner would collect, unlike its helpers and data."""
+    language = language_of(path)
+    if language is None:
+        return bool(_USUAL_TEST_FILE.search(file_name(path)))
+    return language.is_test_file(path) and is_test_code(path, *versions)
+
+
+def may_hold_tests(path: str, *versions: bytes | str | None) -> bool:
+    """Test code in a language that we read, or source with tests inside it."""
+    language = language_of(path)
+    if language is None:
+        return False
+    if language.has_inline_tests and _any_looks_like_test_code(language, versions):
+        return True
+    return is_test_code(path, *versions)
+
+
+def is_source(path: str, *versions: bytes | str | None) -> bool:
+    is_prose = path.rpartition(".")[2].lower() in _PROSE or _PAPERWORK.search(path)
+    return not is_prose and not is_test_code(path, *versions)
+
+
+def _any_looks_like_test_code(language: Language, versions: tuple[bytes | str | None, ...]) -> bool:
+    texts = (decode(version) if isinstance(version, bytes) else version for version in versions if version)
+    return any(map(language.looks_like_test_code, texts))

@@ -1,0 +1,67 @@
+"""Python."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oracle_hook.languages.base import Language, module_names, prepend_paths
+from oracle_hook.languages.python import environment
+
+if TYPE_CHECKING:
+    from oracle_hook.languages.model import Module
+    from oracle_hook.languages.outline import Span, Symbol
+
+_IMPORT = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)"
+
+
+class Python(Language):
+    name = "python"
+    suffixes = (".py",)
+    empty_tests_can_fail = True
+    test_support_files = ("conftest.py",)
+    test_code_pattern = r"\bdef (?:test(?![a-z])|assert)|TestCase|\bself\.assert|^(?:import|from) (?:pytest|unittest)\b"
+
+    def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
+        venv = environment.find_venv(root, cwd)
+        return [venv / "bin"] if venv else []
+
+    def prepare_environment(self, root: Path, cwd: Path, variables: dict[str, str]) -> None:
+        environment.activate_venv(root, cwd, variables)
+
+    def drop_stale_caches(self, root: Path, changed: Iterable[str]) -> None:
+        environment.drop_stale_bytecode(root, changed)
+
+    def prepare_sandbox(self, root: Path, variables: dict[str, str]) -> list[str]:
+        variables["PYTHONPATH"] = ".:src"
+        prepend_paths(variables, "PATH", self.tool_folders(root, root))
+        return environment.interpreter_folders(root)
+
+    def is_test_file(self, path: str) -> bool:
+        return path.rpartition("/")[2].startswith("test") or path.endswith("_test.py")
+
+    def describe_tests(self, path: str, text: str) -> Module:
+        from oracle_hook.languages.python.source import describe_tests
+
+        return describe_tests(path, text, self.is_test_file(path))
+
+    def outline(self, path: str, text: str) -> Iterable[Span]:
+        from oracle_hook.languages.python.source import outline
+
+        return outline(text)
+
+    def is_test(self, symbol: Symbol) -> bool:
+        return not symbol.is_container and symbol.name.startswith("test")
+
+    def tests_served_by(self, symbol: Symbol) -> tuple[str, ...] | None:
+        """A class's own lines, its set-up and its helpers bear on all its tests."""
+        return symbol.path[:1] if symbol.is_container or len(symbol.path) > 1 else None
+
+    def imports(self, path: str, text: str) -> set[str]:
+        names = set(re.findall(r"\w+", "\n".join(re.findall(_IMPORT, text))))
+        return names | {path.rpartition("/")[0] + "/"}  # `from . import x` names the folder
+
+    def import_names(self, path: str) -> list[str]:
+        return module_names(path, ("__init__",))
