@@ -11,6 +11,7 @@ import pytest
 from oracle_hook.assets import PACKAGE
 from oracle_hook.cli.main import run_command
 from oracle_hook.config.model import Check
+from oracle_hook.gate.environment import check_environment
 from oracle_hook.gate.inputs import touches_inputs
 from oracle_hook.hosts import HOST_NAMES, all_hosts, calling_host, load_host, sessions_around
 from oracle_hook.hosts.base import STOP, TURN_START
@@ -164,6 +165,14 @@ def test_the_guard_sees_a_changed_command(host, prefix, expected):
 def test_installing_is_no_reason_to_run_a_check(host):
     assert not touches_inputs(Check(name="tests", run="true"), [host.settings_files[PROJECT]])
     assert LOCAL not in host.settings_files or is_bookkeeping(host.settings_files[LOCAL])
+
+
+def test_its_credentials_are_kept_from_checks(host, tmp_path, monkeypatch):
+    for prefix in host.credential_prefixes:
+        monkeypatch.setenv(f"{prefix}_API_KEY", "hush")
+        monkeypatch.setenv(f"{prefix}_MODEL", "plain")
+    values = list(check_environment(tmp_path, tmp_path, {}).values())
+    assert "plain" in values and "hush" not in values
 
 
 def test_the_manual_has_its_facts(host):

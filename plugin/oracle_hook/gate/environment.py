@@ -8,26 +8,34 @@ from contextlib import suppress
 from pathlib import Path
 
 from oracle_hook.commands.shell import simple_words
+from oracle_hook.hosts import all_hosts
 from oracle_hook.languages import LANGUAGES
 
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
-# A check runs code that the agent has just written, and its output goes back to the model.
-_HOST_SECRET = re.compile(
-    r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|COPILOT|CURSOR)_.*(KEY|TOKEN|SECRET|SOCKET|HEADERS).*"
-    r"|CLAUDE_CODE_MESSAGING_.*|GOOGLE_API_KEY|AWS_BEARER_TOKEN_BEDROCK|ORACLE_HOOK_NOTIFY_.*|" + "|".join(OUR_SECRETS)
-)
+_OTHER_AGENTS = ("CURSOR",)  # no host of ours, but one of ours may run in its terminal
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[str, str]:
     """`wanted` is the check's `env`. `${NAME}` in it is the hook's own value, which is how to ask for a secret."""
-    environment = {name: value for name, value in os.environ.items() if not _HOST_SECRET.fullmatch(name)}
+    secret = _secret_names()
+    environment = {name: value for name, value in os.environ.items() if not secret.fullmatch(name)}
     environment["PATH"] = environment.get("PATH") or os.defpath
     for language in reversed(LANGUAGES):  # each puts its folders first
         language.prepare_environment(root, cwd, environment)
     environment["PWD"] = str(cwd)
     known = {**os.environ, **environment}
     return environment | {name: _VARIABLE.sub(lambda m: known.get(m[1], ""), value) for name, value in wanted.items()}
+
+
+def _secret_names() -> re.Pattern[str]:
+    """A check runs code that the agent has just written, and its output goes back to the model."""
+    prefixes, names = [*_OTHER_AGENTS], [*OUR_SECRETS, "ORACLE_HOOK_NOTIFY_.*"]
+    for host in all_hosts():
+        prefixes += host.credential_prefixes
+        names += host.other_credentials
+    names += [f"{prefix}_.*(KEY|TOKEN|SECRET|SOCKET|HEADERS).*" for prefix in prefixes]
+    return re.compile("|".join(names))
 
 
 def runner_environment(command: str | Sequence[str], environment: Mapping[str, str]) -> dict[str, str]:

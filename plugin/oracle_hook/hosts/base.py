@@ -66,6 +66,10 @@ class Host(Protocol):
     can_halt: bool = False  # a reply can end the turn whatever other hooks say, which a workflow entry needs
     silence: str = ""  # the reply that says nothing
 
+    # What checks must not see of its environment.
+    credential_prefixes: tuple[str, ...]  # PREFIX_…KEY, PREFIX_…TOKEN and the like
+    other_credentials: tuple[str, ...] = ()  # regular expressions for whole names
+
     # Where its settings are.
     settings_files: dict[str, str]  # scope -> file, relative to the project
     home_variable: str  # overrides `home_folder`, which is under the user's home and holds `user_file`

@@ -13,6 +13,8 @@ class ClaudeHost(Host):
     uses_sh = True
     loads_plugin = True
     can_halt = True
+    credential_prefixes = ("ANTHROPIC", "CLAUDE")
+    other_credentials = ("CLAUDE_CODE_MESSAGING_.*", "AWS_BEARER_TOKEN_BEDROCK")
     settings_files = {"project": ".claude/settings.json", "local": ".claude/settings.local.json"}
     home_variable, home_folder, user_file = "CLAUDE_CONFIG_DIR", ".claude", "settings.json"
     default_seconds = 600

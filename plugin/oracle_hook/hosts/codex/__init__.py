@@ -12,6 +12,7 @@ class CodexHost(Host):
     loads_plugin = True
     can_halt = True
     silence = "{}"
+    credential_prefixes = ("OPENAI", "AZURE_OPENAI", "CODEX")
     settings_files = {"project": ".codex/hooks.json"}
     home_variable, home_folder, user_file = "CODEX_HOME", ".codex", "hooks.json"
     default_seconds = 600

@@ -18,6 +18,7 @@ class CopilotHost(Host):
     session_variable = "COPILOT_AGENT_SESSION_ID"
     project_variable = "CLAUDE_PROJECT_DIR"
     runs_entries_of = ("claude",)
+    credential_prefixes = ("COPILOT",)
     settings_files = {"project": ".github/hooks/oracle-hook.json"}
     home_variable, home_folder, user_file = "COPILOT_HOME", ".copilot", "hooks/oracle-hook.json"
     command_key, timeout_key = "bash", "timeoutSec"

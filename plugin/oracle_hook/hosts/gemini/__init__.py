@@ -11,6 +11,8 @@ class GeminiHost(Host):
     expands_variables = True
     flags_every_reentry = False  # the flag is lost as soon as the agent uses a tool
     silence = "{}"
+    credential_prefixes = ("GEMINI",)
+    other_credentials = ("GOOGLE_API_KEY",)
     settings_files = {"project": ".gemini/settings.json"}
     home_variable, home_folder, user_file = "GEMINI_CLI_HOME", "", ".gemini/settings.json"
     timeout_unit = 1000
