@@ -125,7 +125,7 @@ class _CyclePolicy(Policy):
     def note_prompt(self, event: Event) -> None:
         """A prompt in mid-cycle is a new task, unless the host wrote it, or merged it into the running turn."""
         cycle = self._cycle
-        is_same_task = event.prompt.startswith("<task-notification>") or (event.turn and event.turn == cycle.turn)
+        is_same_task = event.is_hosts_own_prompt or (event.turn and event.turn == cycle.turn)
         if (cycle.iterations or cycle.is_stopped) and not is_same_task:
             cycle.is_interrupted = True
             cycle.save()

@@ -42,6 +42,7 @@ class Event:
         self.moment = moment  # when the host fired it: the same for each hook that it calls, and for no other event
         self.is_reentry = is_reentry
         self.prompt = prompt
+        self.is_hosts_own_prompt = False  # the host wrote it, to report on background work
         self.last_message = last_message
         self.is_planning = is_planning
         self.has_background_agent = has_background_agent

@@ -26,6 +26,7 @@ class ClaudeHost(Host):
     def read_event(self, handler: str, payload: Payload) -> Event:
         event = super().read_event(handler, payload)
         event.turn = text_field(payload, "prompt_id")
+        event.is_hosts_own_prompt = event.prompt.startswith("<task-notification>")
         event.last_message = text_field(payload, "last_assistant_message") or ""
         event.is_planning = text_field(payload, "permission_mode") == "plan"
         tasks = payload.get("background_tasks")
