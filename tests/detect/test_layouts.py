@@ -4,7 +4,6 @@ import subprocess
 import pytest
 
 from oracle_hook.config.model import Config
-from oracle_hook.detect import tree
 from oracle_hook.detect.registry import detect_checks
 from oracle_hook.detect.writer import render_config
 from oracle_hook.errors import Refusal
@@ -100,7 +99,7 @@ def test_odd_shapes_in_a_manifest_are_no_checks(layout):
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_PACKAGES"])
 def test_a_tree_past_the_limits_is_refused(layout, monkeypatch, snapshot, limit):
-    monkeypatch.setattr(tree, limit, 2)
+    monkeypatch.setattr(f"oracle_hook.languages.project.{limit}", 2)
     with pytest.raises(Refusal) as refusal:
         layout.add({f"{name}/package.json": JEST for name in "abc"}).checks()
     assert (refusal.value.reason, refusal.value.message) == snapshot

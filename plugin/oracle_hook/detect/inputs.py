@@ -4,63 +4,54 @@ import os
 import posixpath
 import re
 
-from oracle_hook.detect.found import Found
-from oracle_hook.detect.tree import Tree, is_within
+from oracle_hook.languages import LANGUAGES
+from oracle_hook.languages.base import Language
+from oracle_hook.languages.project import FoundCheck, Project, is_within, outermost, reachable
 
-# Files in the folders above a package that its tools also read.
-_PYTHON = (
-    r"pyproject\.toml|(uv|poetry)\.(lock|toml)|setup\.cfg|.*\.ini|\.?(ruff|pytest)\.toml|conftest\.py|.*requirements.*"
-)
-_SHARED = {
-    **dict.fromkeys(("pytest", "unittest", "django", "ruff", "mypy"), _PYTHON + r"|\.python-version"),
-    "node": r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-.*\.yaml|(yarn|bun)\.lockb?|[tj]sconfig.*\.json"
-    r"|.*\.(config|setup|workspace|shared|base)\.\w+|\.\w+rc(\.\w+)?|(biome|turbo|nx)\.jsonc?",
-    "cargo": r"Cargo\.(toml|lock)|rust-toolchain(\.toml)?",
-    "go": r"go\.work(\.sum)?",
-}
-_SHARED["make"] = "|".join([*dict.fromkeys(_SHARED.values()), r"(GNUm|M|m)akefile|.*\.mk"])
-_MAY_POINT_OUTSIDE = re.compile(
-    r"(^|/)(package\.json|[tj]sconfig[^/]*\.json|[^/]*\.config\.\w+|pyproject\.toml|[^/]*requirements[^/]*\.txt"
-    r"|pytest\.ini|Cargo\.toml|go\.mod|Makefile)$"
-)
+_MAY_POINT_OUTSIDE = re.compile("|".join(["Makefile", *filter(None, (each.referring_manifests for each in LANGUAGES))]))
+# A Makefile's target may run the tools of any language.
+_SHARED_WITH_MAKE = "|".join([r"(GNUm|M|m)akefile|.*\.mk", *filter(None, (each.shared_inputs for each in LANGUAGES))])
 _UPWARD_PATH = re.compile(r"""(?<=["':])\.\.(?:/[^"'\n*]*)?(?=["'*])|(?<![\w./])\.\.(?:/[^\s"'*,;:)\]]*)?(?![\w.])""")
 
 
 class Inputs:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, project: Project) -> None:
+        self._project = project
         self._references: dict[str, list[str]] = {}
 
-    def patterns(self, check: Found) -> list[str]:
-        """Relative to the project. Empty when the check depends on all of it."""
-        reached = list(dict.fromkeys([check.folder, *check.depends_on]))
-        for path in reached:
-            if not path:
-                return []
-            reached += [other for other in self._referenced_by(path) if other not in reached]
-        outermost = [path for path in reached if not any(path != o and is_within(path, o) for o in reached)]
-        patterns = [self._pattern(path) for path in outermost]
-        for outer in self._tree.at_and_above(self._tree.folder(check.folder))[:0:-1]:
-            names = sorted(name for name in os.listdir(outer.location) if re.fullmatch(_SHARED[check.tool], name))
-            patterns += [self._pattern(posixpath.join(outer.path, name)) for name in names if name.isprintable()]
-        return list(dict.fromkeys(patterns))
+    def patterns(self, check: FoundCheck, language: Language | None) -> list[str]:
+        """Relative to the project. Empty when the check depends on all of it. A target of make has no language."""
+        reached = reachable([check.folder, *check.depends_on], self._referenced_by)
+        if "" in reached:
+            return []
+        inputs = outermost(reached)
+        shared = language.shared_inputs if language else _SHARED_WITH_MAKE
+        for outer in reversed(self._project.at_and_above(self._project.folder(check.folder))[1:]):
+            for name in sorted(os.listdir(outer.location)):
+                if shared and re.fullmatch(shared, name) and name.isprintable():
+                    inputs.append(posixpath.join(outer.path, name))
+        return [self._pattern(path) for path in dict.fromkeys(inputs)]
 
     def _referenced_by(self, path: str) -> list[str]:
         """What the manifests under `path` name with `../`: path dependencies, replaced modules, shared settings."""
+        if not path:
+            return []
         if path not in self._references:
-            folder, targets = self._tree.folder(path), set()
-            for name in filter(_MAY_POINT_OUTSIDE.search, self._tree.files_in(folder)):
+            folder, targets = self._project.folder(path), set()
+            for name in self._project.files_in(folder):
+                if not _MAY_POINT_OUTSIDE.fullmatch(posixpath.basename(name)):
+                    continue
                 for relative in _UPWARD_PATH.findall(folder.glance(name)):
                     target = folder.resolve(posixpath.join(posixpath.dirname(name), relative))
                     if target is not None and not is_within(target, path) and "node_modules" not in target:
                         targets.add(target)
             self._references[path] = sorted(
-                target for target in targets if target.isprintable() and os.path.exists(self._tree.root / target)
+                target for target in targets if target.isprintable() and os.path.exists(self._project.root / target)
             )
         return self._references[path]
 
     def _pattern(self, path: str) -> str:
         literal = re.sub(r"[\\*?\[\]]|^[!#]", r"\\\g<0>", path)
-        if os.path.isdir(self._tree.root / path):
+        if os.path.isdir(self._project.root / path):
             return f"{literal}/**"
         return literal if "/" in path else f"/{literal}"

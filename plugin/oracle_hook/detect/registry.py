@@ -1,25 +1,17 @@
-"""Asks each ecosystem for its checks, and gives them their names and paths."""
+"""Asks each language, and then make, for its checks, and gives them their names and paths."""
 
 import shlex
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from oracle_hook.config.model import Check
-from oracle_hook.detect import cargo, go, make, node, python
-from oracle_hook.detect.found import Found
 from oracle_hook.detect.inputs import Inputs
-from oracle_hook.detect.tree import Tree
+from oracle_hook.detect.make import with_make_targets
+from oracle_hook.gate.environment import check_environment
+from oracle_hook.languages import LANGUAGES
+from oracle_hook.languages.project import FoundCheck, Project
 
-# Each takes what has been found so far, and returns that with its own. Make is last, since its targets wrap the others.
-ECOSYSTEMS: tuple[Callable[[Tree, list[Found]], list[Found]], ...] = (
-    python.detect,
-    node.detect,
-    cargo.detect,
-    go.detect,
-    make.detect,
-)
 _ORDER = ("tests", "check", "types", "lint")  # the checks share one time limit, and tests matter most
 
 
@@ -31,15 +23,15 @@ class Detection:
 
 
 def detect_checks(root: Path) -> Detection:
-    tree = Tree(root)
-    found: list[Found] = []
-    for detect in ECOSYSTEMS:
-        found = detect(tree, found)
+    project = Project(root, lambda folder: check_environment(root, folder, {}))
+    languages = {check: language for language in LANGUAGES for check in language.find_checks(project)}
+    found = with_make_targets(project, list(languages))
     found.sort(key=lambda one: (_ORDER.index(one.kind), one.folder))
-    inputs = Inputs(tree)
-    detection = Detection([], [], tree.notes)
+    inputs = Inputs(project)
+    detection = Detection([], [], project.notes)
     for one, name in zip(found, _unique_names(found), strict=True):
-        check = Check(name, shlex.join(one.words), cwd=one.folder or ".", paths=inputs.patterns(one), env=one.env)
+        paths = inputs.patterns(one, languages.get(one))
+        check = Check(name, shlex.join(one.words), cwd=one.folder or ".", paths=paths, env=one.env)
         if one.obstacle:
             detection.left_out.append((check, one.obstacle))
         else:
@@ -47,7 +39,7 @@ def detect_checks(root: Path) -> Detection:
     return detection
 
 
-def _unique_names(found: list[Found]) -> list[str]:
+def _unique_names(found: list[FoundCheck]) -> list[str]:
     rivals = Counter((one.folder, one.kind) for one in found)
     used: Counter[str] = Counter()
     names = []

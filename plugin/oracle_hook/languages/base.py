@@ -23,11 +23,21 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from oracle_hook.languages.model import Module
     from oracle_hook.languages.outline import Span, Symbol
+    from oracle_hook.languages.project import FoundCheck, Project
 
 
 class Language(Protocol):
     name: str  # what a runner calls it
     suffixes: tuple[str, ...]  # each with its dot
+
+    # Finding a project's checks. The patterns are regular expressions.
+
+    shared_inputs: str | None = None  # names of files in the folders above a package that its tools also read
+    referring_manifests: str | None = None  # names of files that may point to other folders with `../`
+    launcher_pattern: str | None = None  # what may stand before a tool in a command, and leaves its work the same
+
+    def find_checks(self, project: Project) -> list[FoundCheck]:
+        return []
 
     # The environment of a check
 

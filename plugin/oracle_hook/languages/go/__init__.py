@@ -12,6 +12,7 @@ from oracle_hook.languages.base import Language
 if TYPE_CHECKING:
     from oracle_hook.languages.model import Module
     from oracle_hook.languages.outline import Span, Symbol
+    from oracle_hook.languages.project import FoundCheck, Project
 
 TEST_NAME = r"(?:Test|Fuzz|Example)(?![a-z])"
 _IMPORT = r"(?m)^import (?:\([^)]{0,5000}|.*)"
@@ -21,6 +22,13 @@ class Go(Language):
     name = "go"
     suffixes = (".go",)
     test_code_pattern = r"\btesting\.(?:T|TB|B|F|M)\b"
+    shared_inputs = r"go\.work(\.sum)?"
+    referring_manifests = r"go\.mod"
+
+    def find_checks(self, project: Project) -> list[FoundCheck]:
+        from oracle_hook.languages.go.checks import find_checks
+
+        return find_checks(project)
 
     def is_test_file(self, path: str) -> bool:
         return path.endswith("_test.go")

@@ -13,6 +13,7 @@ from oracle_hook.languages.base import Language, folders_up_to, module_names
 if TYPE_CHECKING:
     from oracle_hook.languages.model import Module
     from oracle_hook.languages.outline import Span
+    from oracle_hook.languages.project import FoundCheck, Project
 
 _COLLECTED = r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.\w+$|(?:^|/)(?:__tests__|test)/"
 _IMPORT = r"""(?:from|import|require|mock)[ (]{0,3}["']([^"'\n]{1,300})"""
@@ -23,6 +24,16 @@ class JavaScript(Language):
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
     test_code_pattern = r"""^[ \t]*(?:[xf]?(?:describe|it|test)|suite|context|specify)[\w.]*\(["'`\[\n]|\bexpect\("""
     has_test_names = False  # a title is a value, which only running the file tells for certain
+    shared_inputs = (
+        r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-.*\.yaml|(yarn|bun)\.lockb?|[tj]sconfig.*\.json"
+        r"|.*\.(config|setup|workspace|shared|base)\.\w+|\.\w+rc(\.\w+)?|(biome|turbo|nx)\.jsonc?"
+    )
+    referring_manifests = r"package\.json|[tj]sconfig.*\.json|.*\.config\.\w+"
+
+    def find_checks(self, project: Project) -> list[FoundCheck]:
+        from oracle_hook.languages.javascript.checks import find_checks
+
+        return find_checks(project)
 
     def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
         folders = [folder / "node_modules/.bin" for folder in folders_up_to(root, cwd)]

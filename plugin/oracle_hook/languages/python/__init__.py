@@ -13,6 +13,7 @@ from oracle_hook.languages.python import environment
 if TYPE_CHECKING:
     from oracle_hook.languages.model import Module
     from oracle_hook.languages.outline import Span, Symbol
+    from oracle_hook.languages.project import FoundCheck, Project
 
 _IMPORT = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)"
 
@@ -23,6 +24,17 @@ class Python(Language):
     empty_tests_can_fail = True
     test_support_files = ("conftest.py",)
     test_code_pattern = r"\bdef (?:test(?![a-z])|assert)|TestCase|\bself\.assert|^(?:import|from) (?:pytest|unittest)\b"
+    shared_inputs = (
+        r"pyproject\.toml|(uv|poetry)\.(lock|toml)|setup\.cfg|.*\.ini|\.?(ruff|pytest)\.toml|conftest\.py"
+        r"|.*requirements.*|\.python-version"
+    )
+    referring_manifests = r"pyproject\.toml|.*requirements.*\.txt|pytest\.ini"
+    launcher_pattern = r"((uv|poetry) run +)?((\S*python[\d.]*|coverage run) +(-m +)?|\S*/)?"
+
+    def find_checks(self, project: Project) -> list[FoundCheck]:
+        from oracle_hook.languages.python.checks import find_checks
+
+        return find_checks(project)
 
     def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
         venv = environment.find_venv(root, cwd)

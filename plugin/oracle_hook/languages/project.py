@@ -1,14 +1,16 @@
-"""The project's files, listed once."""
+"""What a language is given when it looks for a project's checks, and what it hands back."""
 
 import bisect
 import os
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, TypeVar
 
 from oracle_hook.errors import Refusal
-from oracle_hook.folder import Folder
+from oracle_hook.folder import Folder, folders_up
 from oracle_hook.process.runner import run
 
 MAX_FILES = 300_000
@@ -25,10 +27,30 @@ _FOREIGN = {
 }
 TEST_FOLDERS = {"test", "tests", "__tests__"}
 
+CheckKind = Literal["tests", "lint", "types", "check"]
+Item = TypeVar("Item")
 
-class Tree:
-    def __init__(self, root: Path) -> None:
+
+@dataclass(frozen=True, eq=False)
+class FoundCheck:
+    kind: CheckKind
+    tool: str  # what does the work, such as "pytest"; two checks with the same folder, kind and tool are one suite
+    folder: str  # relative to the project; "" is its root
+    words: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    depends_on: Sequence[str] = ()  # other folders of the project whose changes can break this check
+    obstacle: str | None = None  # why it cannot be used as it is; it is then written as a comment
+    # A regular expression for the same suite in a Makefile's recipe, so that it is not run twice. Where a group named
+    # `wrapper` matches, the recipe is a slower way to the same tests, whatever its arguments.
+    run_pattern: str | None = None
+
+
+class Project:
+    """The project's files, listed once."""
+
+    def __init__(self, root: Path, environment_in: Callable[[Path], dict[str, str]]) -> None:
         self.root = root
+        self.environment_in = environment_in  # the variables of a check that runs in that folder
         self.notes: list[str] = []  # what was left out, and why
         self._files = sorted(set(filter(_is_visible, _ask_git(root) or _walk(root))))
         self._folders: dict[str, Folder] = {}
@@ -40,8 +62,7 @@ class Tree:
 
     def at_and_above(self, folder: Folder) -> list[Folder]:
         """Nearest first, up to the project's root."""
-        parts = folder.path.split("/") if folder.path else []
-        return [self.folder("/".join(parts[:length])) for length in range(len(parts), -1, -1)]
+        return [self.folder(path) for path in folders_up(folder.path)]
 
     def files_in(self, folder: Folder) -> list[str]:
         """At any depth, relative to `folder`."""
@@ -73,6 +94,22 @@ class Tree:
 
 def is_within(path: str, outer: str) -> bool:
     return not outer or path == outer or path.startswith(outer + "/")
+
+
+def relative_to(path: str, outer: str) -> str:
+    return path[len(outer) :].lstrip("/")
+
+
+def outermost(paths: Collection[str]) -> list[str]:
+    return [path for path in paths if not any(path != other and is_within(path, other) for other in paths)]
+
+
+def reachable(start: Iterable[Item], next_to: Callable[[Item], Iterable[Item]]) -> list[Item]:
+    """The items of `start`, and then all that `next_to` leads to, directly or not."""
+    reached = list(dict.fromkeys(start))
+    for item in reached:
+        reached += [other for other in dict.fromkeys(next_to(item)) if other not in reached]
+    return reached
 
 
 def foreign_part(file: str) -> str | None:

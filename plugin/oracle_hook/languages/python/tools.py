@@ -4,9 +4,8 @@ import re
 import shutil
 from typing import Any, NamedTuple
 
-from oracle_hook.detect.tree import Tree
 from oracle_hook.folder import Folder, Table, section, strings
-from oracle_hook.gate.environment import check_environment
+from oracle_hook.languages.project import Project
 from oracle_hook.languages.python.environment import find_venv
 from oracle_hook.process.runner import run
 
@@ -19,17 +18,17 @@ _HAS_MODULE = (
 )
 
 
-class Launch(NamedTuple):
+class ToolCommand(NamedTuple):
     words: list[str]
     missing: str | None = None  # what has to be installed first
 
 
 class PythonTools:
-    def __init__(self, tree: Tree, folder: Folder) -> None:
+    def __init__(self, project: Project, folder: Folder) -> None:
         self._folder = folder
-        self._chain = tree.at_and_above(folder)
-        self._venv = find_venv(tree.root, folder.location)
-        self._env = check_environment(tree.root, folder.location, {})
+        self._folders_up = project.at_and_above(folder)
+        self._venv = find_venv(project.root, folder.location)
+        self._env = project.environment_in(folder.location)
 
     def interpreter(self) -> list[str]:
         if self._venv:
@@ -38,25 +37,25 @@ class PythonTools:
             return [*manager, "python"]
         return [next(filter(self._on_path, _INTERPRETERS), _INTERPRETERS[0])]
 
-    def launch(self, tool: str) -> Launch:
+    def command(self, tool: str) -> ToolCommand:
         if self._venv and any(self._venv.glob(f"lib/*/site-packages/{tool}")):
-            return Launch(["python", "-m", tool])
+            return ToolCommand(["python", "-m", tool])
         manager = None if self._venv else self._manager(tool)
         if manager and self._on_path(manager[0]):
-            return Launch([*manager, "python", "-m", tool])
+            return ToolCommand([*manager, "python", "-m", tool])
         for python in ["python"] if self._venv else filter(self._on_path, _INTERPRETERS):
             if self._succeeds(python, "-c", _HAS_MODULE, tool):
-                return Launch([python, "-m", tool])
+                return ToolCommand([python, "-m", tool])
         # A version manager's shim is on PATH whether or not the selected Python has the tool.
         if (program := self._on_path(tool)) and ("/shims/" not in program or self._succeeds(tool, "--version")):
-            return Launch([tool])
+            return ToolCommand([tool])
         if manager:
-            return Launch([*manager, "python", "-m", tool], missing=manager[0])
-        return Launch([*self.interpreter(), "-m", tool], missing=tool)
+            return ToolCommand([*manager, "python", "-m", tool], missing=manager[0])
+        return ToolCommand([*self.interpreter(), "-m", tool], missing=tool)
 
     def _manager(self, tool: str | None = None) -> list[str] | None:
         """The prefix that runs in a uv or poetry environment, if that has `tool`. Neither touches the lock file."""
-        for outer in self._chain:
+        for outer in self._folders_up:
             if outer.has("uv.lock"):
                 options = _uv_options(self._folder, outer, tool) if tool else []
                 return None if options is None else ["uv", "run", "--frozen", *options]

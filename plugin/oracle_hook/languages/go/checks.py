@@ -1,0 +1,37 @@
+"""One check for each Go module, since `./...` stops at a module's edge, in a workspace too."""
+
+import re
+
+from oracle_hook.folder import Folder
+from oracle_hook.languages.project import FoundCheck, Project
+
+_RUNS_TESTS = r"\b(go test|gotestsum|richgo test)\b"
+_USED = re.compile(r'^[ \t]*(?:use[ \t(]+)?(?:"([^"\n]+)"|([\w.][^\s)]*))[ \t)]*(?://.*)?$', re.MULTILINE)
+
+
+def find_checks(project: Project) -> list[FoundCheck]:
+    found = []
+    for folder in project.packages(["go.mod"]):
+        with project.skipping_if_broken(folder):
+            if folder.path and not _has_code(project, folder):
+                continue
+            used = _workspace_modules(project, folder)
+            env = {}
+            if used and folder.path not in used:  # go refuses to test a module that its go.work does not list
+                env, used = {"GOWORK": "off"}, []
+            words = ["go", "test", "./..."]
+            found.append(FoundCheck("tests", "go", folder.path, words, env, used, run_pattern=_RUNS_TESTS))
+    return found
+
+
+def _has_code(project: Project, module: Folder) -> bool:
+    """False for a module that only pins tools, where `go test` fails for want of packages."""
+    return any(name.endswith(".go") and name != "tools.go" for name in project.files_in(module))
+
+
+def _workspace_modules(project: Project, module: Folder) -> list[str]:
+    for outer in project.at_and_above(module):
+        if outer.has("go.work"):
+            paths = (outer.resolve(quoted or bare) for quoted, bare in _USED.findall(outer.text("go.work")))
+            return [path for path in paths if path is not None]
+    return []

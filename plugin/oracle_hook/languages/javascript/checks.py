@@ -1,0 +1,176 @@
+"""The scripts of each package.json that make good checks, run by the project's package manager.
+
+Each package gets at most one script of each kind. In a workspace, a root script often starts the packages' own, or
+covers them by itself, and then one side is dropped, so that no suite runs twice.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from oracle_hook.commands.hazards import hazard_of
+from oracle_hook.commands.scripts import MANIFEST, is_placeholder, reached_scripts, read_scripts
+from oracle_hook.commands.shell import split_at
+from oracle_hook.folder import Folder, section
+from oracle_hook.languages.project import CheckKind, FoundCheck, Project, is_within, reachable, relative_to
+
+# Best first: a project that has a script for CI made it to run once and change nothing.
+_CANDIDATES: dict[CheckKind, tuple[str, ...]] = {
+    "tests": ("test:ci", "test-ci", "test:run", "test:once", "test", "test:unit", "tests"),
+    "lint": ("lint:ci", "lint:check", "lint", "check:lint", "test:lint", "lint:js", "eslint"),
+    "types": (
+        *("typecheck", "type-check", "check-types", "check:types", "types:check", "test:types", "test:typecheck"),
+        *("lint:types", "tsc"),
+    ),
+    "check": ("check",),
+}
+# Type checks go by too many names to list, and `types` may as well write declarations, so the command decides.
+_ONLY_CHECKS_TYPES = re.compile(r"(vue-)?tsc\b[^;&|\n]{0,200} --noEmit(?! false)[^;&|\n]*")
+_MANAGERS = {
+    "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
+    "yarn": ("yarn.lock", ".yarnrc.yml"),
+    "bun": ("bun.lock", "bun.lockb"),
+    "npm": ("package-lock.json", "npm-shrinkwrap.json"),
+}
+_DEPENDENCY_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+_FANS_OUT = re.compile(
+    r"\b(turbo|lerna|nx|wsrun)\s|\byarn workspaces?\b|^\s*\(?cd\s"
+    r"|\b(npm|pnpm|yarn|bun)\b.{0,200}\s(--workspaces?|-ws|-r|--recursive|--filter|-F|--prefix|--cwd|-C|--dir)\b"
+    r"|\bnpm\b.{0,200}\s-w\b"
+)
+_STARTS_SCRIPT = re.compile(r"\s*(npm|pnpm|yarn|bun|run-s|run-p|npm-run-all)\s")
+_WATCHES_OUTSIDE_CI = re.compile(r"\bvitest\b(?! (run|--run))|\b(react-scripts|react-app-rewired|craco|rescripts) test")
+_LINTS_WHOLE_TREE = re.compile(r"\b(eslint|biome|oxlint)\b[^;&|\n]{0,200} \.(?!\S)")
+
+
+@dataclass(frozen=True)
+class PackageScript:
+    name: str
+    reaches: frozenset[str]  # itself, and every script that it starts
+    text: str  # the commands of all those
+    obstacle: str | None
+
+
+def find_checks(project: Project) -> list[FoundCheck]:
+    scripts: dict[Folder, dict[CheckKind, PackageScript]] = {}
+    for folder in project.packages([MANIFEST]):
+        with project.skipping_if_broken(folder):
+            scripts[folder] = _choose_scripts(read_scripts(folder))
+    for folder in scripts:
+        _run_each_suite_once(folder, scripts)
+    by_name = {str(folder.json(MANIFEST).get("name")): folder for folder in scripts}
+    found = []
+    for folder, chosen in scripts.items():
+        manager = _package_manager([outer for outer in project.at_and_above(folder) if outer in scripts])
+        depends_on = _workspace_dependencies(folder, by_name)
+        for kind, script in chosen.items():
+            words = [manager, "run", script.name]
+            if re.fullmatch(r"ng test[^;&|\n]*", script.text) and "watch" not in script.text:
+                words += ["--", "--watch=false"] if manager == "npm" else ["--watch=false"]
+            env = {"CI": "true"} if _WATCHES_OUTSIDE_CI.search(script.text) else {}
+            run_pattern = rf"\b(npm|pnpm|yarn|bun)( run)? {re.escape(script.name)}(?!\S)"
+            found.append(FoundCheck(kind, "node", folder.path, words, env, depends_on, script.obstacle, run_pattern))
+    return found
+
+
+def _choose_scripts(scripts: dict[str, str]) -> dict[CheckKind, PackageScript]:
+    chosen: dict[CheckKind, PackageScript] = {}
+    for kind, names in _CANDIDATES.items():
+        real = [name for name in names if name in scripts and not is_placeholder(scripts[name])]
+        if kind == "types":
+            real += [name for name, command in scripts.items() if _ONLY_CHECKS_TYPES.fullmatch(command)]
+        if options := [_follow(name, scripts) for name in real]:
+            chosen[kind] = next((script for script in options if not script.obstacle), options[0])
+    usable = {kind: script for kind, script in chosen.items() if not script.obstacle}
+    if "check" in chosen and any(script.name in chosen["check"].reaches for script in usable.values()):
+        del chosen["check"]  # a bundle of the others, which say more apart
+    for kind, script in list(chosen.items()):
+        others = (other for key, other in chosen.items() if key != kind and not other.obstacle)
+        if any(script.name in other.reaches or script.text == other.text for other in others):
+            del chosen[kind]
+    return chosen
+
+
+def _follow(name: str, scripts: dict[str, str]) -> PackageScript:
+    reached = reached_scripts(name, scripts)
+    text = "\n".join(reached.values())
+    return PackageScript(name, frozenset(reached), text, hazard_of(text))
+
+
+def _run_each_suite_once(outer: Folder, scripts: dict[Folder, dict[CheckKind, PackageScript]]) -> None:
+    """Where a script of `outer` overlaps those of the packages inside it, drops one side."""
+    for kind, script in list(scripts[outer].items()):
+        inner = [f for f in scripts if f is not outer and is_within(f.path, outer.path) and kind in scripts[f]]
+        if not inner or script.obstacle:
+            continue
+        steps = [step for step in split_at(script.text, "&&", ";", "\n") if step]
+        if not any(map(_FANS_OUT.search, steps)):
+            tool = _whole_tree_tool(outer, script)
+            covered = [folder for folder in inner if tool and tool in scripts[folder][kind].text]
+        elif hazard := next(filter(None, (scripts[folder][kind].obstacle for folder in inner)), None):
+            # The root's script would start that one too.
+            scripts[outer][kind] = replace(script, obstacle=f"{hazard} in a package")
+            covered = []
+        elif _builds_first(outer, script) or not all(_FANS_OUT.search(s) or _STARTS_SCRIPT.match(s) for s in steps):
+            covered = [folder for folder in inner if _reaches(script, outer, folder)]
+        else:
+            del scripts[outer][kind]
+            covered = []
+        for folder in covered:
+            del scripts[folder][kind]
+
+
+def _reaches(script: PackageScript, outer: Folder, package: Folder) -> bool:
+    """False for a script that names some packages and not this one."""
+    if not re.search(r"\bcd\s|--(prefix|cwd|dir|filter|workspace)\b|\s-[CFw]\s|\bworkspace\s", script.text):
+        return True
+    names = (relative_to(package.path, outer.path), str(package.json(MANIFEST).get("name")))
+    return "*" in script.text or any(name in script.text for name in names)
+
+
+def _builds_first(outer: Folder, script: PackageScript) -> bool:
+    """A task runner that builds a package's dependencies before its script cannot be bypassed."""
+    if "turbo" in script.text:
+        tasks = outer.glance("turbo.json") + outer.glance("turbo.jsonc")
+        return bool(re.search(rf'"{re.escape(script.name)}"\s*:\s*\{{[^}}]*"dependsOn"[^\]]*build', tasks))
+    return bool(re.search(r"\bnx\s|\bbuild\b", script.text))
+
+
+def _whole_tree_tool(outer: Folder, script: PackageScript) -> str | None:
+    """The program with which a root script covers every package by itself."""
+    if linter := _LINTS_WHOLE_TREE.search(script.text):
+        return linter[1]
+    for runner in ("vitest", "jest"):
+        configs = [path.name for path in outer.location.glob(f"{runner}.*")]
+        has_projects = any("workspace" in name or "projects" in outer.glance(name) for name in configs)
+        if runner in script.text and (has_projects or "projects" in section(outer.json(MANIFEST), runner)):
+            return runner
+    return None
+
+
+def _package_manager(nearest_first: list[Folder]) -> str:
+    for folder in nearest_first:
+        declared = str(folder.json(MANIFEST).get("packageManager")).partition("@")[0].strip()
+        if declared in _MANAGERS:
+            return declared
+        if manager := _manager_by_files(folder):
+            return manager
+    # The target may be one package of a workspace whose root lies above it, in the same repository.
+    root = nearest_first[0].root
+    for above in (root, *root.parents):
+        if manager := _manager_by_files(Folder(above)):
+            return manager
+        if (above / ".git").exists():
+            break
+    return "npm"
+
+
+def _manager_by_files(folder: Folder) -> str | None:
+    return next((name for name, files in _MANAGERS.items() if folder.first_of(*files)), None)
+
+
+def _workspace_dependencies(package: Folder, by_name: dict[str, Folder]) -> list[str]:
+    def required_by(folder: Folder) -> list[Folder]:
+        names = {name for key in _DEPENDENCY_TABLES for name in section(folder.json(MANIFEST), key)}
+        return [by_name[name] for name in sorted(names & by_name.keys())]
+
+    return [folder.path for folder in reachable([package], required_by)[1:]]
