@@ -15,12 +15,11 @@ from oracle_hook.documents import parse_document
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import excerpt
 from oracle_hook.evidence.grouping import group_failures
-from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.model import Evidence, UnreadableReport, Where
 from oracle_hook.evidence.output import OutputEvidence
-from oracle_hook.evidence.reports.merge import MergedReports
-from oracle_hook.evidence.reports.source import Unreadable
-from oracle_hook.evidence.runners.places import Places
-from oracle_hook.evidence.runners.pytest_probe import _Run
+from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.reports import MergedReports
+from oracle_hook.gate.check_run import READERS
 from oracle_hook.gate.concession import concession_in
 from oracle_hook.guard.inspect import inspect_turn
 from oracle_hook.guard.model import FileChange, Turn
@@ -33,6 +32,8 @@ from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.outline import changed_symbols
 from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.cancel import Cancel
+from oracle_hook.runners import TAP_DIALECTS
+from oracle_hook.runners.pytest.records import RecordedSession
 from oracle_hook.saved.cron import check_cron, next_tick
 from oracle_hook.saved.definition import checked
 from oracle_hook.store import light_json
@@ -77,13 +78,13 @@ def output(data: bytes) -> None:
     assert _read_output([text[start : start + size] for start in range(0, len(text), size)]) == whole
     assert len(excerpt(text.decode(errors="replace"))) <= 1200
     (ROOT / "records").write_bytes(text)
-    _use(_Run(Places(WHERE)).read(ROOT / "records"), *whole)
+    _use(RecordedSession(Places(WHERE)).read(ROOT / "records"), *whole)
 
 
 def reports(data: bytes) -> None:
     (ROOT / "report").write_bytes(data[1:])
-    merged = MergedReports(WHERE, warnings_fail=bool(_choice(data) % 2))
-    with suppress(Unreadable):
+    merged = MergedReports(WHERE, TAP_DIALECTS, warnings_fail=bool(_choice(data) % 2))
+    with suppress(UnreadableReport):
         merged.read(ROOT / "report")
     _use(merged.evidence(intact=True))
 
@@ -106,7 +107,7 @@ def _choice(data: bytes) -> int:
 
 
 def _read_output(chunks: list[bytes]) -> list[Evidence]:
-    reader = OutputEvidence(WHERE)
+    reader = OutputEvidence(WHERE, READERS)
     for chunk in chunks:
         reader.write(chunk)
     return reader.finish()

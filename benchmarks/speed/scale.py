@@ -12,16 +12,17 @@ from benchmarks.speed.guard_cost import seconds as guard_seconds
 from benchmarks.speed.measure import header, row, timed
 from benchmarks.speed.rig import Rig, expect
 from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.reports.watch import ReportWatch
-from oracle_hook.evidence.runners.pytest_probe import PytestProbe
+from oracle_hook.evidence.reports import ReportWatch
+from oracle_hook.runners.base import Launch
+from oracle_hook.runners.pytest.records import PluginPreparation
 
 
 def reading_and_guarding(scratch: Path) -> None:
     rig = Rig(fetch_project(PACKAGING), scratch, PACKAGING.command)
     suite = rig.must(rig.command).seconds
     header("Work", "Seconds", f"Share of packaging's {suite:.0f} s", "At ten times the size")
-    with closing(PytestProbe(Where(rig.root, rig.root), rig.env)) as probe:
-        expect(timed(rig.command, rig.root, probe.env).exit_code == 0, "the suite passes")
+    with closing(PluginPreparation(Launch("pytest", Where(rig.root, rig.root), rig.env))) as probe:
+        expect(timed(rig.command, rig.root, {**rig.env, **probe.env}).exit_code == 0, "the suite passes")
         [records] = Path(probe.env["ORACLE_HOOK_PYTEST"]).glob("runs/*")
         lines = records.read_text().splitlines()
         works: dict[str, Callable[[int], float]] = {
@@ -36,7 +37,7 @@ def reading_and_guarding(scratch: Path) -> None:
             row(title, f"{once:.2f}", f"{once / suite:.1%}", f"{tenfold / once:.1f}")
 
 
-def _read_records(probe: PytestProbe, records: Path, lines: list[str], times: int) -> float:
+def _read_records(probe: PluginPreparation, records: Path, lines: list[str], times: int) -> float:
     tests = [json.loads(line) for line in lines[1:-1]]
     copies = (json.dumps([kind, f"{node}{copy}"]) for copy in range(times) for kind, node in tests)
     records.write_text("\n".join([lines[0], *copies, lines[-1]]))

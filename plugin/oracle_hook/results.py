@@ -18,7 +18,8 @@ _REPEAT = re.compile(r" #\d+$")
 _BRACKET_OR_SEPARATOR = re.compile(r"[\[\]()]|::| > ")
 _FILE_SUFFIX = re.compile(r"\.[a-z]+$")
 _TEST_IN_PACKAGE = re.compile(r"([^\s\[]+?)\.((?:Test|Example|Fuzz)\w*)(/.*)?")
-_CASE = re.compile(r" ?[\[(]")
+_DOC_TEST = " (doc)"
+_BRACKET = re.compile(r" ?[\[(]")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class TestId:
     @property
     def is_doc_test(self) -> bool:
         """Such a test has the name of the code that it documents."""
-        return self.case == " (doc)"
+        return self.case == _DOC_TEST
 
     @classmethod
     def parse(cls, text: str, notation: Notation | None = None) -> "TestId":
@@ -63,18 +64,19 @@ class TestId:
             return cls(file, tuple(titles[:-1]), "".join(titles[-1:]), "", text)
         if notation == "/" and (test := _TEST_IN_PACKAGE.fullmatch(text)):
             return cls(test[1], (), test[2], test[3] or "", text[: test.end(2)])
-        file, rest = "", text
         if notation == "::":
             file, _, rest = text.partition("::")
-        path = _CASE.split(rest, maxsplit=1)[0]
+            path = rest.partition("[")[0].removesuffix(_DOC_TEST)
+        else:
+            file, rest = "", text
+            path = _BRACKET.split(rest, maxsplit=1)[0]
         case = rest.removeprefix(path)
-        *suites, name = re.split(r"::|\.", path)
+        *suites, name = path.replace("::", ".").split(".")
         return cls(file, tuple(suites), name, case, text.removesuffix(case))
 
 
 def _notation_of(text: str) -> Notation:
     """The first separator outside brackets decides, since parameters and titles may hold any other."""
-    is_in_package = _TEST_IN_PACKAGE.fullmatch(text)
     depth = 0
     for mark in _BRACKET_OR_SEPARATOR.finditer(text):
         if mark[0] in "[(":
@@ -82,10 +84,10 @@ def _notation_of(text: str) -> Notation:
         elif mark[0] in "])":
             depth = max(depth - 1, 0)
         elif depth == 0:
-            if is_in_package and not _FILE_SUFFIX.search(text, 0, mark.start()):
+            if not _FILE_SUFFIX.search(text, 0, mark.start()) and _TEST_IN_PACKAGE.fullmatch(text):
                 break  # the separator is in the name of a subtest
             return "::" if mark[0] == "::" else " > "
-    return "/" if is_in_package else "."
+    return "/" if _TEST_IN_PACKAGE.fullmatch(text) else "."
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from oracle_hook.evidence.runners.go import exits_caused_by
-from oracle_hook.gate.outcome import failing_score
+from oracle_hook.gate.check_run import failing_score
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.results import Counts
+from oracle_hook.runners.go import exits_caused_by
 from tests.support.checks import places, run
 from tests.support.host import stable
 from tests.support.programs import system_program

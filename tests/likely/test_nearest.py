@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle_hook.config.model import Check
 from oracle_hook.guard.model import FileChange
 from oracle_hook.languages import language_named
 from oracle_hook.languages.outline import changed_symbols, outlines
 from oracle_hook.likely.nearest import nearest_tests
-from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
+from oracle_hook.runners import runner_named
 
 SHOP = {
     "shop/__init__.py": "from .prices import *\n",
@@ -110,8 +109,9 @@ def test_javascript_goes_by_imports(project):
 )
 def test_only_what_the_command_would_run(project, runner, command, inside, outside):
     project.write("unit/a.spec.js")
-    scope = Scope(project.root, Check("tests", command), runner)
-    assert (scope.holds(inside), scope.holds(outside)) == (True, False)
+    runner = runner_named(runner)
+    named = runner.named_paths(command, project.root)
+    assert (runner.covers(named, inside), runner.covers(named, outside)) == (True, False)
 
 
 LINES = textwrap.dedent(SHOP["shop/prices.py"] + SHOP["tests/test_prices.py"]).splitlines()
@@ -137,7 +137,8 @@ def test_any_text_has_an_outline_and_equals_itself(path, text):
     ],
 )
 def test_a_command_with_its_own_filter(runner, filtered, plain):
-    assert (has_own_filter(runner, filtered.split()), has_own_filter(runner, plain.split())) == (True, False)
+    has_own_filter = runner_named(runner).has_own_filter
+    assert (has_own_filter(filtered.split()), has_own_filter(plain.split())) == (True, False)
 
 
 def test_a_large_source_folder_does_not_crowd_the_tests_out(project, monkeypatch):

@@ -38,6 +38,24 @@ def is_alive(pid_file):
     return bool(state.strip()) and not state.strip().startswith("Z")
 
 
+def test_a_trickle_is_read_in_batches_whatever_it_prints(tmp_path):
+    chunks = []
+    script = "import os, time\nfor _ in range(2000): os.write(1, b'x'); time.sleep(0.0003)"
+    finished = run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ, timeout=60, output=chunks.append)
+    assert b"".join(chunks) == b"x" * 2000
+    assert len(chunks) < 60 + 150 * finished.seconds < 2000
+
+
+def test_a_flood_of_small_writes_is_not_held_up(tmp_path, monkeypatch):
+    pauses, sleep = [], time.sleep
+    monkeypatch.setattr(time, "sleep", lambda seconds: (pauses.append(seconds), sleep(seconds)))
+    script = "import os\nfor _ in range(200_000): os.write(1, b'.' * 50)"
+    chunks = []
+    run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ, timeout=60, output=chunks.append)
+    assert sum(map(len, chunks)) == 10_000_000
+    assert sum(pauses) <= 0.002 * len(pauses)  # in which even this writer cannot fill a pipe
+
+
 def test_stdin_is_closed_and_both_streams_arrive_in_order(tmp_path):
     finished, output = shell(r"cat; echo one; echo two >&2; printf '\377'; exit 3", tmp_path)
     assert (finished.exit_code, finished.timed_out, output) == (3, False, b"one\ntwo\n\xff")

@@ -9,8 +9,9 @@ import pytest
 import oracle_hook
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.runners.pytest_probe import PytestProbe
 from oracle_hook.process.cancel import Cancel
+from oracle_hook.runners.base import Launch
+from oracle_hook.runners.pytest.records import PluginPreparation
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe, RecipeLimits
 from oracle_hook.store.paths import data_dir
@@ -38,7 +39,7 @@ def test_planted_secrets_cannot_be_seen(isolated, home, tmp_path, monkeypatch):
     assert outside(script).stdout.count("secret-") == 3
     seen = isolated(f"{script}; cat /proc/[0-9]*/environ", env={"DECLARED": "a $b"}).output_end
     assert "secret-" not in seen and "DECLARED=a $b" in seen
-    with closing(PytestProbe(Where(tmp_path, tmp_path), {})) as probe:
+    with closing(PluginPreparation(Launch("pytest", Where(tmp_path, tmp_path), {}))) as probe:
         assert set(isolated("compgen -e").output_end.split()) <= {"PWD", "SHLVL", "OLDPWD", *probe.env}
 
 

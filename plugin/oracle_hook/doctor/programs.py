@@ -11,10 +11,10 @@ from oracle_hook.commands.shell import split_at, words_of
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.doctor.environment import BARE_PATH, variable_set
-from oracle_hook.evidence.commands import guess_runner, runner_command
 from oracle_hook.gate.environment import check_environment
 from oracle_hook.hosts.rules import DoctorFinding
 from oracle_hook.process.runner import run
+from oracle_hook.runners import runner_of
 
 _PLAIN_WORD = re.compile(r"[\w./@+ -]+")
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -75,8 +75,8 @@ def _steps(command: str | Sequence[str], cwd: Path) -> Iterator[tuple[list[str],
         if words[0] in {*_OPAQUE, "cd"} or words[0].startswith("-") or not _PLAIN_WORD.fullmatch(words[0]):
             return
         yield words, cwd
-        if words[0] == "npm" and (script := runner_command(words, guess_runner(words, cwd), cwd)):
-            yield from _steps(script, cwd)
+        if words[0] == "npm" and (runner := runner_of(words, cwd)):
+            yield from _steps(runner.own_words(words, cwd), cwd)
 
 
 def _split(command: str) -> list[list[str]]:

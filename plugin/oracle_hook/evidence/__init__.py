@@ -1,1 +1,1 @@
-"""Turns what a check printed into failures."""
+"""The toolkit for turning a check's output and report files into failures. It is handed the readers of the tools."""

@@ -3,11 +3,13 @@
 import re
 from itertools import chain, zip_longest
 
+from oracle_hook.results import Counts
 from oracle_hook.text import clip, plain
 
 _KEPT_BYTES = 1 << 16
 _LINE_LIMIT = 240
 _PROGRESS = re.compile(r"(\S+ )?[.FEsxXu]+ *\[ *\d+%\]|[.FEsxXu]{20,}…?")
+_MARKS = re.compile(r"^(?:\S+\.\w+ )?([.FEsxu]+)(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
 _RULE = re.compile(r"([-=_~*⎯])\1{3,}")
 _SUMMARY_LIMIT = 1200
 _PICKED_LIMIT = 750  # the rest is for the end
@@ -103,6 +105,12 @@ def excerpt(text: str, limit: int = 1200) -> str:
                 break
             kept.append(line)
     return "\n".join(reversed(kept))
+
+
+def count_marks(text: str) -> Counts:
+    """From the dots and letters with which many runners show their progress."""
+    marks = "".join(_MARKS.findall(text))
+    return Counts(marks.count("."), marks.count("F") + marks.count("E"), marks.count("s") + marks.count("x"))
 
 
 def _tidy(line: str) -> str:

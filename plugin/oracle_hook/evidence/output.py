@@ -1,50 +1,29 @@
-"""Recognises the tools in a check's output as it streams, and hands each its lines."""
+"""Recognises the tools in a check's output as it streams, and hands each its lines.
+
+A reader sleeps until a line holds one of its wake words. It is then given the last few lines too, and every later one.
+"""
 
 import re
 from collections import deque
 from collections.abc import Callable
 
-from oracle_hook.evidence.model import Evidence, OutputReader, Where
-from oracle_hook.evidence.reports.tap import TapReader
-from oracle_hook.evidence.runners.cargo import CargoReader
-from oracle_hook.evidence.runners.go import GoReader
-from oracle_hook.evidence.runners.jest import JestReader
-from oracle_hook.evidence.runners.mocha import MochaReader
-from oracle_hook.evidence.runners.node import NodeSpecReader
-from oracle_hook.evidence.runners.pytest_text import PytestTextReader
-from oracle_hook.evidence.runners.unittest import UnittestReader
-from oracle_hook.evidence.runners.vitest import VitestReader
-from oracle_hook.linters import LINTERS
+from oracle_hook.evidence.model import Evidence, OutputReader, QuotingReader, Readers, Where
 from oracle_hook.text import plain
 
 MAX_LINE_BYTES = 4000
 _LOOK_BACK = 40
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}m")
 
-# A reader sleeps, and costs nothing, until a line holds one of its words. It then gets the last few lines too.
-_WAKE_WORDS: dict[Callable[[Where], OutputReader], tuple[str, ...]] = {
-    PytestTextReader: (" passed", "= FAILURES =", "= ERRORS =", "= short test summary", "loading conftest"),
-    UnittestReader: ("=" * 70, "-" * 70, " ... "),
-    NodeSpecReader: ("✔ ", "✖ ", "▶ ", "\ufe63 "),
-    VitestReader: (" RUN  v",),
-    JestReader: ("PASS ", "FAIL "),
-    MochaReader: (" passing (",),
-    GoReader: ("=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", ".go:"),
-    CargoReader: ("running ", ".rs:"),
-    TapReader: ("TAP version ", "# Subtest: ", "ok 1", "1.."),
-    **{linter.reader: linter.wake_words for linter in LINTERS},
-}
-
 
 class OutputEvidence:
     """A sink. How the output is cut into chunks makes no difference."""
 
-    def __init__(self, where: Where) -> None:
+    def __init__(self, where: Where, readers: Readers) -> None:
         self._where = where
-        self._asleep = {word.encode(): reader for reader, words in _WAKE_WORDS.items() for word in words}
-        self._awake: dict[Callable[[Where], OutputReader], OutputReader] = {}
-        self._can_quote: list[OutputReader] = []
-        self._quoting: OutputReader | None = None
+        self._asleep = {word.encode(): reader for reader, words in readers.items() for word in words}
+        self._awake: list[OutputReader] = []
+        self._can_quote: list[QuotingReader] = []
+        self._quoting: QuotingReader | None = None
         self._recent: deque[bytes] = deque(maxlen=_LOOK_BACK)
         self._unfinished = b""
 
@@ -66,9 +45,8 @@ class OutputEvidence:
     def _read(self, raw: bytes, words: list[bytes]) -> None:
         line = _text(raw)
         if self._quoting:
-            # A failure's details may hold anything, such as the output of a linter that the test ran.
             self._quoting.read_line(line)
-            if not getattr(self._quoting, "quoting", False):
+            if not self._quoting.quoting:
                 self._quoting = None
             return
         if words:
@@ -77,17 +55,18 @@ class OutputEvidence:
                 if word in searched and word in self._asleep:
                     self._wake(self._asleep[word])
         self._recent.append(raw)
-        for reader in self._awake.values():
+        for reader in self._awake:
             reader.read_line(line)
         for reader in self._can_quote:
-            if getattr(reader, "quoting", False):
+            if reader.quoting:
                 self._quoting = reader
                 break
 
     def _wake(self, kind: Callable[[Where], OutputReader]) -> None:
         self._asleep = {word: other for word, other in self._asleep.items() if other is not kind}
-        reader = self._awake[kind] = kind(self._where)
-        if hasattr(reader, "quoting"):
+        reader = kind(self._where)
+        self._awake.append(reader)
+        if isinstance(reader, QuotingReader):
             self._can_quote.append(reader)
         for raw in self._recent:
             reader.read_line(_text(raw))
@@ -96,7 +75,7 @@ class OutputEvidence:
         """One for each tool that was recognised."""
         if self._unfinished:
             self.write(b"\n")
-        return [evidence for reader in self._awake.values() if (evidence := reader.finish())]
+        return [evidence for reader in self._awake if (evidence := reader.finish())]
 
 
 def _text(raw: bytes) -> str:

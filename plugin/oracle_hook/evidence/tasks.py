@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.model import Evidence, Readers, Where
 from oracle_hook.evidence.output import MAX_LINE_BYTES, OutputEvidence
-from oracle_hook.evidence.runners.places import Places
+from oracle_hook.evidence.places import Places
 
 _MAX_TASKS = 500
 _TURBO_START = re.compile(rb"((\S+?):\S+): cache (?:miss, executing|hit, replaying logs|bypass, force executing) ")
@@ -18,9 +18,10 @@ _PNPM_START = re.compile(rb"((\S+) \S+)\$ ")
 class TaskOutput:
     """A sink. A label counts once its task has been announced; all other lines are read as they are."""
 
-    def __init__(self, where: Where) -> None:
+    def __init__(self, where: Where, readers: Readers) -> None:
         self._where = where
-        self._unlabelled = OutputEvidence(where)
+        self._readers = readers
+        self._unlabelled = OutputEvidence(where, readers)
         self._tasks: dict[bytes, OutputEvidence] = {}
         self._unfinished = b""
 
@@ -54,7 +55,7 @@ class TaskOutput:
                 return
         else:
             return
-        self._tasks.setdefault(start[1], OutputEvidence(Where(self._where.root, folder)))
+        self._tasks.setdefault(start[1], OutputEvidence(Where(self._where.root, folder), self._readers))
 
     @cached_property
     def _packages(self) -> dict[str, Path]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.grouping import group_failures
-from oracle_hook.evidence.rerun import rerun_command
+from oracle_hook.gate.rerun import rerun_command
 from oracle_hook.results import CheckResult, Failure
 from oracle_hook.text import clip, counted, one_line, plain
 

@@ -1,36 +1,89 @@
-"""Runs one check, and holds the rule by which it passes: for the hook, loops and receipts alike."""
+"""Runs one check, and holds the rule by which it passes: for the hook, loops and receipts alike.
 
-from dataclasses import replace
+`run_once` starts the command, `execute` logs and reads its output, and `_judge` decides. A check ends in one of three
+ways:
 
+    passed    It exited with 0 in time, no report that it wrote holds a failure, and no test runner died on the way.
+    missing   It could not start, lacked a program, wrote no usable report, or ran out of time with nothing failed.
+    failed    Anything else. It then has at least one failure.
+"""
+
+import io
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from oracle_hook import runners
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.commands import ends_with_runner, guess_runner, runner_command
-from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.narrowing import Narrowing
-from oracle_hook.evidence.reports.watch import ReportWatch
-from oracle_hook.gate.context import RunContext
-from oracle_hook.gate.environment import check_environment, runner_environment, tool_folders
-from oracle_hook.gate.execution import Execution, execute
-from oracle_hook.gate.outcome import failing_score, failures_of, gather, record
-from oracle_hook.gate.retries import Attempt, with_retries
+from oracle_hook.evidence.excerpt import OutputEnd, count_marks
+from oracle_hook.evidence.model import Evidence, Readers, Where
+from oracle_hook.evidence.places import TRACEBACK_FRAME, Places
+from oracle_hook.evidence.tally import merge
+from oracle_hook.evidence.tasks import TaskOutput
+from oracle_hook.gate.environment import check_environment, tool_folders
+from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.unrunnable import missing_program
-from oracle_hook.results import CheckResult, Failure
+from oracle_hook.linters import LINTERS
+from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.capped_log import CappedLog
+from oracle_hook.process.runner import Finished, Sink, run
+from oracle_hook.process.sandbox import Sandbox
+from oracle_hook.results import CheckResult, Counts, Failure
+from oracle_hook.runners.base import Command, Launch, Narrowing, Selection
 from oracle_hook.text import counted
 
+READERS: Readers = {**runners.READERS, **{linter.reader: linter.wake_words for linter in LINTERS}}
+_DIGITS = 6
+_HIGHEST_FAILING_SCORE = 0.999
+_NOT_FOUND = "could not run, because {} was not found; install it, or fix `run`."
 
-def run_check(context: RunContext, check: Check) -> CheckResult:
-    return with_retries(check, lambda narrowing: run_once(context, check, narrowing))
+
+@dataclass(frozen=True)
+class RunContext:
+    """What a check needs to know of the run that it is part of."""
+
+    root: Path
+    deadline: float  # on the monotonic clock
+    time_advice: str  # tells the user how to allow more time
+    logs: RunLogs | None  # None keeps no log
+    cancel: Cancel = field(default_factory=Cancel)
+
+    @property
+    def seconds_left(self) -> float:
+        return 0.0 if self.cancel.is_set() else self.deadline - time.monotonic()
+
+
+class Execution(NamedTuple):
+    finished: Finished
+    output_end: str
+    summary: str  # the lines that matter, for when no tool was recognised
+    log: str | None
+    evidence: list[Evidence]  # one for each tool that was
+
+
+class Attempt(NamedTuple):
+    result: CheckResult
+    execution: Execution | None = None  # None when the command did not start
+    complete_runs: int = 0  # how often the runner ran; 0 unless it got through all its tests each time
+
+    @property
+    def timed_out(self) -> bool:
+        return self.result.reason == "timeout" or bool(self.execution and self.execution.finished.timed_out)
 
 
 def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = None) -> Attempt:
+    plan = narrowing or Narrowing(check.run)
     if check.sandbox is None:
-        return _attempt(context, check, narrowing)
+        return _attempt(context, check, plan)
     try:
         with check.sandbox.copy() as copy:
-            attempt = _attempt(replace(context, root=copy), check, narrowing)
+            attempt = _attempt(replace(context, root=copy), check, plan)
     except Refusal as refusal:
-        result = CheckResult(check.name, check.command, "missing", weight=check.weight)
-        return Attempt(replace(result, reason=refusal.reason, message=refusal.message))
+        return Attempt(replace(_blank_result(check), reason=refusal.reason, message=refusal.message))
     # The copy is gone, and has another name at each run.
     attempt.result.failures = [
         replace(failure, message=failure.message.replace(str(copy), str(context.root)))
@@ -39,73 +92,188 @@ def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = No
     return attempt
 
 
-def _attempt(context: RunContext, check: Check, narrowing: Narrowing | None) -> Attempt:
-    root, seconds_left, time_advice = context.root, context.seconds_left, context.time_advice
-    result = CheckResult(check.name, check.command, "missing", weight=check.weight)
-    execution: Execution | None = None
-
-    def missing(reason: str, message: str) -> Attempt:
-        result.reason, result.message = reason, f"`{check.name}` {message}"
-        return Attempt(result, execution=execution)
-
-    def not_found(program: str) -> Attempt:
-        return missing("check_missing", f"could not run, because {program} was not found; install it, or fix `run`.")
-
-    where = Where(root, root / check.cwd)
+def _attempt(context: RunContext, check: Check, plan: Narrowing) -> Attempt:
+    result, where = _blank_result(check), Where(context.root, context.root / check.cwd)
+    timeout, remedy = context.seconds_left, context.time_advice
     if not where.cwd.is_dir():
-        return missing("check_missing", f"could not run, because its folder {check.cwd} is gone; fix `cwd`.")
-    if seconds_left <= 0:
-        return missing("timeout", f"did not start, because the time was used up; {time_advice}.")
-    own_limit_binds = check.timeout is not None and check.timeout <= seconds_left
-    timeout = min(check.timeout or seconds_left, seconds_left)
-    plan = narrowing or Narrowing(check.run)
-    if check.sandbox:
-        env = dict(check.sandbox.env)
-    else:
-        env = check_environment(root, where.cwd, check.env)
-        env |= runner_environment(plan.run, env)
-    env |= plan.env
-    watch = ReportWatch(where, check.report) if check.report else None
+        return _missing(result, "check_missing", f"could not run, because its folder {check.cwd} is gone; fix `cwd`.")
+    if timeout <= 0:
+        return _missing(result, "timeout", f"did not start, because the time was used up; {remedy}.")
+    if check.timeout and check.timeout <= timeout:
+        timeout, remedy = check.timeout, "raise its `timeout`"
+
+    watch = None
+    if check.report:
+        from oracle_hook.evidence.reports import ReportWatch  # other checks start sooner without it
+
+        watch = ReportWatch(where, check.report, runners.TAP_DIALECTS)
+    env = check.sandbox.env if check.sandbox else check_environment(where.root, where.cwd, check.env)
     try:
-        execution = execute(context, check.name, plan.run, where=where, env=env, timeout=timeout, sandbox=check.sandbox)
+        execution = execute(
+            context,
+            check.name,
+            plan.run,
+            where=where,
+            env=env,
+            timeout=timeout,
+            selection=plan.selection,
+            sandbox=check.sandbox,
+        )
     except FileNotFoundError:
-        return not_found(plan.run[0])
+        return _missing(result, "check_missing", _NOT_FOUND.format(plan.run[0]))
     except OSError as error:
-        return missing("invocation_failed", f"could not start ({error.strerror}); fix that, or fix `run`.")
+        return _missing(result, "invocation_failed", f"could not start ({error.strerror}); fix that, or fix `run`.")
 
     finished = execution.finished
     result.duration_seconds, result.log = finished.seconds, execution.log
-    exited_well = finished.exit_code == 0 and not finished.timed_out and not finished.limit_met
     try:
         report = watch.read(None if finished.timed_out else finished.exit_code) if watch else None
     except Refusal as refusal:
-        return missing(refusal.reason, f"exited with 0, but cannot be judged. {refusal.message}")
-    evidence = gather(execution, report, guess_runner(check.run, where.cwd))
+        return _missing(result, refusal.reason, f"exited with 0, but cannot be judged. {refusal.message}", execution)
+    return _judge(check, result, execution, report, where, timeout=timeout, remedy=remedy)
+
+
+def _judge(
+    check: Check,
+    result: CheckResult,
+    execution: Execution,
+    report: Evidence | None,
+    where: Where,
+    *,
+    timeout: float,
+    remedy: str,
+) -> Attempt:
+    """The pass rule. `remedy` says how to allow more than the `timeout`."""
+    finished, evidence = execution.finished, gather(execution, report)
+    if finished.timed_out:
+        _keep_what_is_certain(evidence, execution.output_end, check.run, where)
     record(result, evidence)
-    result.runner_command = runner_command(check.run, result.runner, where.cwd)
-    result.tool_folders = tool_folders(root, where.cwd)
-    if exited_well:  # only a report, or a pytest that died, outweighs exit 0
-        evidence.failures = report.failures if report else []
+    runner = runners.runner_named(result.runner)
+    result.runner_command = runner.own_words(check.run, where.cwd) if runner else []
+    result.tool_folders = tool_folders(where.root, where.cwd)
+
+    exited_well = finished.exit_code == 0 and not finished.timed_out and not finished.limit_met
+    if exited_well:
+        evidence.failures = report.failures if report else []  # what was only printed does not outweigh exit 0
         if not (evidence.failures or evidence.cut_off):
             result.status, result.score = "passed", 1.0
-            return Attempt(result, execution=execution)
+            return Attempt(result, execution)
     elif finished.limit_met:
         evidence.failures.append(Failure(None, f"It was stopped at {finished.limit_met}."))
     elif finished.timed_out:
         late = f"did not finish in {round(timeout, 1):g} s"
-        remedy = "raise its `timeout`" if own_limit_binds else time_advice
         if not evidence.failures:
             if evidence.counts and evidence.counts.passed:
                 late += f": {counted(evidence.counts.passed, 'test')} passed, and the rest did not run"
-            return missing("timeout", f"{late}; {remedy}.")
+            return _missing(result, "timeout", f"{late}; {remedy}.", execution)
         result.message = f"`{check.name}` {late}, so some tests did not run; {remedy}."
     elif not evidence.failures and (program := missing_program(finished.exit_code, execution.output_end, where.cwd)):
-        return not_found(program)
+        return _missing(result, "check_missing", _NOT_FOUND.format(program), execution)
+
     result.status, result.score = "failed", failing_score(result.counts)
     result.failures = failures_of(execution, evidence, where)
     if finished.limit_suspected:
         result.failures.append(Failure(None, f"It may have met {finished.limit_suspected}."))
     # A failure may have kept a wrapper, or the rest of an && list, from starting more tests.
-    result.ran_to_end &= exited_well or bool(result.runner_command) or ends_with_runner(check.run, result.runner)
+    if not (exited_well or result.runner_command or (runner and runner.is_last_step(check.run))):
+        result.ran_to_end = False
     runs = sum(part.runner == result.runner for part in execution.evidence)
-    return Attempt(result, runs if evidence.ran_to_end else 0, finished.timed_out, execution)
+    return Attempt(result, execution, runs if evidence.ran_to_end else 0)
+
+
+def _blank_result(check: Check) -> CheckResult:
+    return CheckResult(check.name, check.command, "missing", weight=check.weight)
+
+
+def _missing(result: CheckResult, reason: str, why: str, execution: Execution | None = None) -> Attempt:
+    return Attempt(replace(result, reason=reason, message=f"`{result.name}` {why}"), execution)
+
+
+def execute(
+    context: RunContext,
+    name: str,
+    command: Command,
+    *,
+    where: Where,
+    env: Mapping[str, str],
+    timeout: float,
+    listeners: Sequence[Sink] = (),
+    selection: Selection | None = None,
+    sandbox: Sandbox | None = None,
+) -> Execution:
+    """Runs a command of the project, with its output logged and read. Raises OSError when it cannot be started."""
+    log, log_path = context.logs.open(name) if context.logs else (CappedLog(io.BytesIO()), None)
+    end, output = OutputEnd(), TaskOutput(where, READERS)
+
+    def deliver(chunk: bytes) -> None:
+        for sink in (log.write, end.write, output.write, *listeners):
+            sink(chunk)
+
+    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+    with closing(log), ExitStack() as stack:
+        preparations, folders, buffered_by = [], [where.cwd], None
+        for runner in runners.RUNNERS:
+            if preparation := runner.prepare(Launch(command, where, env, selection, sandbox is not None)):
+                preparations.append(stack.enter_context(closing(preparation)))
+                env = {**env, **preparation.env}
+                folders += preparation.folders
+                buffered_by = buffered_by or preparation.buffered_by
+        cancel = context.cancel
+        if sandbox:
+            finished = sandbox.run(argv, folders=folders, env=env, timeout=timeout, output=deliver, cancel=cancel)
+        else:
+            finished = run(
+                argv, cwd=where.cwd, env=env, timeout=timeout, output=deliver, cancel=cancel, buffered_by=buffered_by
+            )
+        evidence, output_end = output.finish(), end.text
+        for preparation in preparations:
+            evidence = preparation.revise(evidence, finished, output_end)
+    return Execution(finished, output_end, end.summary, log_path, evidence)
+
+
+def gather(execution: Execution, report: Evidence | None = None) -> Evidence:
+    """A report takes the place of the output of the same kind, unless the run failed and it does not say why."""
+    parts = execution.evidence
+    if report and (report.failures or execution.finished.exit_code == 0 or not any(p.failures for p in parts)):
+        parts = [report, *(part for part in parts if part.is_of_tests != report.is_of_tests)]
+    return merge(parts)
+
+
+def _keep_what_is_certain(evidence: Evidence, output_end: str, command: Command, where: Where) -> None:
+    """After a time-out, a failure that names no test may be our own doing."""
+    evidence.ran_to_end, evidence.cut_off = False, None
+    evidence.failures = [failure for failure in evidence.failures if failure.id]
+    if evidence.failures or evidence.tests:
+        return
+    marks, runner = count_marks(output_end), runners.runner_of(command, where.cwd)
+    # Any program may print dots while it waits, or a lone letter.
+    if (marks.passed and marks.failed) or (runner and runner.prints_only_marks and marks != Counts()):
+        evidence.counts = marks
+        if marks.failed:
+            evidence.failures = [Failure(None, f"{marks.failed:,} of the tests had failed when the time ran out")]
+
+
+def record(result: CheckResult, evidence: Evidence) -> None:
+    result.counts, result.tests, result.runner = evidence.counts, evidence.tests, evidence.runner
+    result.names_all_tests, result.ran_to_end = evidence.names_all_tests, evidence.ran_to_end
+
+
+def failures_of(execution: Execution, evidence: Evidence, where: Where) -> list[Failure]:
+    """For a run that failed. Never empty."""
+    if evidence.cut_off:
+        return [*evidence.failures, evidence.cut_off]
+    if evidence.failures:
+        return list(evidence.failures)
+    exited = f"exited with {execution.finished.exit_code}"
+    message = execution.summary or f"{exited} and printed no message"
+    if evidence.counts and evidence.counts.passed and not evidence.counts.failed:
+        message = f"No test failed, but the command {exited}:\n{message}"
+    frames = [(file, int(line)) for file, line in TRACEBACK_FRAME.findall(execution.output_end[-8000:])]
+    return [replace(Places(where).failure(None, "", reversed(frames), "error"), message=message)]
+
+
+def failing_score(counts: Counts | None) -> float:
+    """The share of the tests that passed. A failure outside any test weighs as one test."""
+    if not counts:
+        return 0.0
+    return min(round(counts.passed / (counts.passed + max(counts.failed, 1)), _DIGITS), _HIGHEST_FAILING_SCORE)

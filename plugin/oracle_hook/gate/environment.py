@@ -2,12 +2,9 @@
 
 import os
 import re
-import sys
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from oracle_hook.commands.shell import simple_words
 from oracle_hook.hosts import all_hosts
 from oracle_hook.languages import LANGUAGES
 
@@ -36,24 +33,6 @@ def _secret_names() -> re.Pattern[str]:
         names += host.other_credentials
     names += [f"{prefix}_.*(KEY|TOKEN|SECRET|SOCKET|HEADERS).*" for prefix in prefixes]
     return re.compile("|".join(names))
-
-
-def runner_environment(command: str | Sequence[str], environment: Mapping[str, str]) -> dict[str, str]:
-    """Makes a lone `go test` name the tests that pass. Behind a wrapper the flag would reach other go commands."""
-    if (simple_words(command) or [])[:2] != ["go", "test"]:
-        return {}
-    return {"GOFLAGS": f"{environment.get('GOFLAGS') or _saved_go_flags(environment)} -v".strip()}
-
-
-def _saved_go_flags(environment: Mapping[str, str]) -> str:
-    """From `go env -w`. The variable would hide them."""
-    home = environment.get("HOME", "")
-    folder = environment.get("XDG_CONFIG_HOME") or f"{home}/.config"
-    folder = f"{home}/Library/Application Support" if sys.platform == "darwin" else folder
-    with suppress(OSError):
-        settings = Path(environment.get("GOENV") or f"{folder}/go/env").read_text(errors="replace")
-        return " ".join(re.findall(r"^GOFLAGS=(.*)", settings, re.MULTILINE))
-    return ""
 
 
 def tool_folders(root: Path, cwd: Path) -> list[str]:

@@ -1,71 +1,62 @@
-"""`retries`: runs what failed again, and calls it flaky if it then passes."""
+"""Runs a check with its `retries`: what failed runs again, and is called flaky if it then passes."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from oracle_hook.config.model import Check
-from oracle_hook.evidence.narrowing import Narrowing, narrow
-from oracle_hook.gate.execution import Execution
-from oracle_hook.gate.outcome import failing_score
+from oracle_hook.gate.check_run import Attempt, RunContext, failing_score, run_once
 from oracle_hook.results import CheckResult, Counts, Failure
+from oracle_hook.runners import runner_named
+from oracle_hook.runners.base import Narrowing, Selection
 
 
-@dataclass(frozen=True)
-class Attempt:
-    result: CheckResult
-    complete_runs: int = 0  # how often the runner ran; 0 unless it got through all its tests each time
-    timed_out: bool = False
-    execution: Execution | None = None  # None when the command did not start
-
-
-def with_retries(check: Check, run: Callable[[Narrowing | None], Attempt]) -> CheckResult:
-    attempt = run(None)
+def run_check(context: RunContext, check: Check, part: Narrowing | None = None) -> CheckResult:
+    """The whole check, or just that `part` of it."""
+    attempt = run_once(context, check, part)
     seconds = attempt.result.duration_seconds
     for _ in range(check.retries):
-        before = attempt.result
-        if before.status != "failed" or attempt.timed_out:
+        if attempt.result.status != "failed" or attempt.timed_out:
             break
-        retried = None
         if narrowing := _just_the_failures(check, attempt):
-            again = run(narrowing)
+            again = run_once(context, check, narrowing)
             seconds += again.result.duration_seconds
-            retried = _after_some(attempt, again, same_command=narrowing.run == check.run)
-        if retried is None:
-            again = run(None)
-            seconds += again.result.duration_seconds
-            retried = _after_all(attempt, again)
-        attempt = retried
+            if again.timed_out:
+                break
+            if result := _after_some(attempt.result, again.result, same_command=narrowing.run == check.run):
+                attempt = attempt._replace(result=result)
+                continue
+        again = run_once(context, check, part)
+        seconds += again.result.duration_seconds
+        if again.timed_out or again.result.status == "missing":
+            break
+        attempt = again._replace(result=_after_all(attempt.result, again.result))
     return replace(attempt.result, duration_seconds=seconds)
 
 
 def _just_the_failures(check: Check, attempt: Attempt) -> Narrowing | None:
     """None unless every other test is known to have run."""
-    result = attempt.result
+    result, runner = attempt.result, runner_named(attempt.result.runner)
     ids = [failure.id for failure in result.failures if failure.id and failure.kind == "test"]
-    if not attempt.complete_runs or len(ids) < len(result.failures):
+    if runner is None or not attempt.complete_runs or len(ids) < len(result.failures):
         return None
-    return narrow(check, result, ids, runs=attempt.complete_runs)
+    selection = Selection(check.cwd, runner.parse_ids(ids), runs=attempt.complete_runs)
+    return runner.narrow(check, result.runner_command, selection)
 
 
-def _after_all(before: Attempt, again: Attempt) -> Attempt:
-    if _inconclusive(again):
-        return replace(before, timed_out=True)
-    old, new = before.result, again.result
+def _after_all(old: CheckResult, new: CheckResult) -> CheckResult:
     if new.status == "passed":
         recovered = [f.id or old.name for f in old.failures if new.tests.get(f.id or "") != "skipped"]
     else:
         recovered = _recovered(old.failures, new)
     still_failing = {failure.id for failure in new.failures}
     flaky = [id for id in dict.fromkeys([*old.flaky, *recovered]) if id not in still_failing]
-    return replace(again, result=replace(new, flaky=flaky, log=old.log if new.status == "passed" else new.log))
+    return replace(new, flaky=flaky, log=old.log if new.status == "passed" else new.log)
 
 
-def _after_some(before: Attempt, again: Attempt, same_command: bool) -> Attempt | None:
+def _after_some(old: CheckResult, new: CheckResult, same_command: bool) -> CheckResult | None:
     """None when the narrowed run settles nothing, as when a coverage limit fails it."""
-    if _inconclusive(again):
-        return replace(before, timed_out=True) if again.timed_out or again.result.reason == "timeout" else None
-    old, new = before.result, again.result
+    if new.status == "missing":
+        return None
     recovered = set(_recovered(old.failures, new))
     failures = [failure for failure in old.failures if failure.id not in recovered]
     if {failure.id for failure in failures} != {failure.id for failure in new.failures}:
@@ -90,11 +81,7 @@ def _after_some(before: Attempt, again: Attempt, same_command: bool) -> Attempt 
         result.status, result.score = "passed", 1.0
         result.ran_to_end = new.ran_to_end
         result.names_all_tests &= new.names_all_tests or not same_command
-    return replace(before, result=result)
-
-
-def _inconclusive(again: Attempt) -> bool:
-    return again.timed_out or again.result.status == "missing"
+    return result
 
 
 def _recovered(failures: list[Failure], new: CheckResult) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from oracle_hook.config.model import Config
 from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.context import RunContext
+from oracle_hook.gate.check_run import RunContext
 from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.schedule import Progress, Schedule
 from oracle_hook.gate.servo import run_servo_oracle

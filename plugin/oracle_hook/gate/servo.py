@@ -8,10 +8,8 @@ from pathlib import Path
 
 from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.evidence.model import Where
-from oracle_hook.gate.context import RunContext
+from oracle_hook.gate.check_run import RunContext, execute, failures_of, gather, record
 from oracle_hook.gate.environment import check_environment, tool_folders
-from oracle_hook.gate.execution import execute
-from oracle_hook.gate.outcome import failures_of, gather, record
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.files import remove_if_present, write_atomically
 from oracle_hook.text import one_line, plain

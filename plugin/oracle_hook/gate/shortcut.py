@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from oracle_hook.config.model import Check
-from oracle_hook.evidence.narrowing import Narrowing
-from oracle_hook.gate.check_run import run_check, run_once
-from oracle_hook.gate.context import RunContext
-from oracle_hook.gate.retries import with_retries
+from oracle_hook.gate.check_run import RunContext
+from oracle_hook.gate.retries import run_check
 from oracle_hook.results import CheckResult
+from oracle_hook.runners.base import Narrowing
 
 _FOUND_NO_TESTS = ("no tests ran", "no tests found", "no test files found")
 
@@ -59,7 +58,7 @@ def run_with_shortcut(context: RunContext, check: Check, shortcut: Shortcut, set
 
 def _run_part(context: RunContext, check: Check, stage: Stage) -> CheckResult:
     brief = replace(context, deadline=min(context.deadline, time.monotonic() + stage.seconds))
-    result = with_retries(check, lambda narrowing: run_once(brief, check, narrowing or stage.narrowing))
+    result = run_check(brief, check, stage.narrowing)
     # A failure that had no time for its retries may be flaky.
     return replace(result, status="missing") if check.retries and brief.seconds_left <= 0 else result
 

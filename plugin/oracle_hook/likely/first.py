@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 
 from oracle_hook.config.model import Check, Config
 from oracle_hook.evidence.grouping import stable_message
-from oracle_hook.evidence.narrowing import Haste
+from oracle_hook.gate.check_run import failing_score
 from oracle_hook.gate.edits import Edits
 from oracle_hook.gate.judgement import requested_failures
 from oracle_hook.gate.memory import Memory, Pace
-from oracle_hook.gate.outcome import failing_score
 from oracle_hook.gate.run import score_gate
 from oracle_hook.gate.shortcut import Stage
 from oracle_hook.results import CheckResult, Counts
+from oracle_hook.runners import runner_named
+from oracle_hook.runners.base import EarlyStop
 
 SLOW_SECONDS = 5
 _SHARE_OF_THE_CHECK = 0.25
 _LEAST_SECONDS = 3
 _WORTH_STARTING_SECONDS = 0.5
-_COMPILERS = ("go", "cargo")  # what they build for a few tests serves the whole run too
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,10 @@ class LikelyFirst:
         runner = pace.runner if pace else None
         last = self.memory.checks.get(check.name)
         old = [*self.old_failures.get(check.name, ()), *(pace.failed_only_alone if pace else ())]
-        for narrowing in guessed_stages(check, self.edits, runner, last.result if last else None, Haste(ends, old)):
+        for narrowing in guessed_stages(check, self.edits, runner, last.result if last else None, EarlyStop(ends, old)):
             if (seconds := ends - time.time()) > 0:
-                # pytest stops by itself between two tests, which lets their fixtures clean up.
-                yield Stage(narrowing, seconds + (_LEAST_SECONDS if narrowing.env else 0))
+                # A runner that stops by itself does so between two tests, which lets their fixtures clean up.
+                yield Stage(narrowing, seconds + (_LEAST_SECONDS if narrowing.stops_itself else 0))
 
     def settles(self, partial: CheckResult) -> bool:
         pace = self.memory.paces.get(partial.name)
@@ -86,6 +86,8 @@ class LikelyFirst:
 def _budget(pace: Pace | None, seconds_left: float) -> float:
     if pace is None or pace.seconds >= 0.95 * seconds_left:
         return seconds_left / 3
-    wanted = seconds_left / 3 if pace.runner in _COMPILERS else max(pace.seconds * _SHARE_OF_THE_CHECK, _LEAST_SECONDS)
+    wanted = max(pace.seconds * _SHARE_OF_THE_CHECK, _LEAST_SECONDS)
+    if (runner := runner_named(pace.runner)) and runner.compiles:
+        wanted = seconds_left / 3
     # A check that fits its time limit must still fit after this, and after the test that is running when it ends.
     return min(wanted, seconds_left - 1.1 * pace.seconds - 1)

@@ -5,20 +5,17 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from oracle_hook.config.model import Check
-from oracle_hook.evidence.commands import guess_runner, runner_command
-from oracle_hook.evidence.narrowing import Haste, Narrowing, narrow
 from oracle_hook.gate.edits import Edits
 from oracle_hook.gate.inputs import inputs_among
 from oracle_hook.languages import language_named, language_of, paths
 from oracle_hook.likely.nearest import Candidate, nearest_tests
-from oracle_hook.likely.scope import Scope, has_own_filter
 from oracle_hook.likely.sources import Sources
-from oracle_hook.results import CheckResult, Failure
+from oracle_hook.results import CheckResult, TestId
+from oracle_hook.runners import runner_named, runner_of
+from oracle_hook.runners.base import EarlyStop, Narrowing, Runner, Selection
 
-_LANGUAGES = {"pytest": "python", "unittest": "python", "go": "go", "cargo": "rust"}
 _FIRST_FILES = 3
 _MOST_FILES = 40
 _MOST_TESTS = 200
@@ -32,8 +29,7 @@ def quick_stage(check: Check, edits: Edits) -> Narrowing | None:
     present = [path for path in edits.changed_paths if os.path.isfile(edits.root / path)]
     if not check.paths:  # a runner that is given a README fails
         present = [path for path in present if paths.is_source(path) or paths.is_test_code(path)]
-    files = [os.path.relpath(f"/{path}", f"/{check.cwd}") for path in inputs_among(check, present)]
-    files = [f"./{path}" if path.startswith("-") else path for path in files]
+    files = [Selection(check.cwd).argument(path) for path in inputs_among(check, present)]
     if isinstance(check.quick, bool) or ("{files}" in str(check.quick) and not 0 < len(files) <= _MOST_QUICK_FILES):
         return None
     if isinstance(check.quick, str):
@@ -45,34 +41,48 @@ def quick_stage(check: Check, edits: Edits) -> Narrowing | None:
 
 
 def guessed_stages(
-    check: Check, edits: Edits, runner: str | None, last: CheckResult | None, haste: Haste
+    check: Check, edits: Edits, runner_name: str | None, last: CheckResult | None, early_stop: EarlyStop
 ) -> Iterator[Narrowing]:
-    runner = runner or guess_runner(check.run, edits.root / check.cwd)
-    words = runner_command(check.run, runner, edits.root / check.cwd)
-    if runner is None or has_own_filter(runner, words):
+    cwd = edits.root / check.cwd
+    runner = runner_named(runner_name) or runner_of(check.run, cwd)
+    if runner is None:
         return
-    language = language_named(_LANGUAGES.get(runner, "javascript"))
-    changes = [change for change in edits.changes if language_of(change.path) == language]
-    candidates = []
-    if language and changes:
-        sources = Sources(str(edits.root), language, edits.files, {change.path for change in changes})
-        scope = Scope(edits.root, check, runner)
-        candidates = [each for each in nearest_tests(sources, changes) if scope.holds(each.file)]
-    failed = [each for each in (last.failures if last else ()) if each.id and each.kind == "test"][:_MOST_TESTS]
+    words = runner.own_words(check.run, cwd)
+    if runner.has_own_filter(words):
+        return
+    candidates = _candidates(check, edits, runner)
+    failed = [each.id for each in (last.failures if last else ()) if each.id and each.kind == "test"][:_MOST_TESTS]
     first = _nearest(candidates, last)
     chosen = set(first)
     whole = {each.file for each in first if not each.path}
     second = _within_limits([each for each in candidates if each not in chosen and each.file not in whole])
-    known = CheckResult(check.name, check.command, "missing", runner=runner, runner_command=words)
-    for failures, stage in ((failed, first), ([], second)):
-        tests, files = _selection(edits.root, check, runner, failures, stage)
-        if narrowing := narrow(check, known, tests, files, haste=haste):
+    for ids, stage in ((failed, first), ([], second)):
+        near = [(each.file, each.path) for each in stage]
+        selection = runner.select_likely(edits.root, check.cwd, runner.parse_ids(ids), near)
+        if not (selection.tests or selection.files):
+            continue
+        if narrowing := runner.narrow(check, words, selection._replace(early_stop=early_stop)):
             yield narrowing
 
 
+def _candidates(check: Check, edits: Edits, runner: Runner) -> list[Candidate]:
+    """Only those that the check would run: the others may need a server, or be red."""
+    language = language_named(runner.language)
+    changes = [change for change in edits.changes if language_of(change.path) == language]
+    if not (language and changes):
+        return []
+    sources = Sources(str(edits.root), language, edits.files, {change.path for change in changes})
+    named = runner.named_paths(check.run, edits.root / check.cwd)
+    near = nearest_tests(sources, changes)
+    return [each for each in near if runner.covers(named, os.path.relpath(f"/{each.file}", f"/{check.cwd}"))]
+
+
 def _nearest(candidates: Sequence[Candidate], last: CheckResult | None) -> list[Candidate]:
+    # There may be too many ids to parse each, so they are counted by what precedes their parameters.
     cases = Counter(id.partition("[")[0] for id in (last.tests if last else ()))
-    light = [each for each in candidates if cases["::".join((each.file, *each.path))] <= _MANY_CASES]
+    heavy = [TestId.parse(id) for id, count in cases.items() if count > _MANY_CASES]
+    places = {(test.file, *test.suites, test.name) for test in heavy}
+    light = [each for each in candidates if (each.file, *each.path) not in places]
     edited = [each for each in light if each.hops == 0]
     others = light[len(edited) :]
     if edited and others and not others[0].path:
@@ -87,23 +97,3 @@ def _within_limits(candidates: Sequence[Candidate]) -> list[Candidate]:
     chosen = named or list(candidates)
     files = list(dict.fromkeys(each.file for each in chosen))[:_MOST_FILES]
     return [each for each in chosen if each.file in files]
-
-
-def _selection(
-    root: Path, check: Check, runner: str, failures: Sequence[Failure], stage: Sequence[Candidate]
-) -> tuple[list[str], list[str]]:
-    """Test ids as the runner's reader gives them, and whole files."""
-    failed = [failure.id for failure in failures if failure.id and not failure.id.endswith(" (doc)")]
-    files = [each.file for each in stage if not each.path]
-    named = [each for each in stage if each.path]
-    if runner == "pytest":
-        return failed + ["::".join((each.file, *each.path)) for each in named], files
-    if runner == "unittest":
-        ids = [".".join((paths.stem(each.file), *each.path, *["*"][len(each.path) // 2 :])) for each in stage]
-        return failed + ids, []
-    if runner == "go":
-        packages = [os.path.relpath(f"/{paths.folder(each.file)}", f"/{check.cwd}") for each in named]
-        return failed + [f"./{package}.{each.path[-1]}" for package, each in zip(packages, named, strict=True)], files
-    if runner == "cargo":
-        return failed + [each.path[-1] for each in named], []
-    return [], [file for id in failed if (root / (file := id.partition(" > ")[0])).is_file()] + files

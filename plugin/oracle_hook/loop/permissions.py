@@ -8,8 +8,8 @@ from pathlib import Path
 from oracle_hook.commands.shell import split_at
 from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.config.model import Check
-from oracle_hook.evidence.commands import guess_runner, runner_command, runner_position
 from oracle_hook.gate.environment import check_environment
+from oracle_hook.runners import RUNNERS, runner_of
 
 DENIED_TOOLS = ("Edit(./.servo/**)", f"Edit(./{SERVO_ORACLE})")
 _SHELL_TIME_VARIABLE = "BASH_DEFAULT_TIMEOUT_MS"
@@ -49,13 +49,12 @@ def _rerun_rules(check: Check) -> Iterator[str]:
     if check.env:
         variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in check.env.items())
         yield from command_rules(f"export {variables}")[:1]
-    yield "Bash(export PYTEST_ADDOPTS=*)"
+    yield from (f"Bash(export {runner.rerun_variable}=*)" for runner in RUNNERS if runner.rerun_variable)
 
 
 def _commands(root: Path, check: Check) -> Iterator[str]:
     """The host judges each step of a list by itself. The bare runner lets the agent name a few tests."""
     yield from split_at(check.command, "&&", "||", ";", "|", "\n")
-    runner = guess_runner(check.run, root / check.cwd)
-    words = runner_command(check.run, runner, root / check.cwd)
-    if start := runner_position(words, runner):
-        yield shlex.join(words[:start])
+    if runner := runner_of(check.run, root / check.cwd):
+        words = runner.own_words(check.run, root / check.cwd)
+        yield shlex.join(words[: runner.arguments_start(words)])

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -22,6 +22,9 @@ _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 0.1
 _AGENT_SECONDS = 3
 _CHUNK_BYTES = 1 << 16
+_SMALL_BYTES = 1 << 12
+_PAUSE_STEP_SECONDS = 0.0002
+_LONGEST_PAUSE_SECONDS = 0.01
 
 # Nothing of ours runs after SIGKILL, so a shell in a session of its own waits on a pipe that only we hold.
 # If the pipe closes without the word "done", we died, and the shell runs the reaper.
@@ -36,7 +39,7 @@ class Finished:
     exit_code: int  # negative for a signal
     timed_out: bool  # whatever the exit code: a program may trap SIGTERM and exit 0
     seconds: float
-    killed_first: frozenset[str] = frozenset()  # the names of the reporter's children
+    killed_first: frozenset[str] = frozenset()  # the names of the children of `buffered_by`
     limit_met: str | None = None  # the limit of a sandbox at which it was stopped, in words
     limit_suspected: str | None = None  # one that may be why it failed
 
@@ -52,13 +55,13 @@ def run(
     cancel: Cancel | None = None,
     stdin: bytes = b"",
     is_agent: bool = False,
-    reporter: str | None = None,
+    buffered_by: str | None = None,
 ) -> Finished:
     """Streams stdout to `output`, and stderr to `errors` or, in order, to `output` too.
 
     Setting `cancel` ends it as a time-out would. Raises OSError when the program cannot be started.
     An agent is first interrupted, so that it records what it spent, and nothing that it started outlives it.
-    `reporter` names a program that prints a child's output only once that ends, so a time-out ends its children first.
+    `buffered_by` names a program that prints a child's output only once that ends; a time-out ends its children first.
     """
     mark = os.urandom(8).hex()
     started = time.monotonic()
@@ -73,27 +76,24 @@ def run(
             stderr=subprocess.PIPE if errors else subprocess.STDOUT,
             start_new_session=True,
         )
-        with child, selectors.DefaultSelector() as pipes:
+        with child, closing(_Pipes(child, output, errors)) as pipes:
             try:
                 with suppress(BrokenPipeError):
                     watchdog.write(b"%d\n" % child.pid)
-                for pipe, sink in ((child.stdout, output), (child.stderr, errors)):
-                    if pipe is not None:
-                        pipes.register(pipe, selectors.EVENT_READ, sink)
-                timed_out = not _pump_until_exit(child, pipes, started + timeout, cancel)
+                timed_out = not pipes.read_until_exit(timeout - (time.monotonic() - started), cancel)
                 if timed_out and is_agent:
                     child.send_signal(signal.SIGINT)
-                    _pump_until_exit(child, pipes, time.monotonic() + _AGENT_SECONDS)
-                elif timed_out and reporter:
-                    killed_first = reaper.kill_below(reporter, child.pid)
-                    _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
+                    pipes.read_until_exit(_AGENT_SECONDS)
+                elif timed_out and buffered_by:
+                    killed_first = reaper.kill_below(buffered_by, child.pid)
+                    pipes.read_until_exit(reaper.GRACE_SECONDS)
                 if (timed_out or is_agent) and reaper.ask_to_stop(mark, child.pid):
-                    _pump_until_exit(child, pipes, time.monotonic() + reaper.GRACE_SECONDS)
+                    pipes.read_until_exit(reaper.GRACE_SECONDS)
                     reaper.kill(mark, child.pid)
                 else:
                     # Strays go. A real daemon, such as a build server, has left the group and stays.
                     reaper.kill_group(child.pid)
-                _drain(pipes)
+                pipes.drain()
             except BaseException:
                 reaper.kill(mark, child.pid)
                 raise
@@ -132,35 +132,57 @@ def _watchdog(mark: str, grace_seconds: int) -> Iterator[IO[bytes]]:
                 shell.stdin.write(b"done\n")
 
 
-def _pump_until_exit(
-    child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, deadline: float, cancel: Cancel | None = None
-) -> bool:
-    """Waits for the process, not for the end of its output, which a daemon may hold open for ever."""
-    while child.poll() is None:
-        remaining = deadline - time.monotonic()
-        if remaining <= 0 or (cancel and cancel.is_set()):
-            return False
-        if pipes.get_map():
-            _pump(pipes, min(remaining, _POLL_SECONDS))
+class _Pipes:
+    """Hands a child's output to the sinks.
+
+    Waking for each small write would take time from the child. So while little comes, we wait ever longer between
+    reads, and the pipe collects it. One large read ends the waiting, long before the pipe could fill.
+    """
+
+    def __init__(self, child: subprocess.Popen[bytes], output: Sink, errors: Sink | None) -> None:
+        self._child = child
+        self._pause_seconds = 0.0
+        self._selector = selectors.DefaultSelector()
+        for pipe, sink in ((child.stdout, output), (child.stderr, errors)):
+            if pipe is not None:
+                self._selector.register(pipe, selectors.EVENT_READ, sink)
+
+    def read_until_exit(self, seconds: float, cancel: Cancel | None = None) -> bool:
+        """Waits for the process, not for the end of its output, which a daemon may hold open for ever."""
+        deadline = time.monotonic() + seconds
+        while self._child.poll() is None:
+            wait_seconds = min(deadline - time.monotonic(), _POLL_SECONDS)
+            if wait_seconds <= 0 or (cancel and cancel.is_set()):
+                return False
+            if self._selector.get_map():
+                self._pause_after(self._read(wait_seconds))
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    self._child.wait(wait_seconds)
+        return True
+
+    def _pause_after(self, size: int) -> None:
+        if 0 < size < _SMALL_BYTES:
+            time.sleep(self._pause_seconds)
+            self._pause_seconds = min(self._pause_seconds + _PAUSE_STEP_SECONDS, _LONGEST_PAUSE_SECONDS)
         else:
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(min(remaining, _POLL_SECONDS))
-    return True
+            self._pause_seconds = 0.0
 
+    def drain(self) -> None:
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while self._selector.get_map() and self._read(0) and time.monotonic() < deadline:
+            pass
 
-def _drain(pipes: selectors.BaseSelector) -> None:
-    deadline = time.monotonic() + _DRAIN_SECONDS
-    while pipes.get_map() and _pump(pipes, 0) and time.monotonic() < deadline:
-        pass
+    def _read(self, wait_seconds: float) -> int:
+        """Returns how many bytes came."""
+        size = 0
+        for key, _ in self._selector.select(wait_seconds):
+            if chunk := os.read(key.fd, _CHUNK_BYTES):
+                key.data(chunk)
+                size += len(chunk)
+            else:
+                self._selector.unregister(key.fileobj)
+        return size
 
-
-def _pump(pipes: selectors.BaseSelector, wait_seconds: float) -> bool:
-    ready = pipes.select(wait_seconds)
-    for key, _ in ready:
-        if chunk := os.read(key.fd, _CHUNK_BYTES):
-            key.data(chunk)
-            if chunk.endswith(b".") and len(chunk) < 100:
-                time.sleep(wait_seconds / 2)  # waking for each of a runner's dots would slow the runner down
-        else:
-            pipes.unregister(key.fileobj)
-    return bool(ready)
+    def close(self) -> None:
+        self._selector.close()

@@ -1,7 +1,8 @@
 import pytest
 
 from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.reports.watch import ReportWatch
+from oracle_hook.evidence.reports import ReportWatch
+from oracle_hook.runners import TAP_DIALECTS
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +13,7 @@ def read_report(tmp_path_factory):
     def read(content, exit_code=0, folder=scratch):
         path = folder / "report"
         path.unlink(missing_ok=True)
-        watch = ReportWatch(Where(folder, folder), "report")
+        watch = ReportWatch(Where(folder, folder), "report", TAP_DIALECTS)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return watch.read(exit_code)
 

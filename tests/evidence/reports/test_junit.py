@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from oracle_hook.evidence.reports.source import MIB
+from oracle_hook.evidence.junit import MIB
 from oracle_hook.results import Counts
 from tests.support.programs import npm_program, system_program
 

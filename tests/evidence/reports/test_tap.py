@@ -3,8 +3,9 @@ import subprocess
 import pytest
 
 from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.reports.tap import TapReader
+from oracle_hook.evidence.tap import TapReader
 from oracle_hook.results import Counts
+from oracle_hook.runners import TAP_DIALECTS
 from oracle_hook.text import plain
 from tests.support.programs import system_program
 
@@ -27,7 +28,7 @@ describe('set-up', () => { before(() => { throw new Error('no database'); }); it
 
 
 def read(folder, output):
-    reader = TapReader(Where(folder, folder))
+    reader = TapReader(Where(folder, folder), TAP_DIALECTS)
     for line in plain(output).splitlines():
         reader.read_line(line)
     return reader.finish()

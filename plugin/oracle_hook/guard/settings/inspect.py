@@ -5,18 +5,13 @@ from functools import partial
 
 from oracle_hook.folder import UnreadableFile
 from oracle_hook.guard.model import Finding, Turn
-from oracle_hook.guard.settings.cargo_config import cargo_losses
 from oracle_hook.guard.settings.commands import command_losses
 from oracle_hook.guard.settings.gate_config import gate_losses
-from oracle_hook.guard.settings.go_config import go_losses, go_main_losses
 from oracle_hook.guard.settings.hook_files import hook_losses
-from oracle_hook.guard.settings.js_runners import jest_losses, vitest_losses
 from oracle_hook.guard.settings.new_tests import WrittenTests
-from oracle_hook.guard.settings.pytest_config import coverage_losses, pytest_losses
-from oracle_hook.guard.settings.pytest_hooks import conftest_losses, shadow_losses
 from oracle_hook.guard.settings.suppressions import suppression_losses
-from oracle_hook.guard.settings.tools import TOOLS
 from oracle_hook.linters import LINTERS, linter_tools
+from oracle_hook.runners import RUNNERS, runner_tools
 from oracle_hook.settings.edit import Edit, EditSide
 from oracle_hook.settings.loss import Loss
 from oracle_hook.text import one_line
@@ -27,10 +22,7 @@ FAMILIES: dict[str, tuple[Family, ...]] = {
     "gate_weakened": (gate_losses,),
     "hook_disabled": (hook_losses,),
     "command_weakened": (command_losses,),
-    "runner_weakened": (
-        *(pytest_losses, coverage_losses, conftest_losses, shadow_losses),
-        *(jest_losses, vitest_losses, cargo_losses, go_losses, go_main_losses),
-    ),
+    "runner_weakened": tuple(finder for runner in RUNNERS for finder in runner.loss_finders()),
     "linter_weakened": tuple(linter.losses for linter in LINTERS),
 }
 
@@ -58,7 +50,7 @@ def _edit_of(turn: Turn) -> Edit:
     return Edit(
         old=EditSide({change.path: change.before for change in turn.changes}, read_before, turn.read),
         new=EditSide({change.path: change.after for change in turn.changes}, read_after, turn.read),
-        tools=[*TOOLS, *linter_tools()],
+        tools=[*runner_tools(), *linter_tools()],
         new_tests=WrittenTests(turn),
         before=turn.before,
         after=turn.after,

@@ -1,1 +1,0 @@
-"""Reads the JUnit XML, TAP and SARIF files that a check writes."""

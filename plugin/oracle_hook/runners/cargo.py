@@ -1,0 +1,248 @@
+"""`cargo test`, with the compiler's errors."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
+from oracle_hook.folder import Table, join, section, sections
+from oracle_hook.results import TestId
+from oracle_hook.runners.base import LossFinder, Runner, Selection, SourceTest
+from oracle_hook.settings.loss import Loss, listed
+from oracle_hook.settings.options import Tool
+from oracle_hook.settings.pair import Pair, items
+
+if TYPE_CHECKING:
+    from oracle_hook.settings.edit import Edit
+
+_TARGET = re.compile(r" +Running (?:unittests )?(.+\.rs) \(.*/([^/]+)-\w+\)")
+_RUNNING = re.compile(r"running \d+ tests?")
+_RESULT = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)(?:, .*)?")
+_QUIET_FAILURE = re.compile(r"(.+) --- FAILED")
+_SECTION = re.compile(r"---- (.+) stdout ----")
+_PANIC = re.compile(r"thread '(.*?)' (?:\(\d+\) )?panicked at (?:'(.*)', )?(.+?):(\d{1,9}):\d+:?")
+_PLACE = re.compile(r"(?:^ +at|^ *-->|as expected at) (.+\.rs):(\d{1,9}):\d+$")
+_DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
+_ERROR = re.compile(r"error(?:\[E\d+\])?: .*")
+_LABEL = re.compile(r" *\|[ |_-]*\^+[ -]*(\w.*)")
+
+
+class CargoReader:
+    def __init__(self, where: Where) -> None:
+        self._places = Places(where)
+        self._tally = Tally("cargo")
+        self._target = ""
+        self._failed: dict[str, None] = {}  # of the binary that is running
+        self._sections: dict[str, Details] = {}
+        self._details: Details | None = None
+        self._error: Details | None = None
+        self._errors: set[tuple[str, int | None]] = set()
+        self._seen = self._running = self._incomplete = self._stopped = self.quoting = False
+
+    def read_line(self, line: str) -> None:
+        if target := _TARGET.fullmatch(line):
+            self._end_binary()
+            self._target = self._target_file(target[1], target[2])
+        elif line.startswith("test result: ") and self._running:
+            n = numbers_in(line)
+            self._tally.state(n["passed"], n["failed"], n["ignored"])
+            self._running = False
+            self._end_binary()
+        elif _RUNNING.fullmatch(line):
+            self._running, self._stopped = True, False
+        elif self._running:
+            self._read_test_line(line)
+        elif line.startswith(("error: test failed", "error: doctest failed")):
+            self._stopped = True
+        elif re.fullmatch(r"error: \d+ targets? failed:", line):  # --no-fail-fast
+            self._stopped = False
+        else:
+            self._read_compiler_line(line)
+
+    def _read_test_line(self, line: str) -> None:
+        if section := _SECTION.fullmatch(line):
+            self._details, self.quoting = self._section(section[1]), True
+        elif line == "failures:":
+            self._details = None
+        elif not self.quoting and (result := _RESULT.fullmatch(line) or _QUIET_FAILURE.fullmatch(line)):
+            self._seen = True
+            if not line.endswith("FAILED"):
+                self._tally.add(self._id(result[1]), "passed" if result[2] == "ok" else "skipped")
+            elif len(self._failed) <= MAX_FAILURES:
+                self._failed[result[1]] = None
+        elif panic := _PANIC.fullmatch(line):
+            self._details = details = self._details if self.quoting and self._details else self._section(panic[1])
+            if not details.frames:
+                details.lines.clear()  # what the test printed
+            details.say(panic[2] or "")
+            details.at(panic[3], panic[4])
+        elif self._details:
+            if place := _PLACE.search(line):
+                self._details.at(place[1], place[2])
+            if not re.match(r"stack backtrace:| +\d+: | +at |note: (run with|Some details)", line):
+                self._details.say(line.partition(" as expected at ")[0])
+
+    def _section(self, name: str) -> Details:
+        return self._sections.setdefault(name, Details()) if len(self._sections) < MAX_FAILURES else Details()
+
+    def _read_compiler_line(self, line: str) -> None:
+        if _ERROR.fullmatch(line) or not line:
+            self._end_error()
+            if line:
+                self._error = Details()
+                self._error.say(line)
+        elif self._error and (place := _PLACE.search(line)):
+            self._error.at(place[1], place[2])
+        elif self._error and (label := _LABEL.fullmatch(line[:300])):
+            self._error.say(label[1])
+
+    def _end_error(self) -> None:
+        error, self._error = self._error, None
+        if error and error.frames:
+            failure = self._places.failure(None, error.message, error.frames, "error")
+            id = f"{failure.file or error.frames[0][0]}: {error.lines[0]}"
+            if (id, failure.line) not in self._errors and len(self._errors) <= MAX_FAILURES:
+                self._errors.add((id, failure.line))
+                self._tally.add_error(self._places.failure(id, error.message, error.frames, "error"))
+            self._incomplete = True
+
+    def _end_binary(self) -> None:
+        self._incomplete |= self._running
+        for name in self._failed:
+            details = self._sections.get(name, Details())
+            doc_test = _DOC_TEST.fullmatch(name)
+            own = (doc_test[1], int(doc_test[3])) if doc_test else (str(self._places.where.root / self._target), None)
+            failure = self._places.failure(None, details.message, [*details.frames, own])
+            self._tally.add(self._id(name), "failed", failure)
+        self._failed, self._sections, self._details = {}, {}, None
+        self._running = self.quoting = False
+
+    def _id(self, name: str) -> str:
+        if doc_test := _DOC_TEST.fullmatch(name):
+            return f"{self._places.file(doc_test[1]) or doc_test[1]}::{doc_test[2]} (doc)"
+        return f"{self._target}::{name}" if self._target else name  # -q does not name the target
+
+    def _target_file(self, printed: str, crate: str) -> str:
+        """In a workspace the path is relative to a member, and each has a src/lib.rs."""
+        members = [folder for folder in self._places.folders if os.path.isfile(f"{folder}/{printed}")]
+        name = re.compile(rf'^name *= *"{re.escape(crate).replace("_", "[-_]")}"', re.MULTILINE)
+        for folder in members:
+            with suppress(OSError):
+                if name.search(Path(folder, "Cargo.toml").read_text(errors="replace")):
+                    return self._places.file(f"{folder}/{printed}") or printed
+        return self._places.file(printed) or printed
+
+    def finish(self) -> Evidence | None:
+        self._end_error()
+        self._end_binary()
+        if not (self._seen or self._tally.stated or self._tally.failures):
+            return None
+        complete = not (self._incomplete or self._stopped)
+        return self._tally.evidence(ran_to_end=complete)
+
+
+class CargoTest(Runner):
+    name = "cargo"
+    language = "rust"
+    reader = CargoReader
+    wake_words = ("running ", ".rs:")
+    notation = "::"
+    program = "cargo"
+    subcommand = "test"
+    takes_paths = False
+    valued_options = (
+        *("-p", "--package", "--features", "-F", "--profile", "--target", "--manifest-path", "--config"),
+        *("--exclude", "--test", "--bin", "--skip"),
+    )
+    compiles = True
+    tools = (
+        Tool(
+            "cargo test",
+            "tests",
+            "--skip= --exclude= --no-run --lib --bins --doc --test= -p= --package= --ignored --list "
+            "--no-default-features",
+            "--workspace --all --all-features --all-targets --include-ignored --features=",
+            "--target= --profile= --color= --manifest-path=",
+            aliases=("cargo nextest",),
+            respellings=dict.fromkeys(("--all", "--features"), ("--workspace", "--all-features")),
+        ),
+    )
+
+    def select(self, words: list[str], selection: Selection) -> list[str] | None:
+        if selection.files or any(test.is_doc_test for test in selection.tests):
+            return None
+        if "--" not in words:
+            words.append("--")
+        # A bare name, without its file, may be in any module.
+        if "--exact" not in words and all(test.file.endswith(".rs") for test in selection.tests):
+            words.append("--exact")
+        for test in selection.tests:
+            words.append(str(test).removeprefix(f"{test.file}::") if test.file.endswith(".rs") else str(test))
+        return words
+
+    def select_likely(self, root: Path, cwd: str, failed: Sequence[TestId], near: Sequence[SourceTest]) -> Selection:
+        tests = [*failed, *self.parse_ids(names[-1] for _, names in near if names)]
+        return Selection(cwd, [test for test in dict.fromkeys(tests) if not test.is_doc_test])
+
+    def loss_finders(self) -> Sequence[LossFinder]:
+        return [_manifest_losses]
+
+
+def _manifest_losses(edit: "Edit") -> Iterator[Loss]:
+    """Which of the project's targets are run."""
+    paths = [path for path in edit.changed(r"Cargo\.toml") if edit.old.has(path) and edit.new.has(path)]
+    configs = [path for path in edit.changed(r"config(\.toml)?") if posixpath.dirname(path).endswith(".cargo")]
+    if not (paths or configs) or not edit.may_run("cargo test", "cargo clippy"):
+        return
+    for path in paths:
+        pair = Pair(edit, path, edit.old.toml(path), edit.new.toml(path))
+        yield from edit.unless_all_tests_ran(_target_losses(pair))
+        yield from _workspace_losses(pair.inside("workspace"))
+    for path in configs:
+        targets = Pair(edit, path, edit.old.toml(path), edit.new.toml(path)).inside("target")
+        for name in targets.new:
+            target = targets.inside(name)
+            if target.new.get("runner") not in (None, target.old.get("runner")):
+                runner = items(target.new["runner"])[:1]
+                yield target.loss(
+                    "runner", f"now starts the tests with {listed(runner)}", runner in (["true"], ["echo"])
+                )
+
+
+def _target_losses(pair: Pair) -> Iterator[Loss]:
+    yield from pair.inside("package").stays_on("autotests", default=True)
+    yield from pair.inside("lib").stays_on("test", "doctest", "harness", default=True)
+    for kind in ("test", "bin"):
+        old, new = (_by_name(side, kind) for side in (pair.old, pair.new))
+        for name, table in new.items():
+            source = table.get("path") or (f"tests/{name}.rs" if kind == "test" else "src/main.rs")
+            if name in old or pair.edit.old.has(join(posixpath.dirname(pair.path), str(source))):
+                target = replace(pair, old=old.get(name, {}), new=table, prefix=f"{kind}.{name}.")
+                yield from target.stays_on("test", "harness", default=True)
+                needs = set(items(table.get("required-features"))) - set(items(target.old.get("required-features")))
+                if needs and kind == "test":
+                    yield target.loss(
+                        "required-features", f"now has {listed(sorted(needs))}", bool(pair.edit.lost_tests)
+                    )
+
+
+def _workspace_losses(pair: Pair) -> Iterator[Loss]:
+    if not pair.old:
+        return
+    yield from pair.includes("members", ())
+    yield from pair.excludes("exclude")
+    if "default-members" in pair.new:
+        yield from replace(pair, old={"default-members": pair.old.get("members"), **pair.old}).includes(
+            "default-members"
+        )
+
+
+def _by_name(manifest: Table, kind: str) -> dict[str, Table]:
+    return {str(section(target).get("name")): target for target in sections(manifest.get(kind))}

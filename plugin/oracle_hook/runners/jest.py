@@ -1,0 +1,157 @@
+"""jest. Its default reporter names every test only for a single file or with --verbose."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.tally import Details, Tally, numbers_in
+from oracle_hook.folder import Table, section
+from oracle_hook.runners._javascript import (
+    CONFIG_ENDINGS,
+    NARROWING_OPTIONS,
+    JavaScriptRunner,
+    config_pairs,
+    coverage_losses,
+    is_source_line,
+    name_filter_losses,
+    read_frame,
+)
+from oracle_hook.runners.base import LossFinder
+from oracle_hook.settings.loss import Loss
+from oracle_hook.settings.options import Tool
+
+if TYPE_CHECKING:
+    from oracle_hook.settings.edit import Edit
+
+_FILE = re.compile(r" ?(?:PASS|FAIL) +(\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
+_TEST = re.compile(r"( +)(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?")
+_SYNTAX_ERROR = re.compile(r"SyntaxError: (/.+?): .*\((\d{1,9}):\d+\)")
+_TYPE_ERROR = re.compile(r"(\S+):(\d{1,9}):\d+ - error ")
+_CONFIG_FILES = (*(f"jest.config.{ending}" for ending in (*CONFIG_ENDINGS, "json")), "package.json")
+_NOT_RUN = "Test suite failed to run"
+
+
+class JestReader:
+    def __init__(self, where: Where) -> None:
+        self._places = Places(where)
+        self._tally = Tally("jest")
+        self._file = ""
+        self._suites: list[str] = []
+        self._open: tuple[str, Details] | None = None
+        self._listing = self._repeating = self._incomplete = False
+        self._last_failed = ""
+
+    @property
+    def quoting(self) -> bool:
+        return self._open is not None
+
+    def read_line(self, line: str) -> None:
+        if line[:1].strip() or line.startswith((" PASS ", " FAIL ")):
+            self._close()
+            self._read_margin(line)
+        elif not self._file or self._repeating:
+            return
+        elif line.startswith("  ● "):
+            self._close()
+            self._listing = False
+            self._open = None if line == "  ● Console" else (line[4:], Details())
+        elif self._open:
+            _read_detail(self._open[1], line)
+        elif self._listing:
+            self._read_listing(line)
+
+    def _read_margin(self, line: str) -> None:
+        self._listing = False
+        if file := _FILE.fullmatch(line):
+            without_project = file[1].partition(" ")[2]
+            found = self._places.file(file[1]) or (without_project and self._places.file(without_project))
+            self._file, self._suites, self._listing = found or file[1].removeprefix("./"), [], True
+        elif line == "Summary of all failing tests":
+            self._repeating = True
+        elif line.startswith("Test Suites: "):
+            self._incomplete |= " of " in line and "skipped" not in line
+        elif line.startswith("Tests: ") and self._file:
+            n = numbers_in(line)
+            self._tally.state(n["passed"], n["failed"], n["skipped"] + n["todo"])
+            self._repeating = False
+
+    def _read_listing(self, line: str) -> None:
+        depth = max((len(line) - len(line.lstrip())) // 2 - 1, 0)
+        if not line.strip():
+            self._listing = False
+        elif test := _TEST.fullmatch(line):
+            if test[2] != "✕":
+                id = " > ".join([self._file, *self._suites[:depth], test[3]])
+                self._tally.add(id, "passed" if test[2] == "✓" else "skipped")
+        else:
+            self._suites[depth:] = [line.strip()]
+            del self._suites[50:]
+
+    def _close(self) -> None:
+        opened, self._open = self._open, None
+        if opened is None:
+            return
+        title, details = opened
+        frames = [*details.frames, (str(self._places.where.root / self._file), None)]
+        id = " > ".join([self._file, *title.split(" \u203a ")])
+        if title == _NOT_RUN:
+            self._tally.add_error(self._places.failure(self._file, details.message, frames, "error"))
+            self._incomplete = True
+        elif id != self._last_failed:  # a test with two errors is printed twice
+            self._tally.add(id, "failed", self._places.failure(id, details.message, frames))
+        self._last_failed = id
+
+    def finish(self) -> Evidence | None:
+        self._close()
+        ended = self._tally.stated is not None
+        if not (ended or self._tally.failures):
+            return None
+        return self._tally.evidence(ran_to_end=ended and not self._incomplete)
+
+
+def _read_detail(details: Details, line: str) -> None:
+    text = line.strip()
+    if text == "Details:":  # what came before is general advice
+        details.lines.clear()
+    elif text.startswith("at "):
+        read_frame(details, text[3:])
+    elif place := _SYNTAX_ERROR.match(text) or _TYPE_ERROR.match(text):
+        details.say(text)
+        details.at(place[1], place[2])
+    elif not details.frames and not is_source_line(line):
+        details.say(line[4:])
+
+
+class Jest(JavaScriptRunner):
+    name = "jest"
+    reader = JestReader
+    wake_words = ("PASS ", "FAIL ")
+    program = r"jest(\.js)?"
+    tools = (
+        Tool("jest", "tests", NARROWING_OPTIONS, "", "--reporters= --maxWorkers= --outputFile= --config= -c= --env="),
+    )
+
+    def loss_finders(self) -> Sequence[LossFinder]:
+        return [_config_losses]
+
+
+def _config_losses(edit: "Edit") -> Iterator[Loss]:
+    for pair in config_pairs(edit, "jest", r"jest\.config\.\w+|package\.json", _CONFIG_FILES, _own_table):
+        chosen = [*pair.excludes("testPathIgnorePatterns", "modulePathIgnorePatterns")]
+        for key in ("testMatch", "testRegex", "roots", "projects"):
+            chosen += pair.includes(key)
+        yield from edit.unless_all_tests_ran([*chosen, *name_filter_losses(pair)])
+        yield from pair.stays_off("passWithNoTests")
+        if str(pair.new.get("testFailureExitCode")) in ("0", "0.0") and "testFailureExitCode" not in pair.old:
+            yield pair.loss("testFailureExitCode", "is now 0")
+        thresholds = pair.inside("coverageThreshold")
+        for scope in thresholds.old:
+            yield from coverage_losses(thresholds.inside(scope))
+
+
+def _own_table(name: str, config: Table) -> Table | None:
+    if name != "package.json":
+        return config
+    return section(config, "jest") if "jest" in config else None

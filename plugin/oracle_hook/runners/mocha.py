@@ -1,0 +1,91 @@
+"""mocha. What is read is the summary that its `spec` and `dot` reporters end with."""
+
+import re
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.tally import Details, Tally
+from oracle_hook.runners._javascript import read_frame
+from oracle_hook.runners.base import Runner
+from oracle_hook.settings.options import Tool
+
+_PASSING = re.compile(r"  (\d{1,9}) passing \(\d+(?:ms|[smh])\)")
+_OTHERS = re.compile(r"  (\d{1,9}) (pending|failing)")
+_MAX_TITLES = 50
+
+
+class MochaReader:
+    def __init__(self, where: Where) -> None:
+        self._places = Places(where)
+        self._tally = Tally("mocha")
+        self._failing = self._opened = 0  # in the latest summary
+        self._titles: list[str] = []
+        self._details: Details | None = None  # None until the titles end
+
+    def read_line(self, line: str) -> None:
+        if passing := _PASSING.fullmatch(line):
+            self._close()
+            self._failing = self._opened = 0
+            self._tally.state(int(passing[1]), 0, 0)
+        elif self._tally.stated is None:
+            return
+        elif not self._opened and (others := _OTHERS.fullmatch(line)):
+            failing, pending = (int(others[1]), 0) if others[2] == "failing" else (0, int(others[1]))
+            self._failing += failing
+            self._tally.state(0, failing, pending)
+        elif self._opened < self._failing and line.startswith(f"  {self._opened + 1}) "):
+            self._close()
+            self._opened += 1
+            self._read_title(line.partition(") ")[2])
+        elif self._titles and self._details is None:
+            self._read_title(line.strip())
+        elif self._details is not None:
+            self._read_detail(self._details, line.strip())
+
+    def _read_title(self, title: str) -> None:
+        """One line for each suite, and then the test's, which ends with a colon."""
+        self._titles.append(title.removesuffix(":"))
+        if title.endswith(":") or len(self._titles) > _MAX_TITLES:
+            self._details = Details()
+
+    def _read_detail(self, details: Details, text: str) -> None:
+        if text.startswith("at "):
+            read_frame(details, text[3:])
+        elif details.frames:
+            self._close()
+        elif text == "+ expected - actual" and "+ actual - expected" in details.lines:
+            del details.lines[1:]  # node's own diff has the opposite signs
+            details.say(text)
+        else:
+            details.say(text)
+
+    def _close(self) -> None:
+        titles, details, self._titles, self._details = self._titles, self._details, [], None
+        if details is not None:
+            # mocha does not name the test's file, but the outermost frame is in it.
+            files = [file for printed, _ in details.frames if (file := self._places.file(printed))]
+            id = " > ".join([*files[-1:], *filter(None, titles)])
+            self._tally.add(id, "failed", self._places.failure(id, details.message, details.frames))
+
+    def finish(self) -> Evidence | None:
+        self._close()
+        if (stated := self._tally.stated) is None:
+            return None
+        # After a failure, --bail or a failed hook may have left tests out, and mocha does not say.
+        return self._tally.evidence(names_all_tests=False, ran_to_end=not stated["failed"])
+
+
+class Mocha(Runner):
+    name = "mocha"
+    language = "javascript"
+    reader = MochaReader
+    wake_words = (" passing (",)
+    tools = (
+        Tool(
+            "mocha",
+            "tests",
+            "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run",
+            "--recursive",
+            "-R= -r= --require=",
+        ),
+    )

@@ -1,0 +1,92 @@
+"""Reads pytest's own text, for the runs that our plugin does not reach."""
+
+import re
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.places import TRACEBACK_FRAME, Places
+from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
+
+_PART = re.compile(r"=+ (FAILURES|ERRORS|short test summary info|warnings summary|PASSES) =+")
+_HEADING = re.compile(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")
+_SUBTEST = re.compile(r"^([\w.]+) [(\[].*")
+_PLACE = re.compile(r"([^\s:][^:]*):(\d{1,9}):(?: in \S+| \w*)?")
+_LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\])?) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?")
+_SUMMARY = re.compile(r"(?:=+ )?((?:\d+ (?:subtests )?[a-z]+(?:, )?)+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?")
+_CONFTEST = re.compile(r"ImportError while loading conftest '(.+)'\.")
+
+
+class PytestReader:
+    def __init__(self, where: Where) -> None:
+        self._places = Places(where)
+        self._tally = Tally("pytest")
+        self._sections: dict[str, Details] = {}
+        self._details: Details | None = None
+        self._conftest: tuple[str, Details] | None = None
+        self._listed: set[str] = set()
+        self._part = ""
+        self._stopped = False
+
+    @property
+    def quoting(self) -> bool:
+        return self._part in ("FAILURES", "ERRORS", "PASSES")
+
+    def read_line(self, line: str) -> None:
+        if part := _PART.fullmatch(line):
+            self._part, self._details = part[1], None
+        elif summary := _SUMMARY.fullmatch(line):
+            n = numbers_in(summary[1])
+            skipped = n["skipped"] + n["xfailed"] + n["xpassed"]
+            self._tally.state(n["passed"], n["failed"] + n["error"] + n["errors"], skipped)
+            self._part, self._details = "", None
+        elif conftest := _CONFTEST.fullmatch(line):
+            self._details = Details()
+            self._conftest = conftest[1], self._details
+        elif line.startswith("!!!"):
+            self._stopped = True
+        elif self._part.startswith("short"):
+            if listed := _LISTED.fullmatch(line):
+                self._add(listed[2], listed[3] or "")
+        elif self.quoting and line.strip("_ ") and (heading := _HEADING.fullmatch(line)):
+            self._details = Details()
+            if len(self._sections) < MAX_FAILURES:
+                self._sections.setdefault(_SUBTEST.sub(r"\1", heading[1]), self._details)
+        elif line.startswith("---"):  # captured output
+            self._details = None
+        elif self._details:
+            _read_detail(self._details, line)
+
+    def _add(self, node: str, short_message: str) -> None:
+        if node in self._listed or len(self._listed) > MAX_FAILURES:
+            return
+        self._listed.add(node)
+        printed, separator, name = node.partition("::")
+        path, bracket, parameters = name.partition("[")
+        details = self._sections.pop(path.replace("::", ".") + bracket + parameters or printed, Details())
+        id = (self._places.file(printed) or printed) + separator + name
+        frames = [*reversed(details.frames), (printed, None)]
+        failure = self._places.failure(id, details.message or short_message, frames, "test" if name else "error")
+        if name:
+            self._tally.add(id, "failed", failure)
+        else:
+            self._tally.add_error(failure)
+            self._stopped = True
+
+    def finish(self) -> Evidence | None:
+        if self._conftest:
+            printed, details = self._conftest
+            frames = [*reversed(details.frames), (printed, None)]
+            self._tally.add_error(self._places.failure(self._places.file(printed), details.message, frames, "error"))
+        elif self._tally.stated is None and not self._tally.failures:
+            return None
+        complete = self._tally.stated is not None and not self._stopped and not self._conftest
+        return self._tally.evidence(names_all_tests=False, ran_to_end=complete)
+
+
+def _read_detail(details: Details, line: str) -> None:
+    if line.startswith("E "):
+        if frame := TRACEBACK_FRAME.match(line[1:]):
+            details.at(frame[1], frame[2])
+        else:
+            details.say(line[1:].strip())
+    elif place := _PLACE.fullmatch(line):
+        details.at(place[1], place[2])

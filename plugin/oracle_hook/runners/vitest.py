@@ -1,0 +1,170 @@
+"""vitest, with its default and verbose reporters."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
+from oracle_hook.folder import Table, section
+from oracle_hook.runners._javascript import (
+    CONFIG_ENDINGS,
+    NARROWING_OPTIONS,
+    JavaScriptRunner,
+    config_pairs,
+    coverage_losses,
+    is_source_line,
+    name_filter_losses,
+    read_frame,
+)
+from oracle_hook.runners.base import LossFinder
+from oracle_hook.settings.loss import Loss
+from oracle_hook.settings.options import Tool
+
+if TYPE_CHECKING:
+    from oracle_hook.settings.edit import Edit
+
+_CONFIG_FILES = [f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in CONFIG_ENDINGS]
+_PROJECT = r"(?:\|[^|]+\| +)?"
+_RUN = re.compile(r" RUN +v[\d.]+\S* (.+)")
+_FAIL = re.compile(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
+_FILE = re.compile(rf" \u276f {_PROJECT}(.+?) \(\d+ tests?\b.*")
+_PASSED_FILE = re.compile(rf" ✓ {_PROJECT}\S+ +\((\d{{1,9}}) tests?\).*")
+_TEST = re.compile(rf" ([✓\u00d7↓]) {_PROJECT}(.+? > .+?)(?: \d+ms| \[skipped\])?")
+_FAILED_IN_FILE = re.compile(r" {3,}\u00d7 (.+?)(?: \d+ms)?")
+_SUMMARY = re.compile(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
+_UNHANDLED = re.compile(r"⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯+")
+
+
+class VitestReader:
+    def __init__(self, where: Where) -> None:
+        self._places = Places(where)
+        self._tally = Tally("vitest")
+        self._root = self._file = ""
+        self._open: list[str | None] = []  # tests with one error share it
+        self._details = Details()
+        self._early: dict[str, Details] = {}  # failures as first listed, which is all that a time-out leaves
+        self._latest: Details | None = None
+        self._in_suites = self._incomplete = False
+        self._passed_so_far = 0
+
+    @property
+    def quoting(self) -> bool:
+        return bool(self._open)
+
+    def read_line(self, line: str) -> None:
+        if run := _RUN.fullmatch(line):
+            self._root = run[1].strip()
+        elif not self._root:
+            return
+        elif line.startswith("⎯"):
+            self._close()
+            self._in_suites = "Failed Suites" in line or (self._in_suites and "Failed Tests" not in line)
+            self._open = [None] if _UNHANDLED.fullmatch(line) else []
+        elif fail := _FAIL.fullmatch(line):
+            if self._details.lines:
+                self._close()
+            if len(self._open) < MAX_FAILURES:
+                self._open.append(fail[1])
+        elif summary := _SUMMARY.fullmatch(line):
+            self._close()
+            n = numbers_in(summary[1])
+            self._tally.state(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
+            self._incomplete |= n.total() < int(summary[2] or 0)
+        elif self._open:
+            self._read_detail(line)
+        else:
+            self._read_progress(line)
+
+    def _read_progress(self, line: str) -> None:
+        failed = None
+        if file := _FILE.fullmatch(line):
+            self._file = file[1]
+        elif file := _PASSED_FILE.fullmatch(line):
+            self._passed_so_far += int(file[1])
+        elif test := _TEST.fullmatch(line):
+            if test[1] in "✓↓":
+                self._tally.add(self._id(test[2]), "passed" if test[1] == "✓" else "skipped")
+            else:
+                failed = test[2]
+        elif self._file and (test := _FAILED_IN_FILE.fullmatch(line)):
+            failed = f"{self._file} > {test[1]}"
+        elif self._latest and line.lstrip().startswith("→ "):
+            self._latest.say(line.lstrip()[2:])
+        if failed and len(self._early) < MAX_FAILURES:
+            self._latest = self._early[failed] = Details()
+
+    def _read_detail(self, line: str) -> None:
+        text = line.strip()
+        if text.startswith(("\u276f ", "File: ")):
+            frame = text.partition(" ")[2]
+            for path in dict.fromkeys([frame, frame.partition(" ")[2]]):  # it may start with a function's name
+                read_frame(self._details, os.path.join(self._root, path))
+        elif not self._details.frames and not is_source_line(line):
+            self._details.say(line)
+
+    def _id(self, name: str) -> str:
+        file, separator, rest = name.partition(" > ")
+        return (self._places.file(os.path.join(self._root, file)) or file) + separator + rest
+
+    def _close(self) -> None:
+        names, details, self._open, self._details = self._open, self._details, [], Details()
+        for name in names:
+            id = name and self._id(name)
+            frames = [*details.frames, (os.path.join(self._root, (name or "").partition(" > ")[0]), None)]
+            if id and not self._in_suites:
+                self._tally.add(id, "failed", self._places.failure(id, details.message, frames))
+            else:
+                self._tally.add_error(self._places.failure(id, details.message, frames, "error"))
+                self._incomplete |= id is not None
+
+    def finish(self) -> Evidence | None:
+        self._close()
+        if not self._root:
+            return None
+        ended = self._tally.stated is not None
+        if not ended and not self._tally.failures:
+            for name, details in self._early.items():
+                self._open, self._details = [name], details
+                self._close()
+        if not ended:
+            self._tally.counted["passed"] += self._passed_so_far
+        return self._tally.evidence(ran_to_end=ended and not self._incomplete)
+
+
+class Vitest(JavaScriptRunner):
+    name = "vitest"
+    reader = VitestReader
+    wake_words = (" RUN  v",)
+    program = r"vitest(\.mjs)?"
+    tools = (
+        Tool(
+            "vitest",
+            "tests",
+            NARROWING_OPTIONS,
+            "--typecheck",
+            "--reporter= --outputFile= --config= -c= --environment= --pool=",
+        ),
+    )
+
+    def has_own_filter(self, words: Sequence[str]) -> bool:
+        return super().has_own_filter([word for word in words if word != "run"])
+
+    def loss_finders(self) -> Sequence[LossFinder]:
+        return [_config_losses]
+
+
+def _config_losses(edit: "Edit") -> Iterator[Loss]:
+    for pair in config_pairs(edit, "vitest", r"vite(st)?\.config\.\w+", _CONFIG_FILES, _own_table):
+        yield from edit.unless_all_tests_ran(
+            [*pair.excludes("exclude"), *pair.includes("include"), *name_filter_losses(pair)]
+        )
+        yield from pair.stays_off("passWithNoTests", "dangerouslyIgnoreUnhandledErrors", "allowOnly", "update")
+        yield from pair.ceiling("retry", 0)
+        yield from coverage_losses(pair.inside("coverage").inside("thresholds"))
+
+
+def _own_table(name: str, config: Table) -> Table:
+    return {"...": config.get("..."), **section(config, "test")}

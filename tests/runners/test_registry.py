@@ -1,0 +1,130 @@
+"""What holds for every runner in the registry. A new runner adds its row to SAMPLES."""
+
+import shlex
+import subprocess
+import sys
+from contextlib import closing
+from typing import NamedTuple
+
+import pytest
+
+from oracle_hook.config.model import Check
+from oracle_hook.evidence.model import Where
+from oracle_hook.evidence.output import OutputEvidence
+from oracle_hook.gate.check_run import READERS
+from oracle_hook.results import Failure, TestId
+from oracle_hook.runners import RUNNERS, runner_named, runner_of
+from oracle_hook.runners.base import Launch, Selection
+
+
+class Sample(NamedTuple):
+    command: str
+    output: str  # of a run in which one test fails, whose name holds "adds"
+    id: str
+
+
+SAMPLES = {
+    "pytest": Sample(
+        "python -m pytest -q",
+        "== short test summary info ==\nFAILED t.py::test_adds[a > b] - assert 3 == 4\n1 failed in 0.01s\n",
+        "t.py::test_adds[a > b]",
+    ),
+    "unittest": Sample(
+        "python -m unittest",
+        f"{'=' * 70}\nFAIL: test_adds (t.A.test_adds)\n{'-' * 70}\nAssertionError\n\n"
+        f"{'-' * 70}\nRan 1 test in 0.0s\n\nFAILED (failures=1)\n",
+        "t.A.test_adds",
+    ),
+    "node": Sample("node --test", "▶ math\n  ✖ adds (1.5ms)\n✖ math (2.5ms)\nℹ duration_ms 9\n", "math > adds"),
+    "vitest": Sample(
+        "npx vitest run",
+        " RUN  v3.0.0 /p\n FAIL  a.test.js > adds\nAssertionError\n      Tests  1 failed (1)\n",
+        "a.test.js > adds",
+    ),
+    "jest": Sample(
+        "npx jest", "FAIL ./a.test.js\n  ● adds\n\n    no\nTests:       1 failed, 1 total\n", "a.test.js > adds"
+    ),
+    "mocha": Sample(
+        "npx mocha", "  0 passing (5ms)\n  1 failing\n\n  1) math\n       adds:\n     Error: no\n", "math > adds"
+    ),
+    "go": Sample("go test ./...", "--- FAIL: Test_adds (0.00s)\nFAIL\tm/a\t0.1s\n", "m/a.Test_adds"),
+    "cargo": Sample(
+        "cargo test",
+        "     Running unittests src/lib.rs (target/debug/deps/m-1a)\nrunning 1 test\ntest adds ... FAILED\n"
+        "test result: FAILED. 0 passed; 1 failed; 0 ignored\n",
+        "src/lib.rs::adds",
+    ),
+}
+
+
+@pytest.fixture(params=RUNNERS, ids=lambda runner: runner.name)
+def runner(request):
+    return request.param
+
+
+def test_each_runner_has_its_own_name_and_wake_words():
+    assert sorted(runner.name for runner in RUNNERS) == sorted(SAMPLES)
+    assert all(runner_named(runner.name) is runner for runner in RUNNERS)
+    words = [word for words in READERS.values() for word in words]
+    assert len(words) == len(set(words))
+
+
+def test_it_alone_reads_its_output(runner, tmp_path):
+    output = OutputEvidence(Where(tmp_path, tmp_path), READERS)
+    output.write(SAMPLES[runner.name].output.encode())
+    [evidence] = output.finish()
+    assert evidence.runner == runner.name
+    assert [(failure.id, failure.kind) for failure in evidence.failures] == [(SAMPLES[runner.name].id, "test")]
+
+
+def test_its_reader_passes_over_the_output_of_others(runner, tmp_path):
+    reader = runner.reader(Where(tmp_path, tmp_path))
+    for line in ("", "make: Nothing to be done for 'all'.", "error", *runner.wake_words):
+        reader.read_line(line)
+    assert reader.finish() is None
+
+
+def test_its_ids_parse_the_same_without_knowing_the_runner(runner):
+    id = SAMPLES[runner.name].id
+    [test] = runner.parse_ids([id, f"{id} #2"])
+    assert (test, str(test)) == (TestId.parse(id), id)
+    assert test.name.endswith("adds")
+
+
+def test_it_knows_its_own_command_and_no_other(runner, tmp_path):
+    command = SAMPLES[runner.name].command
+    assert runner_of(command, tmp_path) is (runner if runner.program else None)
+    for other in ("make test", f"{command} | tee log", *(s.command for s in SAMPLES.values() if s.command != command)):
+        assert runner.own_words(other, tmp_path) == []
+    assert not (runner.program and runner.has_own_filter(runner.own_words(command, tmp_path)))
+
+
+def test_it_reruns_a_failure_by_name_if_it_knows_its_command(runner, tmp_path):
+    sample = SAMPLES[runner.name]
+    check, words = Check("tests", sample.command), runner.own_words(sample.command, tmp_path)
+    commands = list(runner.rerun_commands(check, words, [Failure(sample.id, "no", kind="test")]))
+    narrowing = runner.narrow(check, words, Selection(".", runner.parse_ids([sample.id])))
+    assert bool(commands) == bool(narrowing) == bool(runner.program)
+    if runner.program:
+        assert commands[0].startswith(shlex.join(words)) and "adds" in commands[0]
+
+
+def test_it_leaves_nothing_behind_and_no_variable_changed(runner, tmp_path):
+    env = {"HOME": str(tmp_path)}
+    preparation = runner.prepare(Launch(SAMPLES[runner.name].command, Where(tmp_path, tmp_path), env))
+    if preparation:
+        with closing(preparation):
+            assert all(folder.is_dir() for folder in preparation.folders)
+        assert not any(folder.exists() for folder in preparation.folders)
+    assert (env, list(tmp_path.iterdir())) == ({"HOME": str(tmp_path)}, [])
+
+
+def test_the_guard_can_ask_it(runner):
+    assert all(map(callable, runner.loss_finders()))
+    assert not runner.tools or runner.tools[0].job == "tests"
+
+
+def test_running_a_check_loads_nothing_that_only_the_guard_or_a_report_needs():
+    script = "import sys, oracle_hook.gate.check_run; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"tree_sitter", "pathspec", "pyexpat", "oracle_hook.settings.edit"} & set(loaded)
