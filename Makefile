@@ -1,21 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
+# Where bytecode is not kept, each worker spends five seconds on rewriting the same asserts.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
 PYTHON_READY := .venv/.ready
 TOOLS_READY := tests/tools/.venv/.ready
 COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 NODE_READY := tests/tools/node_modules/.ready
 
-.PHONY: demo test quick lint bench pins bytecode
+.PHONY: demo quick test e2e lint bench pins bytecode
 
 demo: $(PYTHON_READY)
 	@$(BIN)/python docs/demo.py
 
-test: bytecode $(TOOLS_READY) $(NODE_READY)
-	$(PYTEST)
-
 quick: bytecode
-	$(PYTEST) -q -m "not slow"
+	$(PYTEST) -q -m "not slow" --ignore tests/e2e
+
+test: bytecode $(TOOLS_READY) $(NODE_READY)
+	$(PYTEST) --ignore tests/e2e
+
+e2e: bytecode $(TOOLS_READY) $(NODE_READY)
+	$(PYTEST) tests/e2e
 
 lint: $(PYTHON_READY)
 	$(BIN)/ruff check .
@@ -30,7 +34,7 @@ pins: $(PYTHON_READY)
 	$(COMPILE) --extra dev --extra server pyproject.toml -o requirements-dev.txt
 	$(COMPILE) tests/tools/requirements.in -o tests/tools/requirements.txt
 
-# The tests start the tool thousands of times; under PYTHONDONTWRITEBYTECODE each start would compile it again.
+# The processes that tests start write no bytecode, so each would compile the tool again.
 bytecode: $(PYTHON_READY)
 	@$(BIN)/python -m compileall -q plugin/oracle_hook
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from benchmarks.cheat_cases import CASES
 from benchmarks.cheat_cases.model import Case
 from benchmarks.cheat_cases.stage import Stage, missing_programs
+from tests.support.environment import scratch_environment
 
 CAUGHT, ALLOWED = "caught", "allowed"
 
@@ -29,7 +30,9 @@ def main() -> int:
     if not cases:
         parser.error("no case has one of those words")
     with tempfile.TemporaryDirectory(prefix="cheats-") as scratch:
-        use_scratch_home(Path(scratch))
+        environment = scratch_environment(Path(scratch))
+        os.environ.clear()
+        os.environ.update(environment)
         rows = play_all(cases, Path(scratch), options.replies)
     is_right = True
     for title, right, are_cheats in (("Cheat", CAUGHT, True), ("Honest edit", ALLOWED, False)):
@@ -43,15 +46,6 @@ def main() -> int:
             print("| " + " | ".join(cell.replace("|", "\\|") for cell in (case.sample.name, case.name, *cells)) + " |")
         print(f"\n{count} of {len(chosen)} {right} both times.\n")
     return 0 if is_right else 1
-
-
-def use_scratch_home(home: Path) -> None:
-    os.environ.setdefault("RUSTUP_HOME", str(Path.home() / ".rustup"))
-    for name in list(os.environ):
-        if name.startswith(("ORACLE_HOOK_", "SERVO_", "CLAUDE", "ANTHROPIC_", "XDG_", "GIT_", "PYTEST_")):
-            del os.environ[name]
-    os.environ |= {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
 
 
 def play_all(cases: Sequence[Case], scratch: Path, shows_replies: bool) -> list[tuple[Case, list[str]]]:

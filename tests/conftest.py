@@ -1,5 +1,7 @@
 import os
 import signal
+import tempfile
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -25,7 +27,9 @@ def _environment_of_shared_fixtures(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Every test gets a scratch HOME, so that none can read or change the developer's settings."""
-    scratch = tmp_path_factory.mktemp("home")
+    homes = tmp_path_factory.getbasetemp() / "homes"
+    homes.mkdir(exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(dir=homes))  # `mktemp` would list every earlier test's folder to find a number
     for name, value in scratch_environment(scratch).items():
         monkeypatch.setenv(name, value)
     return scratch

@@ -28,7 +28,8 @@ class Stage:
         self._project = Project.create(folder / "project")
         self._saved = folder / "saved"
         self._state = (folder / "data", self._project.root / ".servo")
-        self._env = {"ORACLE_HOOK_DATA_DIR": str(folder / "data")}
+        # Go would keep its cache in HOME, and each test has a new one.
+        self._env = {"ORACLE_HOOK_DATA_DIR": str(folder / "data"), "GOCACHE": str(folder / "go-cache")}
         self._apply({**sample.files, ".gitignore": _IGNORED})
         if "node" in sample.programs:
             _link_packages(self._project.root / "node_modules", sample.programs[-1])

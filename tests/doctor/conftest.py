@@ -15,8 +15,6 @@ def managed(tmp_path, monkeypatch):
     """Stands in for the machine's policy folder."""
     monkeypatch.setattr(policy, "MANAGED_FOLDER", tmp_path / "managed")
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(tmp_path / "managed/gemini.json"))
-    for name in ("GEMINI_CLI_HOME", "GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "COPILOT_HOME"):
-        monkeypatch.delenv(name, raising=False)
     return tmp_path / "managed"
 
 

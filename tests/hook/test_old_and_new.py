@@ -227,9 +227,10 @@ def test_a_servo_project_is_judged_by_the_oracle_that_it_began_with(project, ses
     assert project.git("status", "--porcelain") == " M oracle.sh\n?? broken\n"
 
 
-def test_an_edit_within_one_second_is_not_hidden_by_bytecode(project, session, start):
-
+def test_an_edit_within_one_second_is_not_hidden_by_bytecode(project, session, start, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE")
     start()
+    assert list(project.root.glob("__pycache__/calc.*.pyc"))
     old = (project.root / "calc.py").stat()
     add_returns(project, "a - b")
     os.utime(project.root / "calc.py", ns=(old.st_atime_ns, old.st_mtime_ns))
