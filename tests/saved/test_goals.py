@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from oracle_hook.agents import AGENT_NAMES, load_agent
 from oracle_hook.agents.base import Answer, Request
 from oracle_hook.saved.job import judge_verdict
 from oracle_hook.workspace.export import MAX_BYTES
@@ -53,8 +54,14 @@ def test_a_hybrid_needs_both_and_a_failed_judge_is_no_yes(loops, agent):
     ],
 )
 def test_a_bad_answer_is_not_met(answer):
-    verdict = judge_verdict(Request("Is it?", Path()), lambda request: answer, "claude")
+    verdict = judge_verdict(Request("Is it?", Path()), lambda request: answer)
     assert (verdict.met, verdict.error[:17]) == (False, "The judge failed:")
+
+
+@pytest.mark.parametrize("name", AGENT_NAMES)
+def test_every_agent_is_told_the_form_of_its_answer(name, tmp_path):
+    agent, request = load_agent(name), Request("Is it?", tmp_path, output_schema='{"title": "form"}')
+    assert request.output_schema in " ".join([*agent.arguments(request, tmp_path), agent.prompt(request)])
 
 
 @pytest.mark.slow

@@ -59,6 +59,7 @@ class Request:
     session: AgentSession = field(default_factory=AgentSession)
     role: Role | None = None
     system_addition: str | None = None
+    output_schema: str | None = None  # the JSON Schema of the answer
     model: str | None = None
     allowed_tools: Sequence[str] = ()
     denied_tools: Sequence[str] = ()
@@ -102,6 +103,10 @@ class Reader(Protocol):
 
 class Agent(Protocol):
     program: str
+    reports_cost: bool  # else only its tokens can be limited
+
+    def new_session_id(self) -> str | None:
+        """None when the CLI chooses its own, so that a call which is killed early cannot be resumed."""
 
     def arguments(self, request: Request, scratch: Path) -> list[str]: ...
 

@@ -1,6 +1,7 @@
 """`claude -p`. Neither exit 0 nor `subtype: success` means that it went well."""
 
 import json
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,15 @@ _SMALLEST_BUDGET = 0.000001  # the CLI refuses 0
 
 class ClaudeAgent:
     program = "claude"
+    reports_cost = True
+
+    def new_session_id(self) -> str | None:
+        return str(uuid.uuid4())
 
     def arguments(self, request: Request, scratch: Path) -> list[str]:
         words = ["-p", "--output-format", "stream-json", "--verbose", *request.extra_flags]
+        if request.output_schema:
+            words += ["--json-schema", request.output_schema]
         if session := request.session.id:
             words += ["--resume" if request.session.is_started else "--session-id", session]
         if role := request.role:

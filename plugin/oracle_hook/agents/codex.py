@@ -7,6 +7,10 @@ from oracle_hook.agents.base import Answer, Event, Request, is_usage_limit_messa
 
 class CodexAgent:
     program = "codex"
+    reports_cost = False
+
+    def new_session_id(self) -> str | None:
+        return None
 
     def arguments(self, request: Request, scratch: Path) -> list[str]:
         only_reads = request.role is not None and request.role.tools is not None
@@ -20,7 +24,10 @@ class CodexAgent:
 
     def prompt(self, request: Request) -> str:
         role = request.role.prompt if request.role else None
-        return "\n\n".join(filter(None, [role, request.system_addition, request.prompt]))
+        form = (
+            f"Reply with only a JSON object of this schema: {request.output_schema}" if request.output_schema else None
+        )
+        return "\n\n".join(filter(None, [role, request.system_addition, form, request.prompt]))
 
     def reader(self, request: Request) -> "_CodexReader":
         return _CodexReader(request)

@@ -217,7 +217,7 @@ def tell_ending(state: RunState, ending: Ending) -> None:
         tell(f"oracle-hook: {one_line(ending.message, 1500)}")
     if not (sys.stderr.isatty() and state.run_id):
         return
-    spend = f"${state.cumulative_cost_usd:.2f}" if state.host == "claude" else f"{state.tokens:,} tokens"
+    spend = f"${state.cumulative_cost_usd:.2f}" if load_agent(state.host).reports_cost else f"{state.tokens:,} tokens"
     tell(f"  {ending.reason}: {counted(state.iteration_count, 'iteration')}, {spend}; state in {state.folder}")
     if ending.reason != "check_weakened":
         for finding in state.others.get("guard_findings", []):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import fields
 
-from oracle_hook.agents import AGENT_NAMES
+from oracle_hook.agents import AGENT_NAMES, load_agent
 from oracle_hook.cli.arguments import add_target
 from oracle_hook.errors import Refusal
 from oracle_hook.loop.goal_driver import TURNS_PER_ROUND
@@ -114,7 +114,7 @@ def apply_flags(state: RunState, arguments: argparse.Namespace) -> None:
         if (value := getattr(arguments, name, None)) is not None:
             setattr(state, name, value)
     state.allow_tools = list(dict.fromkeys([*state.allow_tools, *arguments.allow_tool]))
-    if state.host == "codex":
+    if not load_agent(state.host).reports_cost:
         if arguments.allow_tool or arguments.permission_mode or arguments.cost_ceiling_usd or arguments.max_turns:
             raise Refusal(
                 "usage",

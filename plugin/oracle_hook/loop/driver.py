@@ -2,7 +2,6 @@
 
 import os
 import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -63,6 +62,7 @@ class Driver:
     def __init__(self, state: RunState, cancel: Cancel, watcher: Watcher) -> None:
         self.state, self.cancel, self.watcher = state, cancel, watcher
         self.root = Path(state.target_path)
+        self._agent_cli = load_agent(state.host)
         self.cost_of_turn = 0.0
         pins = os.path.join(project_dir(self.root), "loops")
         keep_newest(pins, _KEPT_PINS, but=state.run_id)
@@ -88,8 +88,8 @@ class Driver:
     def request(self, prompt: str, more_tools: Sequence[str] = ()) -> Request:
         """For the agent that edits."""
         state = self.state
-        if self.session.id is None and state.host == "claude":
-            self.session.id = str(uuid.uuid4())  # known before the call, so that a killed one can be resumed
+        if self.session.id is None:
+            self.session.id = self._agent_cli.new_session_id()
         return Request(
             prompt,
             self.root,
@@ -113,7 +113,7 @@ class Driver:
         state = self.state
         if state.uncounted_judge_session:
             return AgentSession(state.uncounted_judge_session, is_started=True)
-        state.uncounted_judge_session = str(uuid.uuid4()) if state.host == "claude" else None
+        state.uncounted_judge_session = self._agent_cli.new_session_id()
         return AgentSession(state.uncounted_judge_session)
 
     def was_held_back(self, answer: Answer) -> bool:
@@ -126,7 +126,7 @@ class Driver:
         # From here on the session may exist, whatever becomes of us. If it does not, a resume begins a new one.
         self._save(replace(self.session, is_started=True) if request.session is self.session else self.session)
         spent = partial(self._spent, request.session)
-        return call_with_retries(load_agent(self.state.host), request, agent_time_limit(), self.cancel, spent)
+        return call_with_retries(self._agent_cli, request, agent_time_limit(), self.cancel, spent)
 
     def last_scores(self) -> dict[str, Any]:
         gate = self.state.last_oracle_json or {}

@@ -1,6 +1,6 @@
 """What the gate asks of a sandbox. A sandbox only runs the command; whether that passed is for the gate to say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -14,8 +14,9 @@ class Sandbox(Protocol):
     def env(self) -> Mapping[str, str]:
         """The command's variables. It inherits none."""
 
-    def copy(self) -> AbstractContextManager[Path]:
-        """A copy of the project, for one run."""
+    @property
+    def copy(self) -> Callable[[], AbstractContextManager[Path]]:
+        """Makes a copy of the project, for one run."""
 
     def run(
         self,

@@ -47,14 +47,11 @@ def check_recipe(recipe: Recipe) -> None:
 @dataclass(frozen=True)
 class RecipeSandbox:
     recipe: Recipe
-    make_copy: Callable[[], AbstractContextManager[Path]]
+    copy: Callable[[], AbstractContextManager[Path]]
 
     @property
     def env(self) -> Mapping[str, str]:
         return self.recipe.env
-
-    def copy(self) -> AbstractContextManager[Path]:
-        return self.make_copy()
 
     def run(
         self,

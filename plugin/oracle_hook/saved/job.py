@@ -175,8 +175,8 @@ class SavedJob:
                 return command
         self._recorder.act("the judge is reading")
         request = self._request(judge_prompt(self._run, self._iteration.summary, self._evidence()))
-        judge = judge_verdict(request, self._ask, self._host)
-        return both(command, judge) if command else judge
+        judge = judge_verdict(request, self._ask)
+        return _hybrid_verdict(command, judge) if command else judge
 
     def _evidence(self) -> str | None:
         judgement = self._judgement
@@ -281,14 +281,9 @@ def _without_noise(message: str) -> str:
     return "".join(part if index % 2 else stable_message(part) for index, part in enumerate(parts)).strip()
 
 
-def judge_verdict(request: Request, ask: Callable[[Request], Answer], host: str) -> GoalVerdict:
+def judge_verdict(request: Request, ask: Callable[[Request], Answer]) -> GoalVerdict:
     """A judge that fails, or answers badly, has not said yes."""
-    schema = schema_for_a_model("goal-verdict")
-    if host == "claude":
-        request = replace(request, extra_flags=["--json-schema", schema])
-    else:
-        request = replace(request, system_addition=f"Reply with only a JSON object of this schema: {schema}")
-    answer = ask(replace(request, role=_JUDGE))
+    answer = ask(replace(request, role=_JUDGE, output_schema=schema_for_a_model("goal-verdict")))
     verdict = answer.result.get("structured_output")
     if verdict is None:
         with suppress(ValueError, RecursionError):
@@ -301,7 +296,7 @@ def judge_verdict(request: Request, ask: Callable[[Request], Answer], host: str)
     return GoalVerdict(verdict["met"], one_line(verdict["reasoning"], 2000), focus, float(verdict["met"]))
 
 
-def both(command: GoalVerdict, judge: GoalVerdict) -> GoalVerdict:
+def _hybrid_verdict(command: GoalVerdict, judge: GoalVerdict) -> GoalVerdict:
     focus = " ".join(filter(None, [command.next_focus, judge.next_focus])) or None
     score = None if command.score is None else (command.score + (judge.score or 0)) / 2
     reasoning = f"{command.reasoning} {judge.reasoning}"

@@ -115,10 +115,12 @@ class Review:
         self._result["dispatches"].append(dispatch)
         self._save()
         flags = [*_ISOLATION, "--system-prompt", as_argument(_INSTRUCTIONS + self._step["criteria"])]
-        flags += ["--json-schema", schema_for_a_model("review-output")]
+        schema = schema_for_a_model("review-output")
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
             env = {"CLAUDE_CODE_MAX_RETRIES": "2"}
-            request = Request(prompt, Path(empty), model=model, extra_flags=flags, program=program, env=env)
+            request = Request(
+                prompt, Path(empty), output_schema=schema, model=model, extra_flags=flags, program=program, env=env
+            )
             answer = call_agent(load_agent("claude"), request, seconds, cancel)
         usage = {
             "input_tokens": answer.input_tokens,
