@@ -18,14 +18,14 @@ from oracle_hook.store.journal import note_decision
 from oracle_hook.text import counted, one_line
 from oracle_hook.workflow import admission, landing, push
 from oracle_hook.workflow.authority import Authority, open_authority
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
+from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt
 from oracle_hook.workflow.runs import JsonAnswer, answer, cancel_run, list_runs, receipt_json, run_details, turned_away
 from oracle_hook.workspace.locate import find_target
 from oracle_hook.workspace.repo import Repo
 
 # In `pre-receive`, the pushed objects are only to be found through these.
 _QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
-_Act = Callable[[Authority, Repo, Candidate, Receipt], JsonAnswer]
+_Act = Callable[[Authority, Repo, LandingCandidate, Receipt], JsonAnswer]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -159,7 +159,7 @@ def cancel(arguments: argparse.Namespace) -> JsonAnswer:
 
 
 def verify(arguments: argparse.Namespace) -> JsonAnswer:
-    def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> JsonAnswer:
+    def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
         return answer("qualified", f"Receipt {receipt.id} is current.", candidate, approval=authority.approval(receipt))
 
     with Repo.at(find_target(arguments.target)).leaving_no_trace() as repo, open_authority() as authority:
@@ -167,7 +167,7 @@ def verify(arguments: argparse.Namespace) -> JsonAnswer:
 
 
 def approve(arguments: argparse.Namespace) -> JsonAnswer:
-    def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> JsonAnswer:
+    def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
         approval = admission.approve(authority, repo, receipt)
         # A tree that has landed and was checked again has a second receipt, which a push may need.
         for other in authority.receipts(receipt.subject.tree):
@@ -181,7 +181,7 @@ def approve(arguments: argparse.Namespace) -> JsonAnswer:
 
 
 def land(arguments: argparse.Namespace) -> JsonAnswer:
-    def act(authority: Authority, repo: Repo, candidate: Candidate, receipt: Receipt) -> JsonAnswer:
+    def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
         approval = admission.current_approval(authority, receipt)
         commit = landing.land(repo, candidate, receipt)
         advice: JsonAnswer = {}

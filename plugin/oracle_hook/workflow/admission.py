@@ -13,7 +13,7 @@ from typing import Any
 from oracle_hook.errors import Refusal
 from oracle_hook.text import one_line
 from oracle_hook.workflow.authority import Authority
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Requirement, Subject, now
+from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt, Requirement, Subject, now
 from oracle_hook.workspace.export import refuse_large_work_tree
 from oracle_hook.workspace.repo import Repo
 
@@ -56,7 +56,7 @@ def checkpoint(repo: Repo) -> str:
     return repo.with_env(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date).commit_tree(tree, [head], "Checkpoint")
 
 
-def candidate_for(repo: Repo, requirement: Requirement, revision: str) -> Candidate:
+def candidate_for(repo: Repo, requirement: Requirement, revision: str) -> LandingCandidate:
     (commit, own_tree), (base, base_tree) = repo.resolve(revision), tip_of(repo, requirement.branch)
     is_ahead = repo.is_ancestor(base, commit)
     is_landed = commit == base or (not is_ahead and repo.is_ancestor(commit, base))
@@ -67,7 +67,7 @@ def candidate_for(repo: Repo, requirement: Requirement, revision: str) -> Candid
     else:
         tree = _merged(repo, requirement.branch, base, commit)
     subject = Subject(repo.identity, requirement.branch, base, tree, requirement.digest, requirement.epoch)
-    return Candidate(subject, commit, own_tree, is_ahead, is_landed)
+    return LandingCandidate(subject, commit, own_tree, is_ahead, is_landed)
 
 
 def _merged(repo: Repo, branch: str, base: str, commit: str) -> str:
@@ -85,7 +85,7 @@ def _merged(repo: Repo, branch: str, base: str, commit: str) -> str:
     )
 
 
-def candidate_to_admit(authority: Authority, repo: Repo, branch: str | None, revision: str) -> Candidate:
+def candidate_to_admit(authority: Authority, repo: Repo, branch: str | None, revision: str) -> LandingCandidate:
     requirement = requirement_for(authority, repo, branch)
     try:
         return candidate_for(repo, requirement, revision)
@@ -97,7 +97,7 @@ def candidate_to_admit(authority: Authority, repo: Repo, branch: str | None, rev
         raise NotQualified("base_moved", message, conflict.next_action) from None
 
 
-def current_receipt(authority: Authority, repo: Repo, candidate: Candidate) -> Receipt:
+def current_receipt(authority: Authority, repo: Repo, candidate: LandingCandidate) -> Receipt:
     """Raises NotQualified with the cause."""
     tip = candidate.subject.base
 

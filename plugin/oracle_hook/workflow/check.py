@@ -24,7 +24,7 @@ from oracle_hook.workflow.admission import (
     tip_of,
 )
 from oracle_hook.workflow.authority import Authority, open_authority
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, Requirement, Step, WorkflowRun, now
+from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt, Requirement, Step, WorkflowRun, now
 from oracle_hook.workflow.requirement import refuse_authority_inside
 from oracle_hook.workflow.review import Review, check_reviewer, read_sources
 from oracle_hook.workflow.runs import claim, save_unless_cancelled
@@ -47,7 +47,7 @@ class CheckOptions:
 
 @dataclass
 class Qualification:
-    candidate: Candidate | None = None
+    candidate: LandingCandidate | None = None
     run: WorkflowRun | None = None
     is_reused: bool = False
     receipt: Receipt | None = None
@@ -161,7 +161,7 @@ class _Qualifier:
             "output": "" if done.has_passed else done.output_end[-_OUTPUT_CHARACTERS:],
         }
 
-    def _refuse_changed_pins(self, candidate: Candidate) -> None:
+    def _refuse_changed_pins(self, candidate: LandingCandidate) -> None:
         """The pinned bytes ran all the same. But a branch whose files misstate its requirement would mislead."""
         pinned = self._requirement.pinned_files
         if not pinned:
@@ -176,7 +176,7 @@ class _Qualifier:
                     f"Restore {path}. Only `workflow configure --replace` changes a requirement.",
                 )
 
-    def _record_receipt(self, candidate: Candidate, run: WorkflowRun) -> Receipt:
+    def _record_receipt(self, candidate: LandingCandidate, run: WorkflowRun) -> Receipt:
         authority, subject = self._authority, candidate.subject
         with authority.transaction():
             if requirement_for(authority, self._repo, subject.branch).epoch != subject.epoch:

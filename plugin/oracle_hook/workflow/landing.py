@@ -5,7 +5,7 @@ from typing import NamedTuple
 from oracle_hook.errors import Refusal
 from oracle_hook.text import one_line
 from oracle_hook.workflow.admission import CHECK_AGAIN, tip_of
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt
+from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt
 from oracle_hook.workspace.repo import Repo
 
 
@@ -14,7 +14,7 @@ class _Update(NamedTuple):
     by_hand: str
 
 
-def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
+def land(repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> str:
     """Returns the branch's new tip. A work tree that has the branch checked out is brought along."""
     branch, base, tree = candidate.subject.branch, candidate.subject.base, candidate.subject.tree
     if candidate.is_landed:
@@ -43,7 +43,7 @@ def land(repo: Repo, candidate: Candidate, receipt: Receipt) -> str:
     return commit
 
 
-def is_checkpoint_of_head(repo: Repo, candidate: Candidate) -> bool:
+def is_checkpoint_of_head(repo: Repo, candidate: LandingCandidate) -> bool:
     """Then the edits that landed are still uncommitted here, and the next edit would conflict with them."""
     head, parent = (repo.commit_and_tree(name) for name in ("HEAD", f"{candidate.revision}^"))
     if repo.is_bare or head is None or head != parent:

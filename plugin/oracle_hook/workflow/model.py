@@ -56,7 +56,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class LandingCandidate:
     subject: Subject
     revision: str
     own_tree: str  # the revision's, before it is merged with the branch

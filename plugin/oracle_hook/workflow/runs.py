@@ -17,7 +17,7 @@ from oracle_hook.store.files import make_private_dirs, remove_if_present
 from oracle_hook.store.locks import Lock, is_held
 from oracle_hook.text import one_line
 from oracle_hook.workflow.authority import Authority, authority_folder
-from oracle_hook.workflow.model import Candidate, NotQualified, Receipt, WorkflowRun, now
+from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt, WorkflowRun, now
 from oracle_hook.workspace.repo import Repo
 
 FINISHED = ("passed", "failed")
@@ -26,7 +26,7 @@ JsonAnswer = dict[str, Any]
 
 @contextmanager
 def claim(
-    authority: Authority, repo: Repo, candidate: Candidate, rerun: bool, cancel: Cancel
+    authority: Authority, repo: Repo, candidate: LandingCandidate, rerun: bool, cancel: Cancel
 ) -> Iterator[tuple[WorkflowRun, bool]]:
     """A new run to fill in, and True; or the earlier one that stands for it. Waits for one that is under way."""
     run_id = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(4).hex()
@@ -105,12 +105,12 @@ def _lock_path(run: WorkflowRun) -> str:
     return os.path.join(authority_folder(), "running", run.id)
 
 
-def answer(status: str, message: str, candidate: Candidate | None = None, **more: Any) -> JsonAnswer:
+def answer(status: str, message: str, candidate: LandingCandidate | None = None, **more: Any) -> JsonAnswer:
     about = vars(candidate.subject) | {"revision": candidate.revision} if candidate else {}
     return {"schema_version": 1, "exit_code": 0, "status": status, "reason": None, "message": message, **about, **more}
 
 
-def turned_away(problem: NotQualified, candidate: Candidate | None) -> JsonAnswer:
+def turned_away(problem: NotQualified, candidate: LandingCandidate | None) -> JsonAnswer:
     why = {"exit_code": 1, "reason": problem.reason, "next_action": problem.next_action, "receipt": None}
     return answer("not_qualified", problem.message, candidate) | why
 
