@@ -29,7 +29,7 @@ from oracle_hook.install.entries import script_entries, script_filter
 from oracle_hook.install.plan import origin_of, with_entries, without_entries
 from oracle_hook.json_text import BOM, Malformed, _JsonParser
 from oracle_hook.languages import LANGUAGES
-from oracle_hook.languages.outline import changed_symbols
+from oracle_hook.languages.outline import Outliner
 from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.cancel import Cancel
 from oracle_hook.runners import TAP_DIALECTS
@@ -144,7 +144,7 @@ def _stream(data: bytes) -> None:
 def _prose(data: bytes) -> None:
     text = data.decode(errors="replace")
     assert concession_in(text) is None or "CANNOT PASS" in text
-    assert not changed_symbols("a.py", text, text)
+    assert not Outliner(1 << 20).changed_symbols("a.py", text, text)
     read_verdict(text)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from oracle_hook import libraries
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node, Parser, Tree
 
 _ALWAYS_QUICK_BYTES = 4000
 _SECONDS_PER_BYTE = 5e-6  # of CPU; several times what sound code takes
@@ -25,9 +25,10 @@ def parse(source: str, package: str, grammar: str = "language") -> Node:
     """`grammar` is the function of `package` that returns the language."""
     parser = _parser(package, grammar)
     data = source.encode(errors="replace")
-    if len(data) > _ALWAYS_QUICK_BYTES and not _parses_in_time(parser, data):
-        raise ParseError
-    root = parser.parse(data).root_node
+    if len(data) <= _ALWAYS_QUICK_BYTES:
+        root = parser.parse(data).root_node
+    else:  # the second parse reuses the first, and gives nodes that know their text
+        root = parser.parse(data, _parse_in_time(parser, data)).root_node
     if root.has_error:
         raise ParseError
     return root
@@ -41,11 +42,13 @@ def _parser(package: str, grammar: str) -> Parser:
     return Parser(Language(getattr(import_module(package), grammar)()))
 
 
-def _parses_in_time(parser: Parser, data: bytes) -> bool:
-    """Recovery from thousands of syntax errors is quadratic, so a trial run ends the input when its time is up."""
+def _parse_in_time(parser: Parser, data: bytes) -> Tree:
+    """Recovery from thousands of syntax errors is quadratic, so the input ends when the time is up."""
     deadline = time.thread_time() + 0.3 + len(data) * _SECONDS_PER_BYTE
-    parser.parse(lambda at, _: data[at : at + 256] if time.thread_time() < deadline else b"")
-    return time.thread_time() < deadline
+    tree = parser.parse(lambda at, _: data[at : at + 256] if time.thread_time() < deadline else b"")
+    if time.thread_time() >= deadline:
+        raise ParseError
+    return tree
 
 
 def text(node: Node | None) -> str:

@@ -158,6 +158,15 @@ def test_a_failing_test_that_the_user_asked_for(project, session, start):
     assert session.stop().block, "with a change of source it is the turn's own"
 
 
+@pytest.mark.parametrize("module", ["testimonials", "testbed", "speedTest", "api_spec", "contest"])
+def test_source_named_like_a_test_makes_no_requested_failure(project, session, start, module):
+    start()
+    project.write(f"{module}.py", "def testimonial_count(items):\n    return len(items) + 1\n")
+    test = f"import {module}\n\n\ndef test_count():\n    assert {module}.testimonial_count([]) == 0\n"
+    project.write("test_count.py", test)
+    assert "test_count.py::test_count" in session.stop().block
+
+
 def test_a_moved_and_renamed_test_is_no_finding(project, session, start):
     start()
     (project.root / "test_calc.py").unlink()

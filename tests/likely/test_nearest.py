@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oracle_hook.guard.model import FileChange
 from oracle_hook.languages import language_named
-from oracle_hook.languages.outline import changed_symbols, outlines
+from oracle_hook.languages.outline import Outliner
 from oracle_hook.likely.nearest import nearest_tests
 from oracle_hook.likely.sources import Sources
 from oracle_hook.runners import runner_named
@@ -120,8 +120,8 @@ ANY_CODE = st.lists(st.sampled_from([*LINES, "}", "#[test]", "impl<T> A for B {"
 
 @given(st.sampled_from(["a.py", "a.ts", "a.go", "a.rs", "a.rb"]), ANY_CODE)
 def test_any_text_has_an_outline_and_equals_itself(path, text):
-    assert all(definition.name for definition in outlines(path, text)[0])
-    assert changed_symbols(path, text, text) == []
+    assert all(definition.name for definition in Outliner(1 << 20).outlines(path, text)[0])
+    assert Outliner(1 << 20).changed_symbols(path, text, text) == []
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,13 @@ from oracle_hook.guard.model import FileChange
 from oracle_hook.guard.removed_code import RemovedCode, SourceEdit
 from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.model import Function, Module, Statement, words_of
-from oracle_hook.languages.outline import MAX_PARSED_BYTES, WORD
+from oracle_hook.languages.outline import WORD, Outliner
 from oracle_hook.syntax import ParseError
 from oracle_hook.text import decode
 
 _ASSERTING_NAME = re.compile(r"(?!expect$)_?(?:assert|check|verify|expect|ensure|must|should)(?:[A-Z_]|$)")
+_MAX_FILE_BYTES = 2 << 20
+_PARSING_BUDGET = 4 << 20  # characters of source that are outlined by a parser
 _MAX_HELPER_DEPTH = 20
 _MAX_ASSERTIONS = 1000
 
@@ -22,7 +24,7 @@ def describe(path: str, content: bytes | None) -> Module | None:
     if not content:
         return Module()
     language = language_of(path)
-    if language is None or len(content) > MAX_PARSED_BYTES:
+    if language is None or len(content) > _MAX_FILE_BYTES:
         return None
     try:
         return language.describe_tests(path, decode(content))
@@ -134,9 +136,6 @@ class Diff:
 
     @cached_property
     def removed(self) -> RemovedCode:
-        return RemovedCode(
-            [
-                SourceEdit(change, self.old.modules.get(change.path), self.new.modules.get(change.path))
-                for change in self.source_changes
-            ]
-        )
+        outliner, old, new = Outliner(_PARSING_BUDGET), self.old.modules, self.new.modules
+        edits = [SourceEdit(each, outliner, old.get(each.path), new.get(each.path)) for each in self.source_changes]
+        return RemovedCode(edits)

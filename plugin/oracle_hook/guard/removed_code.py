@@ -13,7 +13,7 @@ from functools import cached_property
 from oracle_hook.guard.model import FileChange
 from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.model import Function, Module
-from oracle_hook.languages.outline import WORD, Symbol, outlines
+from oracle_hook.languages.outline import WORD, Outliner, Symbol
 from oracle_hook.text import decode
 
 _COMPOUND_WORD = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
@@ -32,11 +32,11 @@ Lines = Counter[tuple[str, ...]]  # lines of code, each as its words
 class SourceEdit:
     """One changed source file. If it has tests inside, `old` and `new` describe it, and the tests are left out."""
 
-    def __init__(self, change: FileChange, old: Module | None, new: Module | None) -> None:
+    def __init__(self, change: FileChange, outliner: Outliner, old: Module | None, new: Module | None) -> None:
         self.path = change.path
         self.is_deleted = change.after is None
         self.before, self.after = decode(change.before or b""), decode(change.after or b"")
-        self.old_symbols, self.new_symbols = outlines(self.path, self.before, self.after)
+        self.old_symbols, self.new_symbols = outliner.outlines(self.path, self.before, self.after)
         if old and new:
             self.before, self.after = " ".join(old.source), " ".join(new.source)
             self.old_symbols = _without_tests(self.old_symbols, old)

@@ -78,9 +78,11 @@ class Language(Protocol):
 
     has_test_names: bool = True  # a test is a definition, and can be selected by that name
 
-    def outline(self, path: str, text: str) -> Iterable[Span] | None:
-        """Where the definitions lie, outer ones first, or None to go by indentation. May raise `ParseError`."""
-        return None
+    def outline(self, path: str, text: str) -> Iterable[Span]:
+        """Where the definitions lie, outer ones first. May raise `ParseError`."""
+        from oracle_hook.languages.outline import rough_spans
+
+        return rough_spans(text)
 
     def is_test(self, symbol: Symbol) -> bool:
         """Whether this definition is a test, if it lies in a file that may hold tests."""

@@ -13,7 +13,6 @@ from oracle_hook.languages import language_of
 from oracle_hook.syntax import ParseError
 
 WORD = re.compile(r"[A-Za-z_]\w*")
-MAX_PARSED_BYTES = 2 << 20
 
 _LONGEST_LINE = 500
 _BLOCK_COMMENT = re.compile(r'"""(?:.*?"""|.*)|^/\*(?:.*?\*/|.*)', re.DOTALL | re.MULTILINE)
@@ -61,20 +60,33 @@ class Symbol:
         return found
 
 
-def outlines(path: str, *versions: str) -> list[list[Symbol]]:
-    """One outline for each version of a file. All are made in the same way, so that they can be compared."""
-    language = language_of(path)
-    if language and max(map(len, versions)) <= MAX_PARSED_BYTES:
-        with suppress(ParseError, RecursionError, MemoryError):
-            parsed = []
-            for text in versions:
-                spans = language.outline(path, text)
-                parsed.append(rough_outline(text) if spans is None else _symbols(text, spans))
-            return parsed
-    return [rough_outline(text) for text in versions]
+class Outliner:
+    """Parses files until its budget of characters is spent. A rough outline, from then on, is several times quicker."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+
+    def outlines(self, path: str, *versions: str) -> list[list[Symbol]]:
+        """One outline for each version of a file. All are made in the same way, so that they can be compared."""
+        language = language_of(path)
+        size = sum(map(len, versions))
+        if language and size <= self._budget:
+            self._budget -= size
+            with suppress(ParseError, RecursionError, MemoryError):
+                return [_symbols(text, language.outline(path, text)) for text in versions]
+        return [_symbols(text, rough_spans(text)) for text in versions]
+
+    def changed_symbols(self, path: str, before: str, after: str) -> list[Symbol]:
+        """Those that were edited, added or removed."""
+        old_symbols, new_symbols = self.outlines(path, before, after)
+        old = {(symbol.path, *symbol.lines): symbol for symbol in old_symbols}
+        new = {(symbol.path, *symbol.lines): symbol for symbol in new_symbols}
+        changed = {symbol.path: symbol for key, symbol in (old | new).items() if key not in old or key not in new}
+        return list(changed.values())
 
 
-def rough_outline(text: str) -> list[Symbol]:
+def rough_spans(text: str) -> list[Span]:
+    """Goes by the keywords that most languages share, and by indentation."""
     spans: list[Span] = []
     enclosing: list[tuple[int, Span]] = []  # each with its indentation
     decorators_start: int | None = None
@@ -101,14 +113,7 @@ def rough_outline(text: str) -> list[Symbol]:
             decorators_start = None
         elif line.startswith(("@", "#[")) and decorators_start is None:
             decorators_start = number
-    return _symbols(text, spans)
-
-
-def changed_symbols(path: str, before: str, after: str) -> list[Symbol]:
-    """Those that were edited, added or removed."""
-    old, new = ({(each.path, *each.lines): each for each in symbols} for symbols in outlines(path, before, after))
-    changed = {symbol.path: symbol for key, symbol in (old | new).items() if key not in old or key not in new}
-    return list(changed.values())
+    return spans
 
 
 def _symbols(text: str, spans: Iterable[Span]) -> list[Symbol]:

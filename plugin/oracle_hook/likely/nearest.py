@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from oracle_hook.guard.model import FileChange
 from oracle_hook.languages import paths
-from oracle_hook.languages.outline import Symbol, changed_symbols, outlines, rough_outline
+from oracle_hook.languages.outline import Outliner, Symbol
 from oracle_hook.likely.sources import Sources
 from oracle_hook.text import decode
 
 _MAX_HOPS = 4
 _FILE_ONLY = _MAX_HOPS + 1
 _MANY_NAMES = 50  # to search a file for more takes longer than to outline it
-_PARSING_BUDGET = 500_000  # characters; the checks wait for the guess, and a rough outline is several times quicker
+_PARSING_BUDGET = 500_000  # characters; the check waits for the guess
 
 
 @dataclass(frozen=True, order=True)
@@ -51,14 +51,13 @@ class _UsageSearch:
         self._language, self._texts = sources.language, sources.texts
         self._files, self._test_files = files, test_files
         self._unreached: dict[str, dict[Symbol, set[str]]] = {}  # each file's definitions, with their words
-        self._budget = _PARSING_BUDGET
+        self._outliner = Outliner(_PARSING_BUDGET)
 
     def tests_from(self, changes: Sequence[FileChange]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
-        reached = [
-            (change.path, symbol)
-            for change in changes
-            for symbol in changed_symbols(change.path, decode(change.before or b""), decode(change.after or b""))
-        ]
+        reached = []
+        for change in changes:
+            before, after = decode(change.before or b""), decode(change.after or b"")
+            reached += [(change.path, symbol) for symbol in self._outliner.changed_symbols(change.path, before, after)]
         classes: set[str] = set()
         for hops in range(_MAX_HOPS + 1):
             # A method may be called only through an operator, so its class's users follow one step behind its own.
@@ -82,8 +81,7 @@ class _UsageSearch:
         for file in self._files:
             text = self._texts[file]
             if file not in self._unreached and (len(names) > _MANY_NAMES or any(name in text for name in names)):
-                self._budget -= len(text)
-                symbols = outlines(file, text)[0] if self._budget > 0 else rough_outline(text)
+                [symbols] = self._outliner.outlines(file, text)
                 self._unreached[file] = {symbol: symbol.words() for symbol in symbols}
             unreached = self._unreached.get(file, {})
             for symbol in [each for each, words in unreached.items() if not words.isdisjoint(names)]:
