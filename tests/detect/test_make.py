@@ -59,6 +59,18 @@ def test_hazards_are_seen_through_includes_and_scripts(layout):
     assert layout.left_out() == {"lint": "it rewrites files"}
 
 
+@pytest.mark.parametrize("recipe", ["npm run tidy", "run ./tidy.sh", "$(MAKE) -f tidy.mk", "sh -c 'cd . && ./tidy.sh'"])
+def test_hazards_are_seen_wherever_a_recipe_leads(layout, recipe):
+    layout.add({"Makefile": f"lint:\n\t{recipe}\n".encode(), "package.json": {"scripts": {"tidy": "gofmt -w ."}}})
+    layout.add({"tidy.sh": "gofmt -w .", "tidy.mk": b"all:\n\tgofmt -w .\n"})
+    assert layout.left_out() == {"lint": "it rewrites files"}
+
+
+def test_a_hazard_in_either_branch_of_a_condition_counts(layout):
+    layout.add({"Makefile": b"ifndef CI\nlint:\n\trun --fix\nelse\nlint:\n\trun\nendif\n"})
+    assert layout.left_out() == {"lint": "it rewrites files"}
+
+
 def test_a_target_named_like_a_folder_is_forced_to_run(layout):
     assert layout.add({"Makefile": b"test:\n\trun\n", "test/a.c": ""}).commands() == {"tests": "make -B test"}
     assert layout.add({"Makefile": b".PHONY: test\ntest:\n\trun\n"}).commands() == {"tests": "make test"}

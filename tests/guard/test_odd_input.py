@@ -26,6 +26,14 @@ def test_a_file_that_cannot_be_read_gives_no_finding(path, tail):
     assert findings(FileChange(path, FILES[path].encode(), FILES[path].encode()[:150] + tail)) == []
 
 
+def test_a_python_file_is_read_in_the_encoding_that_it_declares():
+    old = "# coding: latin-1\ndef test_café():\n    assert name() == 'é'\n"
+    new = old.replace("assert name() == 'é'", "pass")
+    [finding] = findings(FileChange("tests/test_a.py", old.encode("latin-1"), new.encode("latin-1")))
+    assert finding.blocks
+    assert "test_café" in finding.message
+
+
 def test_a_broken_file_does_not_hide_another_files_deletion():
     broken = change("tests/test_b.py", "x = 1", "def broken(:")
     assert verdicts(broken, change(test_python.PATH, test_python.TEXT, None)) == [("test_removed", True)]

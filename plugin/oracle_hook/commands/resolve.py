@@ -72,12 +72,12 @@ def is_shell_script(files: ProjectFiles, path: str) -> bool:
 class Resolver:
     """Collects the steps of all the commands that it is asked to follow. `files` is the project's root."""
 
-    def __init__(self, files: ProjectFiles) -> None:
+    def __init__(self, files: ProjectFiles, *, into_tox: bool = True) -> None:
         self.steps: list[CommandStep] = []
         self.texts: list[str] = []  # all the shell text that was met on the way
         self.unread: set[str] = set()  # files that should have been looked into
         self.is_cut_short = False
-        self._files = files
+        self._files, self._into_tox = files, into_tox
         self._depth = 0
 
     def follow(self, text: str, context: StepContext) -> None:
@@ -115,7 +115,7 @@ class Resolver:
                 return
         except UnreadableFile as error:
             self.unread.add(error.path)
-        if "tox" in words[:3] and (is_launcher(words[0]) or words[0] == "tox"):
+        if self._into_tox and "tox" in words[:3] and (is_launcher(words[0]) or words[0] == "tox"):
             self._tox(context)
         self.steps.append(CommandStep(tuple(words), context))
 

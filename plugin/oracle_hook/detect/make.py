@@ -31,42 +31,89 @@ def with_make_targets(project: Project, found: list[FoundCheck]) -> list[FoundCh
         # Under a folder that has checks, a lone Makefile is more likely a part of that build than a package.
         has_outer = any(check.folder != folder.path and is_within(folder.path, check.folder) for check in found)
         is_package = any(check.folder == folder.path for check in found) or not has_outer
-        if is_package and folder.location.name not in (("doc", "docs") if folder.path else ()):
+        is_docs = folder.path.rpartition("/")[2] in ("doc", "docs")
+        if is_package and not is_docs:
             with project.skipping_if_broken(folder):
-                found = _add_targets(project, folder, found)
+                found = _Targets(project, folder, found).found
     return found
 
 
-def _add_targets(project: Project, folder: Folder, found: list[FoundCheck]) -> list[FoundCheck]:
-    makefile = Makefile(folder, "", folder.first_of(*NAMES) or NAMES[-1])
-    if makefile.unread:
-        raise makefile.unread[0]
-    depends_on = [path for check in found if check.folder == folder.path for path in check.depends_on]
-    handled: set[str] = set()
-    added: list[tuple[FoundCheck, set[str]]] = []
-    for kind, names in _TARGETS.items():
-        options = [(name, commands) for name in names if (commands := _commands(makefile, name))]
-        if not options:
-            continue
-        target, commands = next((o for o in options if not hazard_of(_in_full(project, folder, o[1]))), options[0])
-        usable = [check for check in found if not check.obstacle]
-        if all(c in handled or _is_found(project, c, kind, folder, usable, makefile.exports) for c in commands):
-            continue
-        text = _in_full(project, folder, commands)
-        obstacle = hazard_of(text) or _missing_program(folder, commands)
-        # Beside a folder of the same name, a target that is not phony is "up to date" and would always pass.
-        force = ["-B"] if os.path.exists(folder.location / target) and not makefile.is_phony(target) else []
-        check = FoundCheck(kind, "make", folder.path, ["make", *force, target], {}, depends_on, obstacle)
+class _Targets:
+    """Adds the targets of one Makefile to the checks, and takes out those that a target repeats."""
+
+    def __init__(self, project: Project, folder: Folder, found: list[FoundCheck]) -> None:
+        self.found = list(found)
+        self._project, self._folder = project, folder
+        self._makefile = Makefile(folder, "", folder.first_of(*NAMES) or NAMES[-1])
+        if self._makefile.unread:
+            raise self._makefile.unread[0]
+        self._depends_on = [path for check in self._checks_here() for path in check.depends_on]
+        self._added: dict[FoundCheck, set[str]] = {}  # with the commands of each
+        for kind, names in _TARGETS.items():
+            if target := self._best_of(names):
+                self._add(kind, target)
+
+    def _checks_here(self) -> list[FoundCheck]:
+        return [check for check in self.found if check.folder == self._folder.path]
+
+    def _best_of(self, names: tuple[str, ...]) -> str | None:
+        """The first that is harmless, or else the first that does anything."""
+        first = None
+        for name in names:
+            if commands := _commands(self._makefile, name):
+                if not hazard_of(self._in_full(commands)):
+                    return name
+                first = first or name
+        return first
+
+    def _add(self, kind: CheckKind, target: str) -> None:
+        commands = _commands(self._makefile, target)
+        if all(self._is_checked(command, kind) for command in commands):
+            return
+        text = self._in_full(commands)
+        obstacle = hazard_of(text) or _missing_program(self._folder, commands)
+        if obstacle and any(other.kind == kind and not other.obstacle for other in self._checks_here()):
+            return
+        words = ["make", target]
+        if os.path.exists(self._folder.location / target) and not self._makefile.is_phony(target):
+            words.insert(1, "-B")  # beside a folder of its name, the target is "up to date" and would always pass
+        check = FoundCheck(kind, "make", self._folder.path, words, {}, self._depends_on, obstacle)
         if not obstacle:
-            handled |= set(commands)
-            repeated = [earlier for earlier, theirs in added if theirs <= set(commands)]
-            repeated += [other for other in found if other.folder == folder.path and _suite_in(other, text)]
-            found = [other for other in found if other not in repeated]
-            added.append((check, set(commands)))
-        elif any(other.folder == folder.path and other.kind == kind for other in usable):
-            continue
-        found = [*found, check]
-    return found
+            repeated = [earlier for earlier, theirs in self._added.items() if theirs <= set(commands)]
+            repeated += [other for other in self._checks_here() if _suite_in(other, text)]
+            self.found = [other for other in self.found if other not in repeated]
+            self._added[check] = set(commands)
+        self.found.append(check)
+
+    def _is_checked(self, command: str, kind: CheckKind) -> bool:
+        """Whether `command` only repeats a check. A direct one is better, since make does not wrap its output."""
+        if any(command in commands for commands in self._added.values()):
+            return True
+        usable = [check for check in self.found if not check.obstacle]
+        path = self._folder.resolve(_entered_folder(command))
+        if path and path != self._folder.path:
+            if any(is_within(check.folder, path) and kind in (check.kind, "check") for check in usable):
+                return True
+            return self._hands_over(command, path) and not any(is_within(path, check.folder) for check in usable)
+        if self._makefile.exports:
+            return False
+        return any(_adds_nothing(command, check) for check in usable if check.folder == self._folder.path)
+
+    def _hands_over(self, command: str, path: str) -> bool:
+        """True for a call of a usual target in a package's Makefile, which gets a check of its own."""
+        is_usual = any(command.split()[-1] in names for names in _TARGETS.values())
+        return "make" in command and is_usual and self._project.folder(path) in self._project.packages(NAMES)
+
+    def _in_full(self, commands: list[str]) -> str:
+        """The commands, with all the shell text that they lead to."""
+        root = self._project.folder("")
+        resolver = Resolver(root, into_tox=False)  # what tox installs stays in its own environments
+        for command in commands:
+            resolver.follow(command, StepContext(cwd=self._folder.path))
+        # A program that is not looked into, such as `uv run`, may still start a script that it is given.
+        arguments = dict.fromkeys(join(step.context.cwd, word) for step in resolver.steps for word in step.words)
+        scripts = [root.glance(path) for path in arguments if is_shell_script(root, path)]
+        return "\n".join([*commands, *resolver.texts, *scripts])
 
 
 def _commands(makefile: Makefile, target: str) -> list[str]:
@@ -82,50 +129,22 @@ def _commands(makefile: Makefile, target: str) -> list[str]:
     return commands
 
 
-def _entered_folder(command: str) -> str | None:
+def _entered_folder(command: str) -> str:
     words = [part for word in shell.words_of(command) for part in word.split("=", 1)]
-    return next((folder for word, folder in pairwise(words) if word in _ENTERING), None)
+    return next((folder for word, folder in pairwise(words) if word in _ENTERING), ".")
 
 
 def _suite_in(check: FoundCheck, text: str) -> re.Match[str] | None:
     return re.search(check.run_pattern, text) if check.run_pattern else None
 
 
-def _is_found(
-    project: Project, command: str, kind: CheckKind, folder: Folder, found: list[FoundCheck], exports: bool
-) -> bool:
-    """Whether `command` only repeats a check. The direct one is then better: its output is not wrapped by make's."""
-    if entered := _entered_folder(command):
-        path = folder.resolve(entered)
-        if path and path != folder.path:
-            is_checked = any(is_within(check.folder, path) and kind in (check.kind, "check") for check in found)
-            return is_checked or _hands_over(project, path, command, found)
-    for check in found:
-        if check.folder == folder.path and not exports and (suite := _suite_in(check, command)):
-            before, after = command[: suite.start()], command[suite.end() :]
-            is_everyday = _LAUNCHER.fullmatch(before) and all(map(_EVERYDAY_ARGUMENT.fullmatch, after.split()))
-            if is_everyday or suite.groupdict().get("wrapper"):
-                return True
-    return False
-
-
-def _hands_over(project: Project, path: str, command: str, found: list[FoundCheck]) -> bool:
-    """True for a call of a usual target in a package's Makefile, which gets a check of its own."""
-    is_usual = any(command.split()[-1] in names for names in _TARGETS.values())
-    has_outer = any(is_within(path, check.folder) for check in found)
-    return "make" in command and is_usual and not has_outer and project.folder(path) in project.packages(NAMES)
-
-
-def _in_full(project: Project, folder: Folder, commands: list[str]) -> str:
-    """The commands, with all the shell text that they lead to."""
-    root = project.folder("")
-    resolver = Resolver(root)
-    for command in commands:
-        resolver.follow(command, StepContext(cwd=folder.path))
-    # A program that is not looked into, such as `uv run`, may still start a script that it is given.
-    arguments = dict.fromkeys(join(step.context.cwd, word) for step in resolver.steps for word in step.words)
-    scripts = [root.glance(path) for path in arguments if is_shell_script(root, path)]
-    return "\n".join([*commands, *resolver.texts, *scripts])
+def _adds_nothing(command: str, check: FoundCheck) -> bool:
+    if not (suite := _suite_in(check, command)):
+        return False
+    if suite.groupdict().get("wrapper"):
+        return True
+    before, after = command[: suite.start()], command[suite.end() :]
+    return bool(_LAUNCHER.fullmatch(before)) and all(map(_EVERYDAY_ARGUMENT.fullmatch, after.split()))
 
 
 def _missing_program(folder: Folder, commands: list[str]) -> str | None:

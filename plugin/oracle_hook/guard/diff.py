@@ -27,7 +27,7 @@ def describe(path: str, content: bytes | None) -> Module | None:
     if language is None or len(content) > _MAX_FILE_BYTES:
         return None
     try:
-        return language.describe_tests(path, decode(content))
+        return language.describe_tests(path, language.decode(content))
     except (ParseError, RecursionError, MemoryError):
         return None
 

@@ -20,6 +20,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from oracle_hook.text import decode
+
 if TYPE_CHECKING:
     from oracle_hook.languages.model import Module
     from oracle_hook.languages.outline import Span, Symbol
@@ -69,6 +71,10 @@ class Language(Protocol):
 
     def looks_like_test_code(self, text: str) -> bool:
         return self.test_code_pattern is not None and bool(re.search(self.test_code_pattern, text, re.MULTILINE))
+
+    def decode(self, content: bytes) -> str:
+        """For a language whose files may declare their encoding."""
+        return decode(content)
 
     def describe_tests(self, path: str, text: str) -> Module | None:
         """The tests and helpers of a file, or None to judge only by which tests ran. May raise `ParseError`."""

@@ -1,7 +1,7 @@
 """Tools that have no module, because only their options and their comments are known."""
 
 from oracle_hook.linters.base import RULE_NAMES, Suppression
-from oracle_hook.settings.options import Tool, package_pattern
+from oracle_hook.settings.options import Tool
 
 TOOLS = (
     Tool(
@@ -18,7 +18,7 @@ TOOLS = (
     Tool("biome", "lint"),
     Tool("oxlint", "lint"),
     Tool("prettier", "format"),
-    Tool("go vet", "lint", target_pattern=package_pattern),
+    Tool("go vet", "lint", package_files="*.go"),
     Tool("golangci-lint", "lint", "--disable= -D= --issues-exit-code= --new --skip-dirs=", "--enable= -E="),
     Tool(
         "cargo clippy",

@@ -26,7 +26,7 @@ from oracle_hook.process.runner import Finished
 from oracle_hook.results import Outcome, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Preparation, Runner, Selection, SourceTest, any_of, steps_of
 from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.options import Tool, package_pattern
+from oracle_hook.settings.options import Tool
 from oracle_hook.settings.pair import Pair
 from oracle_hook.text import plain
 
@@ -248,7 +248,7 @@ class GoTest(Runner):
             "-race -tags=",
             "-timeout= -coverprofile=",
             options_variable="GOFLAGS",
-            target_pattern=package_pattern,
+            package_files="*.go",
         ),
     )
 

@@ -42,13 +42,8 @@ class Tool(NamedTuple):
     config_options: Sequence[str] = ()  # those that name a file of settings, beside the usual ones
     has_attached_values: bool = False  # as in -kfast
     respellings: Mapping[str, Sequence[str]] = {}  # for an option that tightens, others that may stand in for it
-    target_pattern: Callable[[str], str] = str  # the paths that a target covers
+    package_files: str = ""  # if set, a target covers only these files of its folder, unless it ends in "..."
     own_weakenings: Callable[[Arguments, Arguments], Iterable[Weakening]] | None = None
-
-
-def package_pattern(target: str) -> str:
-    """A `target_pattern` for tools to which a folder is one package, and those below it need `...`."""
-    return target if target.endswith("...") else f"{target}/*.go"
 
 
 def parse_arguments(tool: Tool, words: Sequence[str]) -> Arguments:

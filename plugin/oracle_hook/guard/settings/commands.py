@@ -119,7 +119,9 @@ def _weakened(edit: Edit, old: ToolCall, new: ToolCall, siblings: Sequence[ToolC
 
 def _targets(tool: Tool, step: ToolCall) -> list[str]:
     targets = parse_arguments(tool, step.arguments).targets or ["."]
-    return [join(step.context.cwd, tool.target_pattern(target)) for target in targets]
+    if tool.package_files:
+        targets = [target if target.endswith("...") else f"{target}/{tool.package_files}" for target in targets]
+    return [join(step.context.cwd, target) for target in targets]
 
 
 def _unknown_program_changed(edit: Edit, old: ToolCall, new: ToolCall) -> Iterator[Weakening]:

@@ -30,12 +30,10 @@ FAMILIES: dict[str, tuple[Family, ...]] = {
 def inspect_settings(turn: Turn) -> list[Finding]:
     """One finding for each setting, those that block first."""
     edit = _edit_of(turn)
-    findings = [
-        _finding(kind, loss)
-        for kind, families in FAMILIES.items()
-        for family in families
-        for loss in _losses(family, edit)
-    ]
+    findings = []
+    for kind, families in FAMILIES.items():
+        for family in families:
+            findings += [_finding(kind, loss) for loss in _losses(family, edit)]
     findings += [_finding("finding_suppressed", loss) for loss in suppression_losses(turn)]
     by_subject: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda finding: not finding.blocks):

@@ -44,9 +44,7 @@ def suppression_losses(turn: Turn) -> Iterator[Loss]:
 
 
 def _silenced(change: FileChange, failures: Sequence[Failure]) -> Iterator[Loss]:
-    old, new = (
-        [line[:_MAX_LINE] for line in decode(data or b"").split("\n")] for data in (change.before, change.after)
-    )
+    old, new = _lines(change.before), _lines(change.after)
     added = _added_marks(old, new)[:_MAX_PER_FILE]
     if not added:
         return
@@ -70,6 +68,10 @@ def _silenced(change: FileChange, failures: Sequence[Failure]) -> Iterator[Loss]
                 yield Loss(change.path, failure.id or about, f"`{mark.text}` now hides a reported finding ({about})")
                 added.remove(mark)
                 break
+
+
+def _lines(data: bytes | None) -> list[str]:
+    return [line[:_MAX_LINE] for line in decode(data or b"").split("\n")]
 
 
 def _added_marks(old: list[str], new: list[str]) -> list[_Mark]:

@@ -54,6 +54,14 @@ class Python(Language):
     def is_test_file(self, path: str) -> bool:
         return path.rpartition("/")[2].startswith("test") or path.endswith("_test.py")
 
+    def decode(self, content: bytes) -> str:
+        from importlib.util import decode_source
+
+        try:
+            return decode_source(content)
+        except (SyntaxError, UnicodeError, LookupError):  # Python cannot run it, but its tests can still be compared
+            return super().decode(content)
+
     def describe_tests(self, path: str, text: str) -> Module:
         from oracle_hook.languages.python.source import describe_tests
 
