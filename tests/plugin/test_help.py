@@ -38,6 +38,14 @@ def test_help_has_examples_that_parse(command, capsys):
         parser.parse_args(words[1:])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_loads_in_a_fresh_process(command, tmp_path):
+    """Other tests call it with every module imported already, which would hide a cycle of imports."""
+    done = run_tool(command, "--help", cwd=tmp_path, own_process=True)
+    assert done.returncode == 0 and done.stdout.startswith(f"usage: oracle-hook {command}"), done
+
+
 def test_completion_in_bash(tmp_path):
     script = tmp_path / "completion.bash"
     script.write_text(run_tool("completion", "bash", cwd=tmp_path).stdout)
