@@ -12,6 +12,7 @@ from oracle_hook.guard.diff import describe
 from oracle_hook.languages import LANGUAGES, language_named, language_of, paths
 from oracle_hook.languages.outline import Outliner
 from oracle_hook.languages.project import Project
+from oracle_hook.results import TestId
 
 
 class Sample(NamedTuple):
@@ -94,11 +95,12 @@ def test_a_name_that_only_resembles_a_tests_goes_by_the_content(language, sample
         assert paths.is_test_code(path, sample.source[1], sample.test[1]), path
 
 
-def test_it_describes_a_test_and_gives_up_on_a_broken_file(sample):
+def test_it_describes_a_test_and_gives_up_on_a_broken_file(language, sample):
     path, text = sample.test
     [test] = describe(path, text.encode()).tests
     assert test.is_collected and not test.marks and "add" in test.calls
     assert [statement.asserts for statement in test.statements] == ["exact"]
+    assert language.is_id_of(TestId.parse(test.label), test)
     assert describe(path, text.encode() + b"((( {") is None
 
 
@@ -109,8 +111,8 @@ def test_it_outlines_the_source(language, sample, budget, tail):
     path, text = sample.source
     [symbols] = Outliner(budget).outlines(path, text + tail)
     assert [(symbol.path, language.is_test(symbol)) for symbol in symbols] == [(("add",), False), (("sub",), False)]
-    changed = Outliner(budget).changed_symbols(path, text, text.replace("a + b", "b + a") + tail.replace("(", "#"))
-    assert changed[0].name == "add" and len(changed) <= 1 + bool(tail)
+    changed = Outliner(budget).changed_symbols(path, text + tail, text.replace("a + b", "b + a") + tail)
+    assert [symbol.name for symbol in changed] == ["add"]
 
 
 def test_a_test_leads_back_to_its_source(language, sample):

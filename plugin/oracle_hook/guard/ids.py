@@ -29,13 +29,8 @@ class Locator:
 
 
 def _fits(test: Function, parsed: TestId) -> bool:
-    if test.path.endswith(".rs"):  # the id names the target's root file, and then the modules
-        return parsed.place == test.path or paths.stem(test.path) in (*parsed.family.split("::"), "mod")
-    if test.path.endswith(".go"):
-        return parsed.place.endswith(paths.file_name(paths.folder(test.path))) or "/" in parsed.place
-    if language_of(parsed.place) or "/" in parsed.place:
-        return parsed.place == test.path
-    return paths.stem(test.path) in parsed.place.split(".") or parsed.place in ("", *test.names)
+    language = language_of(test.path)
+    return language is not None and language.is_id_of(parsed, test)
 
 
 def _closeness(test: Function, parsed: TestId) -> int:

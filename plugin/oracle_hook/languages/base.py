@@ -23,9 +23,10 @@ from typing import TYPE_CHECKING, Protocol
 from oracle_hook.text import decode
 
 if TYPE_CHECKING:
-    from oracle_hook.languages.model import Module
+    from oracle_hook.languages.model import Function, Module
     from oracle_hook.languages.outline import Span, Symbol
     from oracle_hook.languages.project import FoundCheck, Project
+    from oracle_hook.results import TestId
 
 
 class Language(Protocol):
@@ -43,6 +44,9 @@ class Language(Protocol):
 
     # The environment of a check
 
+    # How its launchers say that the tool in the group `name` is missing, when they exit with a code of their own.
+    missing_tool_messages: tuple[str, ...] = ()
+
     def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
         """The project's own folders of programs, which lead the PATH of a check that runs in `cwd`."""
         return []
@@ -57,6 +61,13 @@ class Language(Protocol):
     def prepare_sandbox(self, root: Path, variables: dict[str, str]) -> list[str]:
         """Sets up the tools for a copy of the project in a sandbox, and returns the folders that they must read."""
         return []
+
+    def missing_tool(self, output: str, cwd: Path) -> str | None:
+        """The tool that a failed check could not start, if its output ends with one of those messages."""
+        for message in self.missing_tool_messages:
+            if found := re.search(rf"^{message}(?:\nmake.*)*\Z", output, re.MULTILINE):
+                return found["name"]
+        return None
 
     # Tests
 
@@ -79,6 +90,12 @@ class Language(Protocol):
     def describe_tests(self, path: str, text: str) -> Module | None:
         """The tests and helpers of a file, or None to judge only by which tests ran. May raise `ParseError`."""
         return None
+
+    def is_id_of(self, test_id: TestId, test: Function) -> bool:
+        """Whether a runner may give this id to a test of the same name. The id names a file, or a module or class."""
+        if "/" in test_id.place or test_id.place.endswith(self.suffixes):
+            return test_id.place == test.path
+        return Path(test.path).stem in test_id.place.split(".") or test_id.place in ("", *test.names)
 
     # The structure of the source
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
-    from oracle_hook.languages.model import Module
+    from oracle_hook.languages.model import Function, Module
     from oracle_hook.languages.outline import Span, Symbol
     from oracle_hook.languages.project import FoundCheck, Project
+    from oracle_hook.results import TestId
 
 TEST_NAME = r"(?:Test|Fuzz|Example)(?![a-z])"
 _IMPORT = r"(?m)^import (?:\([^)]{0,5000}|.*)"
@@ -37,6 +38,10 @@ class Go(Language):
         from oracle_hook.languages.go.source import describe_tests
 
         return describe_tests(path, text, self.is_test_file(path))
+
+    def is_id_of(self, test_id: TestId, test: Function) -> bool:
+        """The id names a package, whose import path need not match its folder."""
+        return "/" in test_id.place or test_id.place.endswith(basename(dirname(test.path)))
 
     def outline(self, path: str, text: str) -> Iterable[Span]:
         from oracle_hook.languages.go.source import outline

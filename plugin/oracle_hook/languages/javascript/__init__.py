@@ -28,6 +28,11 @@ class JavaScript(Language):
         r"package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-.*\.yaml|(yarn|bun)\.lockb?|[tj]sconfig.*\.json"
         r"|.*\.(config|setup|workspace|shared|base)\.\w+|\.\w+rc(\.\w+)?|(biome|turbo|nx)\.jsonc?"
     )
+    missing_tool_messages = (
+        # yarn and pnpm. Each script on the way out then adds a line or two.
+        r"(?:error|\s?ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL\s) Command \"(?P<name>[^\"]+)\" not found.*(?:\n.*){0,8}",
+        r"npm (?:error|ERR!) npx canceled due to missing packages[^\[]*\[\"(?P<name>[^\"]+)\"(?:.*\n?){1,4}",
+    )
     referring_manifests = r"package\.json|[tj]sconfig.*\.json|.*\.config\.\w+"
 
     def find_checks(self, project: Project) -> list[FoundCheck]:

@@ -29,6 +29,12 @@ class Python(Language):
         r"|.*requirements.*|\.python-version"
     )
     referring_manifests = r"pyproject\.toml|.*requirements.*\.txt|pytest\.ini"
+    missing_tool_messages = (
+        # `python -m NAME`. An import error in the project comes with a traceback and quotes instead.
+        r"(?:/.*/)?(?:python|pypy)[\d.]*: No module named (?P<name>[\w.]+)",
+        r"error: Failed to spawn: `(?P<name>[^`]+)`\n.*",  # uv
+        r"(?i:Command not found): (?P<name>\S+)",  # poetry
+    )
     launcher_pattern = r"((uv|poetry) run +)?((\S*python[\d.]*|coverage run) +(-m +)?|\S*/)?"
 
     def find_checks(self, project: Project) -> list[FoundCheck]:
@@ -50,6 +56,12 @@ class Python(Language):
         variables["PYTHONPATH"] = ".:src"
         prepend_paths(variables, "PATH", self.tool_folders(root, root))
         return environment.interpreter_folders(root)
+
+    def missing_tool(self, output: str, cwd: Path) -> str | None:
+        name = super().missing_tool(output, cwd)
+        if name and f"No module named {name}" in output and environment.is_own_module(name, cwd):
+            return None
+        return name
 
     def is_test_file(self, path: str) -> bool:
         return path.rpartition("/")[2].startswith("test") or path.endswith("_test.py")

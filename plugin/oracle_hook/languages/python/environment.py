@@ -56,6 +56,13 @@ def interpreter_folders(root: Path) -> list[str]:
     return [str(venv), *(home for home in homes if not f"{home}/".startswith("/usr/"))]
 
 
+def is_own_module(name: str, cwd: Path) -> bool:
+    """A bare name that is also a folder here, such as `build` or `coverage`, is still a tool."""
+    package, dot, _ = name.partition(".")
+    folders = [cwd / package, cwd / "src" / package]
+    return any((folder / "__init__.py").exists() or (dot and any(folder.glob("*.py"))) for folder in folders)
+
+
 def drop_stale_bytecode(root: Path, changed: Iterable[str]) -> None:
     """Python trusts a `.pyc` whose source has the same size and second. An agent can edit faster than that."""
     modules: dict[str, set[str]] = defaultdict(set)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
-    from oracle_hook.languages.model import Module
+    from oracle_hook.languages.model import Function, Module
     from oracle_hook.languages.outline import Span, Symbol
     from oracle_hook.languages.project import FoundCheck, Project
+    from oracle_hook.results import TestId
 
 
 class Rust(Language):
@@ -19,6 +21,11 @@ class Rust(Language):
     has_inline_tests = True
     test_code_pattern = r"test\]|\(test[,)]|::test\("
     shared_inputs = r"Cargo\.(toml|lock)|rust-toolchain(\.toml)?"
+    missing_tool_messages = (
+        r"error: no such command: `(?P<name>[^`]+)`(?:\n.*){0,8}",
+        r"error: '(?P<name>[\w-]+)' is not installed for the toolchain(?:.*\n?){1,4}",
+        r"error: (?P<name>rustup) could not choose a version(?:.*\n?){1,4}",
+    )
     referring_manifests = r"Cargo\.toml"
 
     def find_checks(self, project: Project) -> list[FoundCheck]:
@@ -30,6 +37,10 @@ class Rust(Language):
         from oracle_hook.languages.rust.source import describe_tests
 
         return describe_tests(path, text)
+
+    def is_id_of(self, test_id: TestId, test: Function) -> bool:
+        """The id names the target's root file, and then the modules."""
+        return test_id.place == test.path or Path(test.path).stem in (*test_id.family.split("::"), "mod")
 
     def outline(self, path: str, text: str) -> Iterable[Span]:
         from oracle_hook.languages.rust.source import outline
