@@ -199,9 +199,7 @@ class BodyReader:
         self._add(reach, head)
         taken = self.read(body, reach.under(condition))
         rest = self.read(other, reach.under(negated(condition)))
-        if condition is not None:
-            return taken if condition else rest
-        return reach.under(None) if taken.defect or rest.defect else reach
+        return reach.after_if(condition, taken, rest)
 
     def _loop(self, node: Node, reach: Reach) -> None:
         clause = next((child for child in items(node) if child.type == "range_clause"), node)

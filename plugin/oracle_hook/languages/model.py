@@ -60,6 +60,12 @@ class Reach:
             return Reach(self.defect, True)
         return self if condition else self.with_defect(UNREACHABLE)
 
+    def after_if(self, condition: bool | None, then: "Reach", otherwise: "Reach") -> "Reach":
+        """After an `if` whose branches end with these reaches. What follows a branch that may return is conditional."""
+        if condition is not None:
+            return then if condition else otherwise
+        return self.under(None) if then.defect or otherwise.defect else self
+
 
 @dataclass(frozen=True)
 class Statement:

@@ -11,11 +11,10 @@ from typing import Literal, TypeVar
 
 from oracle_hook.errors import Refusal
 from oracle_hook.folder import Folder, folders_up
-from oracle_hook.process.runner import run
+from oracle_hook.workspace.git import Git, GitFailed
 
 MAX_FILES = 300_000
 MAX_PACKAGES = 150
-_GIT_SECONDS = 30
 
 _INSTALLED = {"node_modules", "bower_components", "venv", "site-packages", "__pycache__"}
 # Code in these is not the project's own, or is not meant to pass.
@@ -138,25 +137,15 @@ def _is_visible(file: str) -> bool:
 
 def _ask_git(root: Path) -> list[str]:
     """Tracked and new files, without ignored ones and submodules. Empty where git has no answer."""
-    chunks: list[bytes] = []
-    count = 0
-
-    def collect(chunk: bytes) -> None:
-        nonlocal count
-        if count <= MAX_FILES:
-            count += chunk.count(b"\0")
-            chunks.append(chunk)
-
     excluded = [f"--exclude={name}/" for name in (*sorted(_INSTALLED), ".venv")]
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard", *excluded]
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
     try:
-        finished = run(command, cwd=root, env=env, timeout=_GIT_SECONDS, output=collect, errors=lambda warning: None)
-    except OSError:
+        listing = Git(str(root), "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard", *excluded)
+        names = listing.output()
+    except GitFailed:
         return []
-    if count > MAX_FILES:
+    if names.count(b"\0") > MAX_FILES:
         raise _too_large(f"{MAX_FILES:,} files")
-    return os.fsdecode(b"".join(chunks)).split("\0")[:-1] if finished.exit_code == 0 else []
+    return os.fsdecode(names).split("\0")[:-1]
 
 
 def _walk(root: Path) -> Iterator[str]:

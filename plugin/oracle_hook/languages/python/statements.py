@@ -117,11 +117,7 @@ class PythonBody:
         self._add(reach, node.test)
         taken = self.block(node.body, reach.under(condition))
         other = self.block(node.orelse, reach.under(negated(condition)))
-        if isinstance(node, ast.While):
-            return reach
-        if condition is not None:
-            return taken if condition else other
-        return reach.under(None) if taken.defect or other.defect else reach
+        return reach if isinstance(node, ast.While) else reach.after_if(condition, taken, other)
 
     def _with(self, node: ast.With | ast.AsyncWith, reach: Reach) -> Reach:
         inner = reach
