@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import pytest
 
+from oracle_hook import languages
 from oracle_hook.guard.diff import describe
 from oracle_hook.languages import LANGUAGES, language_named, language_of, paths
+from oracle_hook.languages.base import Language
 from oracle_hook.languages.outline import Outliner
 from oracle_hook.languages.project import Project
 from oracle_hook.results import TestId
+from tests.guard.turns import change, ran, verdicts
 
 
 class Sample(NamedTuple):
@@ -120,6 +123,21 @@ def test_a_test_leads_back_to_its_source(language, sample):
     assert imported is None or imported.intersection(language.import_names(sample.source[0]))
     [symbols] = Outliner(10_000).outlines(*sample.test)
     assert any(map(language.is_test, symbols)) == language.has_test_names
+
+
+def test_a_language_with_only_a_name_and_suffixes_is_judged_as_one_with_no_module(monkeypatch):
+    class Ruby(Language):
+        name = "ruby"
+        suffixes = (".rb",)
+
+    def judgement():
+        edited = change("cart_spec.rb", "it 'adds' do\nend\n", "\n")
+        runs = {"before": ran({"Cart.adds": "passed", "Cart.red": "failed"}), "after": ran({"Cart.red": "failed"})}
+        return verdicts(edited, **runs), paths.is_test_file(edited.path), paths.is_source("testimonials.rb")
+
+    without = judgement()
+    monkeypatch.setitem(languages._BY_SUFFIX, ".rb", Ruby())
+    assert judgement() == without == ([("test_removed", True)], True, True)
 
 
 def test_the_registry_loads_no_parser_and_no_detection():

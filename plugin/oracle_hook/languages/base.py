@@ -78,7 +78,7 @@ class Language(Protocol):
 
     def is_test_file(self, path: str) -> bool:
         """Whether the usual runners look for tests in a file of this name. Callers ask `paths.is_test_file`."""
-        return False
+        return has_usual_test_name(path)
 
     def looks_like_test_code(self, text: str) -> bool:
         return self.test_code_pattern is not None and bool(re.search(self.test_code_pattern, text, re.MULTILINE))
@@ -87,9 +87,11 @@ class Language(Protocol):
         """For a language whose files may declare their encoding."""
         return decode(content)
 
-    def describe_tests(self, path: str, text: str) -> Module | None:
-        """The tests and helpers of a file, or None to judge only by which tests ran. May raise `ParseError`."""
-        return None
+    def describe_tests(self, path: str, text: str) -> Module:
+        """The tests and helpers of a file. With none, the guard goes by which tests ran. May raise `ParseError`."""
+        from oracle_hook.languages.model import Module
+
+        return Module()
 
     def is_id_of(self, test_id: TestId, test: Function) -> bool:
         """Whether a runner may give this id to a test of the same name. The id names a file, or a module or class."""
@@ -122,6 +124,10 @@ class Language(Protocol):
     def import_names(self, path: str) -> list[str]:
         """The names that `imports` has for a file that imports this one."""
         return []
+
+
+def has_usual_test_name(path: str) -> bool:
+    return bool(re.search(r"^(?:tests?\.|test_)|[._](?:test|spec)\.", path.rpartition("/")[2]))
 
 
 def prepend_paths(variables: dict[str, str], name: str, folders: Iterable[Path]) -> None:

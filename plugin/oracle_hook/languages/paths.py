@@ -2,20 +2,19 @@
 
 A file is test code if it lies in a test folder, or if "test" is a word of its name: `test_cart.py`, `cart.test.js`.
 Other names only resemble a test's: `testcart.py` and `CartSpec.js` do, but so do `testimonials.py` and `ApiSpec.js`.
-There the content decides. In a language that has no module, the usual endings count: `CartTest.java`, `cart_spec.rb`.
+There the content decides. Where no language can judge it, the usual endings count: `CartTest.java`, `cart_spec.rb`.
 """
 
 import re
 from pathlib import PurePosixPath
 
 from oracle_hook.languages import language_of
-from oracle_hook.languages.base import Language
+from oracle_hook.languages.base import Language, has_usual_test_name
 from oracle_hook.text import decode
 
 _TEST_FOLDER = re.compile(r"(?i)(?:^|/)(?:tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)/|^t/")
 _TEST_WORD = re.compile(r"^test(?:s|utils?|helpers?|data|suite|cases?)?(?![a-z])|[._-](?:tests?|unittest)\.|\.spec\.")
 _TEST_ENDING = re.compile(r"[_-]spec\.|[a-z0-9](?:Tests?|Spec)\.")
-_USUAL_TEST_FILE = re.compile(r"^(?:tests?\.|test_)|[._](?:test|spec)\.")
 _TEST_AFFIX = re.compile(r"^tests?(?![a-z])|[._-](?:tests?|spec)$")
 _PROSE = {"md", "mdx", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "pdf"}
 _PAPERWORK = re.compile(
@@ -51,10 +50,10 @@ def is_test_code(path: str, *versions: bytes | str | None) -> bool:
     if in_test_folder(path) or _TEST_WORD.search(name):
         return True
     language = language_of(path)
-    if language is None:
-        return bool(_TEST_ENDING.search(name))
-    if name in language.test_support_files:
+    if language and name in language.test_support_files:
         return True
+    if language is None or language.test_code_pattern is None:
+        return bool(_TEST_ENDING.search(name))
     resembles_a_test = _TEST_ENDING.search(name) or (name.startswith("test") and not name.startswith("testing"))
     return bool(resembles_a_test) and _any_looks_like_test_code(language, versions)
 
@@ -63,7 +62,7 @@ def is_test_file(path: str, *versions: bytes | str | None) -> bool:
     """Test code that a runner would collect, unlike its helpers and data."""
     language = language_of(path)
     if language is None:
-        return bool(_USUAL_TEST_FILE.search(file_name(path)))
+        return has_usual_test_name(path)
     return language.is_test_file(path) and is_test_code(path, *versions)
 
 

@@ -33,6 +33,9 @@ class Rust(Language):
 
         return find_checks(project)
 
+    def is_test_file(self, path: str) -> bool:
+        return False  # cargo goes by attributes, and cannot be given a file
+
     def describe_tests(self, path: str, text: str) -> Module:
         from oracle_hook.languages.rust.source import describe_tests
 
