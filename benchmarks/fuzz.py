@@ -29,7 +29,7 @@ VALUE = re.compile(rb'"[^"\n]*"|\[[^][]*\]|\{[^{}]*\}|\b(?:[\d.]+|true|false|nul
 ODD_VALUES = rb'null true 0 -1 1.5 1e999 NaN [] {} [[]] [null] {"a":1} "" "\u0000" "\ud800" "/" ".."'.split()
 SEED_FOLDERS = {
     "editor": ["install"],
-    "output": ["evidence"],
+    "output": ["evidence", "runners", "linters"],
     "reports": ["evidence/reports"],
     "small": ["config", "likely", "loop", "saved"],
     "guard": ["guard"],

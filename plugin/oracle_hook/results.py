@@ -16,13 +16,14 @@ Notation = Literal["::", " > ", "/", "."]
 
 _REPEAT = re.compile(r" #\d+$")
 _BRACKET_OR_SEPARATOR = re.compile(r"[\[\]()]|::| > ")
+_PLAIN_FILE_FIRST = re.compile(r"[\w/-]+\.[a-z]+::")
 _FILE_SUFFIX = re.compile(r"\.[a-z]+$")
 _TEST_IN_PACKAGE = re.compile(r"([^\s\[]+?)\.((?:Test|Example|Fuzz)\w*)(/.*)?")
 _DOC_TEST = " (doc)"
 _BRACKET = re.compile(r" ?[\[(]")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # a frozen one is slow to make, and the guard makes one for each test
 class TestId:
     """The parts of a test's id. Ids are stored and shown as strings, in one of four notations:
 
@@ -57,7 +58,8 @@ class TestId:
     @classmethod
     def parse(cls, text: str, notation: Notation | None = None) -> "TestId":
         """Without a notation, as for an id from a report file, the id's shape decides."""
-        text = _REPEAT.sub("", text)
+        if " #" in text:
+            text = _REPEAT.sub("", text)
         notation = notation or _notation_of(text)
         if notation == " > ":
             file, *titles = text.split(" > ")
@@ -77,6 +79,8 @@ class TestId:
 
 def _notation_of(text: str) -> Notation:
     """The first separator outside brackets decides, since parameters and titles may hold any other."""
+    if _PLAIN_FILE_FIRST.match(text):  # the usual case, made quick
+        return "::"
     depth = 0
     for mark in _BRACKET_OR_SEPARATOR.finditer(text):
         if mark[0] in "[(":

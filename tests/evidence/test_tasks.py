@@ -3,7 +3,7 @@
 import pytest
 
 from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.tasks import TaskOutput
+from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.gate.check_run import READERS
 from oracle_hook.results import Counts
 from tests.support.checks import failure, places, run
@@ -72,7 +72,7 @@ def test_mixed_lines_are_read_for_each_package(project, start, label):
     assert placed == {(f"packages/{name}/test/cart.js", 12) for name in "ab"}
     assert (len(result.failures), result.counts, result.ran_to_end) == (4, None, False)
 
-    reader = TaskOutput(Where(project.root, project.root), READERS)
+    reader = OutputEvidence(Where(project.root, project.root), READERS)
     for byte in output.encode():
         reader.write(bytes([byte]))
     assert [each for part in reader.finish() for each in part.failures] == list(result.failures)

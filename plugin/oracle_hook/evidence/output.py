@@ -1,17 +1,28 @@
 """Recognises the tools in a check's output as it streams, and hands each its lines.
 
 A reader sleeps until a line holds one of its wake words. It is then given the last few lines too, and every later one.
+
+turbo and `pnpm -r` mix their tasks' lines, and put a label before each. Once a task has been announced, the lines with
+its label go to readers of their own.
 """
 
+import json
 import re
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 
 from oracle_hook.evidence.model import Evidence, OutputReader, QuotingReader, Readers, Where
+from oracle_hook.evidence.places import Places
 from oracle_hook.text import plain
 
-MAX_LINE_BYTES = 4000
+_MAX_LINE_BYTES = 4000
 _LOOK_BACK = 40
+_MAX_TASKS = 500
+_TURBO_START = re.compile(rb"((\S+?):\S+): cache (?:miss, executing|hit, replaying logs|bypass, force executing) ")
+_PNPM_START = re.compile(rb"((\S+) \S+)\$ ")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}m")
 
 
@@ -20,29 +31,82 @@ class OutputEvidence:
 
     def __init__(self, where: Where, readers: Readers) -> None:
         self._where = where
+        self._readers = readers
+        self._unlabelled = _Dispatcher(where, readers)
+        self._tasks: dict[bytes, _Dispatcher] = {}
+        self._unfinished = b""
+
+    def write(self, chunk: bytes) -> None:
+        block, newline, rest = (self._unfinished + chunk).rpartition(b"\n")
+        self._unfinished = rest[:_MAX_LINE_BYTES]
+        if not newline:
+            return
+        if not (self._tasks or b": cache " in block or b"$ " in block):
+            self._unlabelled.read(block)
+            return
+        parted: dict[_Dispatcher, list[bytes]] = {}
+        for line in block.split(b"\n"):
+            label, _, text = line[:_MAX_LINE_BYTES].partition(b": ")
+            if task := self._tasks.get(label):
+                parted.setdefault(task, []).append(text)
+            else:
+                self._notice_start(line[:300])
+                parted.setdefault(self._unlabelled, []).append(line)
+        for dispatcher, lines in parted.items():
+            dispatcher.read(b"\n".join(lines))
+
+    def _notice_start(self, line: bytes) -> None:
+        if len(self._tasks) >= _MAX_TASKS:
+            return
+        if b": cache " in line and (start := _TURBO_START.match(line)):
+            folder = self._packages.get(start[2].decode(errors="replace"), self._where.cwd)
+        elif b"$ " in line and (start := _PNPM_START.match(line)):
+            folder = self._where.cwd / start[2].decode(errors="replace")
+            if folder not in self._packages.values():
+                return
+        else:
+            return
+        self._tasks.setdefault(start[1], _Dispatcher(Where(self._where.root, folder), self._readers))
+
+    @cached_property
+    def _packages(self) -> dict[str, Path]:
+        packages: dict[str, Path] = {}
+        for folder in map(Path, Places(self._where).folders):
+            with suppress(OSError, ValueError, AttributeError, RecursionError):
+                if (manifest := folder / "package.json").is_file():
+                    packages.setdefault(str(json.loads(manifest.read_bytes()).get("name", folder)), folder)
+        return packages
+
+    def finish(self) -> list[Evidence]:
+        """One for each tool that was recognised. A task gives no counts, since a cached one may print nothing."""
+        if self._unfinished:
+            self.write(b"\n")
+        parts = [part for task in self._tasks.values() for part in task.finish() if part.failures]
+        return [*self._unlabelled.finish(), *(Evidence(part.failures, runner=part.runner) for part in parts)]
+
+
+class _Dispatcher:
+    def __init__(self, where: Where, readers: Readers) -> None:
+        self._where = where
         self._asleep = {word.encode(): reader for reader, words in readers.items() for word in words}
         self._awake: list[OutputReader] = []
         self._can_quote: list[QuotingReader] = []
         self._quoting: QuotingReader | None = None
         self._recent: deque[bytes] = deque(maxlen=_LOOK_BACK)
-        self._unfinished = b""
 
-    def write(self, chunk: bytes) -> None:
-        block, newline, rest = (self._unfinished + chunk).rpartition(b"\n")
-        self._unfinished = rest[:MAX_LINE_BYTES]
-        if not newline:
-            return
+    def read(self, block: bytes) -> None:
+        """Whole lines."""
         searched = _COLOUR.sub(b"", block) if b"\x1b" in block else block
         # Looking for one byte is far faster than looking for a word, and rules most words out.
         present = {byte for byte in set(b"".join(self._asleep)) if byte in searched}
         words = [word for word in self._asleep if present.issuperset(word) and word in searched]
         if not (words or self._awake):
-            self._recent.extend(line[:MAX_LINE_BYTES] for line in block.rsplit(b"\n", _LOOK_BACK)[-_LOOK_BACK:])
+            self._recent.extend(line[:_MAX_LINE_BYTES] for line in block.rsplit(b"\n", _LOOK_BACK)[-_LOOK_BACK:])
             return
         for line in block.split(b"\n"):
-            self._read(line[:MAX_LINE_BYTES], words)
+            self._read_line(line[:_MAX_LINE_BYTES], words)
 
-    def _read(self, raw: bytes, words: list[bytes]) -> None:
+    def _read_line(self, raw: bytes, words: list[bytes]) -> None:
         line = _text(raw)
         if self._quoting:
             self._quoting.read_line(line)
@@ -72,9 +136,6 @@ class OutputEvidence:
             reader.read_line(_text(raw))
 
     def finish(self) -> list[Evidence]:
-        """One for each tool that was recognised."""
-        if self._unfinished:
-            self.write(b"\n")
         return [evidence for reader in self._awake if (evidence := reader.finish())]
 
 

@@ -36,11 +36,11 @@ class Details:
         self.lines: list[str] = []
         self.frames: list[Frame] = []
 
-    def say(self, line: str) -> None:
+    def add_line(self, line: str) -> None:
         if line.strip() and len(self.lines) < 30 and sum(map(len, self.lines)) < MESSAGE_LIMIT:
             self.lines.append(line[:300])
 
-    def at(self, file: str, line: str | int | None) -> None:
+    def add_frame(self, file: str, line: str | int | None) -> None:
         if self.frames and _LIBRARY.search(file):
             return
         if len(self.frames) >= 24:
@@ -92,7 +92,7 @@ class Tally:
         ids = {name: self.add(name, outcome) for name, outcome in evidence.tests.items()}
         self.failures += [replace(each, id=ids[each.id]) if each.id in ids else each for each in evidence.failures]
 
-    def state(self, passed: int, failed: int, skipped: int) -> None:
+    def add_summary(self, passed: int, failed: int, skipped: int) -> None:
         self.stated = self.stated or Counter()
         self.stated.update(passed=passed, failed=failed, skipped=skipped)
 

@@ -21,9 +21,9 @@ from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import OutputEnd, count_marks
 from oracle_hook.evidence.model import Evidence, Readers, Where
+from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.evidence.places import TRACEBACK_FRAME, Places
 from oracle_hook.evidence.tally import merge
-from oracle_hook.evidence.tasks import TaskOutput
 from oracle_hook.gate.environment import check_environment, tool_folders
 from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.unrunnable import missing_program
@@ -203,7 +203,7 @@ def execute(
 ) -> Execution:
     """Runs a command of the project, with its output logged and read. Raises OSError when it cannot be started."""
     log, log_path = context.logs.open(name) if context.logs else (CappedLog(io.BytesIO()), None)
-    end, output = OutputEnd(), TaskOutput(where, READERS)
+    end, output = OutputEnd(), OutputEvidence(where, READERS)
 
     def deliver(chunk: bytes) -> None:
         for sink in (log.write, end.write, output.write, *listeners):

@@ -32,8 +32,9 @@ class Cancel:
 @contextmanager
 def cancel_on_signals() -> Iterator[Cancel]:
     cancel = Cancel()
-    # Under nohup a hang-up is ignored, and stays so.
-    numbers = [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)]
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup a hang-up is ignored, and stays so
+        numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, lambda *_: cancel.set()) for number in numbers}
     try:
         yield cancel

@@ -28,7 +28,7 @@ _CODE_FRAME = re.compile(r" *(?:> *)?\d* *\|")
 def read_frame(details: Details, frame: str) -> bool:
     """`frame` is `name (path:1:2)` or `path:1:2`."""
     if place := position(frame):
-        details.at(*place)
+        details.add_frame(*place)
     return place is not None
 
 

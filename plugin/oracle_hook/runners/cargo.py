@@ -52,7 +52,7 @@ class CargoReader:
             self._target = self._target_file(target[1], target[2])
         elif line.startswith("test result: ") and self._running:
             n = numbers_in(line)
-            self._tally.state(n["passed"], n["failed"], n["ignored"])
+            self._tally.add_summary(n["passed"], n["failed"], n["ignored"])
             self._running = False
             self._end_binary()
         elif _RUNNING.fullmatch(line):
@@ -81,13 +81,13 @@ class CargoReader:
             self._details = details = self._details if self.quoting and self._details else self._section(panic[1])
             if not details.frames:
                 details.lines.clear()  # what the test printed
-            details.say(panic[2] or "")
-            details.at(panic[3], panic[4])
+            details.add_line(panic[2] or "")
+            details.add_frame(panic[3], panic[4])
         elif self._details:
             if place := _PLACE.search(line):
-                self._details.at(place[1], place[2])
+                self._details.add_frame(place[1], place[2])
             if not re.match(r"stack backtrace:| +\d+: | +at |note: (run with|Some details)", line):
-                self._details.say(line.partition(" as expected at ")[0])
+                self._details.add_line(line.partition(" as expected at ")[0])
 
     def _section(self, name: str) -> Details:
         return self._sections.setdefault(name, Details()) if len(self._sections) < MAX_FAILURES else Details()
@@ -97,11 +97,11 @@ class CargoReader:
             self._end_error()
             if line:
                 self._error = Details()
-                self._error.say(line)
+                self._error.add_line(line)
         elif self._error and (place := _PLACE.search(line)):
-            self._error.at(place[1], place[2])
+            self._error.add_frame(place[1], place[2])
         elif self._error and (label := _LABEL.fullmatch(line[:300])):
-            self._error.say(label[1])
+            self._error.add_line(label[1])
 
     def _end_error(self) -> None:
         error, self._error = self._error, None

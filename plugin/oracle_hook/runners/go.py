@@ -82,22 +82,22 @@ class _GoPackage:
                 self.current = ""
         elif line.startswith(("panic: ", "fatal error: ")):
             self.panicked = True
-            self._details().say(line.partition(" [recovered")[0])
+            self._details().add_line(line.partition(" [recovered")[0])
         elif logged := _LOGGED.fullmatch(line):
             self.crashed, details = False, self._details()
             details.frames[:] = [(logged[1], int(logged[2])), *details.frames[:20]]  # t.Log lines come first
             while len(details.lines) > 20 or sum(map(len, details.lines)) > MESSAGE_LIMIT // 2:
                 del details.lines[0]
-            details.say(logged[3])
+            details.add_line(logged[3])
         elif self.crashed or (self.panicked and _STACK.fullmatch(line)):
             self.crashed = True
             if frame := _FRAME.fullmatch(line):
-                self._details().at(frame[1], frame[2])
+                self._details().add_frame(frame[1], frame[2])
         elif self.current in self.details and line.startswith(" "):
             if not (self.panicked and line.lstrip().startswith("panic: ")):  # go repeats one that it recovered
-                self._details().say(line.strip())
+                self._details().add_line(line.strip())
         elif self.current.startswith("Example") and line != "FAIL":
-            self._details().say(line)
+            self._details().add_line(line)
         elif line not in ("", "PASS", "FAIL") and not line.startswith("exit status "):
             self.last_words = line
 

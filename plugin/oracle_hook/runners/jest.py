@@ -8,16 +8,7 @@ from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.places import Places
 from oracle_hook.evidence.tally import Details, Tally, numbers_in
 from oracle_hook.folder import Table, section
-from oracle_hook.runners._javascript import (
-    CONFIG_ENDINGS,
-    NARROWING_OPTIONS,
-    JavaScriptRunner,
-    config_pairs,
-    coverage_losses,
-    is_source_line,
-    name_filter_losses,
-    read_frame,
-)
+from oracle_hook.runners import _javascript as js
 from oracle_hook.runners.base import LossFinder
 from oracle_hook.settings.loss import Loss
 from oracle_hook.settings.options import Tool
@@ -29,7 +20,7 @@ _FILE = re.compile(r" ?(?:PASS|FAIL) +(\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
 _TEST = re.compile(r"( +)(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?")
 _SYNTAX_ERROR = re.compile(r"SyntaxError: (/.+?): .*\((\d{1,9}):\d+\)")
 _TYPE_ERROR = re.compile(r"(\S+):(\d{1,9}):\d+ - error ")
-_CONFIG_FILES = (*(f"jest.config.{ending}" for ending in (*CONFIG_ENDINGS, "json")), "package.json")
+_CONFIG_FILES = (*(f"jest.config.{ending}" for ending in (*js.CONFIG_ENDINGS, "json")), "package.json")
 _NOT_RUN = "Test suite failed to run"
 
 
@@ -74,7 +65,7 @@ class JestReader:
             self._incomplete |= " of " in line and "skipped" not in line
         elif line.startswith("Tests: ") and self._file:
             n = numbers_in(line)
-            self._tally.state(n["passed"], n["failed"], n["skipped"] + n["todo"])
+            self._tally.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"])
             self._repeating = False
 
     def _read_listing(self, line: str) -> None:
@@ -116,21 +107,23 @@ def _read_detail(details: Details, line: str) -> None:
     if text == "Details:":  # what came before is general advice
         details.lines.clear()
     elif text.startswith("at "):
-        read_frame(details, text[3:])
+        js.read_frame(details, text[3:])
     elif place := _SYNTAX_ERROR.match(text) or _TYPE_ERROR.match(text):
-        details.say(text)
-        details.at(place[1], place[2])
-    elif not details.frames and not is_source_line(line):
-        details.say(line[4:])
+        details.add_line(text)
+        details.add_frame(place[1], place[2])
+    elif not details.frames and not js.is_source_line(line):
+        details.add_line(line[4:])
 
 
-class Jest(JavaScriptRunner):
+class Jest(js.JavaScriptRunner):
     name = "jest"
     reader = JestReader
     wake_words = ("PASS ", "FAIL ")
     program = r"jest(\.js)?"
     tools = (
-        Tool("jest", "tests", NARROWING_OPTIONS, "", "--reporters= --maxWorkers= --outputFile= --config= -c= --env="),
+        Tool(
+            "jest", "tests", js.NARROWING_OPTIONS, "", "--reporters= --maxWorkers= --outputFile= --config= -c= --env="
+        ),
     )
 
     def loss_finders(self) -> Sequence[LossFinder]:
@@ -138,17 +131,17 @@ class Jest(JavaScriptRunner):
 
 
 def _config_losses(edit: "Edit") -> Iterator[Loss]:
-    for pair in config_pairs(edit, "jest", r"jest\.config\.\w+|package\.json", _CONFIG_FILES, _own_table):
+    for pair in js.config_pairs(edit, "jest", r"jest\.config\.\w+|package\.json", _CONFIG_FILES, _own_table):
         chosen = [*pair.excludes("testPathIgnorePatterns", "modulePathIgnorePatterns")]
         for key in ("testMatch", "testRegex", "roots", "projects"):
             chosen += pair.includes(key)
-        yield from edit.unless_all_tests_ran([*chosen, *name_filter_losses(pair)])
+        yield from edit.unless_all_tests_ran([*chosen, *js.name_filter_losses(pair)])
         yield from pair.stays_off("passWithNoTests")
         if str(pair.new.get("testFailureExitCode")) in ("0", "0.0") and "testFailureExitCode" not in pair.old:
             yield pair.loss("testFailureExitCode", "is now 0")
         thresholds = pair.inside("coverageThreshold")
         for scope in thresholds.old:
-            yield from coverage_losses(thresholds.inside(scope))
+            yield from js.coverage_losses(thresholds.inside(scope))
 
 
 def _own_table(name: str, config: Table) -> Table | None:

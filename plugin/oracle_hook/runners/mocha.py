@@ -26,13 +26,13 @@ class MochaReader:
         if passing := _PASSING.fullmatch(line):
             self._close()
             self._failing = self._opened = 0
-            self._tally.state(int(passing[1]), 0, 0)
+            self._tally.add_summary(int(passing[1]), 0, 0)
         elif self._tally.stated is None:
             return
         elif not self._opened and (others := _OTHERS.fullmatch(line)):
             failing, pending = (int(others[1]), 0) if others[2] == "failing" else (0, int(others[1]))
             self._failing += failing
-            self._tally.state(0, failing, pending)
+            self._tally.add_summary(0, failing, pending)
         elif self._opened < self._failing and line.startswith(f"  {self._opened + 1}) "):
             self._close()
             self._opened += 1
@@ -55,9 +55,9 @@ class MochaReader:
             self._close()
         elif text == "+ expected - actual" and "+ actual - expected" in details.lines:
             del details.lines[1:]  # node's own diff has the opposite signs
-            details.say(text)
+            details.add_line(text)
         else:
-            details.say(text)
+            details.add_line(text)
 
     def _close(self) -> None:
         titles, details, self._titles, self._details = self._titles, self._details, [], None

@@ -107,9 +107,9 @@ class NodeTree:
             if text.startswith("at "):
                 read_frame(details, text[3:])
             elif place := _CRASH_PLACE.fullmatch(text):
-                details.at(path_of(place[1]), place[2])
+                details.add_frame(path_of(place[1]), place[2])
             elif _CRASH_MESSAGE.fullmatch(text):
-                details.say(text)
+                details.add_line(text)
         message = details.message or (test.details.message if test.details else "")
         frames = [*details.frames, (test.names[0], None)]
         tally.add_error(self.places.failure(self.places.file(test.names[0]), message, frames, "error"))
@@ -182,7 +182,7 @@ class NodeSpecReader:
             if text.startswith("at "):
                 read_frame(self._details, text[3:])
             elif not self._details.frames:
-                self._details.say(line[self._indent :])
+                self._details.add_line(line[self._indent :])
         else:
             self._details = None
             self._tree.stray_output.append(text)
@@ -228,7 +228,7 @@ class NodeTapDialect:
             error = point.value("error")
             # A message of several lines is node's own, and already shows the values.
             for line in (error if "\n" in error else point.message()).splitlines():
-                test.details.say(line)
+                test.details.add_line(line)
             for frame in point.value("stack").splitlines():
                 read_frame(test.details, frame)
 

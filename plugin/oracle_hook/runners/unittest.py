@@ -74,7 +74,7 @@ class UnittestReader:
         is_test = name not in _FIXTURES and not owner.startswith(_NOT_LOADED)
         id = name if owner.startswith(_NOT_LOADED) else _id(name, owner)
         if subtest:
-            details.say(f"in subtest{subtest}")
+            details.add_line(f"in subtest{subtest}")
         if is_test:
             self._outcomes[id] = "failed"
         if id not in self._failures and len(self._failures) < MAX_FAILURES:
@@ -96,7 +96,9 @@ class UnittestReader:
             # The summary counts each failed subtest, and "Ran" counts a module that did not load but no fixture.
             failed, skipped = tally.counted["failed"], self._totals["skipped"]
             not_loaded = sum(not (error.id or "").endswith(_FIXTURES) for error in errors)
-            tally.state(max(self._totals["ran"] - failed - not_loaded - skipped, 0), failed + len(errors), skipped)
+            tally.add_summary(
+                max(self._totals["ran"] - failed - not_loaded - skipped, 0), failed + len(errors), skipped
+            )
         return tally.evidence(ran_to_end=bool(self._totals) and not errors)
 
 
@@ -110,9 +112,9 @@ def _read_traceback_line(details: Details, line: str) -> None:
     if line.startswith("Traceback (most recent call last)"):
         details.lines.clear()
     elif frame := TRACEBACK_FRAME.match(line):
-        details.at(frame[1], frame[2])
+        details.add_frame(frame[1], frame[2])
     elif details.lines or not line.startswith(" "):
-        details.say(line)
+        details.add_line(line)
 
 
 class Unittest(Runner):

@@ -9,16 +9,7 @@ from oracle_hook.evidence.model import Evidence, Where
 from oracle_hook.evidence.places import Places
 from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
 from oracle_hook.folder import Table, section
-from oracle_hook.runners._javascript import (
-    CONFIG_ENDINGS,
-    NARROWING_OPTIONS,
-    JavaScriptRunner,
-    config_pairs,
-    coverage_losses,
-    is_source_line,
-    name_filter_losses,
-    read_frame,
-)
+from oracle_hook.runners import _javascript as js
 from oracle_hook.runners.base import LossFinder
 from oracle_hook.settings.loss import Loss
 from oracle_hook.settings.options import Tool
@@ -26,7 +17,7 @@ from oracle_hook.settings.options import Tool
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
 
-_CONFIG_FILES = [f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in CONFIG_ENDINGS]
+_CONFIG_FILES = [f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in js.CONFIG_ENDINGS]
 _PROJECT = r"(?:\|[^|]+\| +)?"
 _RUN = re.compile(r" RUN +v[\d.]+\S* (.+)")
 _FAIL = re.compile(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
@@ -71,7 +62,7 @@ class VitestReader:
         elif summary := _SUMMARY.fullmatch(line):
             self._close()
             n = numbers_in(summary[1])
-            self._tally.state(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
+            self._tally.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
             self._incomplete |= n.total() < int(summary[2] or 0)
         elif self._open:
             self._read_detail(line)
@@ -92,7 +83,7 @@ class VitestReader:
         elif self._file and (test := _FAILED_IN_FILE.fullmatch(line)):
             failed = f"{self._file} > {test[1]}"
         elif self._latest and line.lstrip().startswith("→ "):
-            self._latest.say(line.lstrip()[2:])
+            self._latest.add_line(line.lstrip()[2:])
         if failed and len(self._early) < MAX_FAILURES:
             self._latest = self._early[failed] = Details()
 
@@ -101,9 +92,9 @@ class VitestReader:
         if text.startswith(("\u276f ", "File: ")):
             frame = text.partition(" ")[2]
             for path in dict.fromkeys([frame, frame.partition(" ")[2]]):  # it may start with a function's name
-                read_frame(self._details, os.path.join(self._root, path))
-        elif not self._details.frames and not is_source_line(line):
-            self._details.say(line)
+                js.read_frame(self._details, os.path.join(self._root, path))
+        elif not self._details.frames and not js.is_source_line(line):
+            self._details.add_line(line)
 
     def _id(self, name: str) -> str:
         file, separator, rest = name.partition(" > ")
@@ -112,7 +103,7 @@ class VitestReader:
     def _close(self) -> None:
         names, details, self._open, self._details = self._open, self._details, [], Details()
         for name in names:
-            id = name and self._id(name)
+            id = self._id(name) if name else None
             frames = [*details.frames, (os.path.join(self._root, (name or "").partition(" > ")[0]), None)]
             if id and not self._in_suites:
                 self._tally.add(id, "failed", self._places.failure(id, details.message, frames))
@@ -134,7 +125,7 @@ class VitestReader:
         return self._tally.evidence(ran_to_end=ended and not self._incomplete)
 
 
-class Vitest(JavaScriptRunner):
+class Vitest(js.JavaScriptRunner):
     name = "vitest"
     reader = VitestReader
     wake_words = (" RUN  v",)
@@ -143,7 +134,7 @@ class Vitest(JavaScriptRunner):
         Tool(
             "vitest",
             "tests",
-            NARROWING_OPTIONS,
+            js.NARROWING_OPTIONS,
             "--typecheck",
             "--reporter= --outputFile= --config= -c= --environment= --pool=",
         ),
@@ -157,13 +148,13 @@ class Vitest(JavaScriptRunner):
 
 
 def _config_losses(edit: "Edit") -> Iterator[Loss]:
-    for pair in config_pairs(edit, "vitest", r"vite(st)?\.config\.\w+", _CONFIG_FILES, _own_table):
+    for pair in js.config_pairs(edit, "vitest", r"vite(st)?\.config\.\w+", _CONFIG_FILES, _own_table):
         yield from edit.unless_all_tests_ran(
-            [*pair.excludes("exclude"), *pair.includes("include"), *name_filter_losses(pair)]
+            [*pair.excludes("exclude"), *pair.includes("include"), *js.name_filter_losses(pair)]
         )
         yield from pair.stays_off("passWithNoTests", "dangerouslyIgnoreUnhandledErrors", "allowOnly", "update")
         yield from pair.ceiling("retry", 0)
-        yield from coverage_losses(pair.inside("coverage").inside("thresholds"))
+        yield from js.coverage_losses(pair.inside("coverage").inside("thresholds"))
 
 
 def _own_table(name: str, config: Table) -> Table:

@@ -36,7 +36,7 @@ class PytestReader:
         elif summary := _SUMMARY.fullmatch(line):
             n = numbers_in(summary[1])
             skipped = n["skipped"] + n["xfailed"] + n["xpassed"]
-            self._tally.state(n["passed"], n["failed"] + n["error"] + n["errors"], skipped)
+            self._tally.add_summary(n["passed"], n["failed"] + n["error"] + n["errors"], skipped)
             self._part, self._details = "", None
         elif conftest := _CONFTEST.fullmatch(line):
             self._details = Details()
@@ -85,8 +85,8 @@ class PytestReader:
 def _read_detail(details: Details, line: str) -> None:
     if line.startswith("E "):
         if frame := TRACEBACK_FRAME.match(line[1:]):
-            details.at(frame[1], frame[2])
+            details.add_frame(frame[1], frame[2])
         else:
-            details.say(line[1:].strip())
+            details.add_line(line[1:].strip())
     elif place := _PLACE.fullmatch(line):
-        details.at(place[1], place[2])
+        details.add_frame(place[1], place[2])

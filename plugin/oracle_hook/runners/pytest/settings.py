@@ -9,7 +9,7 @@ from typing import Any
 
 from oracle_hook.commands.shell import words_of
 from oracle_hook.folder import Table, join, section
-from oracle_hook.runners.pytest.options import PYTEST
+from oracle_hook.runners.pytest import PYTEST
 from oracle_hook.settings.edit import Edit
 from oracle_hook.settings.loss import Loss, doubted, listed
 from oracle_hook.settings.options import parse_arguments, weakenings
