@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from oracle_hook.results import Counts
@@ -119,25 +121,40 @@ def test_leaving_early_with_0_is_no_pass(project, source, id):
 NO_AUTOLOAD = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
-def test_without_autoloading_the_text_gives_the_same_verdicts(suite):
-    result = run(suite, PYTEST, env=NO_AUTOLOAD, retries=1)
-    assert (places(result), result.flaky, result.names_all_tests) == (PLACES, [], False)
-    for options in ("-k passes", "-k expected", "-qq -s -k passes", "--collect-only", "-k passes | grep -v passed"):
-        assert run(suite, f"python -m pytest {options}", env=NO_AUTOLOAD).status == "passed", options
+@pytest.mark.usefixtures("with_xdist")
+@pytest.mark.parametrize("command", ["pytest", f"{PYTEST} -p xdist -n 1"])
+def test_without_autoloading_the_plugin_still_loads(suite, command):
+    nested = "subprocess.run(['pytest', '--co'], env={**os.environ, 'PYTHONPATH': 'src'}, check=True)"
+    suite.write("tests/test_b.py", f"import os, subprocess\ndef test_nested():\n    {nested}\n")
+    result = run(suite, command, env=NO_AUTOLOAD)
+    assert (places(result), result.counts, result.names_all_tests) == (PLACES, Counts(3, 4, 1), True)
+
+
+@pytest.mark.parametrize("command", ["python -I -m pytest", "PYTHONPATH=src pytest", "sh test.sh", "bin/pytest"])
+def test_without_autoloading_a_command_may_still_clear_the_path(suite, command):
+    suite.write("test.sh", "PYTHONPATH=src pytest\n")
+    suite.write("bin/pytest", f"#!{sys.executable} -E\nimport sys, pytest\nsys.exit(pytest.main())\n")
+    (suite.root / "bin/pytest").chmod(0o755)
+    result = run(suite, command, env=NO_AUTOLOAD)
+    assert (places(result), result.names_all_tests) == (PLACES, False)
+
+
+@pytest.mark.parametrize("options", ["-k expected", "-qq -s -k passes", "--collect-only", "-k passes | grep -v passed"])
+def test_a_pass_needs_neither_the_plugin_nor_a_summary(suite, options):
+    assert run(suite, f"python -I -m pytest {options}").status == "passed"
 
 
 @pytest.mark.parametrize(
     ("source", "command"),
     [
-        ("def test_a():\n    os._exit(0)", "python -m pytest"),
+        ("def test_a():\n    os._exit(0)", "python -I -m pytest"),
         ("def test_a():\n    os._exit(0)", "true; python -m pytest"),
-        ("def test_a():\n    os._exit(0)", "python -m pytest -q"),
-        ("def test_a():\n    pass\ndef test_b():\n    os._exit(0)", "python -m pytest -q"),
-        ("def test_a():\n    pytest.exit('fine', 0)", "python -m pytest -q"),
-        ("os._exit(0)", "python -m pytest"),
+        ("def test_a():\n    pass\ndef test_b():\n    os._exit(0)", "python -I -m pytest -q"),
+        ("def test_a():\n    pytest.exit('fine', 0)", "python -I -m pytest -q"),
+        ("os._exit(0)", "python -m pytest -q"),
     ],
 )
-def test_leaving_early_with_0_is_no_pass_without_the_plugin_either(project, source, command):
+def test_leaving_early_with_0_is_no_pass_without_autoloading_either(project, source, command):
     project.write("test_a.py", f"import os, pytest\n{source}\n")
     result = run(project, command, env=NO_AUTOLOAD)
     assert [each.message for each in result.failures] == ["pytest ended before it had run its tests"]

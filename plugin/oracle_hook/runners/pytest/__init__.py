@@ -56,7 +56,8 @@ class Pytest(Runner):
     tools = (PYTEST, Tool("coverage report", "coverage", "--omit="))
 
     def prepare(self, launch: Launch) -> Preparation:
-        return PluginPreparation(launch, runs_alone=bool(self.own_words(launch.command, launch.where.cwd)))
+        words = self.own_words(launch.command, launch.where.cwd)
+        return PluginPreparation(launch, words[: self.arguments_start(words)])
 
     def narrow(self, check: Check, words: Sequence[str], selection: Selection) -> Narrowing:
         return Narrowing(check.run, selection)

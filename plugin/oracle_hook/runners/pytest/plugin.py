@@ -31,6 +31,15 @@ def pytest_configure(config: Any) -> None:
                 config.pluginmanager.register(EarlyStopper(config, settings))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: Any) -> None:
+    # xdist's workers have started by now. A pytest that the tests start may have another PYTHONPATH.
+    named = os.environ.get("PYTEST_PLUGINS", "")
+    if __name__ in named.split(","):
+        os.environ["PYTEST_PLUGINS"] = ",".join(name for name in named.split(",") if name != __name__)
+        session.config.add_cleanup(lambda: os.environ.update(PYTEST_PLUGINS=named))
+
+
 def start_recording(config: Any, folder: str) -> Any:
     try:
         with open(os.path.join(folder, "settings.json")) as file:

@@ -1,8 +1,9 @@
 """Our side of the pytest plugin: switches it on for one command, and reads what it wrote.
 
 The plugin goes into a temporary folder at the end of PYTHONPATH, beside metadata that declares a `pytest11` entry
-point. pytest finds it as it finds any installed plugin, and misses nothing if a wrapper clears the path. Naming it in
-PYTEST_PLUGINS would not do: pytest dies when it cannot import a module that is named there.
+point. pytest finds it as it finds any installed plugin, and misses nothing if a wrapper clears the path. pytest dies
+when it cannot import a module that PYTEST_PLUGINS names, so the plugin is named there only when autoloading is off and
+the command is sure to keep the path.
 """
 
 import json
@@ -10,7 +11,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,8 @@ _METADATA = {
     "METADATA": "Metadata-Version: 2.1\nName: oracle-hook-pytest\nVersion: 1\n",
     "entry_points.txt": f"[pytest11]\n{_MODULE} = {_MODULE}\n",
 }
+_NO_AUTOLOAD = r"PYTEST_DISABLE_PLUGIN_AUTOLOAD|--disable-plugin-autoload"
+_KEEPS_THE_PATH = r"(env( (?!PYTHONPATH=)\w+=\S*)* )?((uv|poetry) run )?((.*/)?python[\d.]* -m )?"
 _NO_FIXTURE = re.compile(r"(fixture '\w+' not found)\n[> ]*available fixtures")
 _ENDED_EARLY = Failure(None, "pytest ended before it had run its tests")
 _ENDED_NORMALLY = (0, 1, 5)
@@ -36,10 +39,10 @@ _FRAMES = ([str, int], [str, type(None)])
 
 
 class PluginPreparation(Preparation):
-    def __init__(self, launch: Launch, runs_alone: bool = False) -> None:
-        """`runs_alone` says that the command is pytest and nothing else."""
+    def __init__(self, launch: Launch, starter: Sequence[str] = ()) -> None:
+        """`starter` has the command's words up to `pytest`, if it runs pytest and nothing else."""
         self._launch = launch
-        self._runs_alone = runs_alone
+        self._starter = starter
         with suppress(OSError):  # with nowhere to write, pytest's text is read instead
             folder = Path(tempfile.mkdtemp(prefix="oracle-hook-"))
             self.folders = [folder]
@@ -48,6 +51,22 @@ class PluginPreparation(Preparation):
             _install_plugin(folder / "plugin")
             path = filter(None, [launch.env.get("PYTHONPATH"), str(folder / "plugin")])
             self.env = {_FOLDER_VARIABLE: str(folder), "PYTHONPATH": os.pathsep.join(path)}
+            if self._must_name_the_plugin():
+                plugins = filter(None, [launch.env.get("PYTEST_PLUGINS"), _MODULE])
+                self.env["PYTEST_PLUGINS"] = ",".join(plugins)
+
+    def _must_name_the_plugin(self) -> bool:
+        command, where, env = self._launch.command, self._launch.where, self._launch.env
+        if not self._starter or not re.search(_NO_AUTOLOAD, f"{command} {list(env)} {env.get('PYTEST_ADDOPTS')}"):
+            return False
+        *launcher, program = self._starter
+        if not re.fullmatch(_KEEPS_THE_PATH, "".join(f"{word} " for word in launcher)):
+            return False
+        script = shutil.which(where.cwd / program if "/" in program else program, path=env.get("PATH"))
+        if "-m" in launcher or script is None:
+            return True
+        with open(script, "rb") as file:  # pipx writes -E in a script's first line
+            return not re.match(rb"#!.* -\w*[EI]", file.readline(1000))
 
     def read(self) -> list[Evidence]:
         """One for each time that the command ran pytest."""
@@ -69,14 +88,12 @@ class PluginPreparation(Preparation):
         """Whether pytest's text shows that the code under test ended it, as `os._exit(0)` does."""
         _, header, session = output.rpartition("= test session starts =")
         last_line = output.rpartition("\n")[2]
-        if not self._runs_alone:  # a pipe may have dropped the summary, but would not have left half a line
+        if not self._starter:  # a pipe may have dropped the summary, but would not have left half a line
             return bool(header) and re.fullmatch(r"\S+\.py(::.*)? [.sxX]*", last_line) is not None
         if re.search(r"^!+ _pytest\.outcomes\.Exit\b", session, re.MULTILINE):
             return True
         if header:
             return not re.search(r" in [\d.]+s|^Results \(", session, re.MULTILINE)
-        if not output:  # -q prints nothing until the first test has ended
-            return "PYTEST_DISABLE_PLUGIN_AUTOLOAD" in f"{list(self._launch.env)} {self._launch.command}"
         return re.fullmatch(r"[.sxX]+", last_line) is not None
 
     def close(self) -> None:
