@@ -60,6 +60,7 @@ def test_the_runner_behind_an_npm_script(project):
     assert "`vitest` is not found" in finding.message
 
 
+@pytest.mark.slow
 def test_the_fix_for_a_bare_path_works(clinic, own_bin):
     clinic.project.configure("my-runner")
     clinic.install()
@@ -85,6 +86,7 @@ def test_a_checks_time_out_beyond_the_gates(clinic):
     assert "`tests` may take 120 s" in clinic.only("timeout_order")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["claude", "gemini"])
 def test_the_gates_time_out_beyond_the_hosts(clinic, monkeypatch, host):
     monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
@@ -97,6 +99,7 @@ def test_the_gates_time_out_beyond_the_hosts(clinic, monkeypatch, host):
     assert "gets 115 s" in clinic.only("timeout_order")
 
 
+@pytest.mark.slow
 def test_a_check_that_really_ran_out_of_time(clinic):
     clinic.project.configure({"name": "tests", "run": "sleep 30", "timeout": 0.2})
     clinic.install()

@@ -83,6 +83,7 @@ def test_managed_policy(clinic, managed, policy):
     assert "10-hooks.json" in clinic.only("managed_policy")
 
 
+@pytest.mark.slow
 def test_only_commands_that_differ_run_twice(clinic):
     clinic.install()
     clinic.install("--scope", "local")
@@ -97,6 +98,7 @@ def test_a_file_given_with_settings_is_examined(clinic, tmp_path):
     assert "mine.json" in clinic.only("settings_dropped")
 
 
+@pytest.mark.slow
 def test_the_plugin_must_be_installed_and_enabled(clinic, home):
     clinic.install("--scope", "plugin")
     assert "claude plugin install" in clinic.only("plugin_missing")

@@ -41,6 +41,7 @@ def codex(clinic, home):
     return clinic
 
 
+@pytest.mark.slow
 def test_codex_must_trust_the_project_and_each_hook(clinic, home):
     clinic.install("--host", "codex")
     configure_codex(home, projects={str(clinic.root.parent): {"trust_level": "trusted"}})
@@ -66,6 +67,7 @@ def test_a_file_that_codex_rejects(codex, change):
     assert CODEX in codex.only("settings_dropped")
 
 
+@pytest.mark.slow
 def test_codexs_switches(codex, home):
     configure_codex(home, features={"hooks": False})
     assert "[features]" in codex.only("hooks_disabled")
@@ -108,6 +110,7 @@ def test_the_real_codex_agrees_on_trust(codex, home, marketplace):
     assert "3 times" in codex.only("double_registration")
 
 
+@pytest.mark.slow
 def test_geminis_folder_trust(clinic, home):
     clinic.install("--host", "gemini")
     assert "Start `gemini`" in clinic.only("project_untrusted")
@@ -135,6 +138,7 @@ def test_geminis_settings(clinic, monkeypatch, change, codes):
     assert clinic.codes() == codes
 
 
+@pytest.mark.slow
 def test_copilots_trust_and_switches(clinic, home):
     clinic.install("--host", "copilot")
     assert "Start `copilot`" in clinic.only("project_untrusted")
@@ -149,6 +153,7 @@ def test_copilots_trust_and_switches(clinic, home):
     assert clinic.codes() == ["settings_dropped", "entry_dropped", "hooks_disabled"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", [None, "x", 1, [], [None, "x", {"hooks": 1}, {"hooks": [None, []]}], {"a": [1]}])
 def test_values_of_any_shape_give_findings_and_no_crash(clinic, home, odd):
     clinic.install("--scope", "plugin")

@@ -20,6 +20,7 @@ def add_line(clinic, line):
     clinic.project.write(SCRIPT, b"\n".join([first, line.encode(), rest]), executable=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["project", "user"])
 def test_every_hosts_entry_reaches_the_handler(clinic, scope):
     hosts = ["claude", "codex", "gemini", "copilot"]

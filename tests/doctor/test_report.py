@@ -29,6 +29,7 @@ def test_each_finding_comes_with_its_fix(clinic, snapshot):
     assert stable(done.stdout, clinic.project) == snapshot
 
 
+@pytest.mark.slow
 def test_a_hook_that_has_not_fired_in_a_day_is_a_finding_until_a_real_stop(clinic):
     clinic.install()
     os.utime(clinic.root / ".claude/settings.json", (0, 0))

@@ -28,6 +28,7 @@ def test_every_test_passes_but_the_command_fails(project):
     assert "coverage is too low" in result.failures[0].message and result.score < 1
 
 
+@pytest.mark.slow
 def test_several_tools_and_then_a_missing_one(project):
     project.write("test_a.py", ONE_OF_TWO + "import os\n")
     result = run(project, f"ruff check --isolated --select F .; {PYTEST}; {PYTEST}; no-such-program")
@@ -121,6 +122,7 @@ def test_go_gives_up_what_it_held_back_when_the_time_runs_out(project):
     assert not (project.root / "went-on").exists()
 
 
+@pytest.mark.slow
 def test_reports(project):
     project.write("test_a.py", ONE_OF_TWO)
     result = run(project, f"{PYTEST} --junitxml=out.xml || true", report="out.xml")
@@ -130,6 +132,7 @@ def test_reports(project):
     assert places(run(project, PYTEST, report="out.xml")) == BAD
 
 
+@pytest.mark.slow
 def test_a_servo_oracle_keeps_its_score_and_gains_failures(project):
     project.write("test_a.py", ONE_OF_TWO)
     project.make_servo(f"{PYTEST} >/dev/null; echo 'oracle: composite=0.2 threshold=0.9'; exit 1")

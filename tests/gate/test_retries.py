@@ -19,6 +19,7 @@ FLAKY = """
 BROKEN = "def test_broken():\n    assert False\n"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("options", ["", "-n 1"])
 def test_only_the_failed_tests_run_again_even_behind_make(project, options):
@@ -31,6 +32,7 @@ def test_only_the_failed_tests_run_again_even_behind_make(project, options):
     assert project.read("ran").split() == ["imported", "steady"]
 
 
+@pytest.mark.slow
 def test_a_real_failure_stays(project):
     project.write("test_a.py", FLAKY)
     project.write("test_b.py", BROKEN)
@@ -39,6 +41,7 @@ def test_a_real_failure_stays(project):
     assert (result.status, result.score) == ("failed", 0.666667)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [f"{PYTEST} -x", f"{PYTEST} test_a.py && {PYTEST} test_b.py"])
 def test_a_retry_does_not_pass_tests_that_never_ran(project, command):
     project.write("test_a.py", FLAKY)

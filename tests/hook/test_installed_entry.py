@@ -25,12 +25,14 @@ def forget_location():
     Path(data_dir(), "location").unlink()
 
 
+@pytest.mark.slow
 def test_a_bare_path_finds_the_recorded_tool_and_project_modules_cannot_shadow_ours(red, installed):
     for name in ("json", "tomllib", "oracle_hook"):
         red.write(f"{name}.py", "raise SystemExit(2)")
     assert installed.stop(env=BARE | {"PYTHONPATH": str(red.root)}).block
 
 
+@pytest.mark.slow
 def test_the_order_in_which_the_tool_is_found(red, installed, snapshot):
     other = red.write(".git/other", """#!/bin/sh\necho '{"systemMessage": "the other one"}'\n""", executable=True)
     assert installed.stop(env={"ORACLE_HOOK_BIN": str(other)}).notice == "the other one"
@@ -59,6 +61,7 @@ def test_a_missing_or_broken_script(red, installed, script, snapshot):
     assert installed.stop(env={"ORACLE_HOOK_OFF": "1"}).silent
 
 
+@pytest.mark.slow
 def test_a_script_that_lost_its_executable_bit_still_works(red, installed):
     (red.root / SCRIPT).chmod(0o644)
     assert installed.stop().block
@@ -77,11 +80,13 @@ def test_a_bad_payload_or_an_unknown_flag_is_silent(red, installed):
     assert runs(red) == 0
 
 
+@pytest.mark.slow
 def test_a_session_started_in_a_subfolder(red, installed):
     sub = red.write("a/b/file").parent
     assert installed.stop(cwd=str(sub), env={"CLAUDE_PROJECT_DIR": str(sub)}).block
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_at_an_awkward_path(red, installed, tmp_path):
     red.commit()
     clone = tmp_path / 'it\'s $HOME `here` "é" *'

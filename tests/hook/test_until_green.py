@@ -51,6 +51,7 @@ def test_a_remembered_pass_is_not_trusted(project, session):
     assert "PASS, 0 of 5" in session.stop().notice and runs(project) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hook", [{"inherited": "ignore"}, {"mode": "next-turn"}])
 def test_inherited_failures_block_whatever_the_config_says(project, session, hook):
     make_calculator(project).write("calc.py", BROKEN)
@@ -105,6 +106,7 @@ def test_the_guard_is_on_even_when_the_config_has_it_off(project, session, snaps
     assert shown(session.stop(active=True).notice, project) == snapshot
 
 
+@pytest.mark.slow
 def test_a_command_needs_no_config_and_is_guarded(project):
     make_calculator(project).write("calc.py", BROKEN)
     project.commit()

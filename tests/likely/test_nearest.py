@@ -118,6 +118,7 @@ LINES = textwrap.dedent(SHOP["shop/prices.py"] + SHOP["tests/test_prices.py"]).s
 ANY_CODE = st.lists(st.sampled_from([*LINES, "}", "#[test]", "impl<T> A for B {"]) | st.text()).map("\n".join)
 
 
+@pytest.mark.slow
 @given(st.sampled_from(["a.py", "a.ts", "a.go", "a.rs", "a.rb"]), ANY_CODE)
 def test_any_text_has_an_outline_and_equals_itself(path, text):
     assert all(definition.name for definition in Outliner(1 << 20).outlines(path, text)[0])

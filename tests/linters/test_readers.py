@@ -141,6 +141,7 @@ def test_findings_past_the_cap_become_one_failure_without_an_id(tmp_path):
 PIECES = ["a.py", "/b.js", ":1", ":", "(1,2)", " error", " TS1", "  ", " ", " --> ", "F401", "[x]", "\n", "9" * 5000]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join))
 def test_junk_gives_distinct_ids_or_nothing(tmp_path_factory, output):
     for reader in READERS:

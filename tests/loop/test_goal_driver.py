@@ -10,6 +10,7 @@ REFUSAL = {"events": reply("/goal can't run while hooks are restricted", num_tur
 ECHO = goal_not_met(f"Stop hook feedback: {FALSE_PASS}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "reason", "exit_code"),
     [
@@ -32,6 +33,7 @@ def test_endings(loop, agent, red, call, reason, exit_code):
     assert red.git("status", "--porcelain") in ("", "?? fixed\n")
 
 
+@pytest.mark.slow
 def test_the_caps_ride_on_the_call(loop, agent):
     loop(driver="goal")
     loop("--max-turns", 7, "--cost-ceiling", 0, driver="goal")
@@ -53,6 +55,7 @@ def test_the_condition_is_measured_as_the_host_does():
     assert not fits("/goal " + "\N{GRINNING FACE}" * 4001)
 
 
+@pytest.mark.slow
 def test_an_old_cli_gets_the_loop_driver_or_a_refusal(loop, agent):
     agent.will(reply(shell="touch fixed"), version="2.1.138 (Claude Code)")
     assert "--driver loop" in loop(driver="goal").ended("goal_unavailable", 2).stderr

@@ -50,6 +50,7 @@ def test_a_servo_run_resumes(loop, agent, red):
     assert state_of(red).keys() >= SERVO_STATE.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [["--max-iterations", 1], ["--cost-ceiling", 0.01], ["--plateau-window", 1]], ids=str)
 def test_the_resume_command_lifts_the_brake(loop, agent, red, flags):
     agent.will(reply(total=0.1))
@@ -59,6 +60,7 @@ def test_the_resume_command_lifts_the_brake(loop, agent, red, flags):
     loop(*words[3:]).ended("oracle_passed")
 
 
+@pytest.mark.slow
 def test_a_resume_spends_nothing_on_a_run_that_is_over(loop, agent, red):
     run = loop("--max-iterations", 1)
     loop(*run.resume).ended("max_iterations_reached")
@@ -94,6 +96,7 @@ def test_an_unknown_run(loop, red, run_id):
     loop("--resume", run_id).ended("state_missing", 2)
 
 
+@pytest.mark.slow
 def test_one_run_at_a_time_and_sigterm_ends_it_in_order(loop, agent, red):
     agent.will(HANG)
     with start(red, "--require-pass") as child:
@@ -108,6 +111,7 @@ def test_one_run_at_a_time_and_sigterm_ends_it_in_order(loop, agent, red):
     assert state_of(red)["last_terminal_reason"] == "interrupted" and not is_running(agent.calls[0]["pid"])
 
 
+@pytest.mark.slow
 def test_a_kill_during_the_judge_loses_no_spend(loop, agent, red):
     agent.will(reply(total=0.2), HANG, reply(total=0.3), reply(total=0.25, shell="touch fixed"))
     with start(red) as child:
@@ -118,6 +122,7 @@ def test_a_kill_during_the_judge_loses_no_spend(loop, agent, red):
     assert run.column("cumulative_cost_usd") == [0.5, 0.55]
 
 
+@pytest.mark.slow
 def test_a_reader_that_goes_away_interrupts_the_run(agent, red):
     reading, writing = os.pipe()
     os.close(reading)

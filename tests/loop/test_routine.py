@@ -34,6 +34,7 @@ def run_gate(project):
     return assert_valid("check-result", json.loads(answer)), sentinel
 
 
+@pytest.mark.slow
 def test_the_gate_runs_in_a_fresh_clone_with_a_bare_python(project, agent, tmp_path):
     prompt = emit(make_red(project, {"name": "tests", "run": PYTEST, "paths": ["*.py"], "retries": 1}))
     assert prompt.startswith("/goal ") and "Fix it." in prompt and PORTABLE_COMMAND in prompt
@@ -48,6 +49,7 @@ def test_the_gate_runs_in_a_fresh_clone_with_a_bare_python(project, agent, tmp_p
     assert clone.git("status", "--porcelain") == " M calc.py\n"
 
 
+@pytest.mark.slow
 def test_the_gate_runs_a_servo_oracle_and_refuses_a_bad_config(project):
     project.make_servo("echo 'oracle: composite=0.9 threshold=0.5'")
     emit(project)
@@ -99,6 +101,7 @@ def test_a_long_task_goes_into_a_file(red):
     assert len(prompt) < 8000 and path in prompt and red.read(path) == task + "\n"
 
 
+@pytest.mark.slow
 def test_a_local_run_hides_its_copy_and_leaves_a_committed_one_alone(loop, agent, red):
     loop(driver="goal")
     assert red.git("status", "--porcelain") == ""

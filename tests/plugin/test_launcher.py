@@ -66,6 +66,7 @@ def test_with_no_project_in_sight_the_tool_is_not_even_started(project, tmp_path
     assert session.stop().silent and calls.exists()
 
 
+@pytest.mark.slow
 def test_a_project_is_left_alone_until_it_is_opted_in(configured, session):
     assert red_turn(session).silent and runs(configured) == 0
     opt(configured)
@@ -100,6 +101,7 @@ def test_a_program_in_the_open_folder_is_not_taken_for_the_tool(configured, fold
     assert not calls.exists()
 
 
+@pytest.mark.slow
 def test_opting_in_counts_from_the_next_turn(configured, session):
     session.prompt()
     configured.write("broken", "early\n")
@@ -108,6 +110,7 @@ def test_opting_in_counts_from_the_next_turn(configured, session):
     assert red_turn(session).block
 
 
+@pytest.mark.slow
 def test_so_does_opting_in_from_a_turn_that_the_tool_did_not_see_begin(project):
     session = PluginSession(project)
     session.prompt()
@@ -117,6 +120,7 @@ def test_so_does_opting_in_from_a_turn_that_the_tool_did_not_see_begin(project):
     assert red_turn(session).block
 
 
+@pytest.mark.slow
 def test_opting_out_counts_from_the_next_turn_and_the_user_is_told(configured, session):
     opt(configured)
     session.prompt()
@@ -129,6 +133,7 @@ def test_opting_out_counts_from_the_next_turn_and_the_user_is_told(configured, s
     assert red_turn(session).silent
 
 
+@pytest.mark.slow
 def test_opting_out_and_in_again_does_not_switch_a_turn_off(configured, session):
     opt(configured)
     session.prompt()
@@ -138,6 +143,7 @@ def test_opting_out_and_in_again_does_not_switch_a_turn_off(configured, session)
     assert session.stop().block
 
 
+@pytest.mark.slow
 def test_a_worktree_and_a_subfolder_are_covered(configured, tmp_path):
     opt(configured)
     configured.configure("! cat broken")
@@ -169,6 +175,7 @@ def test_a_tool_that_dies_is_a_notice(configured, tmp_path):
     assert answer.block is None and "did not start" in answer.notice
 
 
+@pytest.mark.slow
 def test_an_update_is_mentioned_once_while_the_old_tool_still_judges(configured, tmp_path):
     opt(configured)
     Path(data_dir(), "location").unlink()
@@ -187,6 +194,7 @@ def test_an_update_is_mentioned_once_while_the_old_tool_still_judges(configured,
     assert not python_calls.exists()
 
 
+@pytest.mark.slow
 def test_until_green_needs_no_opt_in_and_opens_the_door_to_nothing_else(configured, tmp_path):
     opt(configured)
     stranger = strangers(configured.root / "vendor/theirs")

@@ -98,6 +98,7 @@ def test_nothing_outlives_a_time_out(tmp_path, monkeypatch, lister):
     assert eventually(lambda: not any(is_alive(tmp_path / name) for name in ("grouped", "daemon", "deaf")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
 def test_nothing_outlives_our_own_death(project, death):
     project.configure(f"{DAEMON} {IN_GROUP} {DEAF} wait")

@@ -43,6 +43,7 @@ def test_the_tree_of_the_last_block_is_known(session, host):
     assert not answer.block and "changed nothing" in answer.notice
 
 
+@pytest.mark.slow
 def test_the_old_failure_stays_old(session, host):
     edit_calc(session)
     session.project.write("note.py", "NOTE = 2\n")
@@ -68,12 +69,14 @@ def test_a_test_that_was_never_committed_is_missed_when_it_is_deleted(session, h
     assert "test_draft" in host.stop(active=True).block
 
 
+@pytest.mark.slow
 def test_a_test_that_was_never_committed_is_compared_with_its_stored_copy(session, host):
     edit_calc(session)
     session.project.write("test_draft.py", "def test_draft():\n    pass\n")
     assert "test_draft" in host.stop(active=True).block
 
 
+@pytest.mark.slow
 def test_a_test_that_no_longer_runs_is_missed_by_its_remembered_id(session, host):
     edit_calc(session, "HAS_HALVES = True", "HAS_HALVES = False")
     assert "test_halves" in host.stop(active=True).block
@@ -113,6 +116,7 @@ def test_the_waiting_hint_comes_with_the_next_prompt_and_a_stored_pass_is_reused
     assert (scene.home / "builds").read_text() == builds
 
 
+@pytest.mark.slow
 def test_a_servo_project_is_checked_and_gets_its_one_nudge(open_scene):
     scene = open_scene("servo")
     assert_holds(scene.ask("check", exit_code=1), scene.answers["check"], but=OF_THIS_RUN)

@@ -43,6 +43,7 @@ def assert_a_broken_turn_is_blocked(scene, host, turn_start, stop, **variables):
     assert answer["decision"] in ("block", "deny") and "it is broken" in answer["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "flags"), PLACES)
 def test_the_entries_still_block(open_scene, flags):
     scene, host = open_scene("installed"), flags.split()[1]
@@ -50,6 +51,7 @@ def test_the_entries_still_block(open_scene, flags):
     assert_a_broken_turn_is_blocked(scene, host, *(argv_of(settings, event) for event in EVENTS[host]))
 
 
+@pytest.mark.slow
 def test_launch_py_runs_as_the_stored_location_says(open_scene):
     scene = open_scene("installed")
     _, python, launcher = (scene.data / "location").read_text().splitlines()
@@ -91,6 +93,7 @@ def applied(file):
     return ["--apply"] if file.startswith("home/") else []
 
 
+@pytest.mark.slow
 def test_the_plugin_guards_a_project_that_was_opted_in(open_scene):
     scene = open_scene("opted_in")
     assert_holds(scene.ask("status", "--scope", "plugin"), scene.answers["status"])

@@ -48,6 +48,7 @@ def test_with_another_key_nothing_verifies(scene):
     assert scene.ask("workflow", "verify", ".", "HEAD", exit_code=2)["reason"] == "requirement_invalid"
 
 
+@pytest.mark.slow
 def test_the_push_hook_admits_only_the_approved_tree_and_can_be_removed(scene):
     def push():
         return subprocess.run(["git", "push", remote, "HEAD:main"], cwd=scene.project.root, capture_output=True)
@@ -62,6 +63,7 @@ def test_the_push_hook_admits_only_the_approved_tree_and_can_be_removed(scene):
     assert push().returncode == 0
 
 
+@pytest.mark.slow
 def test_the_stop_entry_asks_for_a_receipt(scene):
     stop = argv_of(scene.home / ".claude/settings.json", "Stop")
     assert "decision" not in call(scene, stop, stop_payload(scene.project.root))

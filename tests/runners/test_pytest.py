@@ -55,6 +55,7 @@ def suite(project):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("options", ["--tb=no -p no:junitxml", "-n 2"])
 def test_every_kind_of_result(suite, options):
@@ -68,6 +69,7 @@ def test_every_kind_of_result(suite, options):
     assert "number=" in failure(result, "tests/test_a.py::Old::test_subtests").message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["python -I -m pytest", "PYTHONPATH=src python -m pytest -q --color=yes"])
 def test_the_text_is_read_where_the_plugin_cannot_load(suite, command):
     result = run(suite, command)
@@ -77,6 +79,7 @@ def test_the_text_is_read_where_the_plugin_cannot_load(suite, command):
     assert run(suite, f"{command} -k passes >/dev/null").status == "passed"
 
 
+@pytest.mark.slow
 def test_rerun_commands(suite):
     suite.write("Makefile", f"test:\n\t{PYTEST}\n".encode())
     settings = {"cwd": "tests", "env": {"NOTE": "a 'b' ${HOME}"}}
@@ -88,12 +91,14 @@ def test_rerun_commands(suite):
     assert not wrapped.ran_to_end  # make may have had more to run
 
 
+@pytest.mark.slow
 def test_runs_that_leave_tests_out(suite):
     assert not run(suite, f"{PYTEST} -x").ran_to_end
     deselected = run(suite, f"{PYTEST} -k passes")
     assert (deselected.tests, deselected.ran_to_end) == ({"tests/test_a.py::test_passes": "passed"}, True)
 
 
+@pytest.mark.slow
 def test_syntax_and_import_errors(suite):
     suite.write("calc.py", "#\ndef divide(:\n")
     suite.write("tests/test_b.py", "#\n\nimport nowhere\n")
@@ -121,6 +126,7 @@ def test_leaving_early_with_0_is_no_pass(project, source, id):
 NO_AUTOLOAD = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("command", ["pytest", f"{PYTEST} -p xdist -n 1"])
 def test_without_autoloading_the_plugin_still_loads(suite, command):
@@ -130,6 +136,7 @@ def test_without_autoloading_the_plugin_still_loads(suite, command):
     assert (places(result), result.counts, result.names_all_tests) == (PLACES, Counts(3, 4, 1), True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["python -I -m pytest", "PYTHONPATH=src pytest", "sh test.sh", "bin/pytest"])
 def test_without_autoloading_a_command_may_still_clear_the_path(suite, command):
     suite.write("test.sh", "PYTHONPATH=src pytest\n")
@@ -139,11 +146,13 @@ def test_without_autoloading_a_command_may_still_clear_the_path(suite, command):
     assert (places(result), result.names_all_tests) == (PLACES, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["-k expected", "-qq -s -k passes", "--collect-only", "-k passes | grep -v passed"])
 def test_a_pass_needs_neither_the_plugin_nor_a_summary(suite, options):
     assert run(suite, f"python -I -m pytest {options}").status == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "command"),
     [
@@ -168,6 +177,7 @@ def test_the_plugin_hides_no_module_of_the_standard_library(project):
     assert (result.status, result.counts) == ("passed", Counts(1))
 
 
+@pytest.mark.slow
 def test_what_the_tests_run_and_print_is_not_evidence(project):
     project.write("sample/inner.py", "def test_inner():\n    assert False\n")
     project.write(

@@ -35,6 +35,7 @@ def assert_robust(project, result):
     check()
 
 
+@pytest.mark.slow
 def test_pytest_text(project):
     project.write("test_a.py", "def test_a():\n    assert 3 == 4\n")
     assert_robust(project, run(project, "python -I -m pytest --color=yes"))
@@ -47,6 +48,7 @@ def test_tap_of_perl(project):
     assert_robust(project, result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "-v"])
 def test_unittest(project, options):
     project.write(

@@ -33,6 +33,7 @@ def writing(name, content):
     return reply(shell=f"printf %s {shlex.quote(content)} > {name}")
 
 
+@pytest.mark.slow
 def test_a_hybrid_needs_both_and_a_failed_judge_is_no_yes(loops, agent):
     work, fix = reply(), reply(shell="touch fixed")
     agent.will(work, judged(True), fix, judged(False, "Rename x"), work, api_error(400), work, judged(True))
@@ -77,17 +78,20 @@ def test_a_gutted_test_is_no_pass_and_must_be_restored(loops, agent, project):
     assert column(loops("run", "fix", "--wait"), "goal_met") == [False, True]
 
 
+@pytest.mark.slow
 def test_a_command_that_cannot_run_fails_before_anything_is_spent(loops, agent):
     run = loops.run(definition(command="no-such-runner -q"))
     assert (run["status"], run["reason"], agent.calls) == ("failed", "gate_invocation_failed", [])
 
 
+@pytest.mark.slow
 def test_a_denied_tool_is_named(loops, agent):
     agent.will(reply(permission_denials=[denial("Bash", command="npm install")]))
     run = loops.run(definition(budget={"max_iterations": 1}))
     assert "`allowed_tools`: Bash(npm install)" in run["iterations"][0]["summary"]
 
 
+@pytest.mark.slow
 def test_a_falling_latency_is_progress_and_a_runners_own_time_is_not(loops, agent, project):
     agent.will(reply(shell="echo >> tries"))
     project.write("tries")
@@ -101,6 +105,7 @@ def test_a_falling_latency_is_progress_and_a_runners_own_time_is_not(loops, agen
     assert loops.run(definition("stuck", say.format("1 failed in 0.$(wc -l < tries)s")))["reason"] == "no_progress"
 
 
+@pytest.mark.slow
 def test_under_an_allowlist_no_shell_reads_the_command(loops, agent, project):
     agent.will(reply(shell="touch '*'"))
     project.write("x")
@@ -108,6 +113,7 @@ def test_under_an_allowlist_no_shell_reads_the_command(loops, agent, project):
     assert column(run, "goal_met") == [True]
 
 
+@pytest.mark.slow
 def test_the_agent_is_not_given_our_secrets(loops, agent, project, monkeypatch):
     for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH"):
         monkeypatch.setenv(f"ORACLE_HOOK_{name}", "hush")

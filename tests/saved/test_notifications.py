@@ -37,6 +37,7 @@ def receiver(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_each_moment_goes_to_its_channels_and_a_failure_is_only_logged(loops, agent, receiver, project, monkeypatch):
     monkeypatch.setenv("ORACLE_HOOK_NOTIFY_PUSH", f"json://{receiver.address}/push")
     monkeypatch.setenv("ORACLE_HOOK_NOTIFY_SLACK", f"json://{receiver.address}/broken-hush")
@@ -59,6 +60,7 @@ def test_each_moment_goes_to_its_channels_and_a_failure_is_only_logged(loops, ag
     assert "hush" not in json.dumps(run)
 
 
+@pytest.mark.slow
 def test_slack_gets_its_channel_and_text_that_calls_nobody(receiver, monkeypatch):
     monkeypatch.setattr(NotifySlack, "webhook_url", f"http://{receiver.address}/services")  # no URL option sets it
     monkeypatch.setenv("ORACLE_HOOK_NOTIFY_SLACK", "slack://T000/B000/dummy")

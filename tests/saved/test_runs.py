@@ -62,6 +62,7 @@ def test_the_prompt_stops_growing():
     assert early <= late < early + 50 < 8000
 
 
+@pytest.mark.slow
 def test_cache_reads_are_free_and_the_warning_comes_once(loops, agent, store):
     usage = {"input_tokens": 20, "cache_creation_input_tokens": 5, "output_tokens": 5, "cache_read_input_tokens": 9999}
     agent.will(reply(shell="echo x >> tries", usage=usage))
@@ -73,6 +74,7 @@ def test_cache_reads_are_free_and_the_warning_comes_once(loops, agent, store):
     assert Path(run["progress_path"]).read_text().count("| 30 tokens") == 4
 
 
+@pytest.mark.slow
 def test_errors_pause_it_and_resume_starts_the_count_again(loops, agent):
     agent.will(*[api_error(400)] * 4, reply(shell="touch fixed"))
     run = loops.run(definition())
@@ -84,6 +86,7 @@ def test_errors_pause_it_and_resume_starts_the_count_again(loops, agent):
     assert sorted(os.listdir(Path(run["progress_path"]).parent)) == ["process-2.lock", "progress.md", "run.log"]
 
 
+@pytest.mark.slow
 def test_runs_beyond_the_limit_wait_and_two_never_share_a_checkout(loops, agent, store, monkeypatch):
     agent.will(hanging())
     loops.create(definition())
@@ -102,6 +105,7 @@ def test_runs_beyond_the_limit_wait_and_two_never_share_a_checkout(loops, agent,
     assert statuses() == ["stopped", "running", "running", "queued"]
 
 
+@pytest.mark.slow
 def test_stopping_a_paused_run_keeps_its_work_and_leaves_no_worktree(loops, agent, store, project):
     agent.will(reply(shell="echo draft > notes"))
     loops.create(definition(**ON_PUSH))
@@ -127,6 +131,7 @@ def test_a_dead_run_is_failed_and_its_work_is_kept(loops, agent, store, project,
     assert not is_running(agent.calls[0]["pid"])
 
 
+@pytest.mark.slow
 def test_a_chain_is_one_deep_and_builds_on_the_first_runs_work(loops, agent, store, project):
     agent.will(reply(shell="touch fixed"), reply(shell="touch polished"))
     loops.create(definition("third"))
@@ -139,6 +144,7 @@ def test_a_chain_is_one_deep_and_builds_on_the_first_runs_work(loops, agent, sto
     assert project.git("ls-tree", "--name-only", second["branch"]).split() == ["README", "fixed", "polished"]
 
 
+@pytest.mark.slow
 def test_a_rail_starts_no_chain_and_no_work_leaves_no_branch(loops, store, project):
     loops.create(definition("second"))
     loops.create(definition(on_complete=["start_loop:second"], budget={"max_iterations": 1}, **ON_PUSH))
@@ -160,6 +166,7 @@ def test_the_oldest_ended_runs_are_forgotten(fresh, store, monkeypatch):
     assert [run.id for run in runs if store.iterations(run.id)] == kept
 
 
+@pytest.mark.slow
 def test_by_hand_an_event_loop_keeps_out_of_the_checkout_and_no_commit_is_lost(loops, agent, project):
     agent.will(reply(shell="echo w > w; git add w; git commit -qm precious; git checkout -q --detach main"))
     run = loops.run(definition(**ON_PUSH, budget={"max_iterations": 1}))
@@ -167,6 +174,7 @@ def test_by_hand_an_event_loop_keeps_out_of_the_checkout_and_no_commit_is_lost(l
     assert "precious" not in project.git("log", "--format=%s")
 
 
+@pytest.mark.slow
 def test_a_rewritten_checker_is_no_met_goal(loops, agent, project):
     project.write("check.py", "raise SystemExit(1)\n")
     project.commit()

@@ -7,11 +7,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from oracle_hook.assets import PACKAGE
 from oracle_hook.store.paths import data_dir
 from tests.support.host import stop_payload
 from tests.support.project import assert_refused
 from tests.support.server import KEY, serving, signature
+
+pytestmark = pytest.mark.slow
 
 EXTRA = ("uvicorn", "starlette", "sse_starlette", "apprise")
 

@@ -38,6 +38,7 @@ def test_definitions_settings_and_templates(server):
     assert "src/a" in assert_valid("loop-run", run)["goal"]["description"]
 
 
+@pytest.mark.slow
 def test_a_run_is_streamed_and_listed(server, agent):
     agent.will(reply("<b>Tried.</b>\n\nevent: forged"), reply(shell="touch fixed"))
     server.create(definition())
@@ -76,6 +77,7 @@ def test_a_run_is_streamed_and_listed(server, agent):
     assert [entry["action"] for entry in logged if entry["session"] == first] == ["end", "iteration", "iteration"]
 
 
+@pytest.mark.slow
 def test_only_a_signed_new_event_of_bounded_size_starts_a_run(server, agent):
     agent.will(reply(shell="touch fixed"))
     server.create(definition(**ON_PR))

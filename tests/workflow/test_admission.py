@@ -35,12 +35,14 @@ def test_landing_needs_the_receipt_and_the_approval(flow):
     flow.refused("revision_missing", "verify", "no-such-commit")
 
 
+@pytest.mark.slow
 def test_one_changed_byte_is_turned_away(flow):
     flow.commit(content="good 1\n")
     flow.approved()
     assert_turned_away(flow, "receipt_missing", flow.commit(content="good 2\n"))
 
 
+@pytest.mark.slow
 def test_a_moved_base_needs_a_new_check_and_a_new_approval(flow):
     flow.commit()
     revision = flow.approved()
@@ -55,6 +57,7 @@ def test_a_moved_base_needs_a_new_check_and_a_new_approval(flow):
     flow.ok("verify", revision)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["tree = ?2", "tree = ?2, own_tree = ?2, body = replace(body, ?1, ?2)"])
 def test_an_edited_receipt_is_turned_away(flow, edit):
     flow.commit()
@@ -64,6 +67,7 @@ def test_an_edited_receipt_is_turned_away(flow, edit):
     assert_turned_away(flow, "receipt_invalid", revision)
 
 
+@pytest.mark.slow
 def test_an_approval_is_for_one_receipt(flow):
     flow.commit()
     flow.approved()
@@ -72,6 +76,7 @@ def test_an_approval_is_for_one_receipt(flow):
     flow.no("approval_missing", "land", revision)
 
 
+@pytest.mark.slow
 def test_another_repositorys_receipt_is_turned_away(flow, tmp_path):
     flow.commit()
     revision = flow.approved()
@@ -80,6 +85,7 @@ def test_another_repositorys_receipt_is_turned_away(flow, tmp_path):
     assert_turned_away(twin, "receipt_foreign", revision)
 
 
+@pytest.mark.slow
 def test_a_worktree_shares_its_repositorys_proof(flow, tmp_path):
     flow.git("worktree", "add", "-q", str(tmp_path / "side"))
     side = Flow(Project(tmp_path / "side"))
@@ -87,6 +93,7 @@ def test_a_worktree_shares_its_repositorys_proof(flow, tmp_path):
     flow.ok("land", side.approved())
 
 
+@pytest.mark.slow
 def test_a_lost_key_or_a_damaged_store_admits_nothing(flow):
     flow.ok("check")
     key, store = Path(data_dir(), "workflow/signing-key"), Path(data_dir(), "workflow/workflow.db")
@@ -97,6 +104,7 @@ def test_a_lost_key_or_a_damaged_store_admits_nothing(flow):
     flow.refused("store_unusable", "verify", "HEAD")
 
 
+@pytest.mark.slow
 def test_two_lands_at_once_land_one(flow):
     revisions = []
     for number in (1, 2):
@@ -107,6 +115,7 @@ def test_two_lands_at_once_land_one(flow):
     assert (winner["commit"], loser["reason"]) == (flow.tip(), "base_moved")
 
 
+@pytest.mark.slow
 def test_a_commit_that_slips_in_before_the_swap_is_kept(flow, monkeypatch):
     flow.commit()
     revision = flow.approved()
@@ -115,6 +124,7 @@ def test_a_commit_that_slips_in_before_the_swap_is_kept(flow, monkeypatch):
     assert flow.git("show", "main:other.txt") == "other\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dirty", "status"), [(None, ""), ("SKILL.md", " M SKILL.md\n")])
 def test_a_checkout_of_the_branch_is_brought_along(flow, dirty, status):
     flow.commit()
@@ -126,6 +136,7 @@ def test_a_checkout_of_the_branch_is_brought_along(flow, dirty, status):
     assert (flow.project.read("app.txt"), flow.git("status", "--porcelain")) == ("good, and better\n", status)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["app.txt", "new.txt"])
 def test_landing_never_overwrites_a_change_in_that_checkout(flow, name):
     flow.write("new.txt", "theirs\n")
@@ -137,6 +148,7 @@ def test_landing_never_overwrites_a_change_in_that_checkout(flow, name):
     assert (flow.project.read(name), flow.tip()) == ("mine\n", base)
 
 
+@pytest.mark.slow
 def test_edits_made_on_the_branch_itself_land_and_leave_it_clean(flow):
     flow.git("switch", "-q", "main")
     flow.write("new.txt", "new\n")
@@ -144,6 +156,7 @@ def test_edits_made_on_the_branch_itself_land_and_leave_it_clean(flow):
     assert (flow.git("show", "main:new.txt"), flow.git("status", "--porcelain")) == ("new\n", "")
 
 
+@pytest.mark.slow
 def test_landing_never_drops_a_version_that_is_only_staged(flow):
     flow.git("switch", "-q", "main")
     flow.write("app.txt", "good, staged\n")
@@ -161,6 +174,7 @@ def test_landing_never_drops_a_version_that_is_only_staged(flow):
     assert (flow.git("show", "main:app.txt"), flow.git("status", "--porcelain")) == ("good, edited\n", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
 def test_landing_a_hidden_edit_leaves_the_index_at_what_landed(flow, flag):
     flow.git("switch", "-q", "main")
@@ -171,6 +185,7 @@ def test_landing_a_hidden_edit_leaves_the_index_at_what_landed(flow, flag):
     assert (flow.git("show", ":app.txt"), flow.git("status", "--porcelain")) == ("good, and hidden\n", "")
 
 
+@pytest.mark.slow
 def test_a_locked_or_conflicted_index_is_refused_before_the_branch_moves(flow):
     flow.git("switch", "-q", "main")
     flow.configure()
@@ -186,6 +201,7 @@ def test_a_locked_or_conflicted_index_is_refused_before_the_branch_moves(flow):
     flow.ok("land", revision)
 
 
+@pytest.mark.slow
 def test_landing_a_checkpoint_says_how_to_catch_up_and_a_second_receipt_can_be_approved(flow):
     flow.configure()
     flow.write("app.txt", "good, and better\n")

@@ -12,6 +12,7 @@ from tests.support.loops import EARLY_EXITS, FIXED, OUR_PYTHON, PYTEST, make_red
 from tests.workflow.rig import RECIPE, REVIEW, answer_of, command_step, contents, report, sql, wait_until
 
 
+@pytest.mark.slow
 def test_the_checkpoint_has_every_current_byte_and_leaves_the_index_alone(flow):
     flow.configure()
     flow.write(".gitignore", "ignored\n")
@@ -31,6 +32,7 @@ def test_the_checkpoint_has_every_current_byte_and_leaves_the_index_alone(flow):
     assert flow.git("show", f"{revision}:app.txt", f"{revision}:staged.txt") == "good, and hidden\nedited since\n"
 
 
+@pytest.mark.slow
 def test_a_sparse_checkout_deletes_nothing(flow):
     flow.configure()
     head = flow.commit("far/away.txt", "there\n")
@@ -38,6 +40,7 @@ def test_a_sparse_checkout_deletes_nothing(flow):
     assert not (flow.root / "far").exists() and flow.ok("check")["revision"] == head
 
 
+@pytest.mark.slow
 def test_the_copy_has_the_trees_exact_bytes(flow):
     flow.write(".gitattributes", "app.txt export-ignore\ntest.sh export-subst\n")
     flow.write("a dir/é\n.sh", "#!/bin/sh\n", executable=True)
@@ -47,6 +50,7 @@ def test_the_copy_has_the_trees_exact_bytes(flow):
     flow.ok("check")
 
 
+@pytest.mark.slow
 def test_the_tree_that_would_land_is_what_is_tested(flow):
     flow.configure()
     flow.commit_on_main("test.sh", "test ! -e new.txt\n")
@@ -56,6 +60,7 @@ def test_the_tree_that_would_land_is_what_is_tested(flow):
     assert "test.sh" in flow.no("merge_conflict", "check")["message"]
 
 
+@pytest.mark.slow
 def test_an_unchanged_finished_run_is_reused_and_check_never_approves(flow, reviewer):
     flow.configure(*REVIEW)
     main = flow.tip()
@@ -71,6 +76,7 @@ def test_an_unchanged_finished_run_is_reused_and_check_never_approves(flow, revi
     assert (flow.ok("verify", "HEAD")["approval"], flow.tip()) == (None, main)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", EARLY_EXITS.values(), ids=EARLY_EXITS)
 def test_a_tree_that_the_gate_fails_gets_no_receipt_though_its_command_exits_0(flow, source):
     make_red(flow.project)
@@ -85,6 +91,7 @@ def test_a_tree_that_the_gate_fails_gets_no_receipt_though_its_command_exits_0(f
     assert flow.ok("check")["steps"][0]["counts"]["passed"] == 1
 
 
+@pytest.mark.slow
 def test_failures_are_bounded(flow):
     flow.configure()
     flow.write("test.sh", 'echo "TAP version 13"; for n in $(seq 3000); do echo "not ok $n - case $n"; done; exit 1')
@@ -92,6 +99,7 @@ def test_failures_are_bounded(flow):
     assert 0 < len(answer["failures"]) <= 20 and len(str(answer)) < 20_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reason", "meanwhile"),
     [
@@ -107,6 +115,7 @@ def test_a_change_during_the_run_prevents_the_receipt(flow, reviewer, reason, me
     assert sql("SELECT * FROM receipts") == []
 
 
+@pytest.mark.slow
 def test_two_checks_at_once_make_one_review_call(flow, reviewer):
     flow.configure(*REVIEW)
     reviewer.will(report() | {"shell": "sleep 0.5"})
@@ -199,6 +208,7 @@ def test_a_work_tree_past_a_limit_is_refused_before_anything_is_stored(flow, mon
     assert contents(flow.root) == before
 
 
+@pytest.mark.slow
 def test_a_file_counts_with_the_size_that_its_filter_gives_it(flow, monkeypatch):
     flow.configure()
     monkeypatch.setattr("oracle_hook.workspace.export.MAX_BYTES", 1000)
@@ -208,6 +218,7 @@ def test_a_file_counts_with_the_size_that_its_filter_gives_it(flow, monkeypatch)
     flow.ok("check")
 
 
+@pytest.mark.slow
 def test_the_copy_goes_whatever_the_command_left_in_it(flow, monkeypatch, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(scratch))

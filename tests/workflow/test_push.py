@@ -5,6 +5,8 @@ import pytest
 from tests.support.project import Project
 from tests.workflow.rig import Flow, contents
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def remote(flow, tmp_path):

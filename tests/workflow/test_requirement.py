@@ -73,6 +73,7 @@ def test_the_bytes_on_the_branch_are_pinned_as_windows_saves_them(flow):
     assert flow.configure()["pinned_files"] == {"tests.json": flow.tip("main:tests.json")}
 
 
+@pytest.mark.slow
 def test_a_whole_number_may_have_a_point_and_the_locale_may_be_ascii(flow):
     flow.commit_on_main("tests.json", recipe(command=["/bin/grep", "é", "SKILL.md"], limits={"memory_mb": 512.0}))
     flow.commit_on_main("SKILL.md", "Café.")
@@ -81,6 +82,7 @@ def test_a_whole_number_may_have_a_point_and_the_locale_may_be_ascii(flow):
     assert json.loads(done.stdout)["status"] == "qualified"
 
 
+@pytest.mark.slow
 def test_replace_advances_the_epoch_and_makes_receipts_stale(flow):
     assert flow.configure()["epoch"] == 1
     flow.commit()
@@ -97,6 +99,7 @@ def test_replace_advances_the_epoch_and_makes_receipts_stale(flow):
     flow.no("approval_missing", "land", revision)
 
 
+@pytest.mark.slow
 def test_an_edited_requirement_is_refused_until_it_is_replaced(flow):
     flow.configure()
     sql("UPDATE requirements SET body = replace(body, 'test.sh', 'true.sh')")
@@ -105,6 +108,7 @@ def test_an_edited_requirement_is_refused_until_it_is_replaced(flow):
     flow.ok("check")
 
 
+@pytest.mark.slow
 def test_a_swapped_recipe_is_not_run_and_gets_no_receipt(flow):
     flow.configure()
     flow.write("tests.json", recipe(command=["/bin/true"]))
@@ -115,6 +119,7 @@ def test_a_swapped_recipe_is_not_run_and_gets_no_receipt(flow):
     flow.no("receipt_missing", "verify", flow.no("pinned_file_changed", "check")["revision"])
 
 
+@pytest.mark.slow
 def test_a_custom_graph_runs_in_order_each_step_on_its_own_copy(flow):
     steps = [
         review_step(needs=["unit"]),
@@ -136,6 +141,7 @@ def test_a_required_step_that_was_skipped_does_not_pass(flow):
     assert "`style`" in flow.no("command_failed", "check")["message"]
 
 
+@pytest.mark.slow
 def test_each_branch_has_its_own_requirement(flow):
     flow.git("branch", "release")
     flow.configure()

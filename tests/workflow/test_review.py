@@ -6,6 +6,8 @@ import pytest
 from tests.support.stand_in import api_error
 from tests.workflow.rig import REVIEW, report, review_step, sql
 
+pytestmark = pytest.mark.slow
+
 KIB = 1024
 
 
@@ -84,7 +86,6 @@ def test_what_was_left_out_is_sent_again_in_four_dispatches_at_most(flow, review
     assert list(map(sent, reviewer.calls)) == [names[number:] for number in range(4)]
 
 
-@pytest.mark.slow
 def test_a_review_that_runs_out_of_time_keeps_its_reservation(flow, reviewer):
     flow.configure(*REVIEW)
     assert '"seconds":60' in sql("SELECT body FROM requirements")[0][0]

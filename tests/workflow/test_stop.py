@@ -9,6 +9,8 @@ from tests.support.host import Answer, stop_payload
 from tests.support.project import assert_refused, assert_valid
 from tests.workflow.rig import REVIEW, command_step, contents, report, sql
 
+pytestmark = pytest.mark.slow
+
 
 class Entry:
     """An installed workflow entry, called as Claude Code calls it."""
@@ -102,7 +104,6 @@ def test_verify_writes_nothing_but_the_counter(flow, home):
         flow.ok("check")
 
 
-@pytest.mark.slow
 def test_what_the_agent_cannot_mend_ends_in_a_notice(flow):
     flow.ok("require", flow.definition(command_step("tests", "sleep 60")))
     entry = Entry(flow, "check", "--timeout", "2")

@@ -18,6 +18,7 @@ def run(tmp_path, read_report):
     return run
 
 
+@pytest.mark.slow
 def test_real_pytest(run):
     source = """import json, pytest
 def test_ok(): pass

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from oracle_hook.errors import Refusal
 from oracle_hook.results import Counts
 
+pytestmark = pytest.mark.slow
+
 CASES = st.lists(
     st.tuples(st.text(max_size=8), st.sampled_from(["passed", "failed", "skipped"]), st.integers(0, 3)),
     min_size=1,
