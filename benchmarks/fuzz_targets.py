@@ -15,12 +15,11 @@ from oracle_hook.documents import parse_document
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import excerpt
 from oracle_hook.evidence.grouping import group_failures
-from oracle_hook.evidence.model import Evidence, UnreadableReport, Where
+from oracle_hook.evidence.model import Evidence, Places, UnreadableReport, Where
 from oracle_hook.evidence.output import OutputEvidence
-from oracle_hook.evidence.places import Places
 from oracle_hook.evidence.reports import MergedReports
+from oracle_hook.gate.brief import concession_in
 from oracle_hook.gate.check_run import READERS
-from oracle_hook.gate.concession import concession_in
 from oracle_hook.guard.inspect import inspect_turn
 from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.hosts import HOST_NAMES, calling_host, load_host
@@ -31,7 +30,7 @@ from oracle_hook.json_text import BOM, Malformed, _JsonParser
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.outline import Outliner
 from oracle_hook.loop.loop_driver import read_verdict
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.runners import TAP_DIALECTS
 from oracle_hook.runners.pytest.records import RecordedSession
 from oracle_hook.saved.cron import check_cron, next_tick

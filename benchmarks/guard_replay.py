@@ -25,7 +25,7 @@ COLUMNS = ("commits", "notice only", "blocked", "rightly", "wrongly", "unlabelle
 ID_LENGTH = 10
 
 
-class Repository:
+class Worktree:
     def __init__(self, folder: str) -> None:
         self.git = ["git", "-C", folder]
         self.objects = subprocess.Popen(
@@ -57,7 +57,7 @@ def replay(location: str, options: argparse.Namespace, labels: dict[str, str]) -
         if not Path(place).is_dir():
             subprocess.run(["git", "clone", "--quiet", "--bare", "--", place, clone], check=True)
             place = clone
-        repository = Repository(place)
+        repository = Worktree(place)
         with repository.objects:
             for commit, turn in islice(repository.turns(revision), options.skip, options.skip + options.count):
                 started = time.process_time()

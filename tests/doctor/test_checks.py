@@ -9,7 +9,7 @@ import pytest
 from oracle_hook.config.load import load_config
 from oracle_hook.doctor.programs import program_findings
 from oracle_hook.gate.memory import Memory, Pace
-from oracle_hook.store.paths import results_file
+from oracle_hook.store.records import results_file
 from tests.support.samples import add_venv
 
 

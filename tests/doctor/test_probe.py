@@ -7,7 +7,7 @@ import pytest
 from oracle_hook.install import script as script_module
 from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.script import fingerprint, template
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.host import InstalledSession
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.assets import asset
-from oracle_hook.store.paths import project_dir
+from oracle_hook.store.records import project_dir
 from tests.support.host import InstalledSession, stable
 from tests.support.programs import REPOSITORY
 from tests.support.project import assert_refused, assert_valid

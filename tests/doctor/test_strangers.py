@@ -1,7 +1,7 @@
 import shutil
 
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.store.paths import project_dir
+from oracle_hook.store.records import project_dir
 
 
 def test_a_script_that_came_with_the_repository_is_not_run(clinic):

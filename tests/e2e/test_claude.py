@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.agents import run_claude
 from tests.support.samples import BROKEN, GOOD, make_calculator, write_step
 

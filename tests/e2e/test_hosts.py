@@ -8,7 +8,7 @@ import pytest
 
 from oracle_hook.hosts import load_host
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.agents import run_claude
 from tests.support.other_agents import RUNNERS, run_codex, run_copilot, run_gemini
 from tests.support.project import TOOL, Project

@@ -2,7 +2,7 @@ import pytest
 
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.grouping import group_failures, stable_message
-from oracle_hook.gate.rerun import LIMIT, rerun_command
+from oracle_hook.gate.brief import LIMIT, rerun_command
 from oracle_hook.results import CheckResult, Failure
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from oracle_hook.gate.check_run import failing_score
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.results import Counts
 from oracle_hook.runners.go import exits_caused_by
 from tests.support.checks import places, run

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from oracle_hook.assets import PACKAGE
-from oracle_hook.store.paths import project_dir
+from oracle_hook.store.records import project_dir
 from tests.support.host import Answer, prompt_payload, stop_payload
 from tests.support.project import Project
 

@@ -12,7 +12,7 @@ from oracle_hook.hook.call import Arguments, Call
 from oracle_hook.hook.stop import handle_stop
 from oracle_hook.hosts import load_host
 from oracle_hook.loop.pinned_gate import PinnedGate
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from tests.support.host import stop_payload
 
 

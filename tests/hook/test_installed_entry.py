@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.hook.conftest import runs
 from tests.support.host import InstalledSession
 from tests.support.project import TOOL, Project

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.hosts import load_host
-from oracle_hook.store.paths import session_dir
+from oracle_hook.store.records import session_dir
 from tests.support.project import assert_valid
 
 

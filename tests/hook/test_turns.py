@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.hook.session import KEPT_SESSIONS
-from oracle_hook.store.paths import project_dir, session_dir
+from oracle_hook.store.records import project_dir, session_dir
 from tests.hook.conftest import FLAG_CHECK, keep_failing, runs
 from tests.support.host import Answer, HostSession, stable, stop_payload
 from tests.support.project import assert_refused

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.hook.until_green import Cycle
-from oracle_hook.store.paths import data_dir, results_file
+from oracle_hook.store.records import data_dir, results_file
 from tests.hook.conftest import FLAG_CHECK, keep_failing, runs
 from tests.plugin.rig import PluginSession
 from tests.support.host import HostSession, stable

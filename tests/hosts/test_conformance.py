@@ -12,7 +12,7 @@ from oracle_hook.assets import PACKAGE
 from oracle_hook.cli.main import run_command
 from oracle_hook.config.model import Check
 from oracle_hook.gate.environment import check_environment
-from oracle_hook.gate.inputs import touches_inputs
+from oracle_hook.gate.memory import touches_inputs
 from oracle_hook.hosts import HOST_NAMES, all_hosts, calling_host, load_host, sessions_around
 from oracle_hook.hosts.base import STOP, TURN_START
 from oracle_hook.hosts.rules import load_rules

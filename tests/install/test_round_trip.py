@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.store.paths import data_dir, project_dir
+from oracle_hook.store.records import data_dir, project_dir
 from tests.install.helpers import BACKUP, LOCAL, SETTINGS, USERS_SETTINGS, entries, succeeded, tree, untracked
 from tests.support.project import Project, assert_valid
 

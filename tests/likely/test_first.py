@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from oracle_hook.gate.memory import Memory
-from oracle_hook.store.paths import results_file
+from oracle_hook.store.records import results_file
 from tests.support.host import HostSession, stable
 from tests.support.programs import npm_program, system_program
 from tests.support.samples import PYTEST

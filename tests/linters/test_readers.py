@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle_hook.evidence.findings import MAX_FINDINGS
-from oracle_hook.evidence.model import Where
+from oracle_hook.evidence.model import MAX_FINDINGS, Where
 from oracle_hook.linters.eslint import EslintReader
 from oracle_hook.linters.mypy import MypyReader
 from oracle_hook.linters.ruff import RuffReader

@@ -7,7 +7,7 @@ import pytest
 from oracle_hook.agents import load_agent
 from oracle_hook.agents.base import Request
 from oracle_hook.agents.call import _EventStream
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 
 
 def answer_to(folder, cost, tokens):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from tests.support.loops import is_running, verdict
 from tests.support.stand_in import api_error, goal_not_met, reply, result, tool_result
 

@@ -8,7 +8,7 @@ import pytest
 
 from oracle_hook.hook.plugin import KEPT_SESSIONS, guarded_project
 from oracle_hook.hosts.base import TURN_START, Event
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.hook.conftest import FLAG_CHECK, runs
 from tests.plugin.rig import PluginSession
 from tests.support.agents import BARE_PATH

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from oracle_hook.process import capped_log, reaper
+from oracle_hook.gate import logs
+from oracle_hook.process import reaper
 from oracle_hook.process.runner import run
 from tests.support.project import TOOL
 
@@ -122,7 +123,7 @@ def test_300_mb_of_output_costs_under_100_mb_and_keeps_both_ends(project):
     [log] = Path(project.root, ".servo/logs").glob("*/tests.log")
     data = log.read_bytes()
     assert data.startswith(b"first\n") and data.endswith(b"last\n") and b"oracle-hook left out" in data
-    assert len(data) < capped_log.HEAD_BYTES + capped_log.TAIL_BYTES + 100_000
+    assert len(data) < logs.HEAD_BYTES + logs.TAIL_BYTES + 100_000
 
 
 def test_a_full_disk_loses_only_the_log():
@@ -131,7 +132,7 @@ def test_a_full_disk_loses_only_the_log():
             raise OSError(28, "No space left on device")
 
     file = Full()
-    log = capped_log.CappedLog(file)
+    log = logs.CappedLog(file)
     log.write(b"output")
     log.close()
     assert file.closed

@@ -9,12 +9,12 @@ import pytest
 import oracle_hook
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.model import Where
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.runners.base import Launch
 from oracle_hook.runners.pytest.records import PluginPreparation
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe, RecipeLimits
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.programs import system_program
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.saved import control, worker
 from oracle_hook.saved.job import reason_to_stop, token_share, work_prompt
 from oracle_hook.saved.model import Iteration, SavedRun
 from oracle_hook.saved.recorder import progress_file, recent_progress
 from oracle_hook.saved.triggers import fire_event
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.loops import is_running, wait_until
 from tests.support.server import definition
 from tests.support.stand_in import api_error, reply

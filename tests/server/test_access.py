@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from oracle_hook.assets import PACKAGE
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.host import stop_payload
 from tests.support.project import assert_refused
 from tests.support.server import KEY, serving, signature

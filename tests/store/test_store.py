@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from oracle_hook.store import journal
-from oracle_hook.store.paths import data_dir, file_name_for, project_dir
+from oracle_hook.store.records import data_dir, file_name_for, project_dir
 from tests.support.programs import REPOSITORY
 
 

@@ -4,11 +4,11 @@ import subprocess
 import time
 
 from oracle_hook.config.model import Check
+from oracle_hook.gate.brief import rerun_command
 from oracle_hook.gate.check_run import RunContext
 from oracle_hook.gate.logs import RunLogs
-from oracle_hook.gate.rerun import rerun_command
 from oracle_hook.gate.retries import run_check
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.text import plain
 
 

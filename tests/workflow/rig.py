@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from oracle_hook.cli.main import run_command
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.programs import system_program
 from tests.support.project import TOOL, assert_valid
 from tests.support.stand_in import result, said

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.project import Project
 from tests.workflow.rig import Flow, answer_of, sql
 

@@ -7,7 +7,7 @@ from itertools import count, takewhile
 import pytest
 
 from oracle_hook.cli.main import run_command
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.loops import EARLY_EXITS, FIXED, OUR_PYTHON, PYTEST, make_red
 from tests.workflow.rig import RECIPE, REVIEW, answer_of, command_step, contents, report, sql, wait_until
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.workflow.rig import RECIPE, REVIEW, command_step, contents, review_step, sql
 
 IMAGE = "sha256:" + "0" * 64

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from tests.support.host import Answer, stop_payload
 from tests.support.project import assert_refused, assert_valid
 from tests.workflow.rig import REVIEW, command_step, contents, report, sql

@@ -5,12 +5,10 @@ import shutil
 
 import pytest
 
-from oracle_hook.gate.edits import file_changes
+from oracle_hook.gate.judgement import file_changes
 from oracle_hook.workspace import snapshot as snapshots
 from oracle_hook.workspace.compare import differences
-from oracle_hook.workspace.copies import Copies
-from oracle_hook.workspace.snapshot import take_snapshot
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 from tests.install.helpers import tree as files_in
 from tests.support.project import Project
 
@@ -18,7 +16,7 @@ from tests.support.project import Project
 class Watch:
     def __init__(self, project, copies_folder):
         self.root, self.copies = str(project.root), Copies(str(copies_folder))
-        self.start = Tree.from_record(take_snapshot(self.root, None, self.copies).to_record())
+        self.start = Snapshot.from_record(take_snapshot(self.root, None, self.copies).to_record())
 
     def differences(self):
         return differences(self.root, self.start, take_snapshot(self.root, self.start))
@@ -221,7 +219,7 @@ def test_past_the_limit_anything_may_have_changed(committed, watch, monkeypatch)
 
 
 def test_data_files_do_not_use_up_the_room_that_tests_need(project, tmp_path, monkeypatch):
-    monkeypatch.setattr("oracle_hook.workspace.hashing.MAX_TOTAL_BYTES", 100)
+    monkeypatch.setattr("oracle_hook.workspace.snapshot.MAX_HASHED_BYTES", 100)
     for number in range(200):
         project.write(f"data{number}.bin", "x" * 10)
     project.write("tests/test_z.py", "assert old\n")

@@ -13,8 +13,7 @@ from pathlib import Path
 
 from oracle_hook.agents.base import Agent, AgentSession, Answer, Reader, Request
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE
-from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.runner import run
+from oracle_hook.process.runner import Cancel, run
 from oracle_hook.text import one_line
 
 _MAX_LINE_BYTES = 32 << 20

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from oracle_hook.config import is_set_up
 from oracle_hook.config.load import not_set_up
-from oracle_hook.config.set_up import is_set_up
 from oracle_hook.workspace.locate import find_target
 
 

@@ -35,10 +35,10 @@ from oracle_hook.loop.state import (
     refuse_to_resume,
 )
 from oracle_hook.loop.vendor import PORTABLE_COMMAND, VENDORED_FILES, vendor_for_commit, vendor_for_run, vendor_task
-from oracle_hook.process.cancel import Cancel, cancel_on_signals
 from oracle_hook.process.detach import start_detached
+from oracle_hook.process.runner import Cancel, cancel_on_signals
 from oracle_hook.results import CheckResult
-from oracle_hook.store.locks import Lock
+from oracle_hook.store.files import Lock
 from oracle_hook.text import counted, one_line
 
 # Endings that a resume would only repeat.

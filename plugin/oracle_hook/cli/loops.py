@@ -17,7 +17,7 @@ from typing import Any
 from oracle_hook.documents import read_document
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts import sessions_around
-from oracle_hook.process.cancel import cancel_on_signals
+from oracle_hook.process.runner import cancel_on_signals
 from oracle_hook.saved import catalogue, control, templates
 from oracle_hook.saved.definition import chained_names, patched
 from oracle_hook.saved.model import ACTIVE, SavedRun

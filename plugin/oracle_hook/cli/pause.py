@@ -4,7 +4,7 @@ import argparse
 import shlex
 
 from oracle_hook.cli.arguments import add_target, set_up_target_of, target_of
-from oracle_hook.store.switches import PAUSED, is_on, set_switch
+from oracle_hook.store.switches import is_paused, set_paused
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _pause(arguments: argparse.Namespace) -> int:
     root = set_up_target_of(arguments)
-    set_switch(root, PAUSED, True)
+    set_paused(root, True)
     way_back = "oracle-hook resume"
     if arguments.target is not None:
         way_back += f" {shlex.quote(str(root))}"
@@ -27,8 +27,8 @@ def _pause(arguments: argparse.Namespace) -> int:
 
 def _resume(arguments: argparse.Namespace) -> int:
     root = target_of(arguments)
-    was_paused = is_on(root, PAUSED)
-    set_switch(root, PAUSED, False)
+    was_paused = is_paused(root)
+    set_paused(root, False)
     if was_paused:
         print(f"oracle-hook: on again in {root}, from the next turn.")
     else:

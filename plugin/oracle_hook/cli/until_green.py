@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oracle_hook.cli.arguments import add_target, target_of
 from oracle_hook.cli.place import show
-from oracle_hook.config.set_up import is_set_up
+from oracle_hook.config import is_set_up
 from oracle_hook.detect.registry import detect_checks
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.call import Workspace
@@ -16,8 +16,8 @@ from oracle_hook.hook.until_green import Cycle, command_of
 from oracle_hook.hosts import sessions_around
 from oracle_hook.hosts.base import Event
 from oracle_hook.install.status import all_files, installed_among
-from oracle_hook.store.paths import data_dir, session_dir
-from oracle_hook.store.switches import PAUSED, is_on
+from oracle_hook.store.records import data_dir, session_dir
+from oracle_hook.store.switches import is_paused
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _start(root: Path, command: str | None) -> int:
     if command is None and not is_set_up(str(root)):
         raise Refusal("manifest_missing", f"{root} has no verify command; {_proposal(root)}")
-    if is_on(root, PAUSED):
+    if is_paused(root):
         raise Refusal(
             "paused", "The hook is paused here, so nothing would be enforced; run `oracle-hook resume` first."
         )

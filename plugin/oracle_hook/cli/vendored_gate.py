@@ -10,7 +10,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.gate.environment import drop_stale_caches
 from oracle_hook.gate.run import RunOptions, run_gate, time_limit_from
 from oracle_hook.results import GateResult
-from oracle_hook.workspace.listing import list_files
+from oracle_hook.workspace.contents import list_files
 from oracle_hook.workspace.locate import find_target
 
 

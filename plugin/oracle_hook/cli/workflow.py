@@ -13,7 +13,7 @@ from typing import Any
 
 from oracle_hook.documents import read_document
 from oracle_hook.errors import Refusal
-from oracle_hook.process.cancel import cancel_on_signals
+from oracle_hook.process.runner import cancel_on_signals
 from oracle_hook.store.journal import note_decision
 from oracle_hook.text import counted, one_line
 from oracle_hook.workflow import admission, landing, push

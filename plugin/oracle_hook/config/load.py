@@ -7,10 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
+from oracle_hook.config import CONFIG_FILE, MAX_CONFIG_BYTES, SERVO_MANIFEST, SERVO_ORACLE, SetUp, bytes_of, read_set_up
 from oracle_hook.config.model import Config, HookSettings
 from oracle_hook.config.rules import build_config
-from oracle_hook.config.set_up import MAX_CONFIG_BYTES, SetUp, bytes_of, read_set_up
 from oracle_hook.errors import Refusal
 from oracle_hook.text import decode, has_nul_bytes
 

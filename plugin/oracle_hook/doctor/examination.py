@@ -27,9 +27,8 @@ from oracle_hook.install.entries import script_command
 from oracle_hook.install.records import load_record
 from oracle_hook.install.script import HookScript
 from oracle_hook.store.journal import read_entries
-from oracle_hook.store.paths import project_dir
-from oracle_hook.store.records import Record
-from oracle_hook.store.switches import PAUSED, is_on
+from oracle_hook.store.records import Record, project_dir
+from oracle_hook.store.switches import is_paused
 
 ANSWERED, FAILED, NOT_SENT = "answered", "failed", "not_sent"
 # A hook that has never fired is no fault on the day of its install.
@@ -120,7 +119,7 @@ def _is_someone_elses_code(hook: InstalledHook) -> bool:
 
 
 def _switches(root: Path) -> Iterator[DoctorFinding]:
-    if is_on(root, PAUSED):
+    if is_paused(root):
         yield DoctorFinding("paused", "You have paused the hook in this project.", "Run `oracle-hook resume`.")
     is_set = {
         "ORACLE_HOOK_OFF": os.environ.get("ORACLE_HOOK_OFF") == "1",

@@ -20,8 +20,8 @@ from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.script import HookScript
 from oracle_hook.process.runner import run
 from oracle_hook.store.journal import read_entries
-from oracle_hook.store.paths import data_dir, session_dir
-from oracle_hook.store.switches import PAUSED, set_switch
+from oracle_hook.store.records import data_dir, session_dir
+from oracle_hook.store.switches import set_paused
 from oracle_hook.text import one_line
 
 MAX_SECONDS = 30
@@ -37,7 +37,7 @@ def probe(hook: InstalledHook) -> DoctorFinding | None:
         _lend_to_launchers(real, Path(scratch))
         with variable_set("ORACLE_HOOK_DATA_DIR", scratch):
             at_prompt = _round_trip(hook, TURN_START) if TURN_START in hook.entries else None
-            set_switch(root, PAUSED, True)
+            set_paused(root, True)
             # Only at a Stop do the launchers say what is wrong. But a script that lost the prompt may have sent it
             # to the real data folder, where the project is not paused, so that Stop is about no project.
             at_stop = _send(hook, STOP, _NOWHERE) if at_prompt else _round_trip(hook, STOP)

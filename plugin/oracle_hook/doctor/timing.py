@@ -10,7 +10,7 @@ from oracle_hook.config.model import Config
 from oracle_hook.gate.memory import Memory
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.hosts.rules import DoctorFinding, InstalledHook
-from oracle_hook.store.paths import results_file
+from oracle_hook.store.records import results_file
 
 _VARIABLE = "SERVO_META_JUDGE_GATE_TIMEOUT"
 # A run that was cut off is recorded a little under its limit, and one this near it will be cut off some day.

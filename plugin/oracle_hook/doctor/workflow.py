@@ -11,8 +11,7 @@ from oracle_hook.hook.workflow_stop import PURPOSE
 from oracle_hook.hosts.rules import DoctorFinding, InstalledHook
 from oracle_hook.sandbox.isolated import check_recipe
 from oracle_hook.sandbox.recipe import Recipe
-from oracle_hook.store.paths import project_dir
-from oracle_hook.store.records import Record, read_or_none
+from oracle_hook.store.records import Record, project_dir, read_or_none
 from oracle_hook.workflow.admission import requirement_for, tip_of
 from oracle_hook.workflow.authority import open_authority
 from oracle_hook.workflow.model import Step

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NoReturn, TextIO
 from xml.parsers import expat
 
-from oracle_hook.evidence.model import UnreadableReport, malformed
-from oracle_hook.evidence.places import MESSAGE_LIMIT, Places
-from oracle_hook.evidence.tally import Tally, tidy_name
+from oracle_hook.evidence.model import MESSAGE_LIMIT, Places, Tally, UnreadableReport, malformed, tidy_name
 from oracle_hook.text import plain
 
 MIB = 1 << 20

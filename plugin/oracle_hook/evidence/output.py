@@ -14,8 +14,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from oracle_hook.evidence.model import Evidence, OutputReader, QuotingReader, Readers, Where
-from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.model import Evidence, OutputReader, Places, QuotingReader, Readers, Where
 from oracle_hook.text import plain
 
 _MAX_LINE_BYTES = 4000

@@ -13,12 +13,9 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.findings import Findings
 from oracle_hook.evidence.junit import MIB, read_junit
-from oracle_hook.evidence.model import Evidence, UnreadableReport, Where, malformed
-from oracle_hook.evidence.places import Places
+from oracle_hook.evidence.model import Evidence, Findings, Places, Tally, UnreadableReport, Where, malformed
 from oracle_hook.evidence.sarif import read_sarif
-from oracle_hook.evidence.tally import Tally
 from oracle_hook.evidence.tap import DialectMaker, TapReader
 from oracle_hook.text import one_line, plain
 

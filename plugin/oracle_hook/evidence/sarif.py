@@ -6,9 +6,7 @@ import re
 from typing import Any, TextIO, TypeVar
 from urllib.parse import unquote
 
-from oracle_hook.evidence.findings import Findings
-from oracle_hook.evidence.model import UnreadableReport, malformed
-from oracle_hook.evidence.places import path_of, tidy
+from oracle_hook.evidence.model import Findings, UnreadableReport, malformed, path_of, tidy
 from oracle_hook.results import Failure
 
 _T = TypeVar("_T")

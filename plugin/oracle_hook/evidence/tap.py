@@ -11,9 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import Places, tidy
-from oracle_hook.evidence.tally import Tally, merge, tidy_name
+from oracle_hook.evidence.model import Evidence, Places, Tally, Where, merge, tidy, tidy_name
 from oracle_hook.results import Failure, Outcome
 from oracle_hook.text import clip, counted, one_line
 

@@ -20,17 +20,13 @@ from oracle_hook import runners
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import OutputEnd, count_marks
-from oracle_hook.evidence.model import Evidence, Readers, Where
+from oracle_hook.evidence.model import TRACEBACK_FRAME, Evidence, Places, Readers, Where, merge
 from oracle_hook.evidence.output import OutputEvidence
-from oracle_hook.evidence.places import TRACEBACK_FRAME, Places
-from oracle_hook.evidence.tally import merge
 from oracle_hook.gate.environment import check_environment, tool_folders
-from oracle_hook.gate.logs import RunLogs
+from oracle_hook.gate.logs import CappedLog, RunLogs
 from oracle_hook.gate.unrunnable import missing_program
 from oracle_hook.linters import LINTERS
-from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.capped_log import CappedLog
-from oracle_hook.process.runner import Finished, Sink, run
+from oracle_hook.process.runner import Cancel, Finished, Sink, run
 from oracle_hook.process.sandbox import Sandbox
 from oracle_hook.results import CheckResult, Counts, Failure
 from oracle_hook.runners.base import Command, Launch, Narrowing, Selection

@@ -4,23 +4,110 @@ The caller pins the project when the work begins (`pin.py`). `judge` runs the pi
 and then asks the guard whether they were weakened on the way. What to do about the answer is the caller's policy.
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
+from pathlib import Path
 from threading import Timer
 
+from oracle_hook.config import bytes_of
 from oracle_hook.config.model import Config
-from oracle_hook.gate.edits import Edits
 from oracle_hook.gate.memory import RecordedRun
+from oracle_hook.gate.pin import Change
 from oracle_hook.gate.run import RunOptions
-from oracle_hook.guard.model import Block, Finding, Turn
+from oracle_hook.guard.model import Block, FileChange, Finding, Turn
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.store.crashes import record_crash
-from oracle_hook.workspace.contents import read_now
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.workspace.compare import Differences, changed_files, differences
+from oracle_hook.workspace.contents import MAX_TOTAL_BYTES, list_files, read_earlier, read_now
+from oracle_hook.workspace.kinds import is_worth_reading
+from oracle_hook.workspace.snapshot import ABSENT, Copies, Snapshot
 
+_MOST_CHANGES_TO_GUESS_FROM = 1000  # past this, no test is nearer than any other
 _HEAD_START_SECONDS = 0.03  # for the first check's process, before we compete with it
+
+
+class Edits:
+    """Nothing is read until it is asked for."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.root = Path(change.pin.root)
+
+    @cached_property
+    def since_pin(self) -> list[FileChange]:
+        """With the gate's own files, even where git ignores them."""
+        pin, now = self.change.pin, self.change.set_up
+        changes = self._read(pin.snapshot, self.change.paths)
+        before = pin.set_up or {}
+        for name in before.keys() - {each.path for each in changes}:
+            if before[name] != now.get(name):
+                changes.append(FileChange(name, bytes_of(before, name), bytes_of(now, name)))
+        return changes
+
+    def since(self, snapshot: Snapshot | None) -> list[FileChange]:
+        return self._read(snapshot, changed_files(str(self.root), snapshot, self.change.now))
+
+    @cached_property
+    def changed_paths(self) -> list[str]:
+        """For a guess: with no pin to compare with, whatever is not committed."""
+        if self.change.paths is None:
+            return sorted(self._uncommitted)
+        return sorted(self.change.paths)
+
+    @cached_property
+    def changes(self) -> list[FileChange]:
+        """The contents of `changed_paths`."""
+        if len(self.changed_paths) > _MOST_CHANGES_TO_GUESS_FROM:
+            return []
+        if self.change.paths is None:
+            return self._read(self._committed, self._uncommitted)
+        return self.since_pin
+
+    @cached_property
+    def files(self) -> set[str]:
+        """All of the project's."""
+        return list_files(str(self.root), self.change.now)
+
+    @cached_property
+    def _committed(self) -> Snapshot:
+        committed = Snapshot()
+        if self.change.now:
+            committed.heads = self.change.now.heads
+        return committed
+
+    @cached_property
+    def _uncommitted(self) -> Differences:
+        return differences(str(self.root), self._committed, self.change.now) or {}
+
+    def _read(self, old: Snapshot | None, changed: Differences | None) -> list[FileChange]:
+        if not old or not changed:
+            return []
+        return file_changes(str(self.root), old, changed, self.change.pin.copies)
+
+
+def file_changes(root: str, old: Snapshot, changed: Differences, copies: Copies) -> list[FileChange]:
+    wanted = {path: old_id for path, old_id in sorted(changed.items()) if old_id != ABSENT and is_worth_reading(path)}
+    earlier = read_earlier(root, old, wanted, copies)
+    changes, room = [], MAX_TOTAL_BYTES
+    for path in sorted(changed):
+        existed, exists = changed[path] != ABSENT, os.path.isfile(os.path.join(root, path))
+        before, after = earlier.get(path), None
+        if is_worth_reading(path) and room > 0:
+            after = read_now(root, path)
+            room -= len(after or b"")
+        if (existed and before is None) or (exists and after is None):
+            read_before = partial(_read_one, root, old, path, changed[path], copies)
+            changes.append(FileChange(path, b"" if existed else None, b"" if exists else None, True, read_before))
+        else:
+            changes.append(FileChange(path, before, after))
+    return changes
+
+
+def _read_one(root: str, old: Snapshot, path: str, content_id: str, copies: Copies) -> bytes | None:
+    return read_earlier(root, old, {path: content_id}, copies).get(path)
 
 
 @dataclass(frozen=True)
@@ -28,7 +115,7 @@ class RedRun:
     """Failures that the agent was told of, and the project as it was then."""
 
     failures: Sequence[Failure]
-    snapshot: Tree | None
+    snapshot: Snapshot | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +131,7 @@ class Baseline:
 class Judgement:
     config: Config
     result: GateResult
-    snapshot: Tree | None = None  # the project as the checks left it
+    snapshot: Snapshot | None = None  # the project as the checks left it
     findings: Sequence[Finding] = ()  # those that block come first
     guard_error: str | None = None  # why the guard gave no answer; `result` stands all the same
 

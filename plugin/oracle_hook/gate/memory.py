@@ -7,23 +7,20 @@ unchanged, and it says how long each check takes. A result is only ever recorded
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.environment import drop_stale_caches
-from oracle_hook.gate.inputs import touches_inputs
 from oracle_hook.gate.run import RunOptions, run_gate
+from oracle_hook.hosts import all_hosts
 from oracle_hook.results import CheckResult, Counts, Failure, GateResult
-from oracle_hook.store.paths import project_dir, results_file
-from oracle_hook.store.records import read_or_none, write_if_possible
-from oracle_hook.workspace.compare import Differences, differences
-from oracle_hook.workspace.copies import Copies
-from oracle_hook.workspace.litter import Litter, changed_files
-from oracle_hook.workspace.snapshot import take_snapshot
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.store.records import project_dir, read_or_none, results_file, write_if_possible
+from oracle_hook.workspace.compare import Differences, Litter, changed_files, differences
+from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 
 _MOST_FAILED_ALONE = 500
 
@@ -49,7 +46,7 @@ class Pace:
 
 @dataclass
 class Memory:
-    snapshot: Tree | None = None
+    snapshot: Snapshot | None = None
     config: str = ""  # a digest
     checks: dict[str, Remembered] = field(default_factory=dict)
     paces: dict[str, Pace] = field(default_factory=dict)
@@ -64,7 +61,7 @@ class Memory:
                 for name, entry in record["checks"].items()
             }
             paces = {name: Pace(**entry) for name, entry in record["paces"].items()}
-            return Memory(Tree.from_record(record["tree"]), record["config"], checks, paces)
+            return Memory(Snapshot.from_record(record["tree"]), record["config"], checks, paces)
         except (KeyError, TypeError, AttributeError):
             return Memory()
 
@@ -95,9 +92,9 @@ class RecordedRun:
         self._root, self._is_one_off = root, is_one_off
         self._file = os.path.join(project_dir(root), "one-off-results.json") if is_one_off else results_file(root)
         self.memory = Memory.read(self._file)
-        self.snapshot: Tree | None = None  # after `run`, the project as the checks left it
+        self.snapshot: Snapshot | None = None  # after `run`, the project as the checks left it
 
-    def run(self, options: RunOptions, now: Tree | None = None, copies: Copies | None = None) -> GateResult:
+    def run(self, options: RunOptions, now: Snapshot | None = None, copies: Copies | None = None) -> GateResult:
         """`now` is the project's snapshot, if the caller has just taken one."""
         root = str(self._root)
         now = now or take_snapshot(root, None if copies else self.memory.snapshot, copies)
@@ -122,7 +119,7 @@ class RecordedRun:
             passes = {name: result for name, result in passes.items() if not any(name in tie for tie in broken)}
         return passes
 
-    def _edited_meanwhile(self, before: Tree | None, result: GateResult) -> Differences | None:
+    def _edited_meanwhile(self, before: Snapshot | None, result: GateResult) -> Differences | None:
         """What changed during the run, other than what it has now shown to be its own litter."""
         changed = differences(str(self._root), before, self.snapshot)
         if before is None or self.snapshot is None or changed is None:
@@ -195,3 +192,21 @@ def result_from(record: dict[str, Any]) -> CheckResult:
 
 def _known_fields(kind: Any, record: dict[str, Any]) -> dict[str, Any]:
     return {each.name: record[each.name] for each in fields(kind) if each.name in record}
+
+
+def touches_inputs(check: Check, changed: Iterable[str] | None) -> bool:
+    """None stands for a change of unknown extent."""
+    return changed is None or bool(inputs_among(check, changed))
+
+
+def inputs_among(check: Check, paths: Iterable[str]) -> list[str]:
+    if not check.paths:
+        # `install` writes these after `init` has run the checks. The config is compared by its meaning instead.
+        never = (CONFIG_FILE, ".servo/hooks/", *(host.settings_files["project"] for host in all_hosts()))
+        return [path for path in paths if not path.startswith(never)]
+    import pathspec
+
+    try:
+        return list(map(str, pathspec.GitIgnoreSpec.from_lines(check.paths).match_files(paths)))
+    except ValueError:
+        return list(paths)  # a pattern that git would not understand either must not hide a change

@@ -1,18 +1,15 @@
 """A project as it stood when a turn or a run began, and what has changed since. The hook's silent path uses this."""
 
-from oracle_hook.config.set_up import SetUp, read_set_up
-from oracle_hook.workspace.compare import Differences
-from oracle_hook.workspace.copies import Copies
-from oracle_hook.workspace.litter import changed_files
-from oracle_hook.workspace.snapshot import take_snapshot
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.config import SetUp, read_set_up
+from oracle_hook.workspace.compare import Differences, changed_files
+from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 
 
 class Pin:
     """The work is judged by the pinned config and compared with the pinned files, so it cannot change its own test."""
 
     def __init__(
-        self, root: str, config_root: str, snapshot: Tree | None, set_up: SetUp | None, copies: Copies
+        self, root: str, config_root: str, snapshot: Snapshot | None, set_up: SetUp | None, copies: Copies
     ) -> None:
         self.root = root
         self.config_root = config_root  # differs for a worktree that lacks an uncommitted config
@@ -22,7 +19,7 @@ class Pin:
 
 
 class Change:
-    def __init__(self, pin: Pin, now: Tree | None, paths: Differences | None, set_up: SetUp) -> None:
+    def __init__(self, pin: Pin, now: Snapshot | None, paths: Differences | None, set_up: SetUp) -> None:
         self.pin = pin
         self.now = now
         self.paths = paths  # None: anything may have changed

@@ -15,7 +15,7 @@ from oracle_hook.gate.logs import RunLogs
 from oracle_hook.gate.schedule import Progress, Schedule
 from oracle_hook.gate.servo import run_servo_oracle
 from oracle_hook.gate.shortcut import Shortcut
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.results import NOT_NEEDED, CheckResult, GateResult
 
 _DIGITS = 3

@@ -12,7 +12,7 @@ from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.check_run import RunContext
 from oracle_hook.gate.retries import run_check
 from oracle_hook.gate.shortcut import Shortcut, run_with_shortcut
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.results import NOT_NEEDED, CheckResult
 
 _WAKE_SECONDS = 0.2

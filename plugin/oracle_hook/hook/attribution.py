@@ -20,7 +20,7 @@ from oracle_hook.gate.memory import Memory, digest, failure_from
 from oracle_hook.guard.model import Finding
 from oracle_hook.results import Failure, GateResult, TestId
 from oracle_hook.store.records import Record, read_or_none, write_if_possible
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.workspace.snapshot import Snapshot
 
 INHERITED, REPORTED, REQUESTED = "inherited", "reported", "requested"
 _SHORTEST_NAME = 4  # a test called "a" is not named by every prompt
@@ -58,7 +58,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class SentBlock:
-    snapshot: Tree | None  # as the checks left the project
+    snapshot: Snapshot | None  # as the checks left the project
     set_up: str  # a digest
     failures: Sequence[Failure]
     signature: str  # equal for equal failures
@@ -76,7 +76,7 @@ class SentBlock:
     @staticmethod
     def from_record(record: Record) -> "SentBlock":
         failures = [failure_from(failure) for failure in record["failures"]]
-        snapshot = Tree.from_record(record["tree"])
+        snapshot = Snapshot.from_record(record["tree"])
         return SentBlock(snapshot, record["set_up"], failures, record["signature"], record["findings"])
 
 

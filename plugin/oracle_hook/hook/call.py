@@ -3,11 +3,11 @@
 import os
 import time
 
-from oracle_hook.config.set_up import is_set_up
+from oracle_hook.config import is_set_up
 from oracle_hook.hosts import DEFAULT_HOST, HOST_NAMES
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, Event, Host
-from oracle_hook.store.paths import cycle_file, session_dir
-from oracle_hook.store.switches import PAUSED, is_on
+from oracle_hook.store.records import cycle_file, session_dir
+from oracle_hook.store.switches import is_paused
 from oracle_hook.workspace.locate import default_target, workspace_for
 
 _FLAGS = ("--host", "--workspace", "--host-timeout", "--scope", "--workflow", "--claude")
@@ -106,7 +106,7 @@ class Workspace:
 
     @property
     def is_paused(self) -> bool:
-        return is_on(self.root, PAUSED) or is_on(self._installed_for, PAUSED)
+        return is_paused(self.root) or is_paused(self._installed_for)
 
 
 def find_workspace(call: Call) -> Workspace | None:

@@ -5,12 +5,10 @@ import os
 from oracle_hook.hook.call import Call, Workspace, workspace_in
 from oracle_hook.hook.policy import policy_for
 from oracle_hook.hosts.base import TURN_START, Event
-from oracle_hook.store.opt_ins import opted_in_projects
-from oracle_hook.store.paths import data_dir, file_name_for
-from oracle_hook.store.pruning import keep_newest
-from oracle_hook.store.records import read_or_none, write_if_possible
-from oracle_hook.workspace.locate import default_target, workspace_for
-from oracle_hook.workspace.repository import contains
+from oracle_hook.store.files import keep_newest
+from oracle_hook.store.records import data_dir, file_name_for, read_or_none, write_if_possible
+from oracle_hook.store.switches import opted_in_projects
+from oracle_hook.workspace.locate import contains, default_target, workspace_for
 
 KEPT_SESSIONS = 100
 _OUTDATED = "oracle-hook: the plugin was updated, but its tool was not. Run /oracle-hook:doctor to rebuild it."

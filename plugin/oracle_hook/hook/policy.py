@@ -6,12 +6,12 @@ from oracle_hook import libraries
 from oracle_hook.hook.call import Reply
 from oracle_hook.hook.decision import Decision
 from oracle_hook.hosts.base import Event
-from oracle_hook.store.paths import cycle_file
+from oracle_hook.store.records import cycle_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from oracle_hook.config import SetUp
     from oracle_hook.config.model import Config
-    from oracle_hook.config.set_up import SetUp
 
 
 class Policy:

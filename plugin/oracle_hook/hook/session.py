@@ -6,11 +6,8 @@ import zlib
 
 from oracle_hook.hook.call import Call
 from oracle_hook.hosts.base import STOP
-from oracle_hook.store.files import make_private_dirs
-from oracle_hook.store.locks import Lock
-from oracle_hook.store.paths import session_dir
-from oracle_hook.store.pruning import keep_newest
-from oracle_hook.store.records import Damaged, Record, read_record, write_if_possible
+from oracle_hook.store.files import Lock, keep_newest, make_private_dirs
+from oracle_hook.store.records import Damaged, Record, read_record, session_dir, write_if_possible
 
 KEPT_SESSIONS = 32
 _SAME_STOP_SECONDS = 3

@@ -7,9 +7,8 @@ from pathlib import Path
 from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.concession import concession_in
-from oracle_hook.gate.edits import Edits
-from oracle_hook.gate.judgement import Baseline, Judgement, RedRun, judge, requested_failures
+from oracle_hook.gate.brief import concession_in
+from oracle_hook.gate.judgement import Baseline, Edits, Judgement, RedRun, judge, requested_failures
 from oracle_hook.gate.memory import Memory, RecordedRun, digest
 from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.hook import decision as table
@@ -18,7 +17,7 @@ from oracle_hook.hook.call import Call, Reply
 from oracle_hook.hook.turn import Stop
 from oracle_hook.likely.first import LikelyFirst
 from oracle_hook.results import GateResult
-from oracle_hook.workspace.litter import changed_files
+from oracle_hook.workspace.compare import changed_files
 
 _TIME_VARIABLE = "SERVO_META_JUDGE_GATE_TIMEOUT"
 

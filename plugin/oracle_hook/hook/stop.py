@@ -1,16 +1,15 @@
 """The Stop handler."""
 
 from oracle_hook import libraries
-from oracle_hook.config import SERVO_MANIFEST
-from oracle_hook.config.set_up import read_set_up
+from oracle_hook.config import SERVO_MANIFEST, read_set_up
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Call, Reply, Workspace, find_workspace
 from oracle_hook.hook.policy import Policy, policy_for
 from oracle_hook.hook.session import Session
 from oracle_hook.hook.turn import Stop, Turn
+from oracle_hook.store.files import Busy
 from oracle_hook.store.journal import note_decision
-from oracle_hook.store.locks import Busy
-from oracle_hook.store.paths import session_dir
+from oracle_hook.store.records import session_dir
 
 PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
 

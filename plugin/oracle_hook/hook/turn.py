@@ -2,19 +2,15 @@
 
 import os
 
-from oracle_hook.config.set_up import SetUp, read_set_up
+from oracle_hook.config import SetUp, read_set_up
 from oracle_hook.gate.pin import Change, Pin, change_since
 from oracle_hook.hook.call import Call, Reply, Workspace, find_workspace
 from oracle_hook.hook.policy import Policy, policy_for
 from oracle_hook.hook.session import Session
 from oracle_hook.hosts.base import Event
-from oracle_hook.store.files import remove_if_present, write_atomically
-from oracle_hook.store.locks import Busy
-from oracle_hook.store.paths import results_file
-from oracle_hook.store.records import Record, read_or_none, write_if_possible
-from oracle_hook.workspace.copies import Copies
-from oracle_hook.workspace.snapshot import take_snapshot
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.store.files import Busy, remove_if_present, write_atomically
+from oracle_hook.store.records import Record, read_or_none, results_file, write_if_possible
+from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 
 MAX_PROMPT_CHARACTERS = 64_000
 _UNRECORDED: Record = {"id": "", "serial": "", "is_open": False, "is_paused": False, "prompts": "", "set_up": {}}
@@ -73,7 +69,7 @@ class Turn:
         return self._record["set_up"] if self.serial else None
 
     def read_pin(self) -> Pin:
-        snapshot = Tree.from_record(read_or_none(self._snapshot_path)) if self.serial else None
+        snapshot = Snapshot.from_record(read_or_none(self._snapshot_path)) if self.serial else None
         return Pin(self._workspace.root, self._workspace.config_root, snapshot, self.set_up, self._copies)
 
     def begin(self, event: Event) -> None:

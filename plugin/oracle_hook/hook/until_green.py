@@ -9,17 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from oracle_hook.config import SetUp, is_set_up
 from oracle_hook.config.load import load_pinned_config
 from oracle_hook.config.model import Check, Config, HookSettings
-from oracle_hook.config.set_up import SetUp, is_set_up
 from oracle_hook.errors import Refusal
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Reply
 from oracle_hook.hook.policy import Policy
 from oracle_hook.hosts.base import Event
 from oracle_hook.store.files import remove_if_present
-from oracle_hook.store.paths import cycle_file
-from oracle_hook.store.records import read_or_none, write_if_possible
+from oracle_hook.store.records import cycle_file, read_or_none, write_if_possible
 from oracle_hook.text import one_line
 
 _VERIFY = "verify"

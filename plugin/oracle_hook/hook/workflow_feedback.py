@@ -6,7 +6,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import harmless
 from oracle_hook.hook.call import Call
 from oracle_hook.hook.messages import MAX_HINT_CHARACTERS
-from oracle_hook.process.cancel import Cancel, cancel_on_signals
+from oracle_hook.process.runner import Cancel, cancel_on_signals
 from oracle_hook.text import clip, one_line
 from oracle_hook.workflow.admission import candidate_for, checkpoint, current_receipt, requirement_for
 from oracle_hook.workflow.authority import open_authority

@@ -5,7 +5,7 @@ from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Call, Reply, find_workspace
 from oracle_hook.hook.session import Session
 from oracle_hook.hosts.base import STOP
-from oracle_hook.store.locks import Busy
+from oracle_hook.store.files import Busy
 
 MAX_BLOCKS = 8
 PURPOSE = "-workflow"  # keeps its counter apart from the gate's

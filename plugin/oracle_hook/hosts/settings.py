@@ -15,7 +15,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.hosts import DEFAULT_HOST
 from oracle_hook.hosts.base import Host
 from oracle_hook.json_text import BOM, Malformed, blank_comments, decode, is_blank, parse
-from oracle_hook.store.opt_ins import opt_in_file
+from oracle_hook.store.switches import opt_in_file
 
 MAX_SETTINGS_BYTES = 1 << 20
 PROJECT, LOCAL = "project", "local"  # the scopes inside the project

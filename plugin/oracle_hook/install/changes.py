@@ -11,8 +11,7 @@ from pathlib import Path
 
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts.settings import read_file, shown
-from oracle_hook.store.files import remove_if_present, write_atomically
-from oracle_hook.store.locks import Busy, Lock
+from oracle_hook.store.files import Busy, Lock, remove_if_present, write_atomically
 
 TEMPORARY_FILES = ".*.oracle-tmp"  # as write_atomically names them
 LOCK_WAIT_SECONDS = 60

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from oracle_hook.install.changes import LOCK_WAIT_SECONDS, TEMPORARY_FILES
-from oracle_hook.store.files import write_atomically
-from oracle_hook.store.locks import Lock
-from oracle_hook.workspace.repository import find_repository
+from oracle_hook.store.files import Lock, write_atomically
+from oracle_hook.workspace.locate import find_worktree
 
 
 def hide_from_git(root: Path, files: Iterable[Path]) -> None:
     """Hides `files` and our temporary files. Does nothing outside a repository."""
-    repository = find_repository(str(root))
+    repository = find_worktree(str(root))
     if repository is None:
         return
     patterns = [TEMPORARY_FILES, *(_pattern(os.path.relpath(file, repository.top)) for file in files)]

@@ -26,9 +26,9 @@ from oracle_hook.install.records import InstallRecord, load_record, note_given_f
 from oracle_hook.install.script import HookScript
 from oracle_hook.install.status import other_files, settings_warnings
 from oracle_hook.json_text import Malformed, decode, is_blank
+from oracle_hook.store.files import Busy
 from oracle_hook.store.location import record_location
-from oracle_hook.store.locks import Busy
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 
 BACKUP_SUFFIX = ".servo-bak"
 

@@ -8,12 +8,10 @@ from oracle_hook.errors import Refusal
 from oracle_hook.hosts import HOST_NAMES
 from oracle_hook.hosts.settings import FILE, SettingsFile, table
 from oracle_hook.install.plan import Origin
-from oracle_hook.store.files import make_private_dirs, remove_if_present, write_atomically
+from oracle_hook.store.files import Busy, make_private_dirs, remove_if_present, write_atomically
 from oracle_hook.store.location import record_location
-from oracle_hook.store.locks import Busy
-from oracle_hook.store.opt_ins import opted_in_projects, set_opted_in
-from oracle_hook.store.paths import project_dir
-from oracle_hook.store.records import read_or_none, write_if_possible
+from oracle_hook.store.records import project_dir, read_or_none, write_if_possible
+from oracle_hook.store.switches import opted_in_projects, set_opted_in
 from oracle_hook.validation import schema_problem
 
 _GIVEN_FILES = "settings-files.json"

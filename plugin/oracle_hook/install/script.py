@@ -9,7 +9,7 @@ from oracle_hook.assets import asset
 from oracle_hook.hosts.settings import read_file
 from oracle_hook.install.changes import PlannedChange, mode_of, real_path_inside
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.process.capture import capture
+from oracle_hook.process.runner import capture
 
 # The `fingerprint` of each version of hooks/meta-judge.sh. Add a line when it changes, and never remove one.
 OUR_VERSIONS = ("f8a853a2586ee6a548515bc42942ec5a23cdd313805896df63151eaa35b8205b",)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from oracle_hook.config.model import Check, Config
 from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.gate.check_run import failing_score
-from oracle_hook.gate.edits import Edits
-from oracle_hook.gate.judgement import requested_failures
+from oracle_hook.gate.judgement import Edits, requested_failures
 from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.gate.run import score_gate
 from oracle_hook.gate.shortcut import Stage

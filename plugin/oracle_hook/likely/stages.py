@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from oracle_hook.config.model import Check
-from oracle_hook.gate.edits import Edits
-from oracle_hook.gate.inputs import inputs_among
+from oracle_hook.gate.judgement import Edits
+from oracle_hook.gate.memory import inputs_among
 from oracle_hook.languages import language_named, language_of, paths
 from oracle_hook.likely.nearest import Candidate, nearest_tests
 from oracle_hook.likely.sources import Sources

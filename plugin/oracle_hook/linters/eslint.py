@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from oracle_hook.evidence.findings import Findings
-from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import ProjectFiles, Table, as_list, join, section, sections
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings.js_values import exported

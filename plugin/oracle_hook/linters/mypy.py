@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.findings import Findings
-from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section, sections
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings.loss import Loss, listed

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.findings import Findings
-from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings.loss import Loss, listed

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.findings import Findings
-from oracle_hook.evidence.model import Evidence, Where
+from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import ProjectFiles, Table, join, section
 from oracle_hook.linters.base import Linter, Suppression
 from oracle_hook.settings.loss import Loss, doubted

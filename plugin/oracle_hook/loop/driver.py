@@ -17,12 +17,12 @@ from oracle_hook.guard.model import Finding
 from oracle_hook.loop.engine import INTERRUPTED, Ending, not_judged
 from oracle_hook.loop.limits import add_cost
 from oracle_hook.loop.permissions import DENIED_TOOLS, agent_variables, allowed_tools
-from oracle_hook.loop.pinned_gate import Judgement, PinnedGate, gate_time_limit
+from oracle_hook.loop.pinned_gate import LoopJudgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.state import RunState
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
+from oracle_hook.store.files import keep_newest
 from oracle_hook.store.journal import note_decision
-from oracle_hook.store.paths import project_dir
-from oracle_hook.store.pruning import keep_newest
+from oracle_hook.store.records import project_dir
 
 _KEPT_PINS = 20
 _FAILURES_STORED = 20
@@ -57,7 +57,7 @@ class Watcher(Progress):
 
 
 class Driver:
-    judgement: Judgement
+    judgement: LoopJudgement
 
     def __init__(self, state: RunState, cancel: Cancel, watcher: Watcher) -> None:
         self.state, self.cancel, self.watcher = state, cancel, watcher
@@ -153,7 +153,7 @@ class Driver:
         self._gate.leave()
         self.log("end", ending.reason, f"{state.run_id}: {ending.message}")
 
-    def _take(self, judgement: Judgement) -> Ending | None:
+    def _take(self, judgement: LoopJudgement) -> Ending | None:
         if self.cancel.is_set():
             return INTERRUPTED
         self.judgement = judgement

@@ -12,7 +12,7 @@ from typing import Protocol
 from oracle_hook.agents.base import Answer
 from oracle_hook.errors import Refusal
 from oracle_hook.guard.model import Finding
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.results import GateResult
 from oracle_hook.store.crashes import record_crash
 from oracle_hook.text import one_line

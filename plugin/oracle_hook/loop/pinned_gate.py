@@ -6,26 +6,24 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from oracle_hook.config import read_set_up
 from oracle_hook.config.load import load_pinned_config
 from oracle_hook.config.model import Config
-from oracle_hook.config.set_up import read_set_up
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections
-from oracle_hook.gate.edits import Edits
-from oracle_hook.gate.judgement import Baseline, RedRun, judge
+from oracle_hook.gate.judgement import Baseline, Edits, RedRun, judge
 from oracle_hook.gate.memory import RecordedRun, result_from, result_record
 from oracle_hook.gate.pin import Pin, change_since
 from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
 from oracle_hook.loop.quoting import as_data
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.records import read_or_none, write_record
 from oracle_hook.text import one_line
-from oracle_hook.workspace.copies import Copies
-from oracle_hook.workspace.litter import changed_files
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.workspace.compare import changed_files
+from oracle_hook.workspace.snapshot import Copies, Snapshot
 
 _VARIABLE = "SERVO_GATE_TIMEOUT"
 _SECONDS = 300
@@ -42,7 +40,7 @@ def gate_time_limit(config: Config) -> float:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class LoopJudgement:
     config: Config
     result: GateResult
     findings: Sequence[Finding] = ()
@@ -85,13 +83,13 @@ class PinnedGate:
         self._pin = Pin(str(root), str(root), None, read_set_up(str(root)), Copies(os.path.join(folder, "copies")))
         self._before: dict[str, CheckResult] = {}
         self._red_runs: list[RedRun] = []
-        self._last_snapshot: Tree | None = None
+        self._last_snapshot: Snapshot | None = None
 
     @property
     def config(self) -> Config:
         return self._adapt() if self._adapt else load_pinned_config(self._root, self._pin.set_up)
 
-    def begin(self) -> Judgement:
+    def begin(self) -> LoopJudgement:
         """Runs the checks. A resumed run keeps its pin, but for a config that the user has edited since it ended."""
         left, now = read_or_none(self._left_path), self._pin.set_up
         is_resumed = self._read_pin()
@@ -110,9 +108,9 @@ class PinnedGate:
             self._pin.snapshot, self._before = run.snapshot, {check.name: check for check in result.checks}
             self._note_failures(result.checks, run.snapshot)
             self._write_pin()
-        return Judgement(run.config, result)
+        return LoopJudgement(run.config, result)
 
-    def judge(self) -> Judgement:
+    def judge(self) -> LoopJudgement:
         change = change_since(self._pin)
         if change.paths and change.set_up == self._pin.set_up:  # an edit there is then the user's
             change.paths = {path: old for path, old in change.paths.items() if path not in change.set_up}
@@ -123,7 +121,7 @@ class PinnedGate:
             raise Refusal("internal_error", f"The checks pass, but may have been weakened. {judged.guard_error}")
         self._last_snapshot = judged.snapshot
         self._note_failures(judged.result.checks, judged.snapshot)
-        return Judgement(judged.config, judged.result, judged.findings, has_changed)
+        return LoopJudgement(judged.config, judged.result, judged.findings, has_changed)
 
     def leave(self) -> None:
         write_record(self._left_path, {"set_up": read_set_up(str(self._root))})
@@ -132,7 +130,7 @@ class PinnedGate:
         run = RecordedRun(self._root, self.config, is_one_off=self._adapt is not None)
         return run, RunOptions(gate_time_limit(run.config), f"raise {_VARIABLE}", self._progress, self._cancel)
 
-    def _note_failures(self, checks: Iterable[CheckResult], snapshot: Tree | None) -> None:
+    def _note_failures(self, checks: Iterable[CheckResult], snapshot: Snapshot | None) -> None:
         if failures := [failure for check in checks for failure in check.failures]:
             self._red_runs.append(RedRun(failures, snapshot))
             del self._red_runs[1:-_LATEST_RED_RUNS]
@@ -146,7 +144,7 @@ class PinnedGate:
         record = read_or_none(self._path) or {}
         try:
             self._before = {name: result_from(check) for name, check in record["before"].items()}
-            self._pin.set_up, self._pin.snapshot = record["set_up"], Tree.from_record(record["tree"])
+            self._pin.set_up, self._pin.snapshot = record["set_up"], Snapshot.from_record(record["tree"])
         except (KeyError, TypeError, AttributeError):
             return False
         self._note_failures(self._before.values(), self._pin.snapshot)

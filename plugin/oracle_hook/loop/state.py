@@ -15,13 +15,12 @@ from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.loop.limits import Limits
-from oracle_hook.store.files import write_atomically
-from oracle_hook.store.locks import Busy, Lock
+from oracle_hook.store.files import Busy, Lock, write_atomically
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem
 from oracle_hook.workspace.git import Git, GitFailed
 from oracle_hook.workspace.kinds import is_bookkeeping
-from oracle_hook.workspace.repository import find_repository
+from oracle_hook.workspace.locate import find_worktree
 
 RUNS_FOLDER = ".servo/runs"
 STATE_VERSION = 1
@@ -185,7 +184,7 @@ def only_run(root: Path) -> Iterator[Lock]:
 
 def refuse_dirty_tree(root: Path) -> None:
     """Left-over edits could pass for the run's own success."""
-    if find_repository(str(root)) is None:
+    if find_worktree(str(root)) is None:
         return
     try:
         status = Git(str(root), "status", "--porcelain", "-z", "-uno", "--no-renames", "--", ".").output()

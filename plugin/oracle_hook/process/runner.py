@@ -1,4 +1,4 @@
-"""Runs a program under supervision: bounded in time and memory, and never outliving us."""
+"""Runs a program under supervision: bounded in time and memory, ended on request, and never outliving us."""
 
 import os
 import selectors
@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic, sleep
 from typing import IO
 
 from oracle_hook.process import reaper
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.text import one_line
 
 Sink = Callable[[bytes], object]
 
@@ -32,6 +33,42 @@ _WATCHDOG = """trap '' TERM INT HUP
 group=0
 while read -r word; do [ "$word" = done ] && exit; group=$word; done
 "$@" "$group" || { [ "$group" = 0 ] || kill -s KILL -- "-$group"; }"""
+_NOT_STARTED = 127
+
+
+class Cancel:
+    """Set when it, or the one above it, is. It takes no lock, so a signal handler may set it."""
+
+    def __init__(self, above: "Cancel | None" = None, after_seconds: float | None = None) -> None:
+        self._deadline = None if after_seconds is None else monotonic() + after_seconds
+        self._above, self._is_set = above, False
+
+    def set(self) -> None:
+        self._is_set = True
+
+    def is_set(self) -> bool:
+        is_late = self._deadline is not None and monotonic() >= self._deadline
+        return self._is_set or is_late or (self._above is not None and self._above.is_set())
+
+    def wait(self, seconds: float) -> bool:
+        deadline = monotonic() + seconds
+        while not self.is_set() and (left := deadline - monotonic()) > 0:
+            sleep(min(left, _POLL_SECONDS))
+        return self.is_set()
+
+
+@contextmanager
+def cancel_on_signals() -> Iterator[Cancel]:
+    cancel = Cancel()
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup a hang-up is ignored, and stays so
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, lambda *_: cancel.set()) for number in numbers}
+    try:
+        yield cancel
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @dataclass(frozen=True)
@@ -186,3 +223,50 @@ class _Pipes:
 
     def close(self) -> None:
         self._selector.close()
+
+
+@dataclass(frozen=True)
+class Captured:
+    exit_code: int
+    output: bytes
+    errors: bytes
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.output).removesuffix("\n")
+
+    @property
+    def complaint(self) -> str:
+        return one_line(self.errors[-2000:].decode(errors="replace"), 300) or f"exit {self.exit_code}"
+
+
+def as_argument(text: str) -> str:
+    """Text from a file, such that a program gets it as UTF-8 whatever our locale."""
+    return os.fsdecode(text.encode(errors="surrogateescape"))
+
+
+def capture(
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    timeout: float = 60,
+    output: Sink | None = None,
+) -> Captured:
+    """A program that cannot start, or runs out of time, has failed like any other. `output` streams instead."""
+    printed, errors = bytearray(), bytearray()
+    try:
+        finished = run(
+            argv,
+            cwd=Path("/"),
+            env=os.environ if env is None else env,
+            stdin=stdin,
+            timeout=timeout,
+            output=output or printed.extend,
+            errors=errors.extend,
+        )
+    except OSError as error:
+        return Captured(_NOT_STARTED, b"", f"{argv[0]}: {error.strerror}".encode())
+    if finished.timed_out:
+        return Captured(-1, b"", f"{argv[0]} did not finish in {timeout:g} s".encode())
+    return Captured(finished.exit_code, bytes(printed), bytes(errors))

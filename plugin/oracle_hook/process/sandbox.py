@@ -5,8 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.runner import Finished, Sink
+from oracle_hook.process.runner import Cancel, Finished, Sink
 
 
 class Sandbox(Protocol):

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.places import Frame, path_of
-from oracle_hook.evidence.tally import Details
+from oracle_hook.evidence.model import Details, Frame, path_of
 from oracle_hook.folder import ProjectFiles, Table, join, section
 from oracle_hook.runners.base import Runner, Selection, any_of
 from oracle_hook.settings.loss import Loss

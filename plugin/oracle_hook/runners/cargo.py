@@ -9,9 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import Places
-from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
+from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, Places, Tally, Where, numbers_in
 from oracle_hook.folder import Table, join, section, sections
 from oracle_hook.results import TestId
 from oracle_hook.runners.base import LossFinder, Runner, Selection, SourceTest

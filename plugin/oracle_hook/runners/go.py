@@ -18,9 +18,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oracle_hook.commands.shell import simple_words
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import MESSAGE_LIMIT, Places
-from oracle_hook.evidence.tally import MAX_FAILURES, MAX_NAMED_TESTS, Details, Tally
+from oracle_hook.evidence.model import (
+    MAX_FAILURES,
+    MAX_NAMED_TESTS,
+    MESSAGE_LIMIT,
+    Details,
+    Evidence,
+    Places,
+    Tally,
+    Where,
+)
 from oracle_hook.folder import UnreadableFile, folders_up, join
 from oracle_hook.process.runner import Finished
 from oracle_hook.results import Outcome, TestId

@@ -2,9 +2,7 @@
 
 import re
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import Places
-from oracle_hook.evidence.tally import Details, Tally
+from oracle_hook.evidence.model import Details, Evidence, Places, Tally, Where
 from oracle_hook.runners._javascript import read_frame
 from oracle_hook.runners.base import Runner
 from oracle_hook.settings.options import Tool

@@ -12,9 +12,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import Frame, Places, path_of
-from oracle_hook.evidence.tally import MAX_FAILURES, MAX_NAMED_TESTS, Details, Tally
+from oracle_hook.evidence.model import (
+    MAX_FAILURES,
+    MAX_NAMED_TESTS,
+    Details,
+    Evidence,
+    Frame,
+    Places,
+    Tally,
+    Where,
+    path_of,
+)
 from oracle_hook.evidence.tap import TapPoint
 from oracle_hook.results import Outcome
 from oracle_hook.runners._javascript import JavaScriptRunner, files_of, position, read_frame, titles_of

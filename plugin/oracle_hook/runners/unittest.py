@@ -5,9 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import TRACEBACK_FRAME, Places
-from oracle_hook.evidence.tally import MAX_FAILURES, MAX_NAMED_TESTS, Details, Tally
+from oracle_hook.evidence.model import (
+    MAX_FAILURES,
+    MAX_NAMED_TESTS,
+    TRACEBACK_FRAME,
+    Details,
+    Evidence,
+    Places,
+    Tally,
+    Where,
+)
 from oracle_hook.results import Failure, Outcome, TestId
 from oracle_hook.runners.base import Runner, Selection, SourceTest
 from oracle_hook.settings.options import Tool

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import Places
-from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
+from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, Places, Tally, Where, numbers_in
 from oracle_hook.folder import Table, section
 from oracle_hook.runners import _javascript as js
 from oracle_hook.runners.base import LossFinder

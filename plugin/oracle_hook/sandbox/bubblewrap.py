@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.capture import capture
+from oracle_hook.process.runner import capture
 from oracle_hook.sandbox.recipe import Recipe
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from oracle_hook.text import one_line
-from oracle_hook.workspace.repository import contains
+from oracle_hook.workspace.locate import contains
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 _NEEDED_TO_START_PROGRAMS = ("/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.capture import capture
+from oracle_hook.process.runner import capture
 from oracle_hook.process.user import most_open_files, most_processes, user_and_group
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.text import one_line

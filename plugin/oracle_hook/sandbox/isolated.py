@@ -15,9 +15,7 @@ from pathlib import Path
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.check_run import RunContext, run_once
-from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.capture import capture
-from oracle_hook.process.runner import Finished, Sink, run
+from oracle_hook.process.runner import Cancel, Finished, Sink, capture, run
 from oracle_hook.results import Counts, Failure
 from oracle_hook.sandbox.bubblewrap import Bubblewrap
 from oracle_hook.sandbox.container import Container

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from oracle_hook.process.capture import as_argument
+from oracle_hook.process.runner import as_argument
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ from oracle_hook.errors import Refusal
 from oracle_hook.process.detach import start_detached, stop_process
 from oracle_hook.saved.model import ACTIVE, SavedRun, timestamp
 from oracle_hook.saved.store import Document, Store
-from oracle_hook.store.files import make_private_dirs, remove_if_present
-from oracle_hook.store.locks import Lock, is_held
+from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.text import one_line
-from oracle_hook.workspace.repository import contains, find_repository
+from oracle_hook.workspace.locate import contains, find_worktree
 
 MAX_QUEUED = 100
 STOPPED = ("stopped", "A person stopped it.")
@@ -46,7 +45,7 @@ def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> SavedRun
 
 def start_run(store: Store, loop: Document, conversation_id: str | None = None) -> SavedRun:
     # A loop that was written to run unattended may commit and push, so by hand too it keeps out of the checkout.
-    in_worktree = loop["trigger"]["type"] != "manual" and find_repository(loop["target"]) is not None
+    in_worktree = loop["trigger"]["type"] != "manual" and find_worktree(loop["target"]) is not None
     with store.transaction():
         run = enqueue(store, loop, "manual", conversation_id=conversation_id, in_worktree=in_worktree)
     dispatch(store)

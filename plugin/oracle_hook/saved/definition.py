@@ -10,7 +10,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.saved.cron import check_cron, local_zone
 from oracle_hook.text import one_line
 from oracle_hook.validation import field_problem
-from oracle_hook.workspace.repository import find_repository
+from oracle_hook.workspace.locate import find_worktree
 
 Definition = dict[str, Any]
 
@@ -120,7 +120,7 @@ def _check_target(loop: Definition) -> None:
     loop["target"] = os.path.realpath(loop["target"])
     if loop["target"] in ("/", os.path.realpath(os.path.expanduser("~"))):
         raise Invalid("target", f"is {loop['target']}, all of which the agent could edit; give a project's folder")
-    if loop["trigger"]["type"] != "manual" and loop["enabled"] and find_repository(loop["target"]) is None:
+    if loop["trigger"]["type"] != "manual" and loop["enabled"] and find_worktree(loop["target"]) is None:
         raise Invalid("target", "is not in a git repository, which a scheduled or event run needs for its worktree")
 
 

@@ -17,12 +17,11 @@ from oracle_hook.sandbox.isolated import RecipeSandbox, check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.saved.definition import Definition
 from oracle_hook.saved.model import SavedRun
-from oracle_hook.store.paths import project_dir
-from oracle_hook.workspace.export import exported, list_tree, refuse_large_work_tree
+from oracle_hook.store.records import project_dir
+from oracle_hook.workspace.export import exported, list_tree, refuse_large_work_tree, scratch_folder
 from oracle_hook.workspace.kinds import TOOL_FOLDERS
+from oracle_hook.workspace.locate import find_worktree
 from oracle_hook.workspace.repo import Repo
-from oracle_hook.workspace.repository import find_repository
-from oracle_hook.workspace.scratch import scratch_folder
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -81,7 +80,7 @@ def recipe_for(loop: Definition, seconds: float) -> dict[str, Any]:
 
 def refuse_what_cannot_be_copied(folder: Path) -> None:
     """Before a run begins: later, it would only look like a failing command."""
-    if find_repository(str(folder)):
+    if find_worktree(str(folder)):
         repo = Repo.at(str(folder))
         inside = os.path.relpath(folder.resolve(), repo.folder)
         if repo.ignores(inside) and not repo.git("ls-files", "--", inside).output:
@@ -96,7 +95,7 @@ def sandbox_for(recipe: dict[str, Any], folder: Path) -> RecipeSandbox:
 
 @contextmanager
 def _copy_of(folder: str) -> Iterator[Path]:
-    if find_repository(folder):
+    if find_worktree(folder):
         with Repo.at(folder).leaving_no_trace() as repo:
             inside = os.path.relpath(folder, repo.folder)
             refuse_large_work_tree(repo, inside)

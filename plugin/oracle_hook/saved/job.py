@@ -27,10 +27,10 @@ from oracle_hook.loop.driver import agent_time_limit
 from oracle_hook.loop.engine import INTERRUPTED, Ending, after_trouble, not_judged, weakened
 from oracle_hook.loop.limits import add_cost
 from oracle_hook.loop.permissions import DENIED_TOOLS, agent_variables, allowed_tools
-from oracle_hook.loop.pinned_gate import Judgement, PinnedGate, gate_time_limit
+from oracle_hook.loop.pinned_gate import LoopJudgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.quoting import as_data
 from oracle_hook.loop.state import only_run
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.saved.definition import goal_command, host_and_model
 from oracle_hook.saved.folders import recipe_for, refuse_what_cannot_be_copied, sandbox_for, working_folder
 from oracle_hook.saved.model import BUDGET_KEYS, IN_A_ROW, Iteration, SavedRun, timestamp
@@ -74,7 +74,7 @@ class SavedJob:
         self._host, self._model = host_and_model(self._loop["model"])
         self._checks: list[Check] = []  # those that the agent may run itself
         self._gate: PinnedGate | None = None
-        self._judgement: Judgement | None = None
+        self._judgement: LoopJudgement | None = None
         self._denials: list[str] = []
 
     def prepare(self) -> Ending | None:
@@ -258,7 +258,7 @@ def _quoted(text: str | None) -> str | None:
     return text and "\n".join(f"| {line}" for line in as_data(text).split("\n"))
 
 
-def command_verdict(judgement: Judgement) -> GoalVerdict:
+def command_verdict(judgement: LoopJudgement) -> GoalVerdict:
     """The focus is taken from the evidence, which costs no tokens and is the same for the same failure."""
     result = judgement.result
     if result.status == "env_error":

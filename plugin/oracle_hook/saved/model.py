@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle_hook.loop.limits import Limits, Measure
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 
 ACTIVE = ("queued", "running", "paused")
 STATUSES = (*ACTIVE, "completed", "stopped", "failed")

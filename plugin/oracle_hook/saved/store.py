@@ -12,7 +12,7 @@ from typing import Any
 
 from oracle_hook.saved.model import ACTIVE, Iteration, SavedRun, timestamp
 from oracle_hook.store.database import open_database, transaction
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 
 Document = dict[str, Any]
 

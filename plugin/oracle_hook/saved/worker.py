@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from oracle_hook.errors import Refusal
 from oracle_hook.loop.engine import INTERRUPTED, Ending, drive
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.saved.catalogue import find_loop
 from oracle_hook.saved.control import DIED, STOPPED, dispatch, enqueue, find_run, settle
 from oracle_hook.saved.definition import chained_names

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oracle_hook.errors import Refusal
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from oracle_hook.store.secrets import read_secret
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")

@@ -4,7 +4,7 @@ import os
 import traceback
 
 from oracle_hook.store.files import make_private_dirs, write_atomically
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from oracle_hook.text import one_line
 
 

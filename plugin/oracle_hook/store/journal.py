@@ -5,8 +5,7 @@ import time
 
 from oracle_hook.store import light_json
 from oracle_hook.store.files import make_private_dirs
-from oracle_hook.store.paths import data_dir, project_dir
-from oracle_hook.store.records import SCHEMA_VERSION, Record, encode_record
+from oracle_hook.store.records import SCHEMA_VERSION, Record, data_dir, encode_record, project_dir
 
 MAX_FILE_BYTES = 128 << 10
 _PROJECTS_READ = 30

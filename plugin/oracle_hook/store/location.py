@@ -9,7 +9,7 @@ import sys
 
 from oracle_hook.assets import PACKAGE
 from oracle_hook.store.files import make_private_dirs, write_atomically
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 
 
 def record_location() -> None:

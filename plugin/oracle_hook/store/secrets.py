@@ -3,8 +3,7 @@
 import os
 
 from oracle_hook.errors import Refusal
-from oracle_hook.store.files import make_private_dirs, write_atomically
-from oracle_hook.store.locks import Lock
+from oracle_hook.store.files import Lock, make_private_dirs, write_atomically
 
 
 def read_secret(path: str, create: bool = True) -> str | None:

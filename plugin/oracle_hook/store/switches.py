@@ -1,18 +1,39 @@
-"""What this user has switched on or off for one project. A switch is on while its file exists."""
+"""Where this user wants the hook: the projects that are paused, and those that the plugin may guard."""
 
 import os
 
-from oracle_hook.store.files import remove_if_present
-from oracle_hook.store.paths import project_dir
-from oracle_hook.store.records import write_record
-
-PAUSED = "paused"
+from oracle_hook.store.files import Lock, make_private_dirs, remove_if_present, write_atomically
+from oracle_hook.store.records import data_dir, project_dir, write_record
 
 
-def is_on(root: str | os.PathLike[str], switch: str) -> bool:
-    return os.path.exists(os.path.join(project_dir(root), switch))
+def is_paused(root: str | os.PathLike[str]) -> bool:
+    return os.path.exists(os.path.join(project_dir(root), "paused"))
 
 
-def set_switch(root: str | os.PathLike[str], switch: str, on: bool) -> None:
-    path = os.path.join(project_dir(root), switch)
-    write_record(path, {}) if on else remove_if_present(path)
+def set_paused(root: str | os.PathLike[str], is_paused: bool) -> None:
+    path = os.path.join(project_dir(root), "paused")
+    if is_paused:
+        write_record(path, {})
+    else:
+        remove_if_present(path)
+
+
+def opt_in_file() -> str:
+    """The plugin's launcher reads it with no program, so it is text: the format version, then a path a line."""
+    return os.path.join(data_dir(), "opted-in")
+
+
+def opted_in_projects() -> list[str]:
+    try:
+        with open(opt_in_file(), "rb") as file:
+            version, *roots = os.fsdecode(file.read()).split("\n")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [root for root in roots if root] if version == "1" else []
+
+
+def set_opted_in(root: str, is_opted_in: bool) -> None:
+    make_private_dirs(data_dir())
+    with Lock(data_dir(), wait_seconds=10):
+        roots = [other for other in opted_in_projects() if other != root] + [root] * is_opted_in
+        write_atomically(opt_in_file(), os.fsencode("\n".join(["1", *roots, ""])), mode=0o600)

@@ -11,7 +11,7 @@ from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.store.database import open_database, transaction
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from oracle_hook.store.secrets import read_secret
 from oracle_hook.workflow.model import Receipt, Requirement, Subject, WorkflowRun, canonical
 

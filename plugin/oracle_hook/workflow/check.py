@@ -9,7 +9,7 @@ from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.schedule import run_graph
-from oracle_hook.process.cancel import Cancel
+from oracle_hook.process.runner import Cancel
 from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.journal import note_decision

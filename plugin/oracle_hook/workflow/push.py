@@ -11,7 +11,7 @@ from pathlib import Path
 from oracle_hook.errors import Refusal
 from oracle_hook.process.detach import own_command
 from oracle_hook.store.files import write_atomically
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from oracle_hook.workflow.admission import approved_first, current_approval, matching_receipt
 from oracle_hook.workflow.authority import Authority
 from oracle_hook.workflow.model import NotQualified, Requirement, Subject

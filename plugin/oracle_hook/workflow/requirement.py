@@ -10,7 +10,7 @@ from oracle_hook.documents import MAX_BYTES, parse_document
 from oracle_hook.errors import Refusal
 from oracle_hook.sandbox.isolated import check_recipe
 from oracle_hook.sandbox.recipe import Recipe
-from oracle_hook.store.paths import data_dir
+from oracle_hook.store.records import data_dir
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem
 from oracle_hook.workflow.admission import tip_of
@@ -18,8 +18,8 @@ from oracle_hook.workflow.authority import open_authority
 from oracle_hook.workflow.model import Requirement, Step
 from oracle_hook.workflow.review import DEFAULT_LIMITS, FAMILIES, decode_source, read_sources
 from oracle_hook.workspace.export import list_tree, read_entry
+from oracle_hook.workspace.locate import contains
 from oracle_hook.workspace.repo import Repo
-from oracle_hook.workspace.repository import contains
 
 _FULL_MODEL_ID = re.compile(r"[\w.:/-]*claude-[\w.:@-]+", re.ASCII)
 

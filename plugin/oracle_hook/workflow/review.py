@@ -17,8 +17,7 @@ from oracle_hook.agents import load_agent
 from oracle_hook.agents.base import Answer, Request
 from oracle_hook.agents.call import agent_version, call_agent, is_at_least
 from oracle_hook.errors import Refusal
-from oracle_hook.process.cancel import Cancel
-from oracle_hook.process.capture import as_argument
+from oracle_hook.process.runner import Cancel, as_argument
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_for_a_model, schema_problem
 from oracle_hook.workflow.model import Step, now

@@ -11,10 +11,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.cancel import Cancel
 from oracle_hook.process.detach import stop_process
-from oracle_hook.store.files import make_private_dirs, remove_if_present
-from oracle_hook.store.locks import Lock, is_held
+from oracle_hook.process.runner import Cancel
+from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.text import one_line
 from oracle_hook.workflow.authority import Authority, authority_folder
 from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt, WorkflowRun, now

@@ -1,4 +1,4 @@
-"""Reads files as they are now, and as they were in an earlier tree."""
+"""Lists a project's files, and reads them as they are now or as they were in a snapshot."""
 
 import os
 import stat
@@ -6,13 +6,21 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from os import fsdecode
 
 from oracle_hook.workspace.compare import Differences
-from oracle_hook.workspace.copies import MAX_FILE_BYTES, Copies
 from oracle_hook.workspace.git import Git, GitFailed
-from oracle_hook.workspace.tree import Tree
+from oracle_hook.workspace.snapshot import MAX_FILE_BYTES, Copies, Snapshot
 
 MAX_TOTAL_BYTES = 128 << 20
+
+
+def list_files(root: str, tree: Snapshot | None) -> set[str]:
+    """Those that git tracks, and the others that `tree` holds. Some may have been deleted."""
+    files = set(tree.files if tree else ())
+    with suppress(GitFailed):
+        files.update(fsdecode(Git(root, "ls-files", "-z").output()).split("\0")[:-1])
+    return files
 
 
 def read_now(root: str, path: str) -> bytes | None:
@@ -25,7 +33,7 @@ def read_now(root: str, path: str) -> bytes | None:
     return None
 
 
-def read_earlier(root: str, tree: Tree, wanted: Differences, copies: Copies) -> dict[str, bytes]:
+def read_earlier(root: str, tree: Snapshot, wanted: Differences, copies: Copies) -> dict[str, bytes]:
     """By path, from our copies or from git. What neither has is left out."""
     found = {}
     ask_git: dict[str, dict[str, str]] = defaultdict(dict)

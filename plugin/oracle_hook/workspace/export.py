@@ -1,4 +1,4 @@
-"""Reads a git tree's exact bytes. `git archive` and a checkout would obey the tree's own attributes and filters."""
+"""Copies a git tree's exact bytes. `git archive` and a checkout would obey the tree's own attributes and filters."""
 
 import os
 import tempfile
@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oracle_hook.errors import Refusal
+from oracle_hook.process.runner import capture
 from oracle_hook.text import one_line
 from oracle_hook.workspace.repo import Repo
-from oracle_hook.workspace.scratch import scratch_folder
 
 MAX_FILES = 200_000
 MAX_BYTES = 2 << 30
 _LINK, _SUBMODULE = "120000", "160000"
 _NO_FILTER = ("unspecified", "unset")
+_REMOVAL_SECONDS = 600
 
 
 class Entry(NamedTuple):
@@ -109,3 +110,21 @@ def _fill(repo: Repo, entries: list[Entry], folder: Path) -> None:
                         file.write(batch.read(min(1 << 20, entry.size - start)))
                     os.fchmod(file.fileno(), 0o755 if entry.mode == "100755" else 0o644)
             batch.read(1)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For a command that is not trusted to leave it tidy."""
+    folder = Path(tempfile.mkdtemp(prefix="oracle-hook-")).resolve()
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    """The command may have left folders that are read-only, as Go's module cache is, or too deep for `shutil`."""
+    remove = ["rm", "-rf", str(folder)]
+    if capture(remove, timeout=_REMOVAL_SECONDS).exit_code:
+        capture(["chmod", "-R", "u+rwX", str(folder)], timeout=_REMOVAL_SECONDS)
+        capture(remove, timeout=_REMOVAL_SECONDS)

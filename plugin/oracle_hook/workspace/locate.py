@@ -1,9 +1,58 @@
-"""Decides which folder a command or a hook event is about."""
+"""Which folder a command or a hook event is about. Reading `.git` is far cheaper than asking git, so this does."""
 
 import os
 
 from oracle_hook.errors import Refusal
-from oracle_hook.workspace.repository import ancestors, contains, find_repository, is_known_to_git, repository_at
+
+
+class Worktree:
+    def __init__(self, top: str, git_dir: str, common_dir: str) -> None:
+        self.top = top  # the root of this work tree
+        self.git_dir = git_dir
+        self.common_dir = common_dir  # shared by all the worktrees of one repository
+
+
+def ancestors(folder: str) -> list[str]:
+    """An absolute folder and those above it, nearest first."""
+    chain = [folder]
+    while (parent := os.path.dirname(chain[-1])) != chain[-1]:
+        chain.append(parent)
+    return chain
+
+
+def contains(folder: str, path: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def worktree_at(top: str) -> Worktree | None:
+    git_dir = os.path.join(top, ".git")
+    if os.path.isfile(git_dir):
+        git_dir = _follow(git_dir, "gitdir: ")
+    if not os.path.isfile(os.path.join(git_dir, "HEAD")):
+        return None
+    pointer = os.path.join(git_dir, "commondir")
+    return Worktree(top, git_dir, _follow(pointer) if os.path.isfile(pointer) else os.path.realpath(git_dir))
+
+
+def find_worktree(folder: str) -> Worktree | None:
+    return next(filter(None, map(worktree_at, ancestors(folder))), None)
+
+
+def is_known_to_git(repository: Worktree) -> bool:
+    """Any unpacked archive can hold a `.git` that points at the user's repository. Only for a worktree does that
+    repository point back."""
+    dot_git = os.path.join(repository.top, ".git")
+    if dot_git == repository.common_dir:
+        return True
+    pointer = os.path.join(repository.git_dir, "gitdir")
+    is_listed = os.path.dirname(repository.git_dir) == os.path.join(repository.common_dir, "worktrees")
+    return is_listed and os.path.isfile(pointer) and _follow(pointer) == dot_git
+
+
+def _follow(pointer_file: str, prefix: str = "") -> str:
+    with open(pointer_file, "rb") as file:
+        target = os.fsdecode(file.read(4096)).rstrip("\r\n").removeprefix(prefix)
+    return os.path.realpath(os.path.join(os.path.dirname(pointer_file), target))
 
 
 def find_target(given: str | None) -> str:
@@ -25,16 +74,16 @@ def default_target(folder: str) -> str:
     for candidate in ancestors(folder):
         if os.path.isdir(os.path.join(candidate, ".servo")):
             return candidate
-    repository = find_repository(folder)
+    repository = find_worktree(folder)
     return repository.top if repository else folder
 
 
 def workspace_for(installed_for: str, cwd: str) -> str | None:
     """The folder to judge for a session that is in `cwd`, or None when the session is somewhere unrelated."""
-    home = find_repository(installed_for)
+    home = find_worktree(installed_for)
     if home is not None:
         for folder in ancestors(cwd):
-            other = repository_at(folder)
+            other = worktree_at(folder)
             if other is not None and other.common_dir == home.common_dir:
                 if other.top == home.top:
                     break

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.capture import Captured, capture
-from oracle_hook.process.runner import Sink
+from oracle_hook.process.runner import Captured, Sink, capture
 from oracle_hook.text import one_line
 
 _SECONDS = 600

@@ -1,24 +1,192 @@
-"""Records a project's content, through git where there is one. Nothing in the project or its repository is written."""
+"""A project's content at one moment, taken without writing to the project or its repository.
+
+A snapshot is the commit that each repository is at, plus the id of every file that may differ from it.
+`git status` names those files, so a snapshot costs little more than that command. Without git,
+every file is listed.
+"""
 
 import os
+import stat
+import time
 
+from oracle_hook.store.files import make_private_dirs, remove_if_present, write_atomically
+from oracle_hook.store.records import Record, project_dir, read_or_none, write_if_possible
 from oracle_hook.workspace import kinds
-from oracle_hook.workspace.copies import Copies
 from oracle_hook.workspace.git import Git, GitFailed
-from oracle_hook.workspace.hashing import Hasher
-from oracle_hook.workspace.index import read_index
-from oracle_hook.workspace.repository import Repository, find_repository, repository_at
-from oracle_hook.workspace.tree import ABSENT, Tree, committed_id
+from oracle_hook.workspace.kinds import is_worth_reading
+from oracle_hook.workspace.locate import Worktree, find_worktree, worktree_at
 
+ABSENT = ""
+MAX_FILE_BYTES = 1 << 20
+MAX_COPIES = 5000
+MAX_COPIED_BYTES = 32 << 20
+# Past either limit a file's size and time stand for its content.
+MAX_HASHED_FILE_BYTES = 8 << 20
+MAX_HASHED_BYTES = 128 << 20
+_SECOND = 10**9
 MAX_LOOSE_FILES = 200_000  # that no commit holds
 _STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--branch", "--no-ahead-behind", "--no-renames")
+
+
+class Snapshot:
+    """Paths are relative to the project. A content id is git's id of the bytes, with `x` added for an executable."""
+
+    def __init__(self) -> None:
+        self.heads: dict[str, str] = {}  # "" or "sub/module/" -> the commit there; none outside git
+        self.files: dict[str, str] = {}  # path -> content id, or ABSENT
+        self.committed: dict[str, str] = {}  # the id in the commit, for those of `files` that it has
+        self.stamps: dict[str, str] = {}  # while a file's stamp holds, so does its id
+
+    def to_record(self) -> Record:
+        return dict(vars(self))
+
+    @staticmethod
+    def from_record(record: object) -> "Snapshot | None":
+        tree = Snapshot()
+        for name in vars(tree):
+            part = record.get(name) if isinstance(record, dict) else None
+            if not isinstance(part, dict) or set(map(type, part.values())) - {str}:
+                return None
+            setattr(tree, name, part)
+        return tree
+
+
+def committed_id(mode: str, object_id: str) -> str:
+    """From git's mode and object id. A submodule is not a file: its own files stand for it."""
+    return ABSENT if mode in ("000000", "160000") else object_id + ("x" if mode == "100755" else "")
+
+
+class Copies:
+    """Uncommitted files, by content id, so that the guard can later see what they were."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._files = self._bytes = 0
+
+    def keep(self, content_id: str, data: bytes) -> None:
+        """Past a limit, or on a full disk, the file is still compared; only its old content is unknown."""
+        if len(data) > MAX_FILE_BYTES or self._files >= MAX_COPIES or self._bytes >= MAX_COPIED_BYTES:
+            return
+        self._files += 1
+        self._bytes += len(data)
+        path = os.path.join(self._folder, content_id)
+        try:
+            if not os.path.exists(path):
+                make_private_dirs(self._folder)
+                write_atomically(path, data, mode=0o600)
+        except OSError:
+            pass
+
+    def read(self, content_id: str) -> bytes | None:
+        try:
+            with open(os.path.join(self._folder, content_id), "rb") as file:
+                return file.read()
+        except OSError:
+            return None
+
+    def keep_only(self, content_ids: set[str]) -> None:
+        if os.path.isdir(self._folder):
+            for name in set(os.listdir(self._folder)) - content_ids:
+                remove_if_present(os.path.join(self._folder, name))
+
+
+class Hasher:
+    """Gives a working file the id that git would, reading as little as it can."""
+
+    def __init__(self, root: str, known: Snapshot | None, copies: Copies | None, algorithm: str = "sha1") -> None:
+        self._root, self._known, self._copies, self._algorithm = root, known or Snapshot(), copies, algorithm
+        self._bytes_left = MAX_HASHED_BYTES
+        self._began = time.time_ns()
+
+    def identify(self, path: str) -> tuple[str, str | None]:
+        """The content id, and the stamp under which it may be trusted next time."""
+        try:
+            status = os.lstat(f"{self._root}/{path}")
+        except OSError:
+            return ABSENT, None
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+            return ABSENT, None
+        stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
+        if self._known.stamps.get(path) == stamp and path in self._known.files:
+            return self._known.files[path], stamp
+        content_id = self._read(path, status) or f"size-{status.st_size}-time-{status.st_mtime_ns}"
+        # A second write within one tick of the file system's clock would leave the same stamp.
+        tick = _SECOND // 50 if status.st_ctime_ns % _SECOND else 2 * _SECOND
+        return content_id, stamp if status.st_ctime_ns + tick < self._began else None
+
+    def _read(self, path: str, status: os.stat_result) -> str | None:
+        if status.st_size > min(MAX_HASHED_FILE_BYTES, self._bytes_left):
+            return None
+        self._bytes_left -= status.st_size
+        is_link = stat.S_ISLNK(status.st_mode)
+        try:
+            if is_link:
+                data = os.fsencode(os.readlink(f"{self._root}/{path}"))
+            else:
+                with open(f"{self._root}/{path}", "rb") as file:
+                    data = file.read(MAX_HASHED_FILE_BYTES + 1)
+        except OSError:
+            return None
+        import hashlib  # a quiet turn reads no file, and should not pay for this
+
+        digest = hashlib.new(self._algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
+        digest.update(data)
+        content_id = digest.hexdigest() + ("x" if status.st_mode & 0o100 and not is_link else "")
+        if self._copies and is_worth_reading(path):
+            self._copies.keep(content_id, data)
+        return content_id
+
+
+def read_index(root: str, prefix: str, worktree: Worktree) -> Record:
+    """What `git status` passes over: `submodules`, and `hidden` files (path -> id) that git was told not to look at.
+
+    Listing them is slow, so the answer is kept.
+    """
+    cache_path = os.path.join(project_dir(root), "index.json")
+    cache = read_or_none(cache_path) or {}
+    try:
+        status = os.stat(os.path.join(worktree.git_dir, "index"))
+    except FileNotFoundError:
+        return _summary(b"", ())
+    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ino}"
+    answer = cache.get(f"/{prefix}")
+    if isinstance(answer, dict) and answer.get("stamp") == stamp:
+        return answer
+    listing = Git(os.path.join(root, prefix), "ls-files", "-z", "--stage", "-v").output()
+    # A sparse checkout marks each file that it leaves out with S, and git clears the mark of one that appears.
+    is_sparse = os.path.exists(os.path.join(worktree.git_dir, "info/sparse-checkout"))
+    answer = _summary(listing, (b"h", b"s") if is_sparse else (b"h", b"s", b"S")) | {"stamp": stamp}
+    write_if_possible(cache_path, cache | {f"/{prefix}": answer})
+    return answer
+
+
+def _summary(listing: bytes, hidden_tags: tuple[bytes, ...]) -> Record:
+    entries = b"\0" + listing
+    hidden = [entry for tag in hidden_tags for entry in _starting_with(entries, tag + b" ")]
+    return {
+        "is_empty": not listing,
+        "hidden": {path: committed_id(mode, object_id) for mode, object_id, path in hidden if mode != "160000"},
+        "submodules": [path for mode, _, path in hidden + _starting_with(entries, b"H 160000") if mode == "160000"],
+    }
+
+
+def _starting_with(entries: bytes, opening: bytes) -> list[tuple[str, str, str]]:
+    """Mode, id and path. Searches instead of splitting, since few of 100,000 entries match."""
+    found = []
+    end = 0
+    while (start := entries.find(b"\0" + opening, end)) >= 0:
+        end = entries.index(b"\0", start + 1)
+        fields, _, path = os.fsdecode(entries[start + 1 : end]).partition("\t")
+        _, mode, object_id, _ = fields.split(" ")
+        found.append((mode, object_id, path))
+    return found
 
 
 class _TooManyFiles(Exception):
     pass
 
 
-def take_snapshot(root: str, known: Tree | None = None, copies: Copies | None = None) -> Tree | None:
+def take_snapshot(root: str, known: Snapshot | None = None, copies: Copies | None = None) -> Snapshot | None:
     """None past the limit. `known` is an earlier tree: its unchanged files are neither read nor copied again."""
     scan = _Scan(root)
     try:
@@ -44,25 +212,25 @@ class _Scan:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.home = find_repository(root)
-        self.tree = Tree()
+        self.home = find_worktree(root)
+        self.tree = Snapshot()
         self.paths: set[str] = set()
 
-    def folder(self, prefix: str, repository: Repository | None) -> None:
+    def folder(self, prefix: str, worktree: Worktree | None) -> None:
         try:
-            if repository and self._ask_git(prefix, repository):
+            if worktree and self._ask_git(prefix, worktree):
                 return
         except GitFailed:
             pass  # git is absent, or refuses this repository
         self._walk(prefix)
 
-    def _ask_git(self, prefix: str, repository: Repository) -> bool:
+    def _ask_git(self, prefix: str, worktree: Worktree) -> bool:
         """False for a folder of which git knows nothing, because the repository around it ignores it."""
         folder = os.path.join(self.root, prefix)
-        inside = folder[len(repository.top) :].lstrip("/")  # git's paths start at its own top
+        inside = folder[len(worktree.top) :].lstrip("/")  # git's paths start at its own top
         status = Git(folder, *_STATUS, "--ignore-submodules=all", *(("--", ".") if inside else ()))
         try:
-            index = read_index(self.root, prefix, repository)
+            index = read_index(self.root, prefix, worktree)
         finally:
             head, tracked, untracked = _read_status(status.output(), len(inside))
         if inside and index["is_empty"] and not tracked and not untracked:
@@ -84,11 +252,11 @@ class _Scan:
         return True
 
     def _nested(self, prefix: str) -> None:
-        repository = repository_at(os.path.join(self.root, prefix[:-1]))
+        worktree = worktree_at(os.path.join(self.root, prefix[:-1]))
         # Another worktree of this repository is another session's workspace.
-        is_worktree = repository and self.home and repository.common_dir == self.home.common_dir
+        is_worktree = worktree and self.home and worktree.common_dir == self.home.common_dir
         if not is_worktree and not kinds.is_bookkeeping(prefix):
-            self.folder(prefix, repository)
+            self.folder(prefix, worktree)
 
     def _walk(self, top: str) -> None:
         pending = [top]

@@ -12,7 +12,7 @@ from typing import Any
 
 from oracle_hook.hosts.claude import HOST
 from oracle_hook.hosts.settings import table
-from oracle_hook.workspace.repository import find_repository
+from oracle_hook.workspace.locate import find_worktree
 
 DISABLE_ALL, MANAGED_ONLY = HOST.off_switch, "allowManagedHooksOnly"
 MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
@@ -148,7 +148,7 @@ def _event_problem(groups: object) -> str | None:
 
 def _main_checkout(root: Path) -> Path:
     """Its local settings also hold in its subfolders and worktrees."""
-    repository = find_repository(str(root))
+    repository = find_worktree(str(root))
     if repository is None:
         return root
     common = Path(repository.common_dir)

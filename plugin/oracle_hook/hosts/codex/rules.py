@@ -13,7 +13,7 @@ from oracle_hook.hosts.base import STOP, TURN_START, Payload
 from oracle_hook.hosts.codex import HOST
 from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, InstalledPlugin, common_fields
 from oracle_hook.hosts.settings import HookEntry, SettingsFile, dig, entries_under, read_toml, table
-from oracle_hook.workspace.repository import find_repository
+from oracle_hook.workspace.locate import find_worktree
 
 _EVENT_KEYS = {STOP: "stop", TURN_START: "user_prompt_submit"}
 _KNOWN_EVENTS = ("Stop", "UserPromptSubmit", "SessionStart", "PreToolUse", "PostToolUse", "PermissionRequest")
@@ -140,7 +140,7 @@ def _why_dropped(settings: dict[str, Any]) -> str | None:
 def _is_trusted(config: dict[str, Any], root: Path) -> bool:
     """The folder's own word, or its repository's. Trust in a folder above the repository does not count."""
     folders = [str(root)]
-    if repository := find_repository(str(root)):
+    if repository := find_worktree(str(root)):
         folders += [repository.top, os.path.dirname(repository.common_dir)]
     for folder in folders:
         if level := dig(config, "projects", folder, "trust_level"):

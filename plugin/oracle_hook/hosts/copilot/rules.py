@@ -9,7 +9,7 @@ from oracle_hook.hosts.base import Payload
 from oracle_hook.hosts.copilot import HOST
 from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, common_fields
 from oracle_hook.hosts.settings import array, read_json
-from oracle_hook.workspace.repository import contains
+from oracle_hook.workspace.locate import contains
 
 # Strongest first. It reads Claude Code's files too. In the user's own settings the switch was seen to do nothing.
 _PROJECT_SETTINGS = (

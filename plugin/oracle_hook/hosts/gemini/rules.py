@@ -9,7 +9,7 @@ from oracle_hook.hosts.base import Payload
 from oracle_hook.hosts.gemini import HOST
 from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, common_fields
 from oracle_hook.hosts.settings import array, dig, read_json
-from oracle_hook.workspace.repository import contains
+from oracle_hook.workspace.locate import contains
 
 _SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from oracle_hook.languages.base import folders_up_to, prepend_paths
-from oracle_hook.workspace.repository import find_repository
+from oracle_hook.workspace.locate import find_worktree
 
 
 def find_venv(root: Path, cwd: Path) -> Path | None:
@@ -33,7 +33,7 @@ def _borrow_venv(root: Path, cwd: Path, variables: dict[str, str]) -> Path | Non
 
     An editable install there would import the main checkout's code, so this worktree's folders lead PYTHONPATH.
     """
-    repository = find_repository(str(root))
+    repository = find_worktree(str(root))
     if repository is None or repository.git_dir == os.path.join(repository.top, ".git"):
         return None
     top, main = Path(repository.top), Path(repository.common_dir).parent

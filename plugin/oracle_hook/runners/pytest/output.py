@@ -2,9 +2,16 @@
 
 import re
 
-from oracle_hook.evidence.model import Evidence, Where
-from oracle_hook.evidence.places import TRACEBACK_FRAME, Places
-from oracle_hook.evidence.tally import MAX_FAILURES, Details, Tally, numbers_in
+from oracle_hook.evidence.model import (
+    MAX_FAILURES,
+    TRACEBACK_FRAME,
+    Details,
+    Evidence,
+    Places,
+    Tally,
+    Where,
+    numbers_in,
+)
 
 _PART = re.compile(r"=+ (FAILURES|ERRORS|short test summary info|warnings summary|PASSES) =+")
 _HEADING = re.compile(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")

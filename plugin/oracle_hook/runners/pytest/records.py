@@ -17,9 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.evidence.model import Evidence
-from oracle_hook.evidence.places import Places
-from oracle_hook.evidence.tally import MAX_FAILURES, Tally
+from oracle_hook.evidence.model import MAX_FAILURES, Evidence, Places, Tally
 from oracle_hook.process.runner import Finished
 from oracle_hook.results import Failure, Outcome
 from oracle_hook.runners.base import Launch, Preparation, Selection
