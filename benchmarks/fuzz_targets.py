@@ -33,8 +33,7 @@ from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.runner import Cancel
 from oracle_hook.runners import TAP_DIALECTS
 from oracle_hook.runners.pytest.records import RecordedSession
-from oracle_hook.saved.cron import check_cron, next_tick
-from oracle_hook.saved.definition import checked
+from oracle_hook.saved.definition import check_cron, checked, next_tick
 from oracle_hook.store import light_json
 
 for _language in LANGUAGES:  # their parsers are imported now, to be traced

@@ -17,8 +17,7 @@ import httpx
 from benchmarks.speed.measure import Timed, header, interleaved, row
 from benchmarks.speed.rig import expect
 from oracle_hook.saved.catalogue import create_loop
-from oracle_hook.saved.model import Iteration, SavedRun, timestamp
-from oracle_hook.saved.store import open_store
+from oracle_hook.saved.store import Iteration, SavedRun, open_store, timestamp
 
 ROUNDS, PAGE, CLIENTS, VISITS = 101, 50, 50, 10
 FEW, MANY = 100, 10_000

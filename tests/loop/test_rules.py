@@ -1,15 +1,18 @@
 """The parts with no I/O: brakes, the verdict block, and permission rules."""
 
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
-from oracle_hook.config.model import Check
+from oracle_hook.config.model import Check, Config
 from oracle_hook.errors import Refusal
+from oracle_hook.gate.brief import as_data
 from oracle_hook.loop.loop_driver import read_verdict, reason_to_stop
 from oracle_hook.loop.permissions import allowed_tools
-from oracle_hook.loop.quoting import as_data
+from oracle_hook.loop.pinned_gate import LoopJudgement
 from oracle_hook.loop.state import RunState
+from oracle_hook.results import CheckResult, Failure
 
 
 def scores(*composites, **more):
@@ -91,3 +94,18 @@ def test_rules_cover_each_step_of_a_check_and_its_bare_runner(tmp_path):
     rules = allowed_tools(tmp_path, checks)
     others = "Edit(./**)", "Bash(export PYTEST_ADDOPTS=*)"
     assert set(rules) == {*others, *(f"Bash({command}{rest})" for command in commands for rest in ("", " *"))}
+
+
+@pytest.mark.parametrize(
+    ("settings", "rerun"),
+    [
+        ({"run": "make", "cwd": "api", "env": {"A": "1"}}, "cd api && export A=1 && make"),
+        ({"run": "make"}, "make"),
+        ({"run": "(cd a && make) && (cd b && make)"}, "(cd a && make) && (cd b && make)"),
+    ],
+)
+def test_the_rerun_line_adds_no_subshell_and_keeps_the_checks_own(settings, rerun):
+    check = Check("build", **settings)
+    failed = CheckResult("build", check.command, "failed", failures=[Failure(None, "no")], tool_folders=["bin"])
+    result = SimpleNamespace(status="fail", composite=0.0, threshold=1.0, failed_checks=[failed])
+    assert LoopJudgement(Config([check]), result).evidence().endswith(f"\nRerun: {rerun}")

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from oracle_hook.errors import Refusal
+from oracle_hook.saved.catalogue import from_template, loop_to_run
 from oracle_hook.saved.definition import goal_command, host_and_model
-from oracle_hook.saved.templates import from_template, loop_to_run
 from tests.support.server import definition
 
 GOAL = definition()["goal"]

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from apprise.plugins.slack import NotifySlack
 
-from oracle_hook.saved.notify import notify
+from oracle_hook.saved.recorder import notify
 from oracle_hook.store.journal import read_entries
 from tests.support.server import definition
 from tests.support.stand_in import reply

@@ -9,10 +9,10 @@ import pytest
 
 from oracle_hook.process.runner import Cancel
 from oracle_hook.saved import control, worker
+from oracle_hook.saved.control import fire_event
 from oracle_hook.saved.job import reason_to_stop, token_share, work_prompt
-from oracle_hook.saved.model import Iteration, SavedRun
 from oracle_hook.saved.recorder import progress_file, recent_progress
-from oracle_hook.saved.triggers import fire_event
+from oracle_hook.saved.store import Iteration, SavedRun
 from oracle_hook.store.records import data_dir
 from tests.support.loops import is_running, wait_until
 from tests.support.server import definition

@@ -2,9 +2,9 @@ from datetime import datetime
 
 import pytest
 
-from oracle_hook.saved import triggers
+from oracle_hook.saved import control
 from oracle_hook.saved.control import settle
-from oracle_hook.saved.cron import next_tick
+from oracle_hook.saved.definition import next_tick
 from oracle_hook.store.journal import read_entries
 from tests.support.server import definition
 
@@ -16,7 +16,7 @@ def at(text):
 @pytest.fixture
 def nightly(loops, store, monkeypatch):
     """A loop for 02:30 in Berlin, whose runs stay queued. Returns a way to move the clock."""
-    monkeypatch.setattr(triggers, "dispatch", lambda store: None)
+    monkeypatch.setattr(control, "dispatch", lambda store: None)
     trigger = {"type": "schedule", "cron": "30 2 * * *", "timezone": "Europe/Berlin"}
     loop = loops.create(definition(trigger=trigger))
 
@@ -25,7 +25,7 @@ def nightly(loops, store, monkeypatch):
         times = []
         for now in moments:
             before = len(store.history(99))
-            triggers.fire_schedules(store, now)
+            control.fire_schedules(store, now)
             times += [now] * (len(store.history(99)) - before)
             for run in store.runs_with("queued") * finish:
                 settle(store, run, "completed")

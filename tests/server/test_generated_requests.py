@@ -7,8 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from oracle_hook.saved.control import settle
-from oracle_hook.saved.model import SavedRun
-from oracle_hook.saved.store import open_store
+from oracle_hook.saved.store import SavedRun, open_store
 from oracle_hook.store.files import Lock
 from tests.support.programs import python_program
 from tests.support.server import KEY, definition

@@ -119,7 +119,7 @@ def test_two_lands_at_once_land_one(flow):
 def test_a_commit_that_slips_in_before_the_swap_is_kept(flow, monkeypatch):
     flow.commit()
     revision = flow.approved()
-    monkeypatch.setattr("oracle_hook.workflow.landing._checkout_of", lambda *_: flow.commit_on_main())
+    monkeypatch.setattr("oracle_hook.workflow.admission._checkout_of", lambda *_: flow.commit_on_main())
     flow.no("base_moved", "land", revision)
     assert flow.git("show", "main:other.txt") == "other\n"
 

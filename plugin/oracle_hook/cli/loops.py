@@ -18,11 +18,10 @@ from oracle_hook.documents import read_document
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts import sessions_around
 from oracle_hook.process.runner import cancel_on_signals
-from oracle_hook.saved import catalogue, control, templates
+from oracle_hook.saved import catalogue, control
 from oracle_hook.saved.definition import chained_names, patched
-from oracle_hook.saved.model import ACTIVE, SavedRun
 from oracle_hook.saved.recorder import progress_file
-from oracle_hook.saved.store import Document, Store, open_store
+from oracle_hook.saved.store import ACTIVE, Document, SavedRun, Store, open_store
 from oracle_hook.text import one_line, plain
 from oracle_hook.workspace.locate import find_target
 
@@ -106,7 +105,7 @@ def _add_definition_options(parser: argparse.ArgumentParser) -> None:
 
 
 def create(store: Store, arguments: argparse.Namespace) -> JsonAndText:
-    start = templates.from_template(arguments.template, pairs(arguments.param)) if arguments.template else {}
+    start = catalogue.from_template(arguments.template, pairs(arguments.param)) if arguments.template else {}
     given = _with_input(start, arguments, start)
     if not given:
         raise Refusal("usage", "Give a JSON file, flags or --template; see `oracle-hook loops create --help`.")
@@ -140,12 +139,12 @@ def delete(store: Store, arguments: argparse.Namespace) -> JsonAndText:
 
 def list_templates(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     lines = []
-    for each in templates.templates():
+    for each in catalogue.templates():
         lines.append(
             f"{each['name']} ({each['goal_type']}, {each['trigger'].get('cron', 'manual')}): {each['description']}"
         )
         lines += [f"  {one['name']}={one['default']}  {one['description']}" for one in each["parameters"]]
-    return {"templates": templates.templates()}, "\n".join(lines)
+    return {"templates": catalogue.templates()}, "\n".join(lines)
 
 
 def settings(store: Store, arguments: argparse.Namespace) -> JsonAndText:
@@ -230,7 +229,7 @@ def start(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     if bool(arguments.loop) == bool(arguments.template) or (arguments.param and not arguments.template):
         raise Refusal("usage", "Give either a loop's name, or --template with its --param values.")
     if arguments.template:
-        loop = templates.loop_to_run(store, arguments.template, pairs(arguments.param), find_target("."))
+        loop = catalogue.loop_to_run(store, arguments.template, pairs(arguments.param), find_target("."))
     else:
         loop = catalogue.find_loop(store, arguments.loop)
     run = control.start_run(store, loop, next((session for _, session in sessions_around()), None))

@@ -16,9 +16,8 @@ from oracle_hook.errors import Refusal
 from oracle_hook.process.runner import cancel_on_signals
 from oracle_hook.store.journal import note_decision
 from oracle_hook.text import counted, one_line
-from oracle_hook.workflow import admission, landing, push
-from oracle_hook.workflow.authority import Authority, open_authority
-from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt
+from oracle_hook.workflow import admission, push
+from oracle_hook.workflow.authority import Authority, LandingCandidate, NotQualified, Receipt, open_authority
 from oracle_hook.workflow.runs import JsonAnswer, answer, cancel_run, list_runs, receipt_json, run_details, turned_away
 from oracle_hook.workspace.locate import find_target
 from oracle_hook.workspace.repo import Repo
@@ -183,9 +182,9 @@ def approve(arguments: argparse.Namespace) -> JsonAnswer:
 def land(arguments: argparse.Namespace) -> JsonAnswer:
     def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
         approval = admission.current_approval(authority, receipt)
-        commit = landing.land(repo, candidate, receipt)
+        commit = admission.land(repo, candidate, receipt)
         advice: JsonAnswer = {}
-        if landing.is_checkpoint_of_head(repo, candidate):
+        if admission.is_checkpoint_of_head(repo, candidate):
             advice["next_action"] = f"Your own branch lacks what landed; `git reset {candidate.revision[:12]}` adds it."
         message = f"{candidate.subject.branch} is now at {commit[:12]}."
         return answer("landed", message, candidate, commit=commit, **advice, approval=approval)

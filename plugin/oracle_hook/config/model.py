@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from oracle_hook.process.sandbox import Sandbox
+    from oracle_hook.process.runner import Sandbox
 
 from oracle_hook.config import SERVO_ORACLE
 

@@ -13,8 +13,7 @@ from oracle_hook.sandbox.isolated import check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.records import Record, project_dir, read_or_none
 from oracle_hook.workflow.admission import requirement_for, tip_of
-from oracle_hook.workflow.authority import open_authority
-from oracle_hook.workflow.model import Step
+from oracle_hook.workflow.authority import Step, open_authority
 from oracle_hook.workflow.review import check_reviewer
 from oracle_hook.workspace.repo import Repo
 

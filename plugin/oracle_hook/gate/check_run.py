@@ -26,8 +26,7 @@ from oracle_hook.gate.environment import check_environment, tool_folders
 from oracle_hook.gate.logs import CappedLog, RunLogs
 from oracle_hook.gate.unrunnable import missing_program
 from oracle_hook.linters import LINTERS
-from oracle_hook.process.runner import Cancel, Finished, Sink, run
-from oracle_hook.process.sandbox import Sandbox
+from oracle_hook.process.runner import Cancel, Finished, Sandbox, Sink, run
 from oracle_hook.results import CheckResult, Counts, Failure
 from oracle_hook.runners.base import Command, Launch, Narrowing, Selection
 from oracle_hook.text import counted

@@ -9,9 +9,8 @@ from oracle_hook.hook.messages import MAX_HINT_CHARACTERS
 from oracle_hook.process.runner import Cancel, cancel_on_signals
 from oracle_hook.text import clip, one_line
 from oracle_hook.workflow.admission import candidate_for, checkpoint, current_receipt, requirement_for
-from oracle_hook.workflow.authority import open_authority
+from oracle_hook.workflow.authority import NotQualified, open_authority
 from oracle_hook.workflow.check import CheckOptions, Qualification, check_workflow
-from oracle_hook.workflow.model import NotQualified
 from oracle_hook.workflow.review import SOURCE_REASONS
 from oracle_hook.workflow.runs import run_details
 from oracle_hook.workspace.repo import Repo

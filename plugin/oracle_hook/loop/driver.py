@@ -14,8 +14,7 @@ from oracle_hook.agents.call import call_with_retries
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
-from oracle_hook.loop.engine import INTERRUPTED, Ending, not_judged
-from oracle_hook.loop.limits import add_cost
+from oracle_hook.loop.engine import INTERRUPTED, Ending, add_cost, not_judged
 from oracle_hook.loop.permissions import DENIED_TOOLS, agent_variables, allowed_tools
 from oracle_hook.loop.pinned_gate import LoopJudgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.state import RunState

@@ -1,13 +1,13 @@
-"""The one loop, which `oracle-hook loop` and saved loops both run, and the endings that they share.
+"""The one loop, which `oracle-hook loop` and saved loops both run, and the limits and endings that they share.
 
 After `prepare`, each iteration checks the limits, gives the agent a turn, evaluates the goal, and saves. Every step
 answers None to go on, or an `Ending`. An error is an ending too, so a run always saves its last state.
 """
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from oracle_hook.agents.base import Answer
 from oracle_hook.errors import Refusal
@@ -25,6 +25,9 @@ _REMEDIES = {
     "timeout": "raise SERVO_CLAUDE_TIMEOUT",
     "overloaded": "the API stayed overloaded for the whole time limit, so try later",
 }
+Measure = Literal["iterations", "tokens", "cost_usd", "minutes"]
+
+DIGITS = 9  # hides the error of adding up floats
 
 
 @dataclass(frozen=True)
@@ -114,3 +117,27 @@ def denied(rules: Sequence[str]) -> Ending:
 def weakened(findings: Sequence[Finding], wording: str = _UNDO_OR_ACCEPT) -> Ending:
     what = one_line(" ".join(finding.message for finding in findings[:3]), 700)
     return Ending("check_weakened", wording.format(what), 2)
+
+
+@dataclass(frozen=True)
+class Limits:
+    used: Mapping[Measure, float]
+    allowed: Mapping[Measure, float | None]  # a measure that is None, or left out, has no limit
+
+    def left(self, measure: Measure) -> float | None:
+        allowed = self.allowed.get(measure)
+        if allowed is None:
+            return None
+        return round(allowed - self.used[measure], DIGITS)
+
+    def is_reached(self, measure: Measure) -> bool:
+        left = self.left(measure)
+        return left is not None and left <= 0
+
+    def share_used(self, measure: Measure) -> float:
+        allowed = self.allowed.get(measure)
+        return self.used[measure] / allowed if allowed else 0.0
+
+
+def add_cost(total: float, cost: float) -> float:
+    return round(total + cost, DIGITS)

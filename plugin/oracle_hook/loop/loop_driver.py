@@ -7,10 +7,9 @@ from typing import Any
 
 from oracle_hook.agents.base import Answer, Request, load_role
 from oracle_hook.errors import Refusal
+from oracle_hook.gate.brief import as_data
 from oracle_hook.loop.driver import Driver, over_a_ceiling, over_budget
-from oracle_hook.loop.engine import INTERRUPTED, Ending, after_trouble, denied, weakened
-from oracle_hook.loop.limits import DIGITS
-from oracle_hook.loop.quoting import as_data
+from oracle_hook.loop.engine import DIGITS, INTERRUPTED, Ending, after_trouble, denied, weakened
 from oracle_hook.loop.state import RunState
 from oracle_hook.text import clip, counted, one_line
 

@@ -10,14 +10,13 @@ from oracle_hook.config import read_set_up
 from oracle_hook.config.load import load_pinned_config
 from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections
+from oracle_hook.gate.brief import DATA_NOTE, Section, as_data, describe_sections
 from oracle_hook.gate.judgement import Baseline, Edits, RedRun, judge
 from oracle_hook.gate.memory import RecordedRun, result_from, result_record
 from oracle_hook.gate.pin import Pin, change_since
 from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
-from oracle_hook.loop.quoting import as_data
 from oracle_hook.process.runner import Cancel
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.store.records import read_or_none, write_record
@@ -31,7 +30,6 @@ _SECONDS = 300
 # there to read the note, one that is named as a checker counts as weakened.
 _CHECKER_NAME = re.compile(r"(?:check|verif|validat|oracle|gate|goal)[^/]*$", re.IGNORECASE)
 _EVIDENCE_CHARACTERS = 6000
-_SUBSHELL = re.compile(r"^(Rerun: )\(((?:cd|export) .*)\)$", re.MULTILINE)  # no permission rule allows one
 _LATEST_RED_RUNS = 3  # against these and the first, an edited test is noticed
 
 
@@ -62,13 +60,14 @@ class LoopJudgement:
         if self.weakenings:
             lines = [f"| {one_line(finding.message, 300)}" for finding in self.weakenings[:10]]
             parts.append("\n".join(["The checks were weakened. Undo this now, or the run ends as a failure:", *lines]))
-        # The agent's PATH already leads to the project's tools, and an `export` would need a permission of its own.
-        sections = [
-            Section(f"`{each.name}` failed:", checks[each.name], replace(each, tool_folders=[]), each.failures)
-            for each in result.failed_checks
-        ]
-        failures = _SUBSHELL.sub(r"\1\2", describe_sections(sections, _EVIDENCE_CHARACTERS))
-        return as_data("\n\n".join([*parts, failures])).strip()
+        sections = []
+        for each in result.failed_checks:
+            title = f"`{each.name}` failed:"
+            # No permission rule allows a subshell, or an `export` of PATH, which already leads to the project's tools.
+            shown = replace(each, tool_folders=[])
+            sections.append(Section(title, checks[each.name], shown, each.failures, in_subshell=False))
+        parts.append(describe_sections(sections, _EVIDENCE_CHARACTERS))
+        return as_data("\n\n".join(parts)).strip()
 
 
 class PinnedGate:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle_hook.errors import Refusal
-from oracle_hook.loop.limits import Limits
+from oracle_hook.loop.engine import Limits
 from oracle_hook.store.files import Busy, Lock, write_atomically
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem

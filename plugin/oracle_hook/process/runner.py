@@ -8,11 +8,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic, sleep
-from typing import IO
+from typing import IO, Protocol
 
 from oracle_hook.process import reaper
 from oracle_hook.text import one_line
@@ -270,3 +270,27 @@ def capture(
     if finished.timed_out:
         return Captured(-1, b"", f"{argv[0]} did not finish in {timeout:g} s".encode())
     return Captured(finished.exit_code, bytes(printed), bytes(errors))
+
+
+class Sandbox(Protocol):
+    """What the gate asks of a sandbox. It only runs the command; whether that passed is for the gate to say."""
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """The command's variables. It inherits none."""
+
+    @property
+    def copy(self) -> Callable[[], AbstractContextManager[Path]]:
+        """Makes a copy of the project, for one run."""
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        folders: Sequence[Path],
+        env: Mapping[str, str],
+        timeout: float,
+        output: Sink,
+        cancel: Cancel,
+    ) -> Finished:
+        """Starts in the first of `folders`. The command may change them all, and afterwards they are safe to read."""

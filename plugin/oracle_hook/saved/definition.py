@@ -1,13 +1,16 @@
-"""What a saved loop may say. Every save goes through `checked`."""
+"""What a saved loop may say, and what its model, command and schedule mean. Every save goes through `checked`."""
 
 import os
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
 
 from oracle_hook.commands.shell import simple_words
 from oracle_hook.errors import Refusal
-from oracle_hook.saved.cron import check_cron, local_zone
 from oracle_hook.text import one_line
 from oracle_hook.validation import field_problem
 from oracle_hook.workspace.locate import find_worktree
@@ -21,6 +24,8 @@ _BUDGET = {"max_iterations": 25, "max_tokens": 500_000, "max_duration_minutes": 
 _OURS = ("id", "created_at", "updated_at", "next_run_at")
 _ROUTES = ("runs", "templates", "events", "settings", "stream")
 _HOSTS = {"claude-native": "claude", "claude": "claude", "anthropic": "claude", "codex": "codex", "openai": "codex"}
+# A tick that was missed by less than this still fires, once. An older one is dropped.
+CATCH_UP_SECONDS = 3600
 
 
 class Invalid(Refusal):
@@ -140,3 +145,39 @@ def _check_chain(loop: Definition, others: Mapping[str, Definition]) -> None:
         if path[-1] in others and path[-1] not in seen:
             seen.add(path[-1])
             pending += [[*path, name] for name in chained_names(others[path[-1]])]
+
+
+def local_zone() -> str:
+    named = os.environ.get("TZ", "").lstrip(":") or os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
+    return named if _zone(named) else "UTC"
+
+
+def check_cron(cron: str, zone: str) -> tuple[str, str] | None:
+    """The field and its problem."""
+    if _zone(zone) is None:
+        return "trigger.timezone", "is no time zone that this machine knows; give one such as Europe/Paris or UTC"
+    try:
+        if len(cron.split()) == 5 and next_tick(cron, zone, datetime.now().timestamp()):
+            return None
+        why = "it needs five fields that can all match"
+    except (CronSimError, ValueError, ZeroDivisionError, IndexError) as error:
+        why = str(error).lower()
+    return "trigger.cron", f'is not a schedule ({why}); write minute, hour, day, month and weekday, as in "0 2 * * *"'
+
+
+def next_tick(cron: str, zone: str, after: float) -> float | None:
+    # In the hour that the clocks repeat, the library may offer the first 02:30 again, which has passed.
+    ticks = (tick.timestamp() for tick in CronSim(cron, datetime.fromtimestamp(after, ZoneInfo(zone))))
+    return next((tick for tick in ticks if tick > after), None)
+
+
+def is_due(cron: str, zone: str, planned: float, now: float) -> bool:
+    tick = next_tick(cron, zone, max(planned - 1, now - CATCH_UP_SECONDS))
+    return tick is not None and tick <= now
+
+
+def _zone(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None

@@ -16,7 +16,7 @@ from oracle_hook.languages import LANGUAGES
 from oracle_hook.sandbox.isolated import RecipeSandbox, check_recipe
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.saved.definition import Definition
-from oracle_hook.saved.model import SavedRun
+from oracle_hook.saved.store import SavedRun
 from oracle_hook.store.records import project_dir
 from oracle_hook.workspace.export import exported, list_tree, refuse_large_work_tree, scratch_folder
 from oracle_hook.workspace.kinds import TOOL_FOLDERS

@@ -19,22 +19,20 @@ from oracle_hook.agents.call import call_with_retries
 from oracle_hook.config.model import Check, Config
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.grouping import stable_message
-from oracle_hook.gate.brief import name_and_place
+from oracle_hook.gate.brief import as_data, name_and_place
 from oracle_hook.gate.environment import OUR_SECRETS
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
 from oracle_hook.loop.driver import agent_time_limit
-from oracle_hook.loop.engine import INTERRUPTED, Ending, after_trouble, not_judged, weakened
-from oracle_hook.loop.limits import add_cost
+from oracle_hook.loop.engine import INTERRUPTED, Ending, add_cost, after_trouble, not_judged, weakened
 from oracle_hook.loop.permissions import DENIED_TOOLS, agent_variables, allowed_tools
 from oracle_hook.loop.pinned_gate import LoopJudgement, PinnedGate, gate_time_limit
-from oracle_hook.loop.quoting import as_data
 from oracle_hook.loop.state import only_run
 from oracle_hook.process.runner import Cancel
 from oracle_hook.saved.definition import goal_command, host_and_model
 from oracle_hook.saved.folders import recipe_for, refuse_what_cannot_be_copied, sandbox_for, working_folder
-from oracle_hook.saved.model import BUDGET_KEYS, IN_A_ROW, Iteration, SavedRun, timestamp
 from oracle_hook.saved.recorder import RunRecorder, recent_progress
+from oracle_hook.saved.store import BUDGET_KEYS, IN_A_ROW, Iteration, SavedRun, timestamp
 from oracle_hook.text import clip, counted, one_line
 from oracle_hook.validation import schema_for_a_model, schema_problem
 

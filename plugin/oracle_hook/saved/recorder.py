@@ -1,18 +1,19 @@
-"""How a run's process writes down what happens: in the store, `progress.md` and the decision log."""
+"""How a run's process reports what happens: in the store, `progress.md` and the decision log, and to a person."""
 
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from urllib.parse import quote
 
-from oracle_hook.saved.model import BUDGET_KEYS, IN_A_ROW, Iteration, SavedRun
-from oracle_hook.saved.notify import notify
-from oracle_hook.saved.store import Store
+from oracle_hook.saved.store import BUDGET_KEYS, IN_A_ROW, Iteration, SavedRun, Store
 from oracle_hook.store.files import write_atomically
 from oracle_hook.store.journal import note_decision
 from oracle_hook.text import clip, one_line, plain
 
 _BLOCKS_IN_THE_FILE = 50
 _LINES_IN_A_PROMPT = 10
+_SLACK_CHANNEL = "ORACLE_HOOK_NOTIFY_SLACK_CHANNEL"
 
 
 class RunRecorder:
@@ -140,3 +141,35 @@ def _block(iteration: Iteration) -> str:
     if iteration.next_focus:
         lines.append(f"Next focus: {one_line(iteration.next_focus, 500)}")
     return "\n".join(lines)
+
+
+def notify(channels: Iterable[str], title: str, body: str) -> Iterator[tuple[str, str | None]]:
+    """Each channel that is set up, and its problem, which never fails the run. None holds a URL: those are secrets."""
+    for channel in dict.fromkeys(channels):
+        variable = f"ORACLE_HOOK_NOTIFY_{channel.upper()}"
+        if urls := os.environ.get(variable, "").split():
+            yield channel, _send([_with_slack_channel(url) for url in urls], title, one_line(body, 1500), variable)
+
+
+def _send(urls: list[str], title: str, body: str, variable: str) -> str | None:
+    try:
+        import apprise
+    except ImportError:
+        return "apprise is missing; install oracle-hook with its `server` extra"
+    try:
+        services = apprise.Apprise()
+        if not services.add(urls):
+            return f"{variable} is not an apprise URL"
+        # Slack reads <!channel> as a call to everyone.
+        is_sent = services.notify(title=title, body=body.replace("<", "\u2039"), body_format=apprise.NotifyFormat.TEXT)
+    except Exception as error:
+        return type(error).__name__
+    return None if is_sent else "the service did not take it"
+
+
+def _with_slack_channel(url: str) -> str:
+    channel = os.environ.get(_SLACK_CHANNEL, "").lstrip("#")
+    if not (channel and url.startswith("slack://")):
+        return url
+    address, mark, options = url.partition("?")
+    return f"{address.rstrip('/')}/{quote(f'#{channel}')}{mark}{options}"

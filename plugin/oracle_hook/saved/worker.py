@@ -11,9 +11,8 @@ from oracle_hook.saved.control import DIED, STOPPED, dispatch, enqueue, find_run
 from oracle_hook.saved.definition import chained_names
 from oracle_hook.saved.folders import keep_work
 from oracle_hook.saved.job import SavedJob
-from oracle_hook.saved.model import ACTIVE, SavedRun
 from oracle_hook.saved.recorder import RunRecorder
-from oracle_hook.saved.store import Store
+from oracle_hook.saved.store import ACTIVE, SavedRun, Store
 
 RUNS_KEPT = 10_000
 _PAUSES = ("paused", "consecutive_errors", "no_progress")

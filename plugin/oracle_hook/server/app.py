@@ -23,8 +23,8 @@ from starlette.staticfiles import StaticFiles
 from oracle_hook.assets import PACKAGE
 from oracle_hook.documents import MAX_BYTES, parse_document
 from oracle_hook.errors import Refusal
+from oracle_hook.saved.control import fire_event, fire_schedules, is_signed
 from oracle_hook.saved.store import Document, Store, open_store
-from oracle_hook.saved.triggers import fire_event, fire_schedules, is_signed
 from oracle_hook.server.access import AccessMiddleware, refusal_response
 from oracle_hook.server.openapi import EVENTS_PATH, STREAM_PATH, openapi_document
 from oracle_hook.server.routes import ENDPOINTS, ApiRequest, Endpoint

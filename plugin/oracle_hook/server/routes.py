@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from oracle_hook.errors import Refusal
-from oracle_hook.saved import catalogue, control, templates
+from oracle_hook.saved import catalogue, control
 from oracle_hook.saved.definition import Invalid
-from oracle_hook.saved.model import STATUSES
 from oracle_hook.saved.recorder import progress_file
-from oracle_hook.saved.store import Document, Store
+from oracle_hook.saved.store import STATUSES, Document, Store
 from oracle_hook.store.journal import read_all_projects
 from oracle_hook.validation import field_problem
 from oracle_hook.workflow.authority import open_authority
@@ -109,20 +108,20 @@ def change_settings(request: ApiRequest) -> Document:
 
 @_route("GET", "/api/loops/templates", "List the templates")
 def list_templates(request: ApiRequest) -> Document:
-    return {"templates": templates.templates()}
+    return {"templates": catalogue.templates()}
 
 
 @_route("POST", f"{_TEMPLATE}/run", "Save a template as a loop, and run it", **_STARTS_A_RUN)
 def run_template(request: ApiRequest) -> Document:
     options = request.run_options
     target = options.get("target", request.target)
-    loop = templates.loop_to_run(request.store, request.path["name"], options.get("params", {}), target)
+    loop = catalogue.loop_to_run(request.store, request.path["name"], options.get("params", {}), target)
     return _start(request, loop)
 
 
 @_route("POST", f"{_TEMPLATE}/fill", "A template with its parameters filled in; nothing is saved", body=_RUN_REQUEST)
 def fill_template(request: ApiRequest) -> Document:
-    return templates.from_template(request.path["name"], request.run_options.get("params", {}))
+    return catalogue.from_template(request.path["name"], request.run_options.get("params", {}))
 
 
 @_route("GET", "/api/loops/runs", "List all runs, newest first", queries=_PAGE)

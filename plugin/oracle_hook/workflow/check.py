@@ -23,8 +23,17 @@ from oracle_hook.workflow.admission import (
     requirement_for,
     tip_of,
 )
-from oracle_hook.workflow.authority import Authority, open_authority
-from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt, Requirement, Step, WorkflowRun, now
+from oracle_hook.workflow.authority import (
+    Authority,
+    LandingCandidate,
+    NotQualified,
+    Receipt,
+    Requirement,
+    Step,
+    WorkflowRun,
+    now,
+    open_authority,
+)
 from oracle_hook.workflow.requirement import refuse_authority_inside
 from oracle_hook.workflow.review import Review, check_reviewer, read_sources
 from oracle_hook.workflow.runs import claim, save_unless_cancelled

@@ -13,8 +13,7 @@ from oracle_hook.process.detach import own_command
 from oracle_hook.store.files import write_atomically
 from oracle_hook.store.records import data_dir
 from oracle_hook.workflow.admission import approved_first, current_approval, matching_receipt
-from oracle_hook.workflow.authority import Authority
-from oracle_hook.workflow.model import NotQualified, Requirement, Subject
+from oracle_hook.workflow.authority import Authority, NotQualified, Requirement, Subject
 from oracle_hook.workspace.repo import Repo
 
 _MARK = "# Written by `oracle-hook workflow protect`, version 1."

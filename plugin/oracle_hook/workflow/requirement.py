@@ -14,8 +14,7 @@ from oracle_hook.store.records import data_dir
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_problem
 from oracle_hook.workflow.admission import tip_of
-from oracle_hook.workflow.authority import open_authority
-from oracle_hook.workflow.model import Requirement, Step
+from oracle_hook.workflow.authority import Requirement, Step, open_authority
 from oracle_hook.workflow.review import DEFAULT_LIMITS, FAMILIES, decode_source, read_sources
 from oracle_hook.workspace.export import list_tree, read_entry
 from oracle_hook.workspace.locate import contains

@@ -20,7 +20,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.process.runner import Cancel, as_argument
 from oracle_hook.text import one_line
 from oracle_hook.validation import schema_for_a_model, schema_problem
-from oracle_hook.workflow.model import Step, now
+from oracle_hook.workflow.authority import Step, now
 from oracle_hook.workspace.export import list_tree, read_entry
 from oracle_hook.workspace.repo import Repo
 

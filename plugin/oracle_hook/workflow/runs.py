@@ -15,8 +15,15 @@ from oracle_hook.process.detach import stop_process
 from oracle_hook.process.runner import Cancel
 from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.text import one_line
-from oracle_hook.workflow.authority import Authority, authority_folder
-from oracle_hook.workflow.model import LandingCandidate, NotQualified, Receipt, WorkflowRun, now
+from oracle_hook.workflow.authority import (
+    Authority,
+    LandingCandidate,
+    NotQualified,
+    Receipt,
+    WorkflowRun,
+    authority_folder,
+    now,
+)
 from oracle_hook.workspace.repo import Repo
 
 FINISHED = ("passed", "failed")
