@@ -24,8 +24,7 @@ from oracle_hook.guard.inspect import inspect_turn
 from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.hosts import HOST_NAMES, calling_host, load_host
 from oracle_hook.hosts.base import STOP, TURN_START, InvalidPayload
-from oracle_hook.install.entries import script_entries, script_filter
-from oracle_hook.install.plan import origin_of, with_entries, without_entries
+from oracle_hook.install.entries import origin_of, script_entries, script_filter, with_entries, without_entries
 from oracle_hook.json_text import BOM, Malformed, _JsonParser
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.outline import Outliner

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from oracle_hook.cli.main import run_command
-from oracle_hook.hosts.claude import policy
+from oracle_hook.hosts.claude import rules
 from tests.support.programs import REPOSITORY
 from tests.support.project import assert_valid
 
@@ -13,7 +13,7 @@ from tests.support.project import assert_valid
 @pytest.fixture(autouse=True)
 def managed(tmp_path, monkeypatch):
     """Stands in for the machine's policy folder."""
-    monkeypatch.setattr(policy, "MANAGED_FOLDER", tmp_path / "managed")
+    monkeypatch.setattr(rules, "MANAGED_FOLDER", tmp_path / "managed")
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(tmp_path / "managed/gemini.json"))
     return tmp_path / "managed"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oracle_hook.hosts.claude.policy import DISABLE_ALL, MANAGED_ONLY, Restriction, hook_restriction
+from oracle_hook.hosts.claude.rules import DISABLE_ALL, MANAGED_ONLY, Restriction, hook_restriction
 from tests.support.agents import run_claude
 
 OFF, ON = {DISABLE_ALL: True}, {DISABLE_ALL: False}

@@ -17,8 +17,7 @@ from oracle_hook.hosts import HOST_NAMES, all_hosts, calling_host, load_host, se
 from oracle_hook.hosts.base import STOP, TURN_START
 from oracle_hook.hosts.rules import load_rules
 from oracle_hook.hosts.settings import LOCAL, PROJECT, USER, SettingsFile, entries_under
-from oracle_hook.install.entries import script_entries, script_filter
-from oracle_hook.install.plan import with_entries
+from oracle_hook.install.entries import script_entries, script_filter, with_entries
 from oracle_hook.workspace.kinds import is_bookkeeping
 from tests.guard.settings.turns import BLOCK, NOTHING, NOTICE, verdict
 from tests.support.programs import REPOSITORY

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oracle_hook.hosts import load_host
-from oracle_hook.install.entries import script_entries, script_filter
-from oracle_hook.install.plan import Origin, origin_of, with_entries, without_entries
+from oracle_hook.install.entries import Origin, origin_of, script_entries, script_filter, with_entries, without_entries
 from oracle_hook.json_text import blank_comments
 from tests.install.helpers import succeeded
 from tests.support.project import assert_refused

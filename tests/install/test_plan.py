@@ -7,8 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oracle_hook.hosts.claude import HOST
-from oracle_hook.install.entries import SCRIPT, runs_our_script, script_entries, script_filter
-from oracle_hook.install.plan import Origin, origin_of, with_entries, without_entries
+from oracle_hook.install.entries import (
+    SCRIPT,
+    Origin,
+    origin_of,
+    runs_our_script,
+    script_entries,
+    script_filter,
+    with_entries,
+    without_entries,
+)
 from oracle_hook.json_text import JsonDocument, Malformed, Splice, parse
 from tests.install.helpers import SERVO_ENTRY, USERS_ENTRY, entries, settings_with
 

@@ -21,7 +21,7 @@ from oracle_hook.detect.writer import render_config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.run import RunOptions, time_limit_from
-from oracle_hook.install.exclude import hide_from_git
+from oracle_hook.install.changes import hide_from_git
 from oracle_hook.results import GateResult
 from oracle_hook.store.files import Busy, write_atomically
 from oracle_hook.text import counted, one_line

@@ -1,10 +1,11 @@
-"""Planned changes to files: the diff that shows one, and writing each whole, or after a failure, none of them."""
+"""Changes to a project's files: showing one as a diff, writing all of them or none, and keeping them from git."""
 
 import difflib
 import glob
 import io
 import os
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts.settings import read_file, shown
 from oracle_hook.store.files import Busy, Lock, remove_if_present, write_atomically
+from oracle_hook.workspace.locate import find_worktree
 
 TEMPORARY_FILES = ".*.oracle-tmp"  # as write_atomically names them
 LOCK_WAIT_SECONDS = 60
@@ -178,3 +180,24 @@ def _range(start: int, end: int) -> bytes:
 
 def _git_mode(mode: int | None) -> bytes:
     return b"100755" if mode and mode & 0o100 else b"100644"
+
+
+def hide_from_git(root: Path, files: Iterable[Path]) -> None:
+    """Hides `files` and our temporary files. Does nothing outside a repository."""
+    repository = find_worktree(str(root))
+    if repository is None:
+        return
+    patterns = [TEMPORARY_FILES, *(_pattern(os.path.relpath(file, repository.top)) for file in files)]
+    exclude = Path(os.path.realpath(Path(repository.common_dir, "info", "exclude")))
+    # The repository's other worktrees and projects share this file.
+    with Lock(repository.common_dir, LOCK_WAIT_SECONDS):
+        old = exclude.read_bytes() if exclude.exists() else b""
+        present = set(old.splitlines())
+        if added := [line + b"\n" for line in map(os.fsencode, patterns) if line not in present]:
+            separator = b"\n" if old and not old.endswith(b"\n") else b""
+            write_atomically(exclude, old + separator + b"".join(added), durable=True)
+
+
+def _pattern(path: str) -> str:
+    # A pattern cannot spell a line break, but `?` matches one.
+    return "/" + re.sub(r"[\r\n]", "?", re.sub(r"[\\*?\[]", r"\\\g<0>", path))

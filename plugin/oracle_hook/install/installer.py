@@ -14,14 +14,23 @@ from oracle_hook.install.changes import (
     PlannedChange,
     apply_changes,
     check_writable,
+    hide_from_git,
     locked,
     mode_of,
     real_path_inside,
     remove_empty_folders,
 )
-from oracle_hook.install.entries import SCRIPT, direct_entries, filter_for, script_entries
-from oracle_hook.install.exclude import hide_from_git
-from oracle_hook.install.plan import Origin, origin_of, read_document, with_entries, without_entries
+from oracle_hook.install.entries import (
+    SCRIPT,
+    Origin,
+    direct_entries,
+    filter_for,
+    origin_of,
+    read_document,
+    script_entries,
+    with_entries,
+    without_entries,
+)
 from oracle_hook.install.records import InstallRecord, load_record, note_given_file, save_record
 from oracle_hook.install.script import HookScript
 from oracle_hook.install.status import other_files, settings_warnings

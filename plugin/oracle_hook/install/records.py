@@ -7,7 +7,7 @@ from pathlib import Path
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts import HOST_NAMES
 from oracle_hook.hosts.settings import FILE, SettingsFile, table
-from oracle_hook.install.plan import Origin
+from oracle_hook.install.entries import Origin
 from oracle_hook.store.files import Busy, make_private_dirs, remove_if_present, write_atomically
 from oracle_hook.store.location import record_location
 from oracle_hook.store.records import project_dir, read_or_none, write_if_possible

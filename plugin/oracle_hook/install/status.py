@@ -10,8 +10,15 @@ from oracle_hook.errors import Refusal
 from oracle_hook.hosts import DEFAULT_HOST, all_hosts, load_host
 from oracle_hook.hosts.base import STOP, TURN_START
 from oracle_hook.hosts.settings import FILE, PLUGIN, USER, SettingsFile, dig, entries_under
-from oracle_hook.install.entries import PROGRAM, SCRIPT, filter_for, read_direct_call, runs_our_script
-from oracle_hook.install.plan import check_shape, read_document
+from oracle_hook.install.entries import (
+    PROGRAM,
+    SCRIPT,
+    check_shape,
+    filter_for,
+    read_direct_call,
+    read_document,
+    runs_our_script,
+)
 from oracle_hook.install.records import given_files, is_opted_in
 from oracle_hook.install.script import HookScript
 from oracle_hook.json_text import Malformed

@@ -6,7 +6,7 @@ from oracle_hook.linters.eslint import Eslint
 from oracle_hook.linters.mypy import Mypy
 from oracle_hook.linters.ruff import Ruff
 from oracle_hook.linters.tsc import Tsc
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Tool
 
 LINTERS: tuple[Linter, ...] = (
     Ruff(),

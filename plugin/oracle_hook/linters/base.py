@@ -20,9 +20,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 if TYPE_CHECKING:
     from oracle_hook.evidence.model import OutputReader, Where
     from oracle_hook.folder import Folder
+    from oracle_hook.settings import Loss, Tool
     from oracle_hook.settings.edit import Edit
-    from oracle_hook.settings.loss import Loss
-    from oracle_hook.settings.options import Tool
 
 RULE_NAMES = r"([\w@/:, -]*)"
 

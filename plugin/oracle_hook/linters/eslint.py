@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Any
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import ProjectFiles, Table, as_list, join, section, sections
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
+from oracle_hook.settings import Computed, Loss, Pair, Tool, doubted, items, listed
 from oracle_hook.settings.js_values import exported
-from oracle_hook.settings.loss import Loss, doubted, listed
-from oracle_hook.settings.options import Tool
-from oracle_hook.settings.pair import Computed, Pair, items
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

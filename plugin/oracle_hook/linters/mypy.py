@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section, sections
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
-from oracle_hook.settings.loss import Loss, listed
-from oracle_hook.settings.options import Tool
-from oracle_hook.settings.pair import Pair, is_on, items, settings_pair
+from oracle_hook.settings import Loss, Pair, Tool, is_on, items, listed, settings_pair
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

@@ -1,7 +1,7 @@
 """Tools that have no module, because only their options and their comments are known."""
 
 from oracle_hook.linters.base import RULE_NAMES, Suppression
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Tool
 
 TOOLS = (
     Tool(

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
-from oracle_hook.settings.loss import Loss, listed
-from oracle_hook.settings.options import Tool
-from oracle_hook.settings.pair import Pair, items, settings_pair
+from oracle_hook.settings import Loss, Pair, Tool, items, listed, settings_pair
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

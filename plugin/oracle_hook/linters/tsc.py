@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import ProjectFiles, Table, join, section
 from oracle_hook.linters.base import Linter, Suppression
-from oracle_hook.settings.loss import Loss, doubted
-from oracle_hook.settings.options import Tool
-from oracle_hook.settings.pair import Pair, is_on, items
+from oracle_hook.settings import Loss, Pair, Tool, doubted, is_on, items
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

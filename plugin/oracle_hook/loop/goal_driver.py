@@ -13,7 +13,7 @@ from typing import Any
 from oracle_hook.agents.base import Answer
 from oracle_hook.agents.call import is_at_least
 from oracle_hook.gate.brief import concession_in
-from oracle_hook.hosts.claude.policy import DISABLE_ALL, MANAGED_ONLY, hook_restriction, read_settings, settings_files
+from oracle_hook.hosts.claude.rules import DISABLE_ALL, MANAGED_ONLY, hook_restriction, read_settings, settings_files
 from oracle_hook.loop.driver import Driver, over_a_ceiling, over_budget
 from oracle_hook.loop.engine import Ending, after_trouble, denied, weakened
 from oracle_hook.loop.permissions import command_rules

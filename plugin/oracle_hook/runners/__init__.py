@@ -7,7 +7,7 @@ from oracle_hook.evidence import tap
 from oracle_hook.evidence.model import Readers
 from oracle_hook.runners import cargo, go, jest, mocha, node, pytest, unittest, vitest
 from oracle_hook.runners.base import Command, Runner
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Tool
 
 RUNNERS: tuple[Runner, ...] = (
     pytest.Pytest(),

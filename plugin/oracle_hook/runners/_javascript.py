@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from oracle_hook.evidence.model import Details, Frame, path_of
 from oracle_hook.folder import ProjectFiles, Table, join, section
 from oracle_hook.runners.base import Runner, Selection, any_of
-from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.pair import Pair
+from oracle_hook.settings import Loss, Pair
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

@@ -28,8 +28,7 @@ from oracle_hook.evidence.model import Evidence, OutputReader, Where
 from oracle_hook.evidence.tap import DialectMaker
 from oracle_hook.process.runner import Finished
 from oracle_hook.results import Failure, Notation, TestId
-from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Loss, Tool
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

@@ -13,9 +13,7 @@ from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, Places, 
 from oracle_hook.folder import Table, join, section, sections
 from oracle_hook.results import TestId
 from oracle_hook.runners.base import LossFinder, Runner, Selection, SourceTest
-from oracle_hook.settings.loss import Loss, listed
-from oracle_hook.settings.options import Tool
-from oracle_hook.settings.pair import Pair, items
+from oracle_hook.settings import Loss, Pair, Tool, items, listed
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

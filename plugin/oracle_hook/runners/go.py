@@ -32,9 +32,7 @@ from oracle_hook.folder import UnreadableFile, folders_up, join
 from oracle_hook.process.runner import Finished
 from oracle_hook.results import Outcome, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Preparation, Runner, Selection, SourceTest, any_of, steps_of
-from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.options import Tool
-from oracle_hook.settings.pair import Pair
+from oracle_hook.settings import Loss, Pair, Tool
 from oracle_hook.text import plain
 
 if TYPE_CHECKING:

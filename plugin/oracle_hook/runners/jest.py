@@ -8,8 +8,7 @@ from oracle_hook.evidence.model import Details, Evidence, Places, Tally, Where, 
 from oracle_hook.folder import Table, section
 from oracle_hook.runners import _javascript as js
 from oracle_hook.runners.base import LossFinder
-from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Loss, Tool
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit

@@ -5,7 +5,7 @@ import re
 from oracle_hook.evidence.model import Details, Evidence, Places, Tally, Where
 from oracle_hook.runners._javascript import read_frame
 from oracle_hook.runners.base import Runner
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Tool
 
 _PASSING = re.compile(r"  (\d{1,9}) passing \(\d+(?:ms|[smh])\)")
 _OTHERS = re.compile(r"  (\d{1,9}) (pending|failing)")

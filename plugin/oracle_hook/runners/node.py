@@ -27,7 +27,7 @@ from oracle_hook.evidence.tap import TapPoint
 from oracle_hook.results import Outcome
 from oracle_hook.runners._javascript import JavaScriptRunner, files_of, position, read_frame, titles_of
 from oracle_hook.runners.base import Selection, any_of, matches_any
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Tool
 
 _MAX_DEPTH = 50
 _SPEC_RESULT = re.compile(r"([✔✖⚠▶\ufe63]) (.*) \((?:\d+\.\d+|\d+)ms\)( # .*)?")

@@ -17,7 +17,7 @@ from oracle_hook.evidence.model import (
 )
 from oracle_hook.results import Failure, Outcome, TestId
 from oracle_hook.runners.base import Runner, Selection, SourceTest
-from oracle_hook.settings.options import Tool
+from oracle_hook.settings import Tool
 
 _HEADING = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)(.*)")
 _STARTED = re.compile(r"(\w+) \(([\w.]+)\)(?: \.\.\. |$)")

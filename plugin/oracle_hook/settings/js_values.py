@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from oracle_hook.folder import ProjectFiles, UnreadableFile, as_list
-from oracle_hook.settings.pair import Computed
+from oracle_hook.settings import Computed
 from oracle_hook.syntax import ParseError, parse
 
 if TYPE_CHECKING:

@@ -13,10 +13,8 @@ from oracle_hook.commands.resolve import is_launcher, program_of
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.folder import join
 from oracle_hook.languages.paths import in_test_folder, is_test_file
-from oracle_hook.settings.calls import GateCalls, ToolCall
-from oracle_hook.settings.edit import Edit
-from oracle_hook.settings.loss import Loss, listed
-from oracle_hook.settings.options import Tool, Weakening, parse_arguments, weakenings
+from oracle_hook.settings import Loss, Tool, Weakening, listed, parse_arguments, weakenings
+from oracle_hook.settings.edit import Edit, GateCalls, ToolCall
 from oracle_hook.settings.patterns import uncovered
 
 _MAX_CANDIDATES = 20

@@ -9,10 +9,8 @@ from oracle_hook.commands import shell
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.folder import UnreadableFile
-from oracle_hook.settings.calls import GateCalls
-from oracle_hook.settings.edit import Edit
-from oracle_hook.settings.loss import Loss, listed
-from oracle_hook.settings.pair import EVERYTHING, Pair, items
+from oracle_hook.settings import EVERYTHING, Loss, Pair, items, listed
+from oracle_hook.settings.edit import Edit, GateCalls
 from oracle_hook.settings.patterns import uncovered
 
 _STRENGTH = {

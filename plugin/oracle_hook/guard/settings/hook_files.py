@@ -8,9 +8,8 @@ from oracle_hook.folder import Table, UnreadableFile, section
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.base import Host
 from oracle_hook.hosts.settings import HookEntry, entries_under
+from oracle_hook.settings import Loss, Pair
 from oracle_hook.settings.edit import Edit, EditSide
-from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.pair import Pair
 
 _SCRIPT = ".servo/hooks/meta-judge.sh"
 _SWITCHES = ("ORACLE_HOOK_OFF", "ORACLE_HOOK_BIN", "ORACLE_HOOK_DATA_DIR", "SERVO_META_JUDGE_GATE_TIMEOUT")

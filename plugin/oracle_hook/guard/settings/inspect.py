@@ -1,19 +1,21 @@
 """Asks each family of settings whether the turn made it check less."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from oracle_hook.folder import UnreadableFile
+from oracle_hook.guard.diff import Diff
+from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import Finding, Turn
 from oracle_hook.guard.settings.commands import command_losses
 from oracle_hook.guard.settings.gate_config import gate_losses
 from oracle_hook.guard.settings.hook_files import hook_losses
-from oracle_hook.guard.settings.new_tests import WrittenTests
 from oracle_hook.guard.settings.suppressions import suppression_losses
+from oracle_hook.languages.model import Function
 from oracle_hook.linters import LINTERS, linter_tools
 from oracle_hook.runners import RUNNERS, runner_tools
+from oracle_hook.settings import Loss
 from oracle_hook.settings.edit import Edit, EditSide
-from oracle_hook.settings.loss import Loss
 from oracle_hook.text import one_line
 
 Family = Callable[[Edit], Iterable[Loss]]
@@ -70,3 +72,33 @@ def _finding(kind: str, loss: Loss) -> Finding:
     subject = f"{path} {one_line(loss.setting, 150)}"
     message = f"In {path}, {one_line(loss.what, 200)}."
     return Finding(kind, subject, message, loss.is_certain, edited_program=loss.path if loss.is_program else None)
+
+
+class WrittenTests:
+    """The guard's answer to `settings.edit.NewTests`."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._created = {change.path for change in turn.changes if change.before is None}
+
+    @cached_property
+    def _diff(self) -> Diff:
+        return Diff(self._turn.changes, self._turn.read)
+
+    @cached_property
+    def _fresh(self) -> set[Function]:
+        """Empty if a new test may be an old one in disguise, or one that the agent was sent back for."""
+        matching = Matching(self._diff)
+        if matching.gone() or any(block.failures for block in self._turn.blocks):
+            return set()
+        return set(matching.added())
+
+    def fill(self, path: str) -> bool:
+        module = self._diff.new.modules.get(path) if path in self._created else None
+        return bool(module and module.tests and self._fresh.issuperset(module.tests))
+
+    def names_in(self, path: str) -> set[str] | None:
+        if path not in self._diff.new.modules:
+            return None
+        tests = self._diff.new.modules[path].tests
+        return {test.name for test in tests} - {test.name for test in tests if test not in self._fresh}

@@ -10,7 +10,7 @@ from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.linters import all_suppressions
 from oracle_hook.linters.base import Reach
 from oracle_hook.results import Failure
-from oracle_hook.settings.loss import Loss
+from oracle_hook.settings import Loss
 from oracle_hook.text import decode
 
 _MAX_LINE = 2000

@@ -15,8 +15,7 @@ from oracle_hook.results import Failure, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Narrowing, Preparation, Runner, Selection, SourceTest
 from oracle_hook.runners.pytest.output import PytestReader
 from oracle_hook.runners.pytest.records import PluginPreparation
-from oracle_hook.settings.loss import listed
-from oracle_hook.settings.options import Arguments, Tool, Weakening, added_values
+from oracle_hook.settings import Arguments, Tool, Weakening, added_values, listed
 
 _OVERRIDES = re.compile(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
 

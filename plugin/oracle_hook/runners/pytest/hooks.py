@@ -8,9 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from oracle_hook.folder import UnreadableFile, join
+from oracle_hook.settings import Loss, Pair
 from oracle_hook.settings.edit import Edit, EditSide
-from oracle_hook.settings.loss import Loss
-from oracle_hook.settings.pair import Pair
 
 _SHADOW = re.compile(r"(?:(.*)/)?(pytest|_pytest|unittest|ruff|mypy|coverage)(?:\.py|/__(?:init|main)__\.py)")
 _COLLECTION_HOOKS = ("pytest_collection_modifyitems", "pytest_collection_finish", "pytest_itemcollected")

@@ -10,10 +10,8 @@ from typing import Any
 from oracle_hook.commands.shell import words_of
 from oracle_hook.folder import Table, join, section
 from oracle_hook.runners.pytest import PYTEST
+from oracle_hook.settings import Loss, Pair, doubted, items, listed, parse_arguments, settings_pair, weakenings
 from oracle_hook.settings.edit import Edit
-from oracle_hook.settings.loss import Loss, doubted, listed
-from oracle_hook.settings.options import parse_arguments, weakenings
-from oracle_hook.settings.pair import Pair, items, settings_pair
 from oracle_hook.settings.patterns import uncovered
 
 _FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
