@@ -132,7 +132,7 @@ def _payload(data: bytes) -> None:
 
 def _stream(data: bytes) -> None:
     for agent in (claude.AGENT, codex.AGENT):
-        stream = _EventStream(agent.reader(Request("", ROOT)), Cancel())
+        stream = _EventStream(agent(Request("", ROOT)), Cancel())
         stream.write(data)
         if answer := stream.finish():
             assert isinstance(answer.last_words, str) and answer.cost_usd + answer.input_tokens >= 0

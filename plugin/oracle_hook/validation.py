@@ -53,15 +53,14 @@ def field_problem(schema_name: str, document: object) -> tuple[str, str] | None:
 
 
 def schema_for_a_model(schema_name: str) -> str:
-    schema = json.loads(asset(f"schemas/{schema_name}.schema.json").read_bytes())
-    return json.dumps({key: value for key, value in schema.items() if key != "$schema"})
+    return json.dumps({key: value for key, value in load_schema(schema_name).items() if key != "$schema"})
 
 
 @cache
-def _validator(schema_name: str) -> Draft202012Validator:
-    return Draft202012Validator(json.loads(asset(f"schemas/{schema_name}.schema.json").read_bytes()))
+def load_schema(schema_name: str) -> Any:
+    return json.loads(asset(f"schemas/{schema_name}.schema.json").read_bytes())
 
 
 def _worst(schema_name: str, document: Any) -> ValidationError | None:
-    error: ValidationError | None = best_match(_validator(schema_name).iter_errors(document))
+    error: ValidationError | None = best_match(Draft202012Validator(load_schema(schema_name)).iter_errors(document))
     return error

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from oracle_hook.config.load import load_config
-from oracle_hook.doctor.programs import program_findings
+from oracle_hook.doctor.checks import program_findings
 from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.store.records import results_file
 from tests.support.samples import add_venv

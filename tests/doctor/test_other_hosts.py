@@ -4,7 +4,7 @@ import subprocess
 import pytest
 import tomlkit
 
-from oracle_hook.doctor.registrations import find_hooks
+from oracle_hook.doctor.examination import find_hooks
 from oracle_hook.hosts.codex.rules import trust_hash, trust_key
 from tests.support.agents import BARE_PATH, isolation_prefix, run_offline
 from tests.support.programs import npm_program

@@ -11,7 +11,7 @@ from oracle_hook.process.runner import Cancel
 
 
 def answer_to(folder, cost, tokens):
-    stream = _EventStream(load_agent("claude").reader(Request("", folder)), Cancel())
+    stream = _EventStream(load_agent("claude")(Request("", folder)), Cancel())
     stream.write(json.dumps({"type": "result", "total_cost_usd": cost, "usage": {"output_tokens": tokens}}).encode())
     return stream.finish()
 

@@ -61,8 +61,8 @@ def test_a_bad_answer_is_not_met(answer):
 
 @pytest.mark.parametrize("name", AGENT_NAMES)
 def test_every_agent_is_told_the_form_of_its_answer(name, tmp_path):
-    agent, request = load_agent(name), Request("Is it?", tmp_path, output_schema='{"title": "form"}')
-    assert request.output_schema in " ".join([*agent.arguments(request, tmp_path), agent.prompt(request)])
+    agent = load_agent(name)(Request("Is it?", tmp_path, output_schema='{"title": "form"}'))
+    assert agent.request.output_schema in " ".join([*agent.arguments(tmp_path), agent.prompt()])
 
 
 @pytest.mark.slow

@@ -7,6 +7,6 @@ from oracle_hook.agents.base import Agent
 AGENT_NAMES = ("claude", "codex")
 
 
-def load_agent(name: str) -> Agent:
-    agent: Agent = import_module(f"{__name__}.{name}").AGENT
+def load_agent(name: str) -> type[Agent]:
+    agent: type[Agent] = import_module(f"{__name__}.{name}").AGENT
     return agent

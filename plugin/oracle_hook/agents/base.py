@@ -1,11 +1,12 @@
 """What is asked of an agent, what it answers, and what its errors mean."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from oracle_hook.assets import asset
 
@@ -93,26 +94,34 @@ class Answer:
     result: Event = field(default_factory=dict)  # the CLI's closing event
 
 
-class Reader(Protocol):
-    def read(self, event: Event) -> bool:
-        """True when the call should be stopped now."""
+class Agent(ABC):
+    """One call of an agent CLI: what it is started with, and what its events add up to."""
 
-    def finish(self) -> Answer | None:
-        """None when the stream had no ending. Updates the session."""
-
-
-class Agent(Protocol):
     program: str
     reports_cost: bool  # else only its tokens can be limited
 
-    def new_session_id(self) -> str | None:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.answer = Answer()
+
+    @staticmethod
+    def new_session_id() -> str | None:
         """None when the CLI chooses its own, so that a call which is killed early cannot be resumed."""
+        return None
 
-    def arguments(self, request: Request, scratch: Path) -> list[str]: ...
+    def prompt(self) -> str:
+        return self.request.prompt
 
-    def prompt(self, request: Request) -> str: ...
+    @abstractmethod
+    def arguments(self, scratch: Path) -> list[str]: ...
 
-    def reader(self, request: Request) -> Reader: ...
+    @abstractmethod
+    def read(self, event: Event) -> bool:
+        """True when the call should be stopped now."""
+
+    @abstractmethod
+    def finish(self) -> Answer | None:
+        """None when the stream had no ending. Updates the session."""
 
 
 @cache

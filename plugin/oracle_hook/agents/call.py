@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from oracle_hook.agents.base import Agent, AgentSession, Answer, Reader, Request
+from oracle_hook.agents.base import Agent, AgentSession, Answer, Request
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE
 from oracle_hook.process.runner import Cancel, run
 from oracle_hook.text import one_line
@@ -25,7 +25,7 @@ _VERSION_SECONDS = 30
 
 
 def call_with_retries(
-    agent: Agent, request: Request, seconds: float, cancel: Cancel, spent: Callable[[Answer], None]
+    agent: type[Agent], request: Request, seconds: float, cancel: Cancel, spent: Callable[[Answer], None]
 ) -> Answer:
     """`spent` is told of every attempt as it ends. The answer is the last attempt's."""
     began, pause = time.monotonic(), 1
@@ -50,19 +50,20 @@ def call_with_retries(
         pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
 
-def call_agent(agent: Agent, request: Request, seconds: float, cancel: Cancel) -> Answer:
+def call_agent(agent: type[Agent], request: Request, seconds: float, cancel: Cancel) -> Answer:
     program = shutil.which(request.program or agent.program)
     if program is None:
         return Answer(trouble="not_started", detail=f"`{request.program or agent.program}` was not found")
     stop = Cancel(cancel)
-    stream = _EventStream(agent.reader(request), stop)
+    call = agent(request)
+    stream = _EventStream(call, stop)
     with tempfile.TemporaryDirectory(prefix="oracle-hook-") as scratch:
         try:
             finished = run(
-                [os.path.abspath(program), *agent.arguments(request, Path(scratch))],
+                [os.path.abspath(program), *call.arguments(Path(scratch))],
                 cwd=request.cwd,
                 env={**os.environ, **request.env, "PWD": str(request.cwd), OWN_AGENT_VARIABLE: "1"},
-                stdin=agent.prompt(request).encode(errors="replace"),
+                stdin=call.prompt().encode(errors="replace"),
                 timeout=seconds,
                 output=stream.write,
                 errors=stream.write_errors,
@@ -84,7 +85,7 @@ def call_agent(agent: Agent, request: Request, seconds: float, cancel: Cancel) -
     return answer
 
 
-def agent_version(agent: Agent, program: str | None = None) -> str | None:
+def agent_version(agent: type[Agent], program: str | None = None) -> str | None:
     """What `--version` prints. None when the program is absent or fails."""
     printed = bytearray()
     with suppress(OSError):
@@ -101,8 +102,8 @@ def is_at_least(version: str | None, oldest: str) -> bool:
 
 
 class _EventStream:
-    def __init__(self, reader: Reader, stop: Cancel) -> None:
-        self._reader, self._stop = reader, stop
+    def __init__(self, call: Agent, stop: Cancel) -> None:
+        self._call, self._stop = call, stop
         self._line = bytearray()
         self.errors = b""
 
@@ -112,7 +113,7 @@ class _EventStream:
             self._line += end
             # A line that we do not understand is passed over. A missing ending is what fails the call.
             with suppress(*_NOT_UNDERSTOOD):
-                if self._reader.read(json.loads(self._line)):
+                if self._call.read(json.loads(self._line)):
                     self._stop.set()
             self._line.clear()
         if len(self._line) < _MAX_LINE_BYTES:
@@ -125,7 +126,7 @@ class _EventStream:
         if self._line:
             self.write(b"\n")
         with suppress(*_NOT_UNDERSTOOD):
-            answer = self._reader.finish()
+            answer = self._call.finish()
             # A spend that is negative or NaN would slip under every ceiling.
             if answer and all(0 <= n < 1e15 for n in (answer.cost_usd, answer.input_tokens, answer.output_tokens)):
                 return answer

@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.agents.base import Answer, Cap, Event, Request, is_usage_limit_message, trouble_of
+from oracle_hook.agents.base import Agent, Answer, Cap, Event, is_usage_limit_message, trouble_of
 from oracle_hook.commands.shell import split_at
 from oracle_hook.sentinel import last_sentinel
 
@@ -14,14 +14,18 @@ _PROMPT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 _SMALLEST_BUDGET = 0.000001  # the CLI refuses 0
 
 
-class ClaudeAgent:
+class ClaudeAgent(Agent):
     program = "claude"
     reports_cost = True
+    _last_request: tuple[str, int] | None = None  # its model, and the tokens in its prompt
+    _first_model = ""
 
-    def new_session_id(self) -> str | None:
+    @staticmethod
+    def new_session_id() -> str | None:
         return str(uuid.uuid4())
 
-    def arguments(self, request: Request, scratch: Path) -> list[str]:
+    def arguments(self, scratch: Path) -> list[str]:
+        request = self.request
         words = ["-p", "--output-format", "stream-json", "--verbose", *request.extra_flags]
         if request.output_schema:
             words += ["--json-schema", request.output_schema]
@@ -49,23 +53,10 @@ class ClaudeAgent:
             words += ["--disallowedTools", *request.denied_tools]
         return words
 
-    def prompt(self, request: Request) -> str:
-        return request.prompt
-
-    def reader(self, request: Request) -> "_ClaudeReader":
-        return _ClaudeReader(request)
-
-
-class _ClaudeReader:
-    def __init__(self, request: Request) -> None:
-        self._request, self._answer = request, Answer()
-        self._last_request: tuple[str, int] | None = None  # its model, and the tokens in its prompt
-        self._first_model = ""
-
     def read(self, event: Event) -> bool:
-        answer, kind = self._answer, event.get("type")
+        answer, kind = self.answer, event.get("type")
         if event.get("session_id") and kind in ("assistant", "result") and "startup_failure_reason" not in event:
-            self._request.session.id, self._request.session.is_started = str(event["session_id"]), True
+            self.request.session.id, self.request.session.is_started = str(event["session_id"]), True
         if kind == "result":
             answer.result = event
         elif kind == "assistant":
@@ -75,7 +66,7 @@ class _ClaudeReader:
         elif event.get("subtype") == "init":
             self._first_model = str(event.get("model"))
         elif event.get("subtype") == "api_retry":
-            self._request.on_activity(f"the API answered {event.get('error_status')}; trying again")
+            self.request.on_activity(f"the API answered {event.get('error_status')}; trying again")
             if event.get("error") == "authentication_failed":  # the CLI would go on trying for three minutes
                 answer.trouble, answer.detail = "authentication_failed", f"HTTP {event.get('error_status')}"
         return bool(answer.trouble or answer.cap)
@@ -84,25 +75,25 @@ class _ClaudeReader:
         message = event["message"]
         if message.get("model") == "<synthetic>":
             return
-        if message["model"] not in self._answer.models:
-            self._answer.models.append(message["model"])
+        if message["model"] not in self.answer.models:
+            self.answer.models.append(message["model"])
         if event.get("parent_tool_use_id") is None:
             self._last_request = message["model"], sum(message["usage"].get(part) or 0 for part in _PROMPT_PARTS)
         for block in message["content"]:
             if block["type"] == "text":
-                self._answer.last_words = str(block["text"])
-                self._answer.sentinel = last_sentinel(block["text"]) or self._answer.sentinel
+                self.answer.last_words = str(block["text"])
+                self.answer.sentinel = last_sentinel(block["text"]) or self.answer.sentinel
             elif block["type"] == "tool_use":
-                self._request.on_activity(f"{block['name']} {_subject(block['input'])}")
+                self.request.on_activity(f"{block['name']} {_subject(block['input'])}")
 
     def _read_feedback(self, event: Event) -> None:
-        answer = self._answer
+        answer = self.answer
         if event.get("goal_not_met"):
             if is_usage_limit_message(answer.last_words):
                 answer.trouble, answer.detail = "usage_limit", answer.last_words
             answer.rounds += 1
-            self._request.on_round()
-            if self._request.max_rounds and answer.rounds >= self._request.max_rounds:
+            self.request.on_round()
+            if self.request.max_rounds and answer.rounds >= self.request.max_rounds:
                 answer.cap = "rounds"
         for block in event["message"]["content"]:
             if isinstance(block, dict) and block["type"] == "tool_result":
@@ -111,7 +102,7 @@ class _ClaudeReader:
                 answer.sentinel = last_sentinel(text, whole_line=True) or answer.sentinel
 
     def finish(self) -> Answer | None:
-        answer, result = self._answer, self._answer.result
+        answer, result = self.answer, self.answer.result
         if not result:
             return answer if answer.trouble or answer.cap else None
         self._count_spend(result)
@@ -132,7 +123,7 @@ class _ClaudeReader:
         return answer
 
     def _count_spend(self, result: Event) -> None:
-        answer, session = self._answer, self._request.session
+        answer, session = self.answer, self.request.session
         total, own = float(result.get("total_cost_usd") or 0), result.get("model_usage_since_last_result")
         if session.cost_usd is not None and total >= session.cost_usd:
             answer.cost_usd = total - session.cost_usd
@@ -172,4 +163,4 @@ def _command_rule(command: str) -> str:
     return f"Bash({command})" if is_plain else f"Bash({command.split()[0]} *)"
 
 
-AGENT = ClaudeAgent()
+AGENT = ClaudeAgent

@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-from oracle_hook.agents.base import Answer, Event, Request, is_usage_limit_message, trouble_of
+from oracle_hook.agents.base import Agent, Answer, Event, is_usage_limit_message, trouble_of
 
 
-class CodexAgent:
+class CodexAgent(Agent):
     program = "codex"
     reports_cost = False
 
-    def new_session_id(self) -> str | None:
-        return None
-
-    def arguments(self, request: Request, scratch: Path) -> list[str]:
+    def arguments(self, scratch: Path) -> list[str]:
+        request = self.request
         only_reads = request.role is not None and request.role.tools is not None
         # A resumed thread does not inherit the sandbox, and takes the flag only before `resume`.
         words = ["exec", "--json", "--skip-git-repo-check", "-s", "read-only" if only_reads else "workspace-write"]
@@ -22,30 +20,22 @@ class CodexAgent:
             words += ["resume", request.session.id]
         return [*words, "-"]
 
-    def prompt(self, request: Request) -> str:
-        role = request.role.prompt if request.role else None
-        form = (
-            f"Reply with only a JSON object of this schema: {request.output_schema}" if request.output_schema else None
-        )
-        return "\n\n".join(filter(None, [role, request.system_addition, form, request.prompt]))
-
-    def reader(self, request: Request) -> "_CodexReader":
-        return _CodexReader(request)
-
-
-class _CodexReader:
-    def __init__(self, request: Request) -> None:
-        self._request, self._answer = request, Answer()
+    def prompt(self) -> str:
+        request = self.request
+        parts = [request.role.prompt if request.role else None, request.system_addition]
+        if request.output_schema:
+            parts.append(f"Reply with only a JSON object of this schema: {request.output_schema}")
+        return "\n\n".join(filter(None, [*parts, request.prompt]))
 
     def read(self, event: Event) -> bool:
-        answer, session, kind = self._answer, self._request.session, event["type"]
+        answer, session, kind = self.answer, self.request.session, event["type"]
         item = event.get("item") or {}
         if kind == "thread.started":
             session.id, session.is_started = str(event["thread_id"]), True
         elif kind == "item.completed" and item["type"] == "agent_message":
             answer.text = str(item["text"])
         elif kind == "item.started" and item["type"] == "command_execution":
-            self._request.on_activity(str(item["command"]))
+            self.request.on_activity(str(item["command"]))
         elif kind == "turn.completed":
             answer.result, usage = event, event["usage"]
             used = usage["input_tokens"] - usage.get("cached_input_tokens", 0), usage["output_tokens"]
@@ -61,10 +51,10 @@ class _CodexReader:
         return False
 
     def finish(self) -> Answer | None:
-        answer = self._answer
+        answer = self.answer
         if not answer.trouble and is_usage_limit_message(answer.text):
             answer.trouble, answer.detail = "usage_limit", answer.text
         return answer if answer.result or answer.trouble else None
 
 
-AGENT = CodexAgent()
+AGENT = CodexAgent

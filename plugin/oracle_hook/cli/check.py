@@ -1,20 +1,22 @@
-"""`oracle-hook check`: the gate, for people, scripts and CI."""
+"""`oracle-hook check`: the gate, for people, scripts and CI. `init` and `loop` show their checks in the same way."""
 
 import argparse
 import sys
-from pathlib import Path
+from contextlib import ExitStack
+from typing import TextIO
 
 from oracle_hook.cli.arguments import add_target, target_of
-from oracle_hook.cli.progress import PrintedProgress
-from oracle_hook.cli.report import DEFAULT_TIMEOUT, add_answer_options, print_answer
+from oracle_hook.cli.report import DEFAULT_TIMEOUT, add_answer_options, describe_counts, print_answer
 from oracle_hook.config.load import load_config
+from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.run import RunOptions, parse_time_limit, time_limit_from
-from oracle_hook.results import GateResult
-from oracle_hook.text import plain
+from oracle_hook.gate.schedule import Progress
+from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.text import one_line, plain
 
-_TIME_ADVICE = "allow more with --timeout"
+_LABELS = {"passed": "pass", "failed": "FAIL", "missing": "????"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,18 +45,50 @@ def _judge(arguments: argparse.Namespace) -> GateResult:
         timeout = time_limit_from("SERVO_GATE_TIMEOUT", DEFAULT_TIMEOUT)
     else:
         timeout = parse_time_limit(arguments.timeout, "--timeout")
-    if arguments.json:
-        result = RecordedRun(root, config).run(RunOptions(timeout, _TIME_ADVICE))
-    else:
-        with PrintedProgress(sys.stdout) as progress:
-            result = RecordedRun(root, config).run(RunOptions(timeout, _TIME_ADVICE, progress))
+    with PrintedProgress(sys.stdout) as printed:
+        progress = Progress() if arguments.json else printed
+        result = RecordedRun(root, config).run(RunOptions(timeout, "allow more with --timeout", progress))
     if arguments.verbose:
-        _show_output(root, result)
+        for check in result.checks:
+            if check.log and (root / check.log).is_file():
+                output = (root / check.log).read_bytes().decode(errors="replace")
+                print(plain(f"--- {check.name}: {check.command}\n{output}").rstrip(), file=sys.stderr)
     return result
 
 
-def _show_output(root: Path, result: GateResult) -> None:
-    for check in result.checks:
-        if check.log and (root / check.log).is_file():
-            output = (root / check.log).read_bytes().decode(errors="replace")
-            print(plain(f"--- {check.name}: {check.command}\n{output}").rstrip(), file=sys.stderr)
+class PrintedProgress(ExitStack, Progress):
+    """One line for each result, and on a terminal a spinner, which closing takes away."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._stream = stream
+        self._running: dict[str, Check] = {}
+        # Results are printed in the order in which the checks started, so that a log reads the same each time.
+        self._waiting_lines: dict[str, str | None] = {}
+
+    def started(self, check: Check) -> None:
+        self._running[check.name] = check
+        self._waiting_lines[check.name] = None
+        self.close()
+        self._start_spinner()
+
+    def finished(self, result: CheckResult) -> None:
+        self._running.pop(result.name, None)
+        self.close()
+        line = f"{_LABELS[result.status]}  {result.name}  ({result.duration_seconds:.1f} s)"
+        if result.counts:
+            line += f"  {describe_counts(result.counts)}"
+        self._waiting_lines[result.name] = line
+        for name in list(self._waiting_lines):
+            if name in self._running:
+                break
+            print(self._waiting_lines.pop(name), file=self._stream, flush=True)
+        self._start_spinner()
+
+    def _start_spinner(self) -> None:
+        if self._running and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            lines = [f"{check.name}: {one_line(check.command, 60)}" for check in self._running.values()]
+            self.enter_context(Console(stderr=True).status(Text("\n".join(lines))))

@@ -13,11 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell that will load the script")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     parser = build_parser(list(COMMANDS))
     _mark_paths(parser)
     print(shtab.complete(parser, arguments.shell))
-    return 0
 
 
 def _mark_paths(parser: argparse.ArgumentParser) -> None:

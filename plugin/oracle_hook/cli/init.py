@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oracle_hook.cli.arguments import add_target, target_of
-from oracle_hook.cli.progress import PrintedProgress
+from oracle_hook.cli.check import PrintedProgress
 from oracle_hook.cli.report import describe_checks
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
 from oracle_hook.config.load import parse_config
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="print the file; write nothing and run no check")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     root = target_of(arguments)
     if arguments.target is None and str(root) in (os.path.realpath(os.path.expanduser("~")), "/"):
         raise Refusal(
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"oracle-hook: skipped a package: {one_line(note, 500)}", file=sys.stderr)
     if arguments.dry_run:
         print(text.decode(), end="")
-        return 0
+        return
     time_limit = time_limit_from("SERVO_GATE_TIMEOUT", LONGEST_TIMEOUT)
 
     # Written before the run, so that an interrupt loses nothing.
@@ -79,7 +79,6 @@ def run(arguments: argparse.Namespace) -> int:
         print("Next: oracle-hook install")
     else:
         print(f"Next: oracle-hook install {shlex.quote(str(root))}")
-    return 0
 
 
 def _refuse_if_set_up(root: Path) -> None:

@@ -1,34 +1,32 @@
-"""`oracle-hook install`: registers the hook. It runs no check."""
+"""`oracle-hook install`, `uninstall` and `status`: add, remove and show our entries in one settings file.
+
+All three take the same options to say which file. None runs a check, or touches an entry of the user's.
+"""
 
 import argparse
+import json
 import math
 import os
 import shlex
 import shutil
+import sys
+from pathlib import Path
 
-from oracle_hook.cli.place import (
-    add_file_options,
-    add_write_options,
-    command_for,
-    file_line,
-    file_of,
-    is_preview,
-    show,
-    show_preview,
-)
+from oracle_hook.cli.arguments import add_target, command_line, show, target_of
 from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.load import load_config
 from oracle_hook.config.model import Config
 from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.plugin import note_turn_before_opt_in
-from oracle_hook.hosts import all_hosts, sessions_around
-from oracle_hook.hosts.base import STOP
-from oracle_hook.hosts.settings import LOCAL, PLUGIN, SettingsFile
+from oracle_hook.hosts import DEFAULT_HOST, HOST_NAMES, all_hosts, load_host, sessions_around
+from oracle_hook.hosts.base import STOP, TURN_START, Host
+from oracle_hook.hosts.settings import FILE, LOCAL, PLUGIN, PROJECT, USER, SettingsFile, shown
 from oracle_hook.install.changes import PlannedChange
 from oracle_hook.install.entries import SCRIPT
-from oracle_hook.install.installer import InstallOutcome, install, path_to_write
+from oracle_hook.install.installer import InstallOutcome, install, path_to_write, uninstall
 from oracle_hook.install.records import change_opt_in, is_opted_in
+from oracle_hook.install.status import InstallStatus, installed_elsewhere, read_status
 from oracle_hook.workflow.admission import requirement_for
 from oracle_hook.workflow.authority import open_authority
 from oracle_hook.workspace.repo import Repo
@@ -39,27 +37,98 @@ DIRECT_SECONDS = 600
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_file_options(parser)
-    parser.add_argument(
-        "--timeout",
-        metavar="S",
-        type=_seconds,
-        help=f"seconds that the host waits for the hook (default: [hook] timeout plus {MARGIN_SECONDS}; "
-        f"outside the project, {DIRECT_SECONDS})",
+    add_target(parser)
+    parser.add_argument("--host", choices=HOST_NAMES, help=f"the agent (default: {DEFAULT_HOST})")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--scope",
+        choices=(PROJECT, LOCAL, USER, PLUGIN),
+        help="project: the settings that the team commits (default); local: yours, in the project; "
+        "user: yours, outside it; plugin: let the installed plugin guard it",
     )
-    parser.add_argument(
+    where.add_argument("--settings", metavar="FILE", help="a settings file outside the project")
+
+    command = parser.get_default("command_name")
+    if command == "status":
+        parser.add_argument("--json", action="store_true", help="answer with one line of JSON")
+        return
+    if command == "install":
+        _add_install_options(parser)
+    else:
+        parser.add_argument("--purge", action="store_true", help=f"also remove {SCRIPT}, unless it has been edited")
+    parser.add_argument("--dry-run", action="store_true", help="print the diff and write nothing")
+    parser.add_argument("--apply", action="store_true", help="write a file outside the project; else it is previewed")
+
+
+def _add_install_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    default = f"[hook] timeout plus {MARGIN_SECONDS}; outside the project, {DIRECT_SECONDS}"
+    add("--timeout", metavar="S", type=_seconds, help=f"seconds that the host waits for the hook (default: {default})")
+    add(
         "--workflow",
         choices=("check", "verify"),
         help="ask for a receipt instead of running the gate: check makes one, verify only looks for one",
     )
-    parser.add_argument(
-        "--claude", metavar="PROGRAM", help="with --workflow check: the reviewer (default: claude on PATH)"
-    )
-    add_write_options(parser)
+    add("--claude", metavar="PROGRAM", help="with --workflow check: the reviewer (default: claude on PATH)")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    file = file_of(arguments)
+def run(arguments: argparse.Namespace) -> None:
+    commands = {"install": _install, "uninstall": _uninstall, "status": _status}
+    commands[arguments.command_name](_file_of(arguments), arguments)
+
+
+def _file_of(arguments: argparse.Namespace) -> SettingsFile:
+    host = load_host(arguments.host) if arguments.host else _host_of(arguments.settings)
+    scope, given = arguments.scope or PROJECT, None
+    if arguments.settings is not None:
+        scope, given = FILE, Path(os.path.abspath(os.path.expanduser(arguments.settings)))
+    if scope == LOCAL and scope not in host.settings_files:
+        raise Refusal("usage", f"{host.title} has no local scope; use `--scope user`, or leave out --scope.")
+    if scope == PLUGIN and not host.loads_plugin:
+        raise Refusal("usage", f"{host.title} cannot load the plugin; use `--scope user`, or leave out --scope.")
+    is_gone = arguments.target and not os.path.lexists(arguments.target)
+    # Entries outside a project can be removed after the project has been deleted.
+    if arguments.command_name == "uninstall" and is_gone and scope not in host.settings_files:
+        return SettingsFile(Path(os.path.realpath(arguments.target)), host, scope, given)
+    return SettingsFile(target_of(arguments), host, scope, given)
+
+
+def _host_of(settings: str | None) -> Host:
+    """A host's own user file, or what that links to, is never given another host's entries unasked."""
+    for host in all_hosts():
+        users_file = os.path.realpath(Path(host.home, host.user_file))
+        if settings and os.path.realpath(os.path.expanduser(settings)) == users_file:
+            return host
+    return load_host(DEFAULT_HOST)
+
+
+def _is_preview(file: SettingsFile, arguments: argparse.Namespace) -> bool:
+    return bool(arguments.dry_run or (file.is_users_own and not arguments.apply))
+
+
+def _command_for(verb: str, file: SettingsFile, arguments: argparse.Namespace, *flags: str, purge: bool = False) -> str:
+    words = list(file.options)
+    if verb != "status" and file.is_users_own:
+        words.append("--apply")
+    if purge and file.is_in_project:
+        words.append("--purge")
+    return command_line(verb, file.root, arguments, *words, *flags)
+
+
+def _file_line(file: SettingsFile, verb: str, change: PlannedChange, remark: str = "") -> str:
+    return f"  {verb:<8} {shown(file.root, change.path)}" + (f" ({remark})" if remark else "")
+
+
+def _show_preview(file: SettingsFile, outcome: InstallOutcome, arguments: argparse.Namespace) -> None:
+    diff = b"".join(change.diff(file.root) for change in (outcome.settings, outcome.script) if change)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(diff)
+    kind, advice = ("dry run", "") if arguments.dry_run else ("preview", " Add --apply to write it.")
+    effect = f"nothing was written.{advice}" if diff else "nothing would change."
+    show([f"oracle-hook: {kind}; {effect}"], outcome.warnings)
+
+
+def _install(file: SettingsFile, arguments: argparse.Namespace) -> None:
     if file.is_in_project and str(file.root) == os.path.realpath(os.path.expanduser("~")):
         raise Refusal(
             "target_is_home",
@@ -69,26 +138,26 @@ def run(arguments: argparse.Namespace) -> int:
     flags = _workflow_flags(file, arguments)
     config = Config() if flags else load_config(file.root)
     if file.scope == PLUGIN:
-        return _opt_in(file, arguments)
+        _opt_in(file, arguments)
+        return
     fitted = math.ceil(config.hook.timeout) + MARGIN_SECONDS
     seconds = arguments.timeout or (fitted if file.is_in_project else DIRECT_SECONDS)
-    outcome = install(file, seconds, flags=flags, dry_run=is_preview(file, arguments))
+    outcome = install(file, seconds, flags=flags, dry_run=_is_preview(file, arguments))
     if seconds <= config.hook.timeout and not flags:
         outcome.warnings.append(
             f"--timeout {seconds} leaves the checks less than the {config.hook.timeout:g} s of `[hook] timeout`."
         )
-    if is_preview(file, arguments):
-        show_preview(file, outcome, arguments)
-        return 0
-    lines = _describe(file, outcome, seconds)
+    if _is_preview(file, arguments):
+        _show_preview(file, outcome, arguments)
+        return
+    lines = _describe_installed(file, outcome, seconds)
     if file.host.trust_step and (file.is_in_project or file.host.trusts_each_hook):
         lines.append(file.host.trust_step)
     if outcome.settings or outcome.script:
         if file.is_in_project:
             lines.append(_what_to_commit(file, config))
-        lines.append(f"To undo: {command_for('uninstall', file, arguments, purge=True)}")
+        lines.append(f"To undo: {_command_for('uninstall', file, arguments, purge=True)}")
     show(lines, outcome.warnings)
-    return 0
 
 
 def _workflow_flags(file: SettingsFile, arguments: argparse.Namespace) -> list[str]:
@@ -114,12 +183,12 @@ def _workflow_flags(file: SettingsFile, arguments: argparse.Namespace) -> list[s
     return flags
 
 
-def _opt_in(file: SettingsFile, arguments: argparse.Namespace) -> int:
+def _opt_in(file: SettingsFile, arguments: argparse.Namespace) -> None:
     if arguments.timeout:
         raise Refusal("usage", f"The plugin's own limit is {DIRECT_SECONDS} s; set `[hook] timeout`, not --timeout.")
     if arguments.dry_run:
-        show([f"oracle-hook: dry run; {file.root} would be listed in {file.name}."], [])
-        return 0
+        show([f"oracle-hook: dry run; {file.root} would be listed in {file.name}."])
+        return
     if not is_opted_in(file):
         for host, session in sessions_around():  # the turn in which this is typed began without us
             note_turn_before_opt_in(str(file.root), host, session)
@@ -127,8 +196,7 @@ def _opt_in(file: SettingsFile, arguments: argparse.Namespace) -> int:
     lines = [f"oracle-hook: the plugin guards {file.root} for you, from the next turn.", f"  listed in {file.name}"]
     if file.host.trust_step:
         lines.append(file.host.trust_step)
-    show([*lines, f"To undo: {command_for('uninstall', file, arguments)}"], [])
-    return 0
+    show([*lines, f"To undo: {_command_for('uninstall', file, arguments)}"])
 
 
 def _seconds(text: str) -> int:
@@ -137,27 +205,24 @@ def _seconds(text: str) -> int:
     return int(text)
 
 
-def _describe(file: SettingsFile, outcome: InstallOutcome, seconds: int) -> list[str]:
+def _describe_installed(file: SettingsFile, outcome: InstallOutcome, seconds: int) -> list[str]:
     hook = f"the {file.host.event_names[STOP]} hook for {file.host.title}"
     if outcome.settings or outcome.script:
         lines = [f"oracle-hook: installed {hook} in {file.root} (timeout {seconds} s)."]
     else:
         lines = [f"oracle-hook: {hook} is already installed in {file.root}; nothing changed."]
     if outcome.settings:
-        lines.append(file_line(file, "created" if outcome.settings.old is None else "updated", outcome.settings))
+        lines.append(_file_line(file, "created" if outcome.settings.old is None else "updated", outcome.settings))
     if outcome.backup:
-        lines.append(file_line(file, "saved", outcome.backup, "the file as it was"))
-    if outcome.script:
-        lines.append(_script_line(file, outcome.script))
+        lines.append(_file_line(file, "saved", outcome.backup, "the file as it was"))
+    if outcome.script and outcome.script.old is None:
+        lines.append(_file_line(file, "created", outcome.script))
+    elif outcome.script:
+        remark = "made executable" if outcome.script.old == outcome.script.new else "it was unedited"
+        lines.append(_file_line(file, "updated", outcome.script, remark))
     if outcome.script_kept_because:
         lines.append(f"  kept     {SCRIPT} ({outcome.script_kept_because}; for a new one, delete it and install again)")
     return lines
-
-
-def _script_line(file: SettingsFile, script: PlannedChange) -> str:
-    if script.old is None:
-        return file_line(file, "created", script)
-    return file_line(file, "updated", script, "made executable" if script.old == script.new else "it was unedited")
 
 
 def _what_to_commit(file: SettingsFile, config: Config) -> str:
@@ -167,3 +232,98 @@ def _what_to_commit(file: SettingsFile, config: Config) -> str:
     if not config.is_servo:
         files.append(CONFIG_FILE)
     return f"To share it with your team, commit: {shlex.join(files)}"
+
+
+def _uninstall(file: SettingsFile, arguments: argparse.Namespace) -> None:
+    if file.scope == PLUGIN:
+        lines, warnings = [_opt_out(file, arguments.dry_run)], list[str]()
+    else:
+        outcome = uninstall(file, purge=arguments.purge, dry_run=_is_preview(file, arguments))
+        if _is_preview(file, arguments):
+            _show_preview(file, outcome, arguments)
+            return
+        lines, warnings = _describe_removed(file, outcome), outcome.warnings
+    for other in installed_elsewhere(file):
+        command = _command_for("uninstall", other, arguments)
+        lines.append(f"It is still installed in {other.name}; to remove that: {command}")
+    show(lines, warnings)
+
+
+def _opt_out(file: SettingsFile, dry_run: bool) -> str:
+    if not is_opted_in(file):
+        return f"oracle-hook: {file.root} was not opted in to the plugin."
+    if dry_run:
+        return f"oracle-hook: dry run; {file.root} would be taken out of {file.name}."
+    change_opt_in(file, False)
+    return f"oracle-hook: the plugin leaves {file.root} alone, from the next turn."
+
+
+def _describe_removed(file: SettingsFile, outcome: InstallOutcome) -> list[str]:
+    if outcome.settings is None:
+        lines = [f"oracle-hook: {file.path} has no entry of ours to remove."]
+    else:
+        hook = f"the {file.host.event_names[STOP]} hook for {file.host.title}"
+        lines = [f"oracle-hook: removed {hook} from {file.root}."]
+        if outcome.settings.new is None:
+            lines.append(_file_line(file, "deleted", outcome.settings, "it held nothing else"))
+        else:
+            lines.append(_file_line(file, "updated", outcome.settings))
+    if outcome.backup and outcome.backup.new is not None:
+        lines.append(_file_line(file, "saved", outcome.backup, "the file as it was"))
+    if outcome.script:
+        lines.append(_file_line(file, "deleted", outcome.script))
+    if outcome.script_kept_because:
+        lines.append(f"  kept     {SCRIPT} ({outcome.script_kept_because})")
+    return lines
+
+
+def _status(file: SettingsFile, arguments: argparse.Namespace) -> None:
+    status = read_status(file)
+    is_place_given = arguments.host or arguments.scope or arguments.settings
+    elsewhere = installed_elsewhere(file)
+    if arguments.json:
+        listed = [{"host": each.host.name, "scope": each.scope, "settings_path": str(each.path)} for each in elsewhere]
+        print(json.dumps(status.to_json() | {"installed_elsewhere": listed}))
+        return
+    lines = _describe_status(status)
+    # The script belongs to another host's entry, then, and is no sign of a half-done install.
+    is_only_elsewhere = bool(elsewhere) and not status.entry_present
+    if is_only_elsewhere or not is_place_given:
+        also = "also " if status.entry_present else ""
+        for other in elsewhere:
+            command = _command_for("status", other, arguments)
+            lines.append(f"The hook is {also}registered in {other.name}; see {command}.")
+    if not is_only_elsewhere:
+        lines += _advice(status, arguments)
+    show(lines, status.warnings)
+
+
+def _describe_status(status: InstallStatus) -> list[str]:
+    file, events = status.file, status.file.host.event_names
+    parts = [
+        (status.entry_present, f"the {events[STOP]} entry in {file.name}"),
+        (status.turn_start_present, f"the {events[TURN_START]} entry in {file.name}"),
+    ]
+    if file.scope == PLUGIN:
+        parts = [(status.entry_present, f"the opt-in in {file.name}")]
+    if file.is_in_project:
+        parts.append((status.script_present, SCRIPT + (" (edited)" if status.script_edited else "")))
+    else:
+        parts.append((status.program_present, status.program or "the oracle-hook program"))
+    lines = [f"oracle-hook: {status.state} ({file.host.title}, {file.scope} scope, {file.root})"]
+    if status.state != "not_installed":
+        lines += [f"  {'present' if is_present else 'missing'}  {part}" for is_present, part in parts]
+    if status.workflow:
+        lines.append(f"  It asks for a receipt (--workflow {status.workflow}).")
+    return lines
+
+
+def _advice(status: InstallStatus, arguments: argparse.Namespace) -> list[str]:
+    flags = ["--workflow", status.workflow] if status.workflow else []  # or the entry would become the gate's
+    install = _command_for("install", status.file, arguments, *flags)
+    if status.state == "installed":
+        return [] if status.turn_start_present else [f"Run {install} to add what is missing."]
+    if status.state == "not_installed":
+        return [f"Run {install} to install it."]
+    purge = _command_for("uninstall", status.file, arguments, purge=True)
+    return [f"Run {install} to add what is missing, or {purge} to remove the rest."]

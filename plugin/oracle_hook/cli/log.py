@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="answer with one line of JSON")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     if arguments.limit < 1:
         raise Refusal("usage", "--limit must be 1 or more.")
     root = target_of(arguments)
@@ -32,7 +32,6 @@ def run(arguments: argparse.Namespace) -> int:
             _print_entry(entry, root)
     else:
         print("No decisions yet. `oracle-hook status` says whether the hook is installed.")
-    return 0
 
 
 def _print_entry(entry: Record, root: Path) -> None:

@@ -5,24 +5,25 @@ It prints JSON lines on stdout, and words for a person on stderr.
 
 import argparse
 import json
+import math
 import shlex
 import shutil
 import sys
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.agents import load_agent
+from oracle_hook.agents import AGENT_NAMES, load_agent
 from oracle_hook.agents.call import agent_version
-from oracle_hook.cli.arguments import target_of
-from oracle_hook.cli.loop_options import add_arguments as add_arguments
-from oracle_hook.cli.loop_options import apply_flags, check_combination
-from oracle_hook.cli.progress import PrintedProgress
+from oracle_hook.cli.arguments import add_target, target_of
+from oracle_hook.cli.check import PrintedProgress
 from oracle_hook.config.load import load_config
 from oracle_hook.errors import Refusal
 from oracle_hook.loop.driver import Watcher, agent_time_limit
 from oracle_hook.loop.engine import Ending, drive
-from oracle_hook.loop.goal_driver import GoalDriver, fits, goal_prompt, route
+from oracle_hook.loop.goal_driver import TURNS_PER_ROUND, GoalDriver, fits, goal_prompt, route
 from oracle_hook.loop.loop_driver import LoopDriver
 from oracle_hook.loop.pinned_gate import gate_time_limit
 from oracle_hook.loop.state import (
@@ -41,8 +42,118 @@ from oracle_hook.results import CheckResult
 from oracle_hook.store.files import Lock
 from oracle_hook.text import counted, one_line
 
+CODEX_TOKENS = 500_000
+_MODES = ("dontAsk", "acceptEdits", "auto", "default", "plan", "bypassPermissions")
 # Endings that a resume would only repeat.
 _FINAL = ("oracle_passed", "internal_error")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """A flag that is stored with the run has no default here, so that a resume can tell whether it was given."""
+    add_target(parser)
+    add, usual = parser.add_argument, RunState()
+    add("--prompt", metavar="TEXT", help="the task")
+    drivers = ("auto", "loop", "goal")
+    add("--driver", dest="wanted_driver", choices=drivers, default="auto", help="auto: goal, if it can run")
+    add("--host", choices=AGENT_NAMES, help=f"the agent (default: {usual.host})")
+    add("--model", help="the agent's model (default: its own)")
+    add("--require-pass", action="store_true", help="exit 1 for a run that ends without a pass")
+
+    add = parser.add_argument_group("brakes").add_argument
+    from_1, from_0, number, share = _number(int, 1), _number(int, 0), _number(float, 0), _number(float, 0, 1)
+    brakes = {
+        "max_iterations": (from_1, "N", f"iterations, or goal rounds (default: {usual.max_iterations})"),
+        "max_turns": (from_1, "N", f"model requests in a call (goal default: {TURNS_PER_ROUND} a round)"),
+        "cost_ceiling_usd": (number, "USD", f"0 for none (default: {usual.cost_ceiling_usd})"),
+        "max_tokens": (from_0, "N", f"0 for none (default for Codex: {CODEX_TOKENS})"),
+        "context_fill_threshold": (share, "SHARE", f"0 for none (default: {usual.context_fill_threshold})"),
+        "plateau_window": (from_0, "N", f"0 for none (default: {usual.plateau_window})"),
+        "plateau_noise_floor": (number, "GAIN", "a smaller gain is no progress (default: 0)"),
+    }
+    for name, (kind, metavar, summary) in brakes.items():
+        flag = name.removesuffix("_usd").replace("_", "-")
+        add(f"--{flag}", dest=name, type=kind, metavar=metavar, help=summary)
+    add("--allow-dirty", action="store_true", help="start although tracked files have uncommitted changes")
+    add("--guard", choices=("block", "warn"), help="warn: a weakened check is reported, and may pass (default: block)")
+
+    add = parser.add_argument_group("permissions, for Claude Code").add_argument
+    add(
+        "--allow-tool",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="such as 'Bash(npm install *)'; may be repeated",
+    )
+    add("--permission-mode", choices=_MODES, help=f"default: {usual.permission_mode}")
+
+    group = parser.add_argument_group("other ways to run")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--resume", metavar="RUN", help="go on with a run of the loop driver")
+    add("--background", action="store_true", help="start a goal run that outlives this terminal")
+    add("--emit-routine-prompt", action="store_true", help="vendor the gate, and print a prompt for a Routine")
+    add("--explain-routing", action="store_true", help="say which driver would run, and why")
+    add("--detached-run", help=argparse.SUPPRESS)
+    group.add_argument(
+        "--resume-anyway", action="store_true", help="although the state's or the agent's version differs"
+    )
+
+
+def _check_combination(arguments: argparse.Namespace) -> None:
+    needs_prompt = not (arguments.resume is not None or arguments.explain_routing or arguments.detached_run)
+    if needs_prompt and arguments.prompt is None:
+        raise Refusal("usage", "Give the task with --prompt TEXT.")
+    if arguments.prompt is not None and not arguments.prompt.strip():
+        raise Refusal("usage", "--prompt is empty; give the task.")
+    if arguments.resume_anyway and arguments.resume is None:
+        raise Refusal("usage", "--resume-anyway needs --resume RUN.")
+    if arguments.background and arguments.wanted_driver == "loop":
+        raise Refusal("usage", "--background needs the goal driver; to detach the loop driver, use nohup.")
+    if arguments.background and arguments.require_pass:
+        raise Refusal("usage", "--background ends before the run does, so it cannot --require-pass; leave one out.")
+    for name in (*arguments.allow_tool, arguments.model or "any"):
+        if not name.strip() or name.startswith("-"):
+            raise Refusal("usage", "--allow-tool and --model each need a name that does not begin with a dash.")
+
+
+def _apply_flags(state: RunState, arguments: argparse.Namespace) -> None:
+    if arguments.prompt is not None and state.last_terminal_reason == "oracle_plateau":
+        state.plateau_from = len(state.oracle_score_history) - 1
+    # A new prompt, an answer or a permission is for the agent that can act on it.
+    is_new_task = arguments.resume is not None and arguments.prompt not in (None, state.prompt)
+    if is_new_task or state.last_terminal_reason in ("permission_denied", "agent_blocked"):
+        state.next_agent, state.last_terminal_reason = "runner", None
+    for name in (each.name for each in fields(RunState)):
+        if (value := getattr(arguments, name, None)) is not None:
+            setattr(state, name, value)
+    state.allow_tools = list(dict.fromkeys([*state.allow_tools, *arguments.allow_tool]))
+    if not load_agent(state.host).reports_cost:
+        if arguments.allow_tool or arguments.permission_mode or arguments.cost_ceiling_usd or arguments.max_turns:
+            raise Refusal(
+                "usage",
+                "Codex reports no cost, and has a sandbox instead of rules; use --max-tokens, and leave out "
+                "--cost-ceiling, --max-turns, --allow-tool and --permission-mode.",
+            )
+        state.cost_ceiling_usd = 0.0
+        state.max_tokens = CODEX_TOKENS if state.max_tokens is None else state.max_tokens
+    if state.driver == "goal":
+        if state.max_tokens:
+            raise Refusal("usage", "Tokens are counted between calls, and /goal is one call; add --driver loop.")
+        state.max_turns = state.max_turns or TURNS_PER_ROUND * state.max_iterations
+
+
+def _number(kind: Callable[[str], float], low: float, high: float = 10**12) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            limits = f"from {low} to {high}" if high == 1 else f"of {low} or more"
+            noun = "whole number" if kind is int else "number"
+            raise argparse.ArgumentTypeError(f"give a {noun} {limits}")
+        return value
+
+    return parse
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -52,19 +163,18 @@ def run(arguments: argparse.Namespace) -> int:
     except Refusal as refusal:
         state = RunState(driver="goal" if arguments.wanted_driver == "goal" or arguments.background else "loop")
         ending = Ending(refusal.reason, refusal.message, 2)
-        tell_ending(state, ending)
-        print_json(summary_line(state, ending) | {"status": "env_error", "reason": refusal.reason})
+        _report(state, ending, {"status": "env_error", "reason": refusal.reason})
         return 2
 
 
 def _run(arguments: argparse.Namespace, cancel: Cancel) -> int:
-    check_combination(arguments)
+    _check_combination(arguments)
     root = target_of(arguments)
     if arguments.detached_run:  # our parent has made every check, and handed us its lock
         return _drive(load_state(root, arguments.detached_run, anyway=False), arguments, cancel)
     if arguments.explain_routing:
         host = arguments.host or RunState.host
-        print_json(route(root, arguments.wanted_driver, host, agent_version(load_agent(host))).to_json())
+        _print_json(route(root, arguments.wanted_driver, host, agent_version(load_agent(host))).to_json())
         return 0
     agent_time_limit()  # refuses a bad value now
     if arguments.resume is not None:
@@ -91,9 +201,9 @@ def _fresh(root: Path, arguments: argparse.Namespace) -> RunState:
     if routing.driver is None:
         raise Refusal("goal_unavailable", f"The goal driver cannot run: {routing.obstacle}; use --driver loop.")
     if routing.requested == "auto" and routing.obstacle and host == "claude" and version:
-        tell(f"oracle-hook: using the loop driver, because {routing.obstacle}.")
+        _tell(f"oracle-hook: using the loop driver, because {routing.obstacle}.")
     state = RunState(driver=routing.driver, target_path=str(root), claude_version=version)
-    apply_flags(state, arguments)
+    _apply_flags(state, arguments)
     state.run_id = new_run_id(root)
     if state.driver == "goal":
         try:
@@ -115,19 +225,17 @@ def _resumed(root: Path, arguments: argparse.Namespace) -> RunState:
     state.claude_version = version or state.claude_version
     if arguments.resume_anyway and state.last_terminal_reason == "context_full":
         state.current_session_id = state.last_context_fill_ratio = None  # a new session gets the task and the evidence
-    apply_flags(state, arguments)
+    _apply_flags(state, arguments)
     return state
 
 
 def _drive(state: RunState, arguments: argparse.Namespace, cancel: Cancel) -> int:
-    with ExitStack() as stack:
-        is_live = sys.stderr.isatty() or arguments.detached_run  # its log is all that there is to watch
-        watcher = stack.enter_context(LiveWatcher(cancel)) if is_live else PrintedWatcher(cancel)
+    is_live = sys.stderr.isatty() or arguments.detached_run  # its log is all that there is to watch
+    with _LoopPrinter(cancel, bool(is_live)) as watcher:
         driver = GoalDriver if state.driver == "goal" else LoopDriver
         job = driver(state, cancel, watcher)
         ending = drive(job, cancel)
-    tell_ending(state, ending)
-    print_json(summary_line(state, ending) | job.summary())
+    _report(state, ending, job.summary())
     is_short_of_a_pass = arguments.require_pass and not ending.is_pass and ending.reason != "interrupted"
     return 1 if is_short_of_a_pass else ending.exit_code
 
@@ -142,9 +250,8 @@ def _detach(state: RunState, lock: Lock) -> int:
         state.save()
         raise Refusal("detach_failed", f"The run could not be started ({error.strerror}); check {log}.") from None
     ending = Ending("detached", f"The run goes on as process {child.pid}; its state.json will hold the outcome.")
-    tell_ending(state, ending)
     paths = {"state_path": str(state.folder / "state.json"), "log_path": str(log)}
-    print_json(summary_line(state, ending) | {"detached": True, "pid": child.pid, **paths})
+    _report(state, ending, {"detached": True, "pid": child.pid, **paths})
     return 0
 
 
@@ -155,46 +262,46 @@ def _emit_routine_prompt(root: Path, task: str) -> int:
         files.append(vendor_task(root, task))
         prompt = goal_prompt(f"Read it in {files[-1]}.", PORTABLE_COMMAND)
     print(prompt)
-    tell(f"oracle-hook: commit {', '.join(files)} with the gate's config, then paste this prompt into a Routine.")
+    _tell(f"oracle-hook: commit {', '.join(files)} with the gate's config, then paste this prompt into a Routine.")
     return 0
 
 
-class PrintedWatcher(Watcher):
-    def __init__(self, cancel: Cancel) -> None:
-        self._cancel = cancel
+class _LoopPrinter(PrintedProgress, Watcher):
+    """Prints each iteration's JSON and, when somebody is watching, the checks and the agent's activity."""
+
+    def __init__(self, cancel: Cancel, is_live: bool) -> None:
+        super().__init__(sys.stderr)
+        self._cancel, self._is_live = cancel, is_live
+
+    def finished(self, result: CheckResult) -> None:
+        if self._is_live:
+            with suppress(OSError):
+                super().finished(result)
+
+    def say(self, line: str) -> None:
+        if self._is_live:
+            indent = line.removesuffix(line.lstrip())
+            _tell(indent + one_line(line, 110))
 
     def iteration_ended(self, line: dict[str, Any]) -> None:
         try:
-            print_json(line)
+            _print_json(line)
         except OSError:  # the reader has gone
             self._cancel.set()
 
 
-class LiveWatcher(PrintedProgress, PrintedWatcher):
-    def __init__(self, cancel: Cancel) -> None:
-        PrintedProgress.__init__(self, sys.stderr)
-        PrintedWatcher.__init__(self, cancel)
-
-    def finished(self, result: CheckResult) -> None:
-        with suppress(OSError):
-            super().finished(result)
-
-    def say(self, line: str) -> None:
-        indent = line.removesuffix(line.lstrip())
-        tell(indent + one_line(line, 110))
-
-
-def print_json(line: dict[str, Any]) -> None:
+def _print_json(line: dict[str, Any]) -> None:
     print(json.dumps(line), flush=True)
 
 
-def tell(text: str) -> None:
+def _tell(text: str) -> None:
     with suppress(OSError):  # the terminal may have closed
         print(text, file=sys.stderr, flush=True)
 
 
-def summary_line(state: RunState, ending: Ending) -> dict[str, Any]:
-    return {
+def _report(state: RunState, ending: Ending, details: dict[str, Any]) -> None:
+    _tell_ending(state, ending)
+    summary = {
         "schema_version": 1,
         "driver": state.driver,
         "terminal_reason": ending.reason,
@@ -207,26 +314,27 @@ def summary_line(state: RunState, ending: Ending) -> dict[str, Any]:
         "cost_ceiling_usd": state.cost_ceiling_usd,
         "max_tokens": state.max_tokens,
         "guard_findings": state.others.get("guard_findings", []),
-        "resume_command": resume_command(state, ending),
+        "resume_command": _resume_command(state, ending),
         "run_id": state.run_id or None,
     }
+    _print_json(summary | details)
 
 
-def tell_ending(state: RunState, ending: Ending) -> None:
+def _tell_ending(state: RunState, ending: Ending) -> None:
     if sys.stderr.isatty() or not ending.is_pass:
-        tell(f"oracle-hook: {one_line(ending.message, 1500)}")
+        _tell(f"oracle-hook: {one_line(ending.message, 1500)}")
     if not (sys.stderr.isatty() and state.run_id):
         return
     spend = f"${state.cumulative_cost_usd:.2f}" if load_agent(state.host).reports_cost else f"{state.tokens:,} tokens"
-    tell(f"  {ending.reason}: {counted(state.iteration_count, 'iteration')}, {spend}; state in {state.folder}")
+    _tell(f"  {ending.reason}: {counted(state.iteration_count, 'iteration')}, {spend}; state in {state.folder}")
     if ending.reason != "check_weakened":
         for finding in state.others.get("guard_findings", []):
-            tell(f"  Look at this: {one_line(finding, 300)}")
-    if command := resume_command(state, ending):
-        tell(f"  To go on: {command}")
+            _tell(f"  Look at this: {one_line(finding, 300)}")
+    if command := _resume_command(state, ending):
+        _tell(f"  To go on: {command}")
 
 
-def resume_command(state: RunState, ending: Ending) -> str | None:
+def _resume_command(state: RunState, ending: Ending) -> str | None:
     """With the flag that lifts whatever stopped the run."""
     if state.driver != "loop" or not state.run_id or ending.reason in _FINAL:
         return None

@@ -44,45 +44,49 @@ _FLAGS: dict[str, tuple[str, type, str]] = {
     "max-tokens": ("budget.max_tokens", int, "default: 500000"),
     "max-minutes": ("budget.max_duration_minutes", int, "default: 60"),
 }
+# action -> what it does to a run, and the states of the run that is meant when none is named
+_STEERING = {
+    "pause": (control.pause_run, ["running", "queued"]),
+    "resume": (control.resume_run, ["paused"]),
+    "stop": (control.stop_run, ["running"]),
+}
 _SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
-    parsers = {
-        name: actions.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
-        for name, (_, summary) in _ACTIONS.items()
-    }
-    for each in parsers.values():
-        each.add_argument("--json", action="store_true", help="answer with one line of JSON")
+    add = {}
+    for name, (_, summary) in _ACTIONS.items():
+        add[name] = actions.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False).add_argument
+        add[name]("--json", action="store_true", help="answer with one line of JSON")
     for name in ("edit", "show", "delete"):
-        parsers[name].add_argument("loop", metavar="LOOP", help="its name or id")
+        add[name]("loop", metavar="LOOP", help="its name or id")
     for name in ("create", "edit"):
-        _add_definition_options(parsers[name])
-    parsers["run"].add_argument("loop", nargs="?", metavar="LOOP", help="its name or id")
-    parsers["run"].add_argument("--wait", action="store_true", help="return when it has ended or paused")
+        add[name]("file", nargs="?", metavar="FILE", help="JSON, or - for stdin; flags go on top of it")
+        for flag, (_, kind, summary) in _FLAGS.items():
+            add[name](f"--{flag}", type=kind, help=summary)
+        add[name]("--allow-command", action="append", metavar="COMMAND", help="for the allowlist; may be repeated")
+    add["run"]("loop", nargs="?", metavar="LOOP", help="its name or id")
+    add["run"]("--wait", action="store_true", help="return when it has ended or paused")
     for name in ("create", "run"):
-        parsers[name].add_argument("--template", metavar="NAME", help="start from a template")
-        parsers[name].add_argument(
-            "--param", action="append", default=[], metavar="NAME=VALUE", help="one of its parameters"
-        )
-    for name in ("status", "pause", "resume", "stop"):
-        parsers[name].add_argument("which", nargs="?", metavar="LOOP_OR_RUN", help="left out: whichever is under way")
-    parsers["settings"].add_argument("changes", nargs="*", metavar="NAME=VALUE")
+        add[name]("--template", metavar="NAME", help="start from a template")
+        add[name]("--param", action="append", default=[], metavar="NAME=VALUE", help="one of its parameters")
+    for name in ("status", *_STEERING):
+        add[name]("which", nargs="?", metavar="LOOP_OR_RUN", help="left out: whichever is under way")
+    add["settings"]("changes", nargs="*", metavar="NAME=VALUE")
     hidden = actions.add_parser("work")  # only our own processes call it
     hidden.add_argument("run_id")
     hidden.add_argument("--lock", type=int)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     with open_store() as store:
         if arguments.action == "work":
             _work(store, arguments)
-            return 0
+            return
         control.dispatch(store)
         document, text = _ACTIONS[arguments.action][0](store, arguments)
     print(json.dumps({"schema_version": 1, **document}) if arguments.json else plain(text))
-    return 0
 
 
 def _work(store: Store, arguments: argparse.Namespace) -> None:
@@ -93,15 +97,6 @@ def _work(store: Store, arguments: argparse.Namespace) -> None:
         os.set_inheritable(arguments.lock, False)  # else a child that outlived us would keep the run "alive"
     with cancel_on_signals() as cancel:
         work(store, arguments.run_id, cancel)
-
-
-def _add_definition_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="JSON, or - for stdin; flags go on top of it")
-    for flag, (_, kind, summary) in _FLAGS.items():
-        parser.add_argument(f"--{flag}", type=kind, help=summary)
-    parser.add_argument(
-        "--allow-command", action="append", metavar="COMMAND", help="for the allowlist; may be repeated"
-    )
 
 
 def create(store: Store, arguments: argparse.Namespace) -> JsonAndText:
@@ -122,9 +117,8 @@ def edit(store: Store, arguments: argparse.Namespace) -> JsonAndText:
 
 def list_loops(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     loops = store.loops()
-    return {"loops": loops}, "\n".join(
-        map(_describe_loop, loops)
-    ) or "No loops yet; see `oracle-hook loops create --help`."
+    text = "\n".join(map(_describe_loop, loops))
+    return {"loops": loops}, text or "No loops yet; see `oracle-hook loops create --help`."
 
 
 def show(store: Store, arguments: argparse.Namespace) -> JsonAndText:
@@ -140,18 +134,17 @@ def delete(store: Store, arguments: argparse.Namespace) -> JsonAndText:
 def list_templates(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     lines = []
     for each in catalogue.templates():
-        lines.append(
-            f"{each['name']} ({each['goal_type']}, {each['trigger'].get('cron', 'manual')}): {each['description']}"
-        )
+        when = each["trigger"].get("cron", "manual")
+        lines.append(f"{each['name']} ({each['goal_type']}, {when}): {each['description']}")
         lines += [f"  {one['name']}={one['default']}  {one['description']}" for one in each["parameters"]]
     return {"templates": catalogue.templates()}, "\n".join(lines)
 
 
 def settings(store: Store, arguments: argparse.Namespace) -> JsonAndText:
-    changes = {
-        name: int(text) if text.isdecimal() and len(text) < 10 else text
-        for name, text in pairs(arguments.changes).items()
-    }
+    changes: Document = pairs(arguments.changes)
+    for name, text in changes.items():
+        if text.isdecimal() and len(text) < 10:
+            changes[name] = int(text)
     now = catalogue.change_settings(store, changes)
     return now, "\n".join(f"{name}={value}" for name, value in now.items())
 
@@ -247,28 +240,20 @@ def status(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     loop_id = catalogue.find_loop(store, arguments.which)["id"] if arguments.which else None
     active = [run for run in reversed(store.runs_with(*ACTIVE)) if loop_id in (None, run.loop_id)]
     runs = active + [run for run in store.history(_SHOWN, loop_id) if run.status not in ACTIVE]
-    return {"runs": [control.run_json(store, run) for run in runs]}, "\n".join(
-        map(_describe_run, runs)
-    ) or "No runs yet."
+    text = "\n".join(map(_describe_run, runs))
+    return {"runs": [control.run_json(store, run) for run in runs]}, text or "No runs yet."
 
 
-def pause(store: Store, arguments: argparse.Namespace) -> JsonAndText:
-    run = control.pause_run(store, _chosen(store, arguments.which, "running", "queued"))
-    note = "\nIt pauses after this iteration." if run.status == "running" else ""
-    return control.run_json(store, run), _describe_run(run) + note
+def steer(store: Store, arguments: argparse.Namespace) -> JsonAndText:
+    change, likeliest = _STEERING[arguments.action]
+    run = change(store, _chosen(store, arguments.which, likeliest))
+    text = _describe_run(run)
+    if arguments.action == "pause" and run.status == "running":
+        text += "\nIt pauses after this iteration."
+    return control.run_json(store, run), text
 
 
-def resume(store: Store, arguments: argparse.Namespace) -> JsonAndText:
-    run = control.resume_run(store, _chosen(store, arguments.which, "paused"))
-    return control.run_json(store, run), _describe_run(run)
-
-
-def stop(store: Store, arguments: argparse.Namespace) -> JsonAndText:
-    run = control.stop_run(store, _chosen(store, arguments.which, "running"))
-    return control.run_json(store, run), _describe_run(run)
-
-
-def _chosen(store: Store, which: str | None, *likeliest: str) -> str:
+def _chosen(store: Store, which: str | None, likeliest: list[str]) -> str:
     if which and store.run(which):
         return which
     loop_id = catalogue.find_loop(store, which)["id"] if which else None
@@ -305,7 +290,7 @@ _ACTIONS = {
     "settings": (settings, "Show or change the settings"),
     "run": (start, "Start a run in the background"),
     "status": (status, "Show recent runs, or one run's progress"),
-    "pause": (pause, "Pause a run after its current iteration"),
-    "resume": (resume, "Resume a paused run"),
-    "stop": (stop, "End a run at once"),
+    "pause": (steer, "Pause a run after its current iteration"),
+    "resume": (steer, "Resume a paused run"),
+    "stop": (steer, "End a run at once"),
 }

@@ -1,7 +1,7 @@
 """The table of commands, and their fail-closed boundary: whatever goes wrong becomes a refusal with exit 2.
 
-A command is the module of its name, with `add_arguments(parser)` and `run(arguments)`, which returns the exit code.
-It is imported only when it is called, so that a command pays for no other command's imports.
+A command is the module of its name, with `add_arguments(parser)` and `run(arguments)`, which may return an exit code.
+It is imported only when it is called, so that a command pays for no other module's imports.
 """
 
 import argparse
@@ -34,7 +34,7 @@ COMMANDS = {
     "log": "Show recent decisions, and where their output is",
     "completion": "Print a tab-completion script for your shell",
 }
-_OTHER_MODULES = {"resume": "pause", "until-green": "until_green"}
+_OTHER_MODULES = {"uninstall": "install", "status": "install", "resume": "pause", "until-green": "until_green"}
 # What each command's `--help` ends with. A test parses every line.
 _EXAMPLES = {
     "init": "detect the checks, and run them once",
@@ -89,7 +89,7 @@ _HOOK_HANDLERS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
+class _RefusingParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise Refusal("usage", f"{message}; see `{self.prog} --help`.")
 
@@ -101,7 +101,7 @@ def run_command(words: list[str]) -> int:
     as_json = "--json" in words or words[:1] in (["loop"], ["workflow"])
     try:
         arguments = _parse(words)
-        exit_code = int(arguments.run(arguments))
+        exit_code = arguments.run(arguments) or 0
         sys.stdout.flush()
         return exit_code
     except Refusal as refusal:
@@ -130,7 +130,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 def build_parser(load: list[str]) -> argparse.ArgumentParser:
     """The parser of the whole command line, with the arguments of the commands in `load`."""
-    parser = _Parser(
+    parser = _RefusingParser(
         prog="oracle-hook",
         description="Runs a project's own checks when a coding agent tries to stop,\nand sends it back if they fail.",
     )
@@ -141,8 +141,8 @@ def build_parser(load: list[str]) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
         if name in load and name in COMMANDS:
             module = importlib.import_module(f"oracle_hook.cli.{_OTHER_MODULES.get(name, name)}")
+            command.set_defaults(run=module.run, command_name=name)
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
             _add_examples(command, {words: effect for words, effect in _EXAMPLES.items() if words.split()[0] == name})
     return parser
 

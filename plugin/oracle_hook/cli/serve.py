@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     try:
         import uvicorn
 
@@ -44,7 +44,6 @@ def run(arguments: argparse.Namespace) -> int:
         app = make_app(target, key, secret, [*LOOPBACK_NAMES, address, *arguments.allow_host])
         config = uvicorn.Config(app, log_level="warning", server_header=False, timeout_graceful_shutdown=2, ws="none")
         uvicorn.Server(config).run([listener])
-    return 0
 
 
 def _listen(address: str, port: int) -> socket.socket:
@@ -52,8 +51,7 @@ def _listen(address: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((address, port), family=family, backlog=1024)
     except (OSError, OverflowError) as error:
-        raise Refusal(
-            "port_unavailable", f"Port {port} on {address} cannot be used ({error}); give another with --port."
-        ) from None
+        message = f"Port {port} on {address} cannot be used ({error}); give another with --port."
+        raise Refusal("port_unavailable", message) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on sockets of its own
     return listener

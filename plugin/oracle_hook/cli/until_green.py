@@ -5,8 +5,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from oracle_hook.cli.arguments import add_target, target_of
-from oracle_hook.cli.place import show
+from oracle_hook.cli.arguments import add_target, show, target_of
 from oracle_hook.config import is_set_up
 from oracle_hook.detect.registry import detect_checks
 from oracle_hook.errors import Refusal
@@ -26,14 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--command", metavar="C", help="what must pass (default: [loop] verify_command, else the gate)")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     root = target_of(arguments)
     if arguments.command is not None and not arguments.command.strip():
         raise Refusal("usage", "--command is empty; give the command that must pass.")
-    return _start(root, arguments.command) if arguments.action == "start" else _stop(root)
+    if arguments.action == "start":
+        _start(root, arguments.command)
+    else:
+        _stop(root)
 
 
-def _start(root: Path, command: str | None) -> int:
+def _start(root: Path, command: str | None) -> None:
     if command is None and not is_set_up(str(root)):
         raise Refusal("manifest_missing", f"{root} has no verify command; {_proposal(root)}")
     if is_paused(root):
@@ -68,7 +70,6 @@ def _start(root: Path, command: str | None) -> int:
     if not installed_among(all_files(root)):
         warnings.append("no hook is installed here, so only the plugin, if you have it, enforces this.")
     show(lines, warnings)
-    return 0
 
 
 def _is_same_task(running: Cycle, sessions: list[str]) -> bool:
@@ -80,24 +81,22 @@ def _is_same_task(running: Cycle, sessions: list[str]) -> bool:
 
 
 def _proposal(root: Path) -> str:
-    checks = detect_checks(root).checks
-    steps = [
-        check.command if check.cwd == "." else f"(cd {shlex.quote(check.cwd)} && {check.command})" for check in checks
-    ]
+    steps = []
+    for check in detect_checks(root).checks:
+        steps.append(check.command if check.cwd == "." else f"(cd {shlex.quote(check.cwd)} && {check.command})")
     if not steps:
         return "name one with --command."
     return f"if this is the right one, confirm it with --command {shlex.quote(' && '.join(steps))}"
 
 
-def _stop(root: Path) -> int:
+def _stop(root: Path) -> None:
     cycle = Cycle.read(str(root))
     if cycle is None:
-        show(["oracle-hook: until-green is not armed."], [])
-        return 0
+        show(["oracle-hook: until-green is not armed."])
+        return
     # The agent can run this too, so the next stop tells the user.
     cycle.is_stopped = True
     if not (cycle.sessions and cycle.save()):
         with suppress(OSError):
             cycle.end()
-    show([cycle.cut_short_report()], [])
-    return 0
+    show([cycle.cut_short_report()])

@@ -8,7 +8,6 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
 from typing import Any
 
 from oracle_hook.documents import read_document
@@ -24,7 +23,6 @@ from oracle_hook.workspace.repo import Repo
 
 # In `pre-receive`, the pushed objects are only to be found through these.
 _QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES")
-_Act = Callable[[Authority, Repo, LandingCandidate, Receipt], JsonAnswer]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -152,44 +150,59 @@ def cancel(arguments: argparse.Namespace) -> JsonAnswer:
     repo = Repo.at(find_target(target))
     with open_authority() as authority:
         ids = [run.id for run in cancel_run(authority, repo, run_id)]
-    return answer(
-        "cancelled", f"Cancelled {', '.join(ids)}." if ids else "Nothing was under way or reserved.", cancelled=ids
-    )
+    message = f"Cancelled {', '.join(ids)}." if ids else "Nothing was under way or reserved."
+    return answer("cancelled", message, cancelled=ids)
 
 
 def verify(arguments: argparse.Namespace) -> JsonAnswer:
-    def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
-        return answer("qualified", f"Receipt {receipt.id} is current.", candidate, approval=authority.approval(receipt))
-
     with Repo.at(find_target(arguments.target)).leaving_no_trace() as repo, open_authority() as authority:
-        return _with_receipt(authority, repo, arguments, act)
+        return _with_receipt(authority, repo, arguments)
 
 
-def approve(arguments: argparse.Namespace) -> JsonAnswer:
-    def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
-        approval = admission.approve(authority, repo, receipt)
-        # A tree that has landed and was checked again has a second receipt, which a push may need.
-        for other in authority.receipts(receipt.subject.tree):
-            if other and other.subject == candidate.subject:
-                admission.approve(authority, repo, other)
-        return answer(
-            "approved", f"Receipt {receipt.id} is approved by {approval['by']}.", candidate, approval=approval
-        )
-
-    return _decide(arguments, act)
+def decide(arguments: argparse.Namespace) -> JsonAnswer:
+    """In one transaction, so that neither another landing nor a new requirement comes between the look and the act."""
+    repo, began = Repo.at(find_target(arguments.target)), time.monotonic()
+    with open_authority() as authority, authority.transaction():
+        result = _with_receipt(authority, repo, arguments)
+    why = result["reason"] or result["status"]
+    note_decision(repo.folder, "workflow", arguments.action, why, result["message"], time.monotonic() - began)
+    return result
 
 
-def land(arguments: argparse.Namespace) -> JsonAnswer:
-    def act(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
-        approval = admission.current_approval(authority, receipt)
-        commit = admission.land(repo, candidate, receipt)
-        advice: JsonAnswer = {}
-        if admission.is_checkpoint_of_head(repo, candidate):
-            advice["next_action"] = f"Your own branch lacks what landed; `git reset {candidate.revision[:12]}` adds it."
-        message = f"{candidate.subject.branch} is now at {commit[:12]}."
-        return answer("landed", message, candidate, commit=commit, **advice, approval=approval)
+def _with_receipt(authority: Authority, repo: Repo, arguments: argparse.Namespace) -> JsonAnswer:
+    candidate = None
+    try:
+        candidate = admission.candidate_to_admit(authority, repo, arguments.branch, arguments.revision)
+        receipt = admission.current_receipt(authority, repo, candidate)
+        if arguments.action == "approve":
+            result = _approve(authority, repo, candidate, receipt)
+        elif arguments.action == "land":
+            result = _land(authority, repo, candidate, receipt)
+        else:
+            approval = authority.approval(receipt)
+            result = answer("qualified", f"Receipt {receipt.id} is current.", candidate, approval=approval)
+        return result | {"receipt": receipt_json(receipt)}
+    except NotQualified as problem:
+        return turned_away(problem, candidate)
 
-    return _decide(arguments, act)
+
+def _approve(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
+    approval = admission.approve(authority, repo, receipt)
+    # A tree that has landed and was checked again has a second receipt, which a push may need.
+    for other in authority.receipts(receipt.subject.tree):
+        if other and other.subject == candidate.subject:
+            admission.approve(authority, repo, other)
+    return answer("approved", f"Receipt {receipt.id} is approved by {approval['by']}.", candidate, approval=approval)
+
+
+def _land(authority: Authority, repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> JsonAnswer:
+    approval = admission.current_approval(authority, receipt)
+    commit = admission.land(repo, candidate, receipt)
+    advice: JsonAnswer = {}
+    if admission.is_checkpoint_of_head(repo, candidate):
+        advice["next_action"] = f"Your own branch lacks what landed; `git reset {candidate.revision[:12]}` adds it."
+    message = f"{candidate.subject.branch} is now at {commit[:12]}."
+    return answer("landed", message, candidate, commit=commit, **advice, approval=approval)
 
 
 def admit_push(arguments: argparse.Namespace) -> JsonAnswer:
@@ -204,26 +217,6 @@ def admit_push(arguments: argparse.Namespace) -> JsonAnswer:
     return answer("admitted", "The push has its proof.")
 
 
-def _decide(arguments: argparse.Namespace, act: _Act) -> JsonAnswer:
-    """In one transaction, so that neither another landing nor a new requirement comes between the look and the act."""
-    repo, began = Repo.at(find_target(arguments.target)), time.monotonic()
-    with open_authority() as authority, authority.transaction():
-        result = _with_receipt(authority, repo, arguments, act)
-    why = result["reason"] or result["status"]
-    note_decision(repo.folder, "workflow", arguments.action, why, result["message"], time.monotonic() - began)
-    return result
-
-
-def _with_receipt(authority: Authority, repo: Repo, arguments: argparse.Namespace, act: _Act) -> JsonAnswer:
-    candidate = None
-    try:
-        candidate = admission.candidate_to_admit(authority, repo, arguments.branch, arguments.revision)
-        receipt = admission.current_receipt(authority, repo, candidate)
-        return act(authority, repo, candidate, receipt) | {"receipt": receipt_json(receipt)}
-    except NotQualified as problem:
-        return turned_away(problem, candidate)
-
-
 _ACTIONS = {
     "configure": (configure, "Require pinned tests, then a review, on a branch"),
     "require": (require, "Require a custom graph of steps"),
@@ -231,8 +224,8 @@ _ACTIONS = {
     "runs": (runs, "List runs, with their findings and freshness"),
     "cancel": (cancel, "End a run, or release a review call whose outcome is unknown"),
     "verify": (verify, "Exit 0 only with a current receipt for a commit's tree"),
-    "approve": (approve, "Record a person's approval of that receipt"),
-    "land": (land, "Move the branch to a commit that has a receipt and an approval"),
+    "approve": (decide, "Record a person's approval of that receipt"),
+    "land": (decide, "Move the branch to a commit that has a receipt and an approval"),
     "protect": (protect, "Install a git hook that refuses a push without them"),
     "admit-push": (admit_push, "What that hook runs, with git's lines on stdin"),
 }

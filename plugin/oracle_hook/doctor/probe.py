@@ -8,9 +8,10 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from oracle_hook.doctor.environment import BARE_PATH, variable_set
 from oracle_hook.hook.workflow_stop import PURPOSE
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, STOP, TURN_START
@@ -29,12 +30,16 @@ _MAX_OUTPUT_BYTES = 1 << 16
 # Two sessions, since a pause holds only for a turn that had not begun.
 _SESSIONS = {TURN_START: "doctor-prompt", STOP: "doctor-stop"}
 _NOWHERE = "/nonexistent/oracle-hook-doctor"
+BARE_PATH = "/usr/bin:/bin"  # that of a host which was started from a desktop launcher
 
 
 def probe(hook: InstalledHook) -> DoctorFinding | None:
     real, root = Path(data_dir()), str(hook.root)
     with tempfile.TemporaryDirectory(prefix="oracle-hook-doctor-") as scratch:
-        _lend_to_launchers(real, Path(scratch))
+        for name in ("location", "opted-in"):  # the launchers need these
+            if (real / name).is_file() and os.access(real / name, os.R_OK):
+                shutil.copy(real / name, Path(scratch, name))
+        Path(scratch, "plugin").symlink_to(real / "plugin")  # the plugin's own environment
         with variable_set("ORACLE_HOOK_DATA_DIR", scratch):
             at_prompt = _round_trip(hook, TURN_START) if TURN_START in hook.entries else None
             set_paused(root, True)
@@ -50,25 +55,16 @@ def probe(hook: InstalledHook) -> DoctorFinding | None:
 
 def _round_trip(hook: InstalledHook, handler: str) -> str | None:
     """What went wrong."""
-    if problem := _send(hook, handler, str(hook.root)):
-        return problem
-    return None if _has_arrived(hook, handler) else "the payload did not reach the tool"
-
-
-def _has_arrived(hook: InstalledHook, handler: str) -> bool:
     root, host, session = str(hook.root), hook.host.name, _SESSIONS[handler]
+    if problem := _send(hook, handler, root):
+        return problem
     if hook.workflow_flags:  # it keeps only a counter
-        return os.path.isdir(session_dir(root, host + PURPOSE, session))
-    if handler == STOP:
-        return bool(read_entries(root))
-    return os.path.isfile(os.path.join(session_dir(root, host, session), "turn.json"))
-
-
-def _lend_to_launchers(real: Path, scratch: Path) -> None:
-    for name in ("location", "opted-in"):
-        if (real / name).is_file() and os.access(real / name, os.R_OK):
-            shutil.copy(real / name, scratch / name)
-    (scratch / "plugin").symlink_to(real / "plugin")  # the plugin's own environment
+        has_arrived = os.path.isdir(session_dir(root, host + PURPOSE, session))
+    elif handler == STOP:
+        has_arrived = bool(read_entries(root))
+    else:
+        has_arrived = os.path.isfile(os.path.join(session_dir(root, host, session), "turn.json"))
+    return None if has_arrived else "the payload did not reach the tool"
 
 
 def _send(hook: InstalledHook, handler: str, cwd: str) -> str | None:
@@ -137,3 +133,17 @@ def _environment(hook: InstalledHook) -> dict[str, str]:
     if hook.plugin:
         environment |= hook.plugin.variables
     return environment
+
+
+@contextmanager
+def variable_set(name: str, value: str) -> Iterator[None]:
+    """For asking the product's own functions, which read the environment, what they would say in another."""
+    old = os.environ.get(name)
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        if old is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = old

@@ -26,8 +26,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.saved.control import fire_event, fire_schedules, is_signed
 from oracle_hook.saved.store import Document, Store, open_store
 from oracle_hook.server.access import AccessMiddleware, refusal_response
-from oracle_hook.server.openapi import EVENTS_PATH, STREAM_PATH, openapi_document
-from oracle_hook.server.routes import ENDPOINTS, ApiRequest, Endpoint
+from oracle_hook.server.routes import ENDPOINTS, EVENTS_PATH, STREAM_PATH, ApiRequest, Endpoint, openapi_document
 from oracle_hook.store.crashes import record_crash
 
 Result = TypeVar("Result")
@@ -46,7 +45,8 @@ def make_app(target: str, key: str, event_secret: str, hosts: Collection[str]) -
         Route(STREAM_PATH, _stream),
         Route(EVENTS_PATH, partial(_event, event_secret), methods=["POST"]),
     ]
-    for path, by_method in ENDPOINTS.items():
+    for path in dict.fromkeys(endpoint.path for endpoint in ENDPOINTS):
+        by_method = {endpoint.method: endpoint for endpoint in ENDPOINTS if endpoint.path == path}
         routes.append(Route(path, partial(_answer, target, by_method), methods=list(by_method)))
     app = Starlette(
         routes=routes,
@@ -69,10 +69,8 @@ async def _with_store(work: Callable[[Store], Result]) -> Result:
 async def _answer(target: str, by_method: dict[str, Endpoint], request: Request) -> Response:
     endpoint = by_method[request.method.replace("HEAD", "GET")]
     body = None
-    if endpoint.body is not None:
-        data = await _read_body(request)
-        if data.strip():
-            body = parse_document(data, "The body", "usage")
+    if endpoint.body is not None and (data := await _read_body(request)).strip():
+        body = parse_document(data, "The body", "usage")
 
     def answer(store: Store) -> Document:
         return endpoint.answer(ApiRequest(store, request.path_params, request.query_params, body, target))

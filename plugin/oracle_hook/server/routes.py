@@ -1,17 +1,18 @@
-"""Every JSON route. The app and the OpenAPI document are both made from `ENDPOINTS`."""
+"""The REST API as one table, `ENDPOINTS`, from which both the app and the OpenAPI document are made."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from oracle_hook.assets import version
 from oracle_hook.errors import Refusal
 from oracle_hook.saved import catalogue, control
 from oracle_hook.saved.definition import Invalid
 from oracle_hook.saved.recorder import progress_file
-from oracle_hook.saved.store import STATUSES, Document, Store
+from oracle_hook.saved.store import STATUSES, Document, SavedRun, Store
 from oracle_hook.store.journal import read_all_projects
-from oracle_hook.validation import field_problem
+from oracle_hook.validation import field_problem, load_schema
 from oracle_hook.workflow.authority import open_authority
 from oracle_hook.workflow.runs import list_runs
 
@@ -23,6 +24,9 @@ QUERIES: dict[str, Document] = {
     "status": {"type": "string", "enum": list(STATUSES)},
     "source": {"type": "string", "enum": ["hook", "loop", "workflow"]},
 }
+EVENTS_PATH = "/api/loops/events/{event_type}"
+STREAM_PATH = "/api/loops/stream"
+_ERROR = {"type": "object", "required": ["schema_version", "reason", "message"]}
 
 
 @dataclass(frozen=True)
@@ -62,149 +66,172 @@ Handler = Callable[[ApiRequest], Document]
 
 @dataclass(frozen=True)
 class Endpoint:
-    answer: Handler
+    method: str
+    path: str
     summary: str
+    answer: Handler
     status: int = 200
     body: str | None = None  # the name of its schema; "" for any object
     queries: tuple[str, ...] = ()
     returns: str | None = None  # the name of a schema, where there is one
 
 
-# By path and method. Paths match in this order, so the fixed ones are defined before `{loop_id}`.
-ENDPOINTS: dict[str, dict[str, Endpoint]] = {}
+def _create_loop(api: ApiRequest) -> Document:
+    return catalogue.create_loop(api.store, api.body, api.target)
+
+
+def _update_loop(api: ApiRequest) -> Document:
+    return catalogue.update_loop(api.store, api.path["loop_id"], api.body)
+
+
+def _delete_loop(api: ApiRequest) -> Document:
+    return {"deleted": catalogue.delete_loop(api.store, api.path["loop_id"])["id"]}
+
+
+def _change_settings(api: ApiRequest) -> Document:
+    return catalogue.change_settings(api.store, api.body)
+
+
+def _fill(api: ApiRequest) -> Document:
+    return catalogue.from_template(api.path["name"], api.run_options.get("params", {}))
+
+
+def _run_template(api: ApiRequest) -> Document:
+    options = api.run_options
+    target = options.get("target", api.target)
+    return _start(api, catalogue.loop_to_run(api.store, api.path["name"], options.get("params", {}), target))
+
+
+def _start(api: ApiRequest, loop: Document) -> Document:
+    return control.run_json(api.store, control.start_run(api.store, loop, api.run_options.get("conversation_id")))
+
+
+def _on_run(act: Callable[[Store, str], SavedRun]) -> Handler:
+    return lambda api: control.run_json(api.store, act(api.store, api.path["run_id"]))
+
+
+def _progress(api: ApiRequest) -> Document:
+    run = control.find_run(api.store, api.path["run_id"])
+    return {"markdown": progress_file(run, api.store.iterations(run.id))}
+
+
+def _page_of_runs(api: ApiRequest) -> Document:
+    loop_id = api.loop["id"] if "loop_id" in api.path else None
+    runs = api.store.history(api.limit + 1, loop_id, api.choice("status"), api.query.get("before"))
+    page = runs[: api.limit]
+    next_page = page[-1].id if len(runs) > len(page) else None
+    return {"runs": [control.run_json(api.store, run) for run in page], "next": next_page}
+
+
+def _workflow_runs(api: ApiRequest) -> Document:
+    with open_authority() as authority:
+        return {"runs": list_runs(authority, None, api.limit)}
+
+
+def _decisions(api: ApiRequest) -> Document:
+    source = api.choice("source")
+    entries = [entry for entry in read_all_projects() if source in (None, entry["source"])]
+    return {"entries": entries[: api.limit]}
+
+
 _PAGE = ("limit", "before", "status")
 _LOOP = "/api/loops/{loop_id}"
 _RUN = "/api/loops/runs/{run_id}"
 _TEMPLATE = "/api/loops/templates/{name}"
-_STARTS_A_RUN = {"status": 202, "body": _RUN_REQUEST, "returns": "loop-run"}
+_SETTINGS = "/api/loops/settings"
+_STARTS_A_RUN: Document = {"status": 202, "body": _RUN_REQUEST, "returns": "loop-run"}
+# Paths match in this order, so the fixed ones come before `{loop_id}`.
+ENDPOINTS = [
+    Endpoint("GET", "/api/loops", "List the loops", lambda api: {"loops": api.store.loops()}),
+    Endpoint("POST", "/api/loops", "Create a loop", _create_loop, 201, "loop-definition", returns="loop-definition"),
+    Endpoint("GET", _SETTINGS, "Get the settings", lambda api: api.store.settings(), returns="loop-settings"),
+    Endpoint("PUT", _SETTINGS, "Change some settings", _change_settings, body="loop-settings", returns="loop-settings"),
+    Endpoint("GET", "/api/loops/templates", "List the templates", lambda api: {"templates": catalogue.templates()}),
+    Endpoint("POST", f"{_TEMPLATE}/run", "Save a template as a loop, and run it", _run_template, **_STARTS_A_RUN),
+    Endpoint(
+        "POST",
+        f"{_TEMPLATE}/fill",
+        "A template with its parameters filled in; nothing is saved",
+        _fill,
+        body=_RUN_REQUEST,
+    ),
+    Endpoint("GET", "/api/loops/runs", "List all runs, newest first", _page_of_runs, queries=_PAGE),
+    Endpoint("GET", _RUN, "Get a run, with its iterations", _on_run(control.find_run), returns="loop-run"),
+    Endpoint("GET", f"{_RUN}/progress", "Get a run's progress.md", _progress),
+    Endpoint(
+        "POST", f"{_RUN}/pause", "Pause after the current iteration", _on_run(control.pause_run), returns="loop-run"
+    ),
+    Endpoint("POST", f"{_RUN}/resume", "Resume a paused run", _on_run(control.resume_run), returns="loop-run"),
+    Endpoint("POST", f"{_RUN}/stop", "End a run at once", _on_run(control.stop_run), returns="loop-run"),
+    Endpoint("GET", _LOOP, "Get a loop, by id or name", lambda api: api.loop, returns="loop-definition"),
+    Endpoint("PATCH", _LOOP, "Change a loop, by JSON merge patch", _update_loop, body="", returns="loop-definition"),
+    Endpoint("DELETE", _LOOP, "Delete a loop; its history stays", _delete_loop),
+    Endpoint("POST", f"{_LOOP}/run", "Start a run", lambda api: _start(api, api.loop), **_STARTS_A_RUN),
+    Endpoint("GET", f"{_LOOP}/runs", "List a loop's runs, newest first", _page_of_runs, queries=_PAGE),
+    Endpoint(
+        "GET",
+        "/api/workflow/runs",
+        "List workflow runs, with findings and freshness",
+        _workflow_runs,
+        queries=("limit",),
+    ),
+    Endpoint(
+        "GET",
+        "/api/decisions",
+        "The decision log of all projects, newest first",
+        _decisions,
+        queries=("limit", "source"),
+    ),
+    Endpoint(
+        "GET", "/api/server", "The folder that a new loop works in by default", lambda api: {"target": api.target}
+    ),
+]
 
 
-def _route(method: str, path: str, summary: str, **details: Any) -> Callable[[Handler], None]:
-    def register(answer: Handler) -> None:
-        ENDPOINTS.setdefault(path, {})[method] = Endpoint(answer, summary, **details)
+def openapi_document() -> dict[str, Any]:
+    paths: dict[str, dict[str, Any]] = {}
+    schema_names = set()
+    for endpoint in ENDPOINTS:
+        operation = _operation(endpoint.path, endpoint.summary, endpoint.status, _json(endpoint.returns))
+        operation["parameters"] += [{"name": name, "in": "query", "schema": QUERIES[name]} for name in endpoint.queries]
+        if endpoint.body is not None:
+            operation["requestBody"] = {"required": endpoint.body != _RUN_REQUEST, "content": _json(endpoint.body)}
+        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
+        schema_names |= {name for name in (endpoint.body, endpoint.returns) if name}
 
-    return register
-
-
-@_route("GET", "/api/loops", "List the loops")
-def list_loops(request: ApiRequest) -> Document:
-    return {"loops": request.store.loops()}
-
-
-@_route("POST", "/api/loops", "Create a loop", status=201, body="loop-definition", returns="loop-definition")
-def create_loop(request: ApiRequest) -> Document:
-    return catalogue.create_loop(request.store, request.body, request.target)
-
-
-@_route("GET", "/api/loops/settings", "Get the settings", returns="loop-settings")
-def get_settings(request: ApiRequest) -> Document:
-    return request.store.settings()
-
-
-@_route("PUT", "/api/loops/settings", "Change some settings", body="loop-settings", returns="loop-settings")
-def change_settings(request: ApiRequest) -> Document:
-    return catalogue.change_settings(request.store, request.body)
-
-
-@_route("GET", "/api/loops/templates", "List the templates")
-def list_templates(request: ApiRequest) -> Document:
-    return {"templates": catalogue.templates()}
-
-
-@_route("POST", f"{_TEMPLATE}/run", "Save a template as a loop, and run it", **_STARTS_A_RUN)
-def run_template(request: ApiRequest) -> Document:
-    options = request.run_options
-    target = options.get("target", request.target)
-    loop = catalogue.loop_to_run(request.store, request.path["name"], options.get("params", {}), target)
-    return _start(request, loop)
+    event = _operation(EVENTS_PATH, "Start the loops that wait for this event", 202, _json(None))
+    event["parameters"].append({"name": "X-GitHub-Delivery", "in": "header", "schema": {"type": "string"}})
+    paths[EVENTS_PATH] = {"post": event | {"security": [{"signature": []}], "requestBody": {"content": {"*/*": {}}}}}
+    summary = "Live events: run, iteration, budget_warning and loop. Last-Event-ID resumes"
+    paths[STREAM_PATH] = {"get": _operation(STREAM_PATH, summary, 200, {"text/event-stream": {}})}
+    schemas = {name: load_schema(name) for name in sorted(schema_names)}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "oracle-hook", "version": version()},
+        "security": [{"key": []}],
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {
+                "key": {"type": "http", "scheme": "bearer"},
+                "signature": {"type": "apiKey", "in": "header", "name": "X-Hub-Signature-256"},
+            },
+        },
+    }
 
 
-@_route("POST", f"{_TEMPLATE}/fill", "A template with its parameters filled in; nothing is saved", body=_RUN_REQUEST)
-def fill_template(request: ApiRequest) -> Document:
-    return catalogue.from_template(request.path["name"], request.run_options.get("params", {}))
+def _operation(path: str, summary: str, status: int, content: dict[str, Any]) -> dict[str, Any]:
+    names = re.findall(r"\{(\w+)\}", path)
+    return {
+        "summary": summary,
+        "parameters": [{"name": name, "in": "path", "required": True, "schema": {"type": "string"}} for name in names],
+        "responses": {
+            str(status): {"description": summary, "content": content},
+            "4XX": {"description": "A refusal", "content": {"application/json": {"schema": _ERROR}}},
+        },
+    }
 
 
-@_route("GET", "/api/loops/runs", "List all runs, newest first", queries=_PAGE)
-def list_all_runs(request: ApiRequest) -> Document:
-    return _page_of_runs(request, None)
-
-
-@_route("GET", _RUN, "Get a run, with its iterations", returns="loop-run")
-def get_run(request: ApiRequest) -> Document:
-    return control.run_json(request.store, control.find_run(request.store, request.path["run_id"]))
-
-
-@_route("GET", f"{_RUN}/progress", "Get a run's progress.md")
-def get_progress(request: ApiRequest) -> Document:
-    run = control.find_run(request.store, request.path["run_id"])
-    return {"markdown": progress_file(run, request.store.iterations(run.id))}
-
-
-@_route("POST", f"{_RUN}/pause", "Pause after the current iteration", returns="loop-run")
-def pause_run(request: ApiRequest) -> Document:
-    return control.run_json(request.store, control.pause_run(request.store, request.path["run_id"]))
-
-
-@_route("POST", f"{_RUN}/resume", "Resume a paused run", returns="loop-run")
-def resume_run(request: ApiRequest) -> Document:
-    return control.run_json(request.store, control.resume_run(request.store, request.path["run_id"]))
-
-
-@_route("POST", f"{_RUN}/stop", "End a run at once", returns="loop-run")
-def stop_run(request: ApiRequest) -> Document:
-    return control.run_json(request.store, control.stop_run(request.store, request.path["run_id"]))
-
-
-@_route("GET", _LOOP, "Get a loop, by id or name", returns="loop-definition")
-def get_loop(request: ApiRequest) -> Document:
-    return request.loop
-
-
-@_route("PATCH", _LOOP, "Change a loop, by JSON merge patch", body="", returns="loop-definition")
-def update_loop(request: ApiRequest) -> Document:
-    return catalogue.update_loop(request.store, request.path["loop_id"], request.body)
-
-
-@_route("DELETE", _LOOP, "Delete a loop; its history stays")
-def delete_loop(request: ApiRequest) -> Document:
-    return {"deleted": catalogue.delete_loop(request.store, request.path["loop_id"])["id"]}
-
-
-@_route("POST", f"{_LOOP}/run", "Start a run", **_STARTS_A_RUN)
-def run_loop(request: ApiRequest) -> Document:
-    return _start(request, request.loop)
-
-
-@_route("GET", f"{_LOOP}/runs", "List a loop's runs, newest first", queries=_PAGE)
-def list_runs_of_loop(request: ApiRequest) -> Document:
-    return _page_of_runs(request, request.loop["id"])
-
-
-@_route("GET", "/api/workflow/runs", "List workflow runs, with findings and freshness", queries=("limit",))
-def list_workflow_runs(request: ApiRequest) -> Document:
-    with open_authority() as authority:
-        return {"runs": list_runs(authority, None, request.limit)}
-
-
-@_route("GET", "/api/decisions", "The decision log of all projects, newest first", queries=("limit", "source"))
-def list_decisions(request: ApiRequest) -> Document:
-    source = request.choice("source")
-    entries = [entry for entry in read_all_projects() if source in (None, entry["source"])]
-    return {"entries": entries[: request.limit]}
-
-
-@_route("GET", "/api/server", "The folder that a new loop works in by default")
-def get_server(request: ApiRequest) -> Document:
-    return {"target": request.target}
-
-
-def _start(request: ApiRequest, loop: Document) -> Document:
-    run = control.start_run(request.store, loop, request.run_options.get("conversation_id"))
-    return control.run_json(request.store, run)
-
-
-def _page_of_runs(request: ApiRequest, loop_id: str | None) -> Document:
-    runs = request.store.history(request.limit + 1, loop_id, request.choice("status"), request.query.get("before"))
-    page = runs[: request.limit]
-    next_page = page[-1].id if len(runs) > len(page) else None
-    return {"runs": [control.run_json(request.store, run) for run in page], "next": next_page}
+def _json(schema_name: str | None) -> dict[str, Any]:
+    schema = {"$ref": f"#/components/schemas/{schema_name}"} if schema_name else {"type": "object"}
+    return {"application/json": {"schema": schema}}
