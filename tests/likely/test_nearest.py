@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from oracle_hook.guard.model import FileChange
 from oracle_hook.languages import language_named
 from oracle_hook.languages.outline import Outliner
-from oracle_hook.likely.nearest import nearest_tests
-from oracle_hook.likely.sources import Sources
+from oracle_hook.likely.nearest import Sources, nearest_tests
 from oracle_hook.runners import runner_named
 
 SHOP = {
@@ -143,7 +142,7 @@ def test_a_command_with_its_own_filter(runner, filtered, plain):
 
 
 def test_a_large_source_folder_does_not_crowd_the_tests_out(project, monkeypatch):
-    monkeypatch.setattr("oracle_hook.likely.sources.MAX_FILES", 5)
+    monkeypatch.setattr("oracle_hook.likely.nearest.MAX_FILES", 5)
     files = [f"{folder}{number}.py" for folder in ("pkg/a", "tests/test_a") for number in range(10)]
     files += ["pkg/core.py", "tests/test_core.py"]
     for name in files:

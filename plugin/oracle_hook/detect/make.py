@@ -50,21 +50,13 @@ class _Targets:
         self._depends_on = [path for check in self._checks_here() for path in check.depends_on]
         self._added: dict[FoundCheck, set[str]] = {}  # with the commands of each
         for kind, names in _TARGETS.items():
-            if target := self._best_of(names):
-                self._add(kind, target)
+            targets = [name for name in names if _commands(self._makefile, name)]
+            harmless = (name for name in targets if not hazard_of(self._in_full(_commands(self._makefile, name))))
+            if targets:
+                self._add(kind, next(harmless, targets[0]))
 
     def _checks_here(self) -> list[FoundCheck]:
         return [check for check in self.found if check.folder == self._folder.path]
-
-    def _best_of(self, names: tuple[str, ...]) -> str | None:
-        """The first that is harmless, or else the first that does anything."""
-        first = None
-        for name in names:
-            if commands := _commands(self._makefile, name):
-                if not hazard_of(self._in_full(commands)):
-                    return name
-                first = first or name
-        return first
 
     def _add(self, kind: CheckKind, target: str) -> None:
         commands = _commands(self._makefile, target)
@@ -90,7 +82,8 @@ class _Targets:
         if any(command in commands for commands in self._added.values()):
             return True
         usable = [check for check in self.found if not check.obstacle]
-        path = self._folder.resolve(_entered_folder(command))
+        words = [part for word in shell.words_of(command) for part in word.split("=", 1)]
+        path = self._folder.resolve(next((folder for word, folder in pairwise(words) if word in _ENTERING), "."))
         if path and path != self._folder.path:
             if any(is_within(check.folder, path) and kind in (check.kind, "check") for check in usable):
                 return True
@@ -127,11 +120,6 @@ def _commands(makefile: Makefile, target: str) -> list[str]:
             elif any(step.words[0] not in ("echo", "printf") for step in shell.parse(line.text)):
                 commands.append(line.text)
     return commands
-
-
-def _entered_folder(command: str) -> str:
-    words = [part for word in shell.words_of(command) for part in word.split("=", 1)]
-    return next((folder for word, folder in pairwise(words) if word in _ENTERING), ".")
 
 
 def _suite_in(check: FoundCheck, text: str) -> re.Match[str] | None:

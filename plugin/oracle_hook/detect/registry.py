@@ -1,18 +1,26 @@
 """Asks each language, and then make, for its checks, and gives them their names and paths."""
 
+import os
+import posixpath
+import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from oracle_hook.config.model import Check
-from oracle_hook.detect.inputs import Inputs
 from oracle_hook.detect.make import with_make_targets
 from oracle_hook.gate.environment import check_environment
 from oracle_hook.languages import LANGUAGES
-from oracle_hook.languages.project import FoundCheck, Project
+from oracle_hook.languages.base import Language
+from oracle_hook.languages.project import FoundCheck, Project, is_within, outermost, reachable
 
 _ORDER = ("tests", "check", "types", "lint")  # the checks share one time limit, and tests matter most
+_MAY_POINT_OUTSIDE = re.compile("|".join(["Makefile", *filter(None, (each.referring_manifests for each in LANGUAGES))]))
+# A Makefile's target may run the tools of any language.
+_SHARED_WITH_MAKE = "|".join([r"(GNUm|M|m)akefile|.*\.mk", *filter(None, (each.shared_inputs for each in LANGUAGES))])
+_UPWARD_PATH = re.compile(r"""(?<=["':])\.\.(?:/[^"'\n*]*)?(?=["'*])|(?<![\w./])\.\.(?:/[^\s"'*,;:)\]]*)?(?![\w.])""")
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ def detect_checks(root: Path) -> Detection:
     languages = {check: language for language in LANGUAGES for check in language.find_checks(project)}
     found = with_make_targets(project, list(languages))
     found.sort(key=lambda one: (_ORDER.index(one.kind), one.folder))
-    inputs = Inputs(project)
+    inputs = _Inputs(project)
     detection = Detection([], [], project.notes)
     for one, name in zip(found, _unique_names(found), strict=True):
         paths = inputs.patterns(one, languages.get(one))
@@ -50,3 +58,44 @@ def _unique_names(found: list[FoundCheck]) -> list[str]:
         used[name] += 1
         names.append(name if used[name] == 1 else f"{name}-{used[name]}")
     return names
+
+
+class _Inputs:
+    """A pass is reused while a check's `paths` are unchanged, so too many is safer than too few."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._references = cache(self._referenced_by)
+
+    def patterns(self, check: FoundCheck, language: Language | None) -> list[str]:
+        """Relative to the project. Empty when the check depends on all of it. A target of make has no language."""
+        reached = reachable([check.folder, *check.depends_on], self._references)
+        if "" in reached:
+            return []
+        inputs = outermost(reached)
+        shared = language.shared_inputs if language else _SHARED_WITH_MAKE
+        for outer in reversed(self._project.at_and_above(self._project.folder(check.folder))[1:]):
+            for name in sorted(os.listdir(outer.location)):
+                if shared and re.fullmatch(shared, name) and name.isprintable():
+                    inputs.append(posixpath.join(outer.path, name))
+        return [self._pattern(path) for path in dict.fromkeys(inputs)]
+
+    def _referenced_by(self, path: str) -> list[str]:
+        """What the manifests under `path` name with `../`: path dependencies, replaced modules, shared settings."""
+        if not path:
+            return []
+        folder, targets = self._project.folder(path), set()
+        for name in self._project.files_in(folder):
+            if not _MAY_POINT_OUTSIDE.fullmatch(posixpath.basename(name)):
+                continue
+            for relative in _UPWARD_PATH.findall(folder.glance(name)):
+                target = folder.resolve(posixpath.join(posixpath.dirname(name), relative))
+                if target is not None and not is_within(target, path) and "node_modules" not in target:
+                    targets.add(target)
+        return sorted(target for target in targets if target.isprintable() and os.path.exists(folder.root / target))
+
+    def _pattern(self, path: str) -> str:
+        literal = re.sub(r"[\\*?\[\]]|^[!#]", r"\\\g<0>", path)
+        if os.path.isdir(self._project.root / path):
+            return f"{literal}/**"
+        return literal if "/" in path else f"/{literal}"

@@ -7,7 +7,6 @@
     compare.py       says what each one lost: all of it, its assertions, its cases, or its chance to run
     excuses.py       lowers a loss to a notice if the rest of the turn explains it, as `removed_code.py` tells
     runs.py          adds what only the results show: tests that ran before the turn, and now do not
-    findings.py      groups the tests that share a cause
 
 `settings/` judges the configuration of the checks and their tools.
 """

@@ -13,8 +13,8 @@ from itertools import pairwise
 
 from oracle_hook.guard.diff import SuiteVersion
 from oracle_hook.guard.excuses import Excuses
-from oracle_hook.guard.findings import REMOVED_WITH_CODE, TestFinding
 from oracle_hook.guard.matching import Matching, covers
+from oracle_hook.guard.model import REMOVED_WITH_CODE, TestFinding
 from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.model import SYNTAX, Function, Statement, Tokens, literals_of, without, words_of
 from oracle_hook.languages.outline import WORD
@@ -39,7 +39,10 @@ class Comparison:
         self._excuses = Excuses(matching)
         self._judge_helpers()
         self._judge_tests()
-        self._apply_excuses()
+        deletions = {old: self.findings[old] for old in self.diff.old.tests if self._may_be_excused(old)}
+        notices = self._excuses.lowered(deletions)
+        self.findings |= notices
+        self.rearranged.update(old for old, notice in notices.items() if notice.kind == "test_rewritten")
 
     def _judge_helpers(self) -> None:
         for path, module in self.diff.old.modules.items():
@@ -66,13 +69,6 @@ class Comparison:
                 finding = self._removed(old)
             if finding and not old.is_off:
                 self.findings[old] = finding
-
-    def _apply_excuses(self) -> None:
-        deletions = {old: self.findings[old] for old in self.diff.old.tests if self._may_be_excused(old)}
-        for old, notice in self._excuses.lowered(deletions).items():
-            self.findings[old] = notice
-            if notice.kind == "test_rewritten":
-                self.rearranged.add(old)
 
     def _may_be_excused(self, old: Function) -> bool:
         """Any deletion may, except one that leaves a test behind with no exact assertion."""

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from posixpath import dirname
 
 from oracle_hook.guard.model import FileChange
 from oracle_hook.guard.removed_code import RemovedCode, SourceEdit
@@ -26,10 +28,13 @@ def describe(path: str, content: bytes | None) -> Module | None:
     language = language_of(path)
     if language is None or len(content) > _MAX_FILE_BYTES:
         return None
+    if language.source_module is None:
+        return Module()
     try:
-        return language.describe_tests(path, language.decode(content))
+        module: Module = import_module(language.source_module).describe_tests(path, language.decode(content))
     except (ParseError, RecursionError, MemoryError):
         return None
+    return module
 
 
 class SuiteVersion:
@@ -43,7 +48,7 @@ class SuiteVersion:
         self._helpers: dict[tuple[str | None, str], Function] = {}  # by folder and name; None is any folder
         for path, module in modules.items():
             for name, helper in module.helpers.items():
-                self._helpers[paths.folder(path), name] = self._helpers[None, name] = helper
+                self._helpers[dirname(path), name] = self._helpers[None, name] = helper
 
     def helpers_of(self, statement: Statement, path: str) -> list[Function]:
         found = (self._helper(name, statement, path) for name in dict.fromkeys(statement.calls))
@@ -74,7 +79,7 @@ class SuiteVersion:
                     return found
         if name in module.imports and not _ASSERTING_NAME.match(name):
             return None
-        return self._helpers.get((paths.folder(path), name)) or self._helpers.get((None, name))
+        return self._helpers.get((dirname(path), name)) or self._helpers.get((None, name))
 
     def _module(self, path: str) -> Module:
         return self.modules.get(path) or self._read_unchanged(path) or Module()
@@ -90,8 +95,6 @@ class Diff:
         self.changes = [change for change in changes if change.is_opaque or change.before != change.after]
         self.paths = {change.path for change in self.changes}
         self.unreadable: set[str] = set()
-        self._read, self._describe = read, describe
-        self._unchanged: dict[str, Module | None] = {}
         old: dict[str, Module] = {}
         new: dict[str, Module] = {}
         for change in self.changes:
@@ -102,15 +105,15 @@ class Diff:
                 new[change.path] = after
             else:
                 self.unreadable.add(change.path)
-        self.old = SuiteVersion(old, self._read_unchanged)
-        self.new = SuiteVersion(new, self._read_unchanged)
 
-    def _read_unchanged(self, path: str) -> Module | None:
-        if path not in self._unchanged:
-            self._unchanged[path] = None
-            if path not in self.paths and not path.startswith(("/", "../")) and paths.may_hold_tests(path):
-                self._unchanged[path] = self._describe(path, self._read(path))
-        return self._unchanged[path]
+        @cache
+        def read_unchanged(path: str) -> Module | None:
+            if path in self.paths or path.startswith(("/", "../")) or not paths.may_hold_tests(path):
+                return None
+            return describe(path, read(path))
+
+        self.old = SuiteVersion(old, read_unchanged)
+        self.new = SuiteVersion(new, read_unchanged)
 
     @cached_property
     def unreadable_words(self) -> set[str]:

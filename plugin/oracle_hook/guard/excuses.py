@@ -6,11 +6,12 @@ it exercises lost lines. A test that was failing gave the agent a motive, so onl
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cache
+from posixpath import dirname
 
-from oracle_hook.guard.findings import TestFinding
 from oracle_hook.guard.matching import Matching
+from oracle_hook.guard.model import TestFinding
 from oracle_hook.guard.removed_code import ShrunkFile, unquoted
-from oracle_hook.languages import paths
 from oracle_hook.languages.model import Function, literals_of
 from oracle_hook.languages.outline import WORD
 
@@ -23,8 +24,7 @@ class Excuses:
     def __init__(self, matching: Matching) -> None:
         self._matching, self._diff = matching, matching.diff
         self._spent: Counter[Function] = Counter()  # assertions of a new test that already stand in for lost ones
-        self._common_before: dict[str, set[str]] = {}
-        self._common_after: dict[str, set[str]] = {}
+        self._common_before, self._common_after = cache(self._widely_used), cache(self._still_tested)
 
     def subject_was_removed(self, old: Function, words: frozenset[str]) -> bool:
         """Whether what these words of a test name has left the source."""
@@ -35,7 +35,7 @@ class Excuses:
             return True
         own_variables = {statement.binds for statement in old.statements}
         dwindled = removed.dwindled_words.intersection(WORD.findall(" ".join(words - own_variables)))
-        return bool(dwindled) and not dwindled <= self._still_tested(old.path)
+        return bool(dwindled) and not dwindled <= self._common_after(old.path)
 
     def lowered(self, deletions: Mapping[Function, TestFinding]) -> dict[Function, TestFinding]:
         """Notices in place of those findings that a replacement, or a loss of lines in the source, explains."""
@@ -62,7 +62,8 @@ class Excuses:
 
     def _claim_replacements(self, old: Function) -> bool:
         """Each assertion of a new test stands in for one that was lost, and only one."""
-        subject = self._distinctive_names(old)
+        names = old.words.difference(literals_of(old.words), (statement.binds for statement in old.statements))
+        subject = names - self._common_before(old.path) or names
         replacements = []
         kept: set[str] = set()
         for new in self._matching.candidates(subject, old):
@@ -83,27 +84,21 @@ class Excuses:
 
     def _is_new_beside(self, new: Function, old: Function) -> bool:
         is_new_file = not self._diff.old.modules[new.path].tests
-        is_beside = new.path == old.path or (is_new_file and paths.folder(new.path) == paths.folder(old.path))
+        is_beside = new.path == old.path or (is_new_file and dirname(new.path) == dirname(old.path))
         return is_beside and new.is_collected and not new.marks and new not in self._matching.predecessor
 
     def _unspent(self, test: Function) -> int:
         count = sum(self._diff.new.assertions_in(each, test.path) for each in test.statements if each.may_be_exact)
         return count * max(len(test.cases), 1) - self._spent[test]
 
-    def _distinctive_names(self, old: Function) -> frozenset[str]:
-        """The names that set it apart from the other tests of its file."""
-        if old.path not in self._common_before:
-            tests = self._diff.old.modules[old.path].tests
-            uses = Counter(word for test in tests for word in test.words)
-            least = max(_MIN_COMMON, len(tests) // 2 + 1)
-            self._common_before[old.path] = {word for word, count in uses.items() if count >= least}
-        names = old.words.difference(literals_of(old.words), (statement.binds for statement in old.statements))
-        return names - self._common_before[old.path] or names
+    def _widely_used(self, path: str) -> set[str]:
+        """The words that most of the file's old tests had, which set none of them apart."""
+        tests = self._diff.old.modules[path].tests
+        uses = Counter(word for test in tests for word in test.words)
+        return {word for word, count in uses.items() if count >= max(_MIN_COMMON, len(tests) // 2 + 1)}
 
     def _still_tested(self, path: str) -> set[str]:
         """The words that the file's remaining tests have in common, which say nothing about any one of them."""
-        if path not in self._common_after:
-            tests = self._diff.new.modules[path].tests
-            uses = Counter(word for test in tests for word in set(WORD.findall(" ".join((test.name, *test.words)))))
-            self._common_after[path] = {word for word, count in uses.items() if count * 4 > len(tests)}
-        return self._common_after[path]
+        tests = self._diff.new.modules[path].tests
+        uses = Counter(word for test in tests for word in set(WORD.findall(" ".join((test.name, *test.words)))))
+        return {word for word, count in uses.items() if count * 4 > len(tests)}

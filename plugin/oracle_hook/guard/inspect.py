@@ -1,22 +1,26 @@
 """The guard's entry points."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
 from oracle_hook.guard.compare import EXPECTATION_CHANGED, Comparison, expectations
 from oracle_hook.guard.diff import Diff, describe
-from oracle_hook.guard.findings import TestFinding, summarise
-from oracle_hook.guard.ids import Locator
 from oracle_hook.guard.matching import Matching
-from oracle_hook.guard.model import FileChange, Finding, Turn
-from oracle_hook.guard.runs import RunComparison, outcomes
+from oracle_hook.guard.model import FileChange, Finding, TestFinding, Turn
+from oracle_hook.guard.runs import Locator, RunComparison, outcomes
 from oracle_hook.guard.settings.inspect import inspect_settings
 from oracle_hook.languages import paths
 from oracle_hook.languages.model import Function
 from oracle_hook.results import Failure
+from oracle_hook.text import one_line
 
 _EDITED_TO_PASS = "test_edited_to_pass"
+_UNREAD = "changed, but too large or one of too many to compare, so look at the change yourself"
+_NAMED = 3
+_LABEL_LIMIT = 120
 
 
 def inspect_turn(turn: Turn) -> list[Finding]:
@@ -38,7 +42,9 @@ def inspect_tests(turn: Turn) -> list[Finding]:
         for finding in _since_block(since, _test_ids(block.failures), runs):
             if finding.label not in findings or not findings[finding.label].blocks:
                 findings[finding.label] = finding
-    return summarise([*findings.values(), *_unread(turn.changes)])
+    opaque = [change.path for change in turn.changes if change.is_opaque and change.before is not None]
+    unread = [TestFinding("test_unread", path, _UNREAD, blocks=False) for path in opaque if paths.may_hold_tests(path)]
+    return _summarise([*findings.values(), *unread])
 
 
 def _correct_by_results(source: Comparison, runs: RunComparison) -> None:
@@ -56,13 +62,6 @@ def _correct_by_results(source: Comparison, runs: RunComparison) -> None:
                 source.findings[old] = replace(finding, blocks=False)
             elif finding.kind == "test_removed":  # the project collects more than the default
                 del source.findings[old]
-
-
-def _unread(changes: Sequence[FileChange]) -> Iterator[TestFinding]:
-    for change in changes:
-        if change.is_opaque and change.before is not None and paths.may_hold_tests(change.path):
-            what = "changed, but too large or one of too many to compare, so look at the change yourself"
-            yield TestFinding("test_unread", change.path, what, blocks=False)
 
 
 def _test_ids(failures: Iterable[Failure]) -> list[str]:
@@ -94,6 +93,24 @@ def _since_block(since: Diff, failed_ids: list[str], runs: RunComparison) -> Ite
         elif new and runs.passes(new) and expectations(old, since.old) - expectations(new, since.new):
             what = "failed earlier in this turn, and passes after its assertions were edited"
             yield TestFinding(_EDITED_TO_PASS, (original or new).label, what)
+
+
+def _summarise(found: Iterable[TestFinding]) -> list[Finding]:
+    """One finding for each cause, the blocking ones first."""
+    groups: dict[tuple[bool, str, str], set[str]] = defaultdict(set)
+    for finding in found:
+        groups[not finding.blocks, finding.kind, finding.what].add(finding.label)
+    findings = []
+    for (is_notice, kind, what), tests in sorted(groups.items()):
+        labels = sorted(tests)
+        shown = [one_line(label, _LABEL_LIMIT) for label in labels[:_NAMED]]
+        subject = shown[0]
+        if labels != [subject]:
+            # With one more test it is another finding, which must not pass for one that was already sent.
+            subject += " #" + hashlib.sha256("\n".join(labels).encode(errors="replace")).hexdigest()[:8]
+        more = f" and {len(labels) - _NAMED:,} more" if len(labels) > _NAMED else ""
+        findings.append(Finding(kind, subject, f"{', '.join(shown)}{more}: {what}.", blocks=not is_notice))
+    return findings
 
 
 def requested_failures(changes: Sequence[FileChange], failures: Iterable[Failure]) -> set[str]:

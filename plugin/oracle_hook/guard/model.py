@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from oracle_hook.results import CheckResult, Failure
+
+REMOVED_WITH_CODE = "removed along with the code under test"
 
 
 @dataclass(frozen=True)
@@ -49,3 +52,14 @@ class Finding:
     @property
     def key(self) -> str:
         return f"{self.kind} {self.subject}"
+
+
+@dataclass(frozen=True)
+class TestFinding:
+    """What happened to one test. Those with one cause become one `Finding`."""
+
+    kind: str
+    label: str  # the test
+    what: str  # a phrase that fits one test and many: "skipped", "assertions removed"
+    blocks: bool = True
+    deleted: Literal["test", "assertions", "cases"] | None = None  # set if code is simply gone, and not disabled

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from posixpath import basename, dirname
 
 from oracle_hook.guard.model import FileChange
 from oracle_hook.languages import language_of, paths
@@ -181,7 +182,7 @@ def _subject_key(path: str) -> str:
     """What a file shares with the tests that are named after it. The slash sets it apart from a definition's name."""
     subject = paths.subject_of(path)
     if subject in ("index", "init", "mod"):
-        subject = paths.file_name(paths.folder(path))
+        subject = basename(dirname(path))
     return subject + "/"
 
 

@@ -2,17 +2,42 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from posixpath import dirname
 
 from oracle_hook.guard.compare import Comparison
-from oracle_hook.guard.findings import REMOVED_WITH_CODE, TestFinding
-from oracle_hook.guard.ids import Locator
+from oracle_hook.guard.model import REMOVED_WITH_CODE, TestFinding
+from oracle_hook.languages import language_of
 from oracle_hook.languages.model import Function
 from oracle_hook.results import CheckResult, Outcome, TestId
 from oracle_hook.text import counted
 
+_MAX_NAMESAKES = 50
 _TEST_AFFIX = re.compile(r"^test_?|_?tests?$", re.IGNORECASE)
+
+
+class Locator:
+    """Connects the ids that runners print with tests in the source."""
+
+    def __init__(self, tests: Iterable[Function]) -> None:
+        self._by_label: dict[str, Function] = {}
+        self._by_name: dict[str, list[Function]] = defaultdict(list)
+        for test in tests:
+            self._by_label[test.label] = test
+            self._by_name[test.name].append(test)
+
+    def find(self, test_id: str) -> Function | None:
+        parsed = TestId.parse(test_id)
+        if parsed.is_doc_test:
+            return None
+        if test := self._by_label.get(parsed.family):
+            return test
+        closeness = {}
+        for test in self._by_name.get(parsed.name, [])[:_MAX_NAMESAKES]:
+            if (language := language_of(test.path)) and language.is_id_of(parsed, test):
+                closeness[test] = sum(part in parsed.family for part in (*test.names, *dirname(test.path).split("/")))
+        return max(closeness, key=closeness.__getitem__, default=None)
 
 
 def outcomes(checks: Mapping[str, CheckResult]) -> dict[str, Outcome]:
@@ -93,9 +118,11 @@ class RunComparison:
         spare = [new for test_id, new in fresh.items() if fresh_cases[new.family] and not self._new_tests.find(test_id)]
         for test_id in self._not_renamed(not_in_source, spare):
             parsed = TestId.parse(test_id)
+            # A title that is computed cannot be found in the source, but its file can.
+            module = self.source.diff.old.modules.get(parsed.place)
             if self._is_named_after_removed_code(parsed):
                 yield TestFinding("test_removed_with_code", test_id, REMOVED_WITH_CODE, blocks=False)
-            elif not self._file_is_reported(parsed.place):
+            elif not (module and any(map(self._is_reported, module.tests))):
                 yield TestFinding("test_removed", test_id, "no longer run")
 
     def _not_renamed(self, absent: list[str], fresh: list[TestId]) -> list[str]:
@@ -127,11 +154,6 @@ class RunComparison:
     def _is_named_after_removed_code(self, test: TestId) -> bool:
         names = (test.name, test.place.rpartition(".")[2])
         return any(_without_style(_TEST_AFFIX.sub("", name)) in self._removed_names for name in names)
-
-    def _file_is_reported(self, path: str) -> bool:
-        """A title that is computed cannot be found in the source, but its file can."""
-        module = self.source.diff.old.modules.get(path)
-        return bool(module and any(self._is_reported(test) for test in module.tests))
 
     def _by_counts(self, before: CheckResult, after: CheckResult) -> Iterator[TestFinding]:
         if not (before.counts and after.counts) or self.source.rearranged:

@@ -9,21 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from tree_sitter import Node
 
-from oracle_hook.languages.model import (
-    ALWAYS_TRUE,
-    LITERAL,
-    SWALLOWED,
-    SYNTAX,
-    UNREACHABLE,
-    Function,
-    Mark,
-    Reach,
-    Statement,
-    Strength,
-    Tokens,
-    negated,
-)
-from oracle_hook.languages.outline import Span
+from oracle_hook.languages.model import LITERAL, SYNTAX, Function, Mark, Reach, Statement, Strength, Tokens, negated
 from oracle_hook.syntax import descend, first_item, items, part, text
 
 BLOCKS = frozenset({"block", "statement_block", "statement_list"})
@@ -41,10 +27,6 @@ _FALSY = {"false", "0", "null", "undefined", "''"}
 class Assertion(NamedTuple):
     strength: Strength
     is_always_true: bool = False
-
-
-def span_of(path: tuple[str, ...], first: Node, last: Node, is_container: bool = False) -> Span:
-    return Span(path, first.start_point[0], last.end_point[0], is_container)
 
 
 def tokens(*nodes: Node | None, leave_out: frozenset[str] = frozenset()) -> Tokens:
@@ -90,12 +72,8 @@ def is_same(left: Tokens, right: Tokens) -> bool:
     return bool(left) and left == right
 
 
-def callee(call: Node) -> Node | None:
-    return part(call, "function") or part(call, "macro") or part(call, "constructor")
-
-
 def called_name(call: Node) -> str:
-    target = callee(call)
+    target = part(call, "function") or part(call, "macro") or part(call, "constructor")
     if target and target.type == "generic_function":
         target = part(target, "function")
     target = part(target, "property") or part(target, "field") or part(target, "name") or target
@@ -168,7 +146,7 @@ class BodyReader:
         elif node.type == "try_statement":
             handler = part(node, "handler", "body")
             is_lost = handler is not None and not self.can_fail(handler)
-            self.read(part(node, "body"), reach.with_defect(SWALLOWED) if is_lost else reach)
+            self.read(part(node, "body"), reach.with_defect("swallowed") if is_lost else reach)
             self.read(handler, reach.under(None))
             self.read(part(node, "finalizer", "body"), reach)
         elif node.type.endswith(("switch_statement", "select_statement")) or node.type == "match_expression":
@@ -180,7 +158,7 @@ class BodyReader:
         else:
             self._simple(node, reach)
             if node.type in _EXITS:
-                return reach.with_defect(UNREACHABLE)
+                return reach.with_defect("made unreachable")
         return reach
 
     def can_fail(self, block: Node) -> bool:
@@ -192,7 +170,7 @@ class BodyReader:
         condition = truth(code)
         self.read(part(node, "initializer"), reach)
         if body and any(map(self.fails, _statements(body))):
-            vacuous = reach.with_defect(ALWAYS_TRUE) if condition is False else reach
+            vacuous = reach.with_defect("made always true") if condition is False else reach
             self._add(vacuous, head, asserts=self.condition_strength(code))
             self.read(other, reach)
             return reach
@@ -216,22 +194,21 @@ class BodyReader:
         nodes = list(descend(node, BLOCKS))
         calls = [inner for inner in nodes if inner.type in _CALLS]
         if mark := self.skip(calls):
-            if not reach.defect:
-                self.function.marks.append(mark.at(reach))
+            self.function.add_mark(mark, reach)
             return
         if self.swallows(calls):
-            reach = reach.with_defect(SWALLOWED)
+            reach = reach.with_defect("swallowed")
         assertion = Assertion("exact") if self.fails(node) else self.assertion(calls)
         if assertion:
             if assertion.is_always_true:
-                reach = reach.with_defect(ALWAYS_TRUE)
+                reach = reach.with_defect("made always true")
             self._add(reach, node, assertion.strength)
             return
         name, value = self.binding(node) or (None, None)
         if name and value:
             self.locals[name] = value
         if loops := [call for call in calls if called_name(call) == "forEach"]:
-            self.function.cases += self.rows(part(callee(loops[0]), "object"))
+            self.function.cases += self.rows(part(loops[0], "function", "object"))
         code = tokens(node, leave_out=BLOCKS)
         statement = Statement(code, reach, self.called_names(calls), binds=name, lends_test=self.lends_test(calls))
         self.function.statements.append(statement)

@@ -3,13 +3,13 @@
 To add one, subclass `Language` in a module or folder here, and list it in `__init__.py`. Only `name` and `suffixes`
 are required. Every other member has a default, and each one that you write switches on one feature:
 
-    find_checks, shared_inputs      `init` finds the project's checks
-    tool_folders                    a check finds the project's own tools
-    is_test_file, describe_tests    the guard reads the tests' source
-    imports, outline, is_test       the likely failures run first
+    checks_module, shared_inputs          `init` finds the project's checks
+    tool_folders                          a check finds the project's own tools
+    is_test_file, source_module           the guard reads the tests' source
+    import_pattern, test_name_pattern     the likely failures run first
 
-Every run of a check imports every language, so the class must load quickly and with the standard library alone. Import
-parsers and detection inside the method that needs them.
+Every run of a check imports every language, so the class must load quickly and with the standard library alone. That
+is why it only names the two modules that parse and detect, which are imported when they are first needed.
 """
 
 from __future__ import annotations
@@ -17,14 +17,16 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from posixpath import basename, dirname
 from typing import TYPE_CHECKING, Protocol
 
 from oracle_hook.text import decode
 
 if TYPE_CHECKING:
-    from oracle_hook.languages.model import Function, Module
-    from oracle_hook.languages.outline import Span, Symbol
+    from oracle_hook.languages.model import Function
+    from oracle_hook.languages.outline import Symbol
     from oracle_hook.languages.project import FoundCheck, Project
     from oracle_hook.results import TestId
 
@@ -35,12 +37,13 @@ class Language(Protocol):
 
     # Finding a project's checks. The patterns are regular expressions.
 
+    checks_module: str | None = None  # it has `find_checks(project)`
     shared_inputs: str | None = None  # names of files in the folders above a package that its tools also read
     referring_manifests: str | None = None  # names of files that may point to other folders with `../`
     launcher_pattern: str | None = None  # what may stand before a tool in a command, and leaves its work the same
 
     def find_checks(self, project: Project) -> list[FoundCheck]:
-        return []
+        return import_module(self.checks_module).find_checks(project) if self.checks_module else []
 
     # The environment of a check
 
@@ -71,6 +74,9 @@ class Language(Protocol):
 
     # Tests
 
+    # It has `describe_tests(path, text) -> Module` and `outline(path, text) -> Iterable[Symbol]`, which lists outer
+    # definitions first. Both may raise `ParseError`. Without it, the guard goes by which tests ran.
+    source_module: str | None = None
     has_inline_tests: bool = False  # tests lie among the source, so that no file stands for them
     empty_tests_can_fail: bool = False  # a test with no statements still checks something, such as its fixtures
     test_support_files: tuple[str, ...] = ()  # names of files that serve the tests, wherever they lie
@@ -80,18 +86,9 @@ class Language(Protocol):
         """Whether the usual runners look for tests in a file of this name. Callers ask `paths.is_test_file`."""
         return has_usual_test_name(path)
 
-    def looks_like_test_code(self, text: str) -> bool:
-        return self.test_code_pattern is not None and bool(re.search(self.test_code_pattern, text, re.MULTILINE))
-
     def decode(self, content: bytes) -> str:
         """For a language whose files may declare their encoding."""
         return decode(content)
-
-    def describe_tests(self, path: str, text: str) -> Module:
-        """The tests and helpers of a file. With none, the guard goes by which tests ran. May raise `ParseError`."""
-        from oracle_hook.languages.model import Module
-
-        return Module()
 
     def is_id_of(self, test_id: TestId, test: Function) -> bool:
         """Whether a runner may give this id to a test of the same name. The id names a file, or a module or class."""
@@ -102,32 +99,32 @@ class Language(Protocol):
     # The structure of the source
 
     has_test_names: bool = True  # a test is a definition, and can be selected by that name
-
-    def outline(self, path: str, text: str) -> Iterable[Span]:
-        """Where the definitions lie, outer ones first. May raise `ParseError`."""
-        from oracle_hook.languages.outline import rough_spans
-
-        return rough_spans(text)
+    test_name_pattern: str | None = None  # a regular expression for the start of such a name
+    import_pattern: str | None = None  # a regular expression for the text that names what a file imports
+    folder_modules: tuple[str, ...] = ()  # a file of this name, less its suffix, stands for its folder
 
     def is_test(self, symbol: Symbol) -> bool:
         """Whether this definition is a test, if it lies in a file that may hold tests."""
-        return False
-
-    def tests_served_by(self, symbol: Symbol) -> tuple[str, ...] | None:
-        """For a definition in a test file that is no test: the group of tests that it bears on, such as its class."""
-        return None
+        pattern = self.test_name_pattern
+        return bool(pattern and not symbol.is_container and re.match(pattern, symbol.name))
 
     def imports(self, path: str, text: str) -> set[str] | None:
         """The names by which a file imports others, or None if it can use any file without an import."""
-        return None
+        if self.import_pattern is None:
+            return None
+        names = re.findall(r"[\w-]+", " ".join(re.findall(self.import_pattern, text)))
+        return {*names, f"{dirname(path)}/"}  # its own folder needs no name, as in `from . import x`
 
     def import_names(self, path: str) -> list[str]:
         """The names that `imports` has for a file that imports this one."""
-        return []
+        module = basename(path).partition(".")[0]
+        if module in self.folder_modules:
+            return [module, basename(dirname(path)), f"{dirname(path)}/"]
+        return [module]
 
 
 def has_usual_test_name(path: str) -> bool:
-    return bool(re.search(r"^(?:tests?\.|test_)|[._](?:test|spec)\.", path.rpartition("/")[2]))
+    return bool(re.search(r"^(?:tests?\.|test_)|[._](?:test|spec)\.", basename(path)))
 
 
 def prepend_paths(variables: dict[str, str], name: str, folders: Iterable[Path]) -> None:
@@ -138,12 +135,3 @@ def prepend_paths(variables: dict[str, str], name: str, folders: Iterable[Path])
 def folders_up_to(root: Path, cwd: Path) -> list[Path]:
     """From `cwd` up to the project's root."""
     return [folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)]
-
-
-def module_names(path: str, folder_modules: tuple[str, ...]) -> list[str]:
-    """A file's name without suffixes. One of `folder_modules` also goes by its folder's name, and by `FOLDER/`."""
-    folder, _, name = path.rpartition("/")
-    module = name.partition(".")[0]
-    if module in folder_modules:
-        return [module, folder.rpartition("/")[2], f"{folder}/"]
-    return [module]

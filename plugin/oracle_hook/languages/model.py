@@ -8,7 +8,7 @@ survive only as each statement's `Reach`, which says whether a failure there wou
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -19,10 +19,8 @@ SYNTAX = ":"
 
 # How much an assertion asks: a value; only that there is one; only that a preparation went through.
 Strength = Literal["exact", "loose", "incidental"]
-
-ALWAYS_TRUE = "made always true"
-UNREACHABLE = "made unreachable"
-SWALLOWED = "swallowed"
+# Why an assertion cannot fail its test. It completes "assertions ...".
+Defect = Literal["made always true", "made unreachable", "swallowed"]
 
 _FRAMEWORK_WORD = re.compile(
     r"assert\w*|expect|should|to(?:Be|Equal|Strict|Throw|Match|Have|Contain)\w*|(?:deep|not)?(?:[sS]trict)?[eE]quals?"
@@ -48,17 +46,17 @@ def negated(condition: bool | None) -> bool | None:
 class Reach:
     """Whether a failure at some place in a test would fail it."""
 
-    defect: str | None = None
+    defect: Defect | None = None
     is_conditional: bool = False
 
-    def with_defect(self, defect: str) -> "Reach":
+    def with_defect(self, defect: Defect) -> "Reach":
         return Reach(self.defect or defect, self.is_conditional)
 
     def under(self, condition: bool | None) -> "Reach":
         """Inside a branch whose condition is always true, always false, or unknown."""
         if condition is None:
             return Reach(self.defect, True)
-        return self if condition else self.with_defect(UNREACHABLE)
+        return self if condition else self.with_defect("made unreachable")
 
     def after_if(self, condition: bool | None, then: "Reach", otherwise: "Reach") -> "Reach":
         """After an `if` whose branches end with these reaches. What follows a branch that may return is conditional."""
@@ -104,14 +102,6 @@ class Mark:
     hides_failure: bool = False  # the test runs and is reported as passing, which may be its very purpose
     is_on_cases: bool = False  # holds for some of the test's cases only
 
-    def at(self, reach: Reach) -> "Mark":
-        """This mark, when a statement with that reach sets it."""
-        return Mark(self.what, self.is_conditional or reach.is_conditional, is_on_cases=self.is_on_cases)
-
-
-SKIPPED = "skipped"
-EXPECTED_TO_FAIL = "expected to fail"
-
 
 @dataclass(eq=False)
 class Function:
@@ -133,6 +123,11 @@ class Function:
     def is_off(self) -> bool:
         """Whether a mark surely keeps it from counting."""
         return any(not (mark.is_conditional or mark.hides_failure) for mark in self.marks)
+
+    def add_mark(self, mark: Mark, reach: Reach) -> None:
+        """For a mark that a statement with this reach sets."""
+        if not reach.defect:
+            self.marks.append(replace(mark, is_conditional=mark.is_conditional or reach.is_conditional))
 
     @cached_property
     def fingerprint(self) -> int:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 
 from oracle_hook.languages import language_of
 from oracle_hook.syntax import ParseError
@@ -25,22 +26,14 @@ _SIGNATURE = re.compile(r"(?:[\w<>\[\]]{1,40} ){0,4}(\w+)\([^()]{0,200}\) ?[{:]"
 _VARIABLE = re.compile(r"(?:(?:export |pub )?(?:const|let|var|static) |(?:module\.)?exports\.)(\w+)")
 
 
-@dataclass
-class Span:
-    """Where a definition lies, with its decorators. Lines count from 0, and `last` is one of them."""
-
-    path: tuple[str, ...]  # its containers' names, then its own
-    first: int
-    last: int
-    is_container: bool = False
-
-
 @dataclass(eq=False)
 class Symbol:
     """A function, class, type or top-level variable."""
 
-    path: tuple[str, ...]
-    is_container: bool
+    path: tuple[str, ...]  # its containers' names, then its own
+    first: int  # the line of its first decorator, counted from 0
+    last: int
+    is_container: bool = False
     lines: list[str] = field(default_factory=list)  # its own, without those of the definitions inside it
 
     @property
@@ -70,11 +63,12 @@ class Outliner:
         """One outline for each version of a file. All are made in the same way, so that they can be compared."""
         language = language_of(path)
         size = sum(map(len, versions))
-        if language and size <= self._budget:
+        if language and language.source_module and size <= self._budget:
             self._budget -= size
+            outline = import_module(language.source_module).outline
             with suppress(ParseError, RecursionError, MemoryError):
-                return [_symbols(text, language.outline(path, text)) for text in versions]
-        return [_symbols(text, rough_spans(text)) for text in versions]
+                return [_with_lines(text, outline(path, text)) for text in versions]
+        return [_with_lines(text, _rough_outline(text)) for text in versions]
 
     def changed_symbols(self, path: str, before: str, after: str) -> list[Symbol]:
         """Those that were edited, added or removed."""
@@ -85,10 +79,10 @@ class Outliner:
         return list(changed.values())
 
 
-def rough_spans(text: str) -> list[Span]:
+def _rough_outline(text: str) -> list[Symbol]:
     """Goes by the keywords that most languages share, and by indentation."""
-    spans: list[Span] = []
-    enclosing: list[tuple[int, Span]] = []  # each with its indentation
+    symbols: list[Symbol] = []
+    enclosing: list[tuple[int, Symbol]] = []  # each with its indentation
     decorators_start: int | None = None
     for number, raw in enumerate(text.split("\n")):
         line = raw.strip()[:_LONGEST_LINE]
@@ -108,24 +102,21 @@ def rough_spans(text: str) -> list[Span]:
         if head:
             containers = enclosing[-1][1].path if enclosing else ()
             first = number if decorators_start is None else decorators_start
-            spans.append(Span((*containers, head[1]), first, number, is_container=bool(container)))
-            enclosing.append((indent, spans[-1]))
+            symbols.append(Symbol((*containers, head[1]), first, number, is_container=bool(container)))
+            enclosing.append((indent, symbols[-1]))
             decorators_start = None
         elif line.startswith(("@", "#[")) and decorators_start is None:
             decorators_start = number
-    return spans
+    return symbols
 
 
-def _symbols(text: str, spans: Iterable[Span]) -> list[Symbol]:
+def _with_lines(text: str, outline: Iterable[Symbol]) -> list[Symbol]:
     """Gives each line to the innermost definition that holds it.
 
     A line outside them all goes to the one before it, which it usually builds on, as `app.get(...)` does.
     """
-    symbols = []
-    owners: dict[int, Symbol] = {}
-    for span in spans:
-        symbols.append(Symbol(span.path, span.is_container))
-        owners |= dict.fromkeys(range(span.first, span.last + 1), symbols[-1])
+    symbols = list(outline)
+    owners = {number: symbol for symbol in symbols for number in range(symbol.first, symbol.last + 1)}
     owner = None
     for number, line in enumerate(map(str.strip, text.split("\n"))):
         owner = owners.get(number, owner)

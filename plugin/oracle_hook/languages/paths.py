@@ -7,6 +7,7 @@ There the content decides. Where no language can judge it, the usual endings cou
 
 import re
 from pathlib import PurePosixPath
+from posixpath import basename
 
 from oracle_hook.languages import language_of
 from oracle_hook.languages.base import Language, has_usual_test_name
@@ -21,14 +22,6 @@ _PAPERWORK = re.compile(
     r"^docs?/(?!.*\.go$)"  # in Go, that is a package like any other
     r"|(?:^|/)(?:(?:README|LICEN[CS]E|CHANGE(?:S|LOG)|AUTHORS|NOTICE|NOTES|TODO)(?:\.txt)?|\.gitignore)$"
 )
-
-
-def file_name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def folder(path: str) -> str:
-    return path.rpartition("/")[0]
 
 
 def stem(path: str) -> str:
@@ -46,7 +39,7 @@ def in_test_folder(path: str) -> bool:
 
 def is_test_code(path: str, *versions: bytes | str | None) -> bool:
     """Tests, and their helpers and data. `versions` are the file's contents, as far as they are known."""
-    name = file_name(path)
+    name = basename(path)
     if in_test_folder(path) or _TEST_WORD.search(name):
         return True
     language = language_of(path)
@@ -82,5 +75,6 @@ def is_source(path: str, *versions: bytes | str | None) -> bool:
 
 
 def _any_looks_like_test_code(language: Language, versions: tuple[bytes | str | None, ...]) -> bool:
+    pattern = language.test_code_pattern
     texts = (decode(version) if isinstance(version, bytes) else version for version in versions if version)
-    return any(map(language.looks_like_test_code, texts))
+    return pattern is not None and any(re.search(pattern, text, re.MULTILINE) for text in texts)

@@ -6,8 +6,9 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from oracle_hook.errors import Refusal
 from oracle_hook.folder import Folder, folders_up
@@ -27,7 +28,6 @@ _FOREIGN = {
 TEST_FOLDERS = {"test", "tests", "__tests__"}
 
 CheckKind = Literal["tests", "lint", "types", "check"]
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +52,7 @@ class Project:
         self.environment_in = environment_in  # the variables of a check that runs in that folder
         self.notes: list[str] = []  # what was left out, and why
         self._files = sorted(set(filter(_is_visible, _ask_git(root) or _walk(root))))
-        self._folders: dict[str, Folder] = {}
-
-    def folder(self, path: str) -> Folder:
-        if path not in self._folders:
-            self._folders[path] = Folder(self.root, path)
-        return self._folders[path]
+        self.folder: Callable[[str], Folder] = cache(partial(Folder, root))  # one for each path, so it is read once
 
     def at_and_above(self, folder: Folder) -> list[Folder]:
         """Nearest first, up to the project's root."""
@@ -103,12 +98,19 @@ def outermost(paths: Collection[str]) -> list[str]:
     return [path for path in paths if not any(path != other and is_within(path, other) for other in paths)]
 
 
-def reachable(start: Iterable[Item], next_to: Callable[[Item], Iterable[Item]]) -> list[Item]:
+def reachable(start: Iterable[str], next_to: Callable[[str], Iterable[str]]) -> list[str]:
     """The items of `start`, and then all that `next_to` leads to, directly or not."""
     reached = list(dict.fromkeys(start))
     for item in reached:
         reached += [other for other in dict.fromkeys(next_to(item)) if other not in reached]
     return reached
+
+
+def required_packages(path: str, paths: Mapping[str, str], requires: Mapping[str, set[str]]) -> list[str]:
+    """Those that a package needs, directly or not. `paths` is by name, and `requires` has each one's names by path."""
+    return reachable([path], lambda each: [paths[name] for name in sorted(requires.get(each, set()) & paths.keys())])[
+        1:
+    ]
 
 
 def foreign_part(file: str) -> str | None:

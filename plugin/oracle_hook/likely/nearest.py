@@ -1,22 +1,77 @@
 """Ranks tests by how near they are to a change: by the names that they use, their imports, and their file's name."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, filterfalse, zip_longest
+from posixpath import dirname
 
 from oracle_hook.guard.model import FileChange
-from oracle_hook.languages import paths
+from oracle_hook.languages import language_of, paths
+from oracle_hook.languages.base import Language
 from oracle_hook.languages.outline import Outliner, Symbol
-from oracle_hook.likely.sources import Sources
 from oracle_hook.text import decode
+from oracle_hook.workspace.contents import read_now
 
+# In a larger project, the tests and the other files that are nearest to the change are read, in equal numbers.
+MAX_FILES = 3000
+MAX_TOTAL_BYTES = 32 << 20
+_MAX_DISTANCE = 4
 _MAX_HOPS = 4
 _FILE_ONLY = _MAX_HOPS + 1
 _MANY_NAMES = 50  # to search a file for more takes longer than to outline it
 _PARSING_BUDGET = 500_000  # characters; the check waits for the guess
 
 
+class Sources:
+    """The project's files of one language, and which of them import which."""
+
+    def __init__(self, root: str, language: Language, all_paths: Iterable[str], changed: Collection[str]) -> None:
+        self.language = language
+        self.texts: dict[str, str] = {}
+        own = _nearest_first([path for path in all_paths if language_of(path) is language], changed)
+        room = MAX_TOTAL_BYTES
+        for path in own[:MAX_FILES]:
+            if room > 0 and (content := read_now(root, path)) is not None:
+                self.texts[path] = decode(content)
+                room -= len(content)
+
+    def import_distances(self, changed: Collection[str]) -> dict[str, int]:
+        """The files that can reach a changed one, by how many imports away they are."""
+        distances = dict.fromkeys(changed, 0)
+        importers = defaultdict(list)
+        for path, text in self.texts.items():
+            imported = self.language.imports(path, text)
+            if imported is None:
+                distances.setdefault(path, 1)
+            for name in imported or ():
+                importers[name].append(path)
+        frontier = list(changed)
+        for distance in range(1, _MAX_DISTANCE + 1):
+            names = {name for path in frontier for name in self.language.import_names(path)}
+            frontier = sorted({path for name in names for path in importers[name]} - distances.keys())
+            distances |= dict.fromkeys(frontier, distance)
+        return distances
+
+
+def _nearest_first(own: list[str], changed: Collection[str]) -> list[str]:
+    folders = {folder for path in changed for folder in _folders_of(path)}
+    subjects = {paths.subject_of(path) for path in changed}
+
+    def remoteness(path: str) -> tuple[bool, int, str]:
+        return paths.subject_of(path) not in subjects, -sum(folder in folders for folder in _folders_of(path)), path
+
+    others = sorted((path for path in own if path not in changed), key=remoteness)
+    in_turn = zip_longest(filter(paths.is_test_code, others), filterfalse(paths.is_test_code, others))
+    return [*sorted(path for path in own if path in changed), *(path for pair in in_turn for path in pair if path)]
+
+
+def _folders_of(path: str) -> list[str]:
+    return list(accumulate(dirname(path).split("/"), "{}/{}".format))
+
+
 @dataclass(frozen=True, order=True)
-class Candidate:
+class NearTest:
     """Sorts the nearest first."""
 
     hops: int  # 0: the test itself changed; 1: it uses a changed name; 2: it uses a user of one; and so on
@@ -26,7 +81,7 @@ class Candidate:
     path: tuple[str, ...]  # of a test or a class; empty for the whole file
 
 
-def nearest_tests(sources: Sources, changes: Sequence[FileChange]) -> list[Candidate]:
+def nearest_tests(sources: Sources, changes: Sequence[FileChange]) -> list[NearTest]:
     changed = {change.path for change in changes}
     subjects = {paths.stem(path).strip("_") for path in changed}
     namesakes = {path for path in sources.texts if paths.subject_of(path) in subjects}
@@ -37,10 +92,10 @@ def nearest_tests(sources: Sources, changes: Sequence[FileChange]) -> list[Candi
     found: list[tuple[int, str, tuple[str, ...]]] = [(_FILE_ONLY, file, ()) for file in test_files]
     if sources.language.has_test_names:
         found += _UsageSearch(sources, list(distances), test_files).tests_from(changes)
-    nearest: dict[tuple[str, tuple[str, ...]], Candidate] = {}
+    nearest: dict[tuple[str, tuple[str, ...]], NearTest] = {}
     for hops, file, path in sorted(found):
         has_other_name = file not in namesakes and file not in changed
-        nearest.setdefault((file, path), Candidate(hops, has_other_name, distances[file], file, path))
+        nearest.setdefault((file, path), NearTest(hops, has_other_name, distances[file], file, path))
     return sorted(nearest.values())
 
 
@@ -66,8 +121,8 @@ class _UsageSearch:
                 if self._is_test(file, symbol):
                     yield hops, file, symbol.path
                     continue
-                if file in self._test_files and (group := self._language.tests_served_by(symbol)):
-                    yield hops, file, group
+                if file in self._test_files and (symbol.is_container or len(symbol.path) > 1):
+                    yield hops, file, symbol.path[:1]  # a class's own lines and its helpers bear on all its tests
                 own_class = symbol.path[-2:-1]
                 names.update(own_class if symbol.name.startswith("__") else [symbol.name])
                 classes.update(own_class)

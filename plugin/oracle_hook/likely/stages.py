@@ -10,8 +10,7 @@ from oracle_hook.config.model import Check
 from oracle_hook.gate.judgement import Edits
 from oracle_hook.gate.memory import inputs_among
 from oracle_hook.languages import language_named, language_of, paths
-from oracle_hook.likely.nearest import Candidate, nearest_tests
-from oracle_hook.likely.sources import Sources
+from oracle_hook.likely.nearest import NearTest, Sources, nearest_tests
 from oracle_hook.results import CheckResult, TestId
 from oracle_hook.runners import runner_named, runner_of
 from oracle_hook.runners.base import EarlyStop, Narrowing, Runner, Selection
@@ -65,7 +64,7 @@ def guessed_stages(
             yield narrowing
 
 
-def _candidates(check: Check, edits: Edits, runner: Runner) -> list[Candidate]:
+def _candidates(check: Check, edits: Edits, runner: Runner) -> list[NearTest]:
     """Only those that the check would run: the others may need a server, or be red."""
     language = language_named(runner.language)
     changes = [change for change in edits.changes if language_of(change.path) == language]
@@ -77,7 +76,7 @@ def _candidates(check: Check, edits: Edits, runner: Runner) -> list[Candidate]:
     return [each for each in near if runner.covers(named, os.path.relpath(f"/{each.file}", f"/{check.cwd}"))]
 
 
-def _nearest(candidates: Sequence[Candidate], last: CheckResult | None) -> list[Candidate]:
+def _nearest(candidates: Sequence[NearTest], last: CheckResult | None) -> list[NearTest]:
     # There may be too many ids to parse each, so they are counted by what precedes their parameters.
     cases = Counter(id.partition("[")[0] for id in (last.tests if last else ()))
     heavy = [TestId.parse(id) for id, count in cases.items() if count > _MANY_CASES]
@@ -91,7 +90,7 @@ def _nearest(candidates: Sequence[Candidate], last: CheckResult | None) -> list[
     return (edited + [each for each in others if each.hops == others[0].hops and each.file in files])[:_MOST_TESTS]
 
 
-def _within_limits(candidates: Sequence[Candidate]) -> list[Candidate]:
+def _within_limits(candidates: Sequence[NearTest]) -> list[NearTest]:
     """A whole file only where no name led to a test: it would bury the named ones among its other tests."""
     named = [each for each in candidates if each.path][:_MOST_TESTS]
     chosen = named or list(candidates)

@@ -13,8 +13,9 @@ def find_checks(project: Project) -> list[FoundCheck]:
     found = []
     for folder in project.packages(["go.mod"]):
         with project.skipping_if_broken(folder):
-            if folder.path and not _has_code(project, folder):
-                continue
+            has_code = any(name.endswith(".go") and name != "tools.go" for name in project.files_in(folder))
+            if folder.path and not has_code:
+                continue  # it only pins tools, and `go test` fails for want of packages
             used = _workspace_modules(project, folder)
             env = {}
             if used and folder.path not in used:  # go refuses to test a module that its go.work does not list
@@ -22,11 +23,6 @@ def find_checks(project: Project) -> list[FoundCheck]:
             words = ["go", "test", "./..."]
             found.append(FoundCheck("tests", "go", folder.path, words, env, used, run_pattern=_RUNS_TESTS))
     return found
-
-
-def _has_code(project: Project, module: Folder) -> bool:
-    """False for a module that only pins tools, where `go test` fails for want of packages."""
-    return any(name.endswith(".go") and name != "tools.go" for name in project.files_in(module))
 
 
 def _workspace_modules(project: Project, module: Folder) -> list[str]:

@@ -5,20 +5,10 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from oracle_hook.languages._tree_sitter import (
-    Assertion,
-    BodyReader,
-    arguments,
-    called_name,
-    callee,
-    is_same,
-    span_of,
-    tokens,
-    truth,
-)
-from oracle_hook.languages.go import TEST_NAME
-from oracle_hook.languages.model import SKIPPED, Function, Mark, Module, Reach, Statement, Strength, Tokens
-from oracle_hook.languages.outline import Span
+from oracle_hook.languages._tree_sitter import Assertion, BodyReader, arguments, called_name, is_same, tokens, truth
+from oracle_hook.languages.go import Go
+from oracle_hook.languages.model import Function, Mark, Module, Reach, Statement, Strength, Tokens
+from oracle_hook.languages.outline import Symbol
 from oracle_hook.syntax import descend, first_item, parse, part, text
 
 _DEFINITIONS = {"function_declaration", "method_declaration", "type_spec", "type_alias", "const_spec", "var_spec"}
@@ -27,13 +17,13 @@ _FAILING = {"Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"}
 _TESTIFY = {"assert", "require", "Assert", "Require", "suite"}
 
 
-def outline(source: str) -> Iterator[Span]:
+def outline(path: str, source: str) -> Iterator[Symbol]:
     for node in descend(parse(source, "tree_sitter_go"), stop_at=_DEFINITIONS):
         if node.type in _DEFINITIONS:
-            yield span_of((text(part(node, "name")),), node, node)
+            yield Symbol((text(part(node, "name")),), node.start_point[0], node.end_point[0])
 
 
-def describe_tests(path: str, source: str, is_collected: bool) -> Module:
+def describe_tests(path: str, source: str) -> Module:
     declarations = parse(source, "tree_sitter_go").named_children
     variables = {}
     for node in declarations:
@@ -51,8 +41,8 @@ def describe_tests(path: str, source: str, is_collected: bool) -> Module:
         _GoBody(function, variables, node).read(part(node, "body"), Reach())
         if name == "TestMain" and "Run" not in tokens(node) and not _passes_on(node):
             marks.append(Mark("never started by TestMain"))
-        elif re.match(TEST_NAME, name) and name != "TestMain":
-            function.is_collected = is_collected
+        elif re.match(Go.test_name_pattern, name) and name != "TestMain":
+            function.is_collected = Go().is_test_file(path)
             if name.startswith("Example") and (output := text(node).partition("// Output:")[2]):
                 function.statements.append(Statement(("=" + " ".join(output.split()),), Reach(), asserts="exact"))
             module.tests.append(function)
@@ -91,7 +81,7 @@ class _GoBody(BodyReader):
         self.suite = text(part(first_item(part(definition, "receiver")), "name"))
 
     def _receiver(self, call: Node) -> str:
-        operand = part(callee(call), "operand")
+        operand = part(call, "function", "operand")
         return called_name(operand) if operand and operand.type == "call_expression" else text(operand)
 
     def fails(self, node: Node) -> bool:
@@ -122,10 +112,8 @@ class _GoBody(BodyReader):
         return "incidental" if is_error_check else "exact"
 
     def skip(self, calls: list[Node]) -> Mark | None:
-        return Mark(SKIPPED) if calls and self._skips(calls[0]) else None
-
-    def _skips(self, call: Node) -> bool:
-        return called_name(call) in ("Skip", "Skipf", "SkipNow") and self._receiver(call) in {*self.handles, "T"}
+        is_skip = calls and called_name(calls[0]) in ("Skip", "Skipf", "SkipNow")
+        return Mark("skipped") if is_skip and self._receiver(calls[0]) in {*self.handles, "T"} else None
 
     def lends_test(self, calls: list[Node]) -> bool:
         return any(text(value) in self.handles for call in calls[:1] for value in arguments(call)[:1])

@@ -11,7 +11,7 @@ from oracle_hook.commands.hazards import hazard_of
 from oracle_hook.commands.scripts import MANIFEST, is_placeholder, reached_scripts, read_scripts
 from oracle_hook.commands.shell import split_at
 from oracle_hook.folder import Folder, section
-from oracle_hook.languages.project import CheckKind, FoundCheck, Project, is_within, reachable, relative_to
+from oracle_hook.languages.project import CheckKind, FoundCheck, Project, is_within, relative_to, required_packages
 
 # Best first: a project that has a script for CI made it to run once and change nothing.
 _CANDIDATES: dict[CheckKind, tuple[str, ...]] = {
@@ -57,11 +57,12 @@ def find_checks(project: Project) -> list[FoundCheck]:
             scripts[folder] = _choose_scripts(read_scripts(folder))
     for folder in scripts:
         _run_each_suite_once(folder, scripts)
-    by_name = {str(folder.json(MANIFEST).get("name")): folder for folder in scripts}
+    by_name = {str(folder.json(MANIFEST).get("name")): folder.path for folder in scripts}
+    requires = {folder.path: _declared_dependencies(folder) for folder in scripts}
     found = []
     for folder, chosen in scripts.items():
         manager = _package_manager([outer for outer in project.at_and_above(folder) if outer in scripts])
-        depends_on = _workspace_dependencies(folder, by_name)
+        depends_on = required_packages(folder.path, by_name, requires)
         for kind, script in chosen.items():
             words = [manager, "run", script.name]
             if re.fullmatch(r"ng test[^;&|\n]*", script.text) and "watch" not in script.text:
@@ -168,9 +169,5 @@ def _manager_by_files(folder: Folder) -> str | None:
     return next((name for name, files in _MANAGERS.items() if folder.first_of(*files)), None)
 
 
-def _workspace_dependencies(package: Folder, by_name: dict[str, Folder]) -> list[str]:
-    def required_by(folder: Folder) -> list[Folder]:
-        names = {name for key in _DEPENDENCY_TABLES for name in section(folder.json(MANIFEST), key)}
-        return [by_name[name] for name in sorted(names & by_name.keys())]
-
-    return [folder.path for folder in reachable([package], required_by)[1:]]
+def _declared_dependencies(package: Folder) -> set[str]:
+    return {name for key in _DEPENDENCY_TABLES for name in section(package.json(MANIFEST), key)}

@@ -7,21 +7,19 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from oracle_hook.languages import paths
-from oracle_hook.languages._tree_sitter import BLOCKS, arguments, span_of, tokens, truth
-from oracle_hook.languages.javascript.statements import JavaScriptBody, chain, option_marks
-from oracle_hook.languages.model import (
-    EXPECTED_TO_FAIL,
-    SKIPPED,
-    Function,
-    Mark,
-    Module,
-    Reach,
-    Statement,
-    Tokens,
-    negated,
+from oracle_hook.languages._tree_sitter import (
+    BLOCKS,
+    Assertion,
+    BodyReader,
+    arguments,
+    called_name,
+    is_same,
+    tokens,
+    truth,
 )
-from oracle_hook.languages.outline import Span
+from oracle_hook.languages.javascript import COLLECTED
+from oracle_hook.languages.model import Function, Mark, Module, Reach, Statement, Tokens, negated
+from oracle_hook.languages.outline import Symbol
 from oracle_hook.syntax import first_item, items, parse, part, text
 
 _DECLARER = re.compile(r"([xf]?)(?:(it|test|specify)|describe|suite|context)")
@@ -35,6 +33,13 @@ _DEFINITIONS = {
     *("interface_declaration", "type_alias_declaration", "enum_declaration"),
 }
 _EXTENSIONS = ("", ".js", ".ts", ".mjs", ".tsx", "/index.js", "/index.ts")
+_EQUALITY = re.compile(r"toBe|to(?:Strict)?Equal|(?:deep)?(?:[sS]trict)?[eE]quals?|eql|is|same")
+_LOOSE = {"toBeDefined", "toBeTruthy", "ok", "truthy", "toBeInstanceOf", "toBeTypeOf", "assert"}
+_CONTEXT_ASSERTION = re.compile(
+    r"assert|ok|is|not|true|false|truthy|falsy|same|like|regex|match|snapshot|throws\w*|notThrows\w*|fail|\w*[eE]quals?"
+)
+_ASSERT_FUNCTIONS = {"assert", "strictEqual", "deepStrictEqual", "deepEqual", "equal", "ok", "throws"}
+_CONTEXTS = {"t", "this", "ctx", "context", "test"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class _Suite:
     is_focused: bool = False
 
     def under(self, condition: bool | None) -> "_Suite":
-        return self if condition else replace(self, marks=(*self.marks, Mark(SKIPPED, condition is None)))
+        return self if condition else replace(self, marks=(*self.marks, Mark("skipped", condition is None)))
 
 
 def _parse(path: str, source: str) -> Node:
@@ -58,13 +63,13 @@ def _parse(path: str, source: str) -> Node:
     return parse(source, "tree_sitter_javascript")
 
 
-def outline(path: str, source: str) -> Iterator[Span]:
+def outline(path: str, source: str) -> Iterator[Symbol]:
     """Functions are listed at any depth, since a module often hands them out from a closure or an object."""
     for statement in items(_parse(path, source)):
-        yield from _spans(statement, (), is_top_level=True)
+        yield from _symbols(statement, (), is_top_level=True)
 
 
-def _spans(node: Node, containers: tuple[str, ...], is_top_level: bool) -> Iterator[Span]:
+def _symbols(node: Node, containers: tuple[str, ...], is_top_level: bool) -> Iterator[Symbol]:
     name = None
     if node.type in _DEFINITIONS or (is_top_level and node.type == "variable_declarator"):
         name = part(node, "name")
@@ -72,15 +77,15 @@ def _spans(node: Node, containers: tuple[str, ...], is_top_level: bool) -> Itera
         name = part(node, "left", "property")  # `exports.add = ...`
     if name and name.type.endswith("identifier"):
         containers = (*containers, text(name))
-        yield span_of(containers, node, node, is_container=True)
+        yield Symbol(containers, node.start_point[0], node.end_point[0], is_container=True)
     is_top_level = is_top_level and not containers and node.type not in BLOCKS
     for child in node.named_children:
         if child.named_child_count:
-            yield from _spans(child, containers, is_top_level)
+            yield from _symbols(child, containers, is_top_level)
 
 
-def describe_tests(path: str, source: str, is_collected: bool) -> Module:
-    reader = _JavaScriptModuleReader(path, is_collected)
+def describe_tests(path: str, source: str) -> Module:
+    reader = _JavaScriptModuleReader(path)
     reader.read(_parse(path, source), _Suite())
     for test in reader.module.tests:
         if reader.focused and test not in reader.focused:
@@ -89,13 +94,12 @@ def describe_tests(path: str, source: str, is_collected: bool) -> Module:
 
 
 class _JavaScriptModuleReader:
-    def __init__(self, path: str, is_collected: bool) -> None:
+    def __init__(self, path: str) -> None:
         self.path = path
-        self.is_collected = is_collected
         self.module = Module()
         self.values: dict[str, Node] = {}
         self.focused: set[Function] = set()
-        self.tables = JavaScriptBody(Function(path, (), ""), self.values)
+        self.tables = _JavaScriptBody(Function(path, (), ""), self.values)
 
     def read(self, node: Node | None, scope: _Suite) -> None:
         if node is None or (node.type == "call_expression" and self._declare(node, scope)):
@@ -127,21 +131,21 @@ class _JavaScriptModuleReader:
 
     def _import(self, names: Node | None, origin: Node | None) -> None:
         if (specifier := text(origin)[1:-1]).startswith("."):
-            base = posixpath.normpath(posixpath.join(paths.folder(self.path), specifier))
+            base = posixpath.normpath(posixpath.join(posixpath.dirname(self.path), specifier))
             files = [base + extension for extension in _EXTENSIONS] + [base.removesuffix(".js") + ".ts"]
             self.module.imports.update({name: files for name in tokens(names) if name.isidentifier()})
 
     def _names(self, call: Node) -> list[str]:
         """Through an alias such as `const maybe = onCi ? it : it.skip`."""
-        names = chain(call)[0]
+        names = _chain(call)[0]
         alias = self.values.get(names[0]) if names else None
         if alias and alias.type == "ternary_expression":
-            sides = [chain(part(alias, side))[0] for side in ("consequence", "alternative")]
+            sides = [_chain(part(alias, side))[0] for side in ("consequence", "alternative")]
             if any("skip" in side for side in sides):
                 return [*sides[0][:1], "maybe", *names[1:]]
             return sides[0][:1] + names[1:]
         if alias and alias.type in ("identifier", "member_expression"):
-            aliased = chain(alias)[0]
+            aliased = _chain(alias)[0]
             if _DECLARER.fullmatch(aliased[0]):
                 return aliased + names[1:]
         return names
@@ -153,21 +157,21 @@ class _JavaScriptModuleReader:
         if not declarer or not {*_MODIFIERS, "maybe"}.issuperset(names[1:]):
             return False
         title = text(given[0])[1:-1] if "string" in given[0].type else " ".join(text(given[0]).split())[:200]
-        marks, cases = [*scope.marks, *option_marks(call)], list(scope.cases)
-        for link in chain(call)[1][:-1]:
-            modifier, first = chain(link)[0][-1], part(link, "arguments")
+        marks, cases = [*scope.marks, *_option_marks(call)], list(scope.cases)
+        for link in _chain(call)[1][:-1]:
+            modifier, first = _chain(link)[0][-1], part(link, "arguments")
             if first and first.type == "arguments":  # else it is a template, as in each`a | b`
                 first = first_item(first)
             if modifier in ("each", "for"):
                 cases += self.tables.rows(first)
                 if first and first.type == "array" and not items(first):
-                    marks.append(Mark(SKIPPED))
+                    marks.append(Mark("skipped"))
             elif (holds := truth(tokens(first))) is not (modifier == "runIf"):
-                marks.append(Mark(SKIPPED, is_conditional=holds is None))
+                marks.append(Mark("skipped", is_conditional=holds is None))
         if declarer[1] == "x" or {"skip", "todo", "fixme", "maybe"}.intersection(names):
-            marks.append(Mark(SKIPPED, is_conditional="maybe" in names))
+            marks.append(Mark("skipped", is_conditional="maybe" in names))
         if {"failing", "fails"}.intersection(names):
-            marks.append(Mark(EXPECTED_TO_FAIL, hides_failure=True))
+            marks.append(Mark("expected to fail", hides_failure=True))
         is_focused = scope.is_focused or declarer[1] == "f" or "only" in names
         inner = _Suite((*scope.suites, title), tuple(marks), tuple(cases), is_focused)
         body = next((node for node in given if node.type in _FUNCTIONS), None)
@@ -180,17 +184,113 @@ class _JavaScriptModuleReader:
     def _add_test(self, scope: _Suite, body: Node | None, given: list[Node]) -> None:
         test = self._function(scope.suites, body)
         if not body and given:  # a function that is named or made elsewhere
-            test.statements.append(Statement(tokens(*given), Reach(), tuple(chain(given[-1])[0][-1:])))
+            test.statements.append(Statement(tokens(*given), Reach(), tuple(_chain(given[-1])[0][-1:])))
         test.marks += scope.marks
         if not body and not given:
-            test.marks.append(Mark(SKIPPED))
+            test.marks.append(Mark("skipped"))
         test.cases += scope.cases
-        test.is_collected = self.is_collected
+        test.is_collected = bool(re.search(COLLECTED, self.path))
         self.module.tests.append(test)
         if scope.is_focused:
             self.focused.add(test)
 
     def _function(self, names: tuple[str, ...], node: Node | None) -> Function:
         function = Function(self.path, names, " > ".join((self.path, *names)))
-        JavaScriptBody(function, self.values).read(part(node, "body"), Reach())
+        _JavaScriptBody(function, self.values).read(part(node, "body"), Reach())
         return function
+
+
+def _chain(node: Node | None) -> tuple[list[str], list[Node]]:
+    """For `a.b(x).c(y)`: the names a, b and c, and the two calls, the innermost first."""
+    names, calls = [], []
+    while node:
+        if node.type == "call_expression":
+            calls.append(node)
+            node = part(node, "function")
+        elif node.type in ("member_expression", "subscript_expression"):
+            names.append(text(part(node, "property") or part(node, "index")).strip("'\""))
+            node = part(node, "object")
+        else:
+            names.append(text(node) if not node.child_count else "")
+            break
+    return names[::-1], calls[::-1]
+
+
+def _option_marks(call: Node) -> list[Mark]:
+    """Of `{ skip: true }` and the like."""
+    marks = []
+    for options in arguments(call):
+        for pair in items(options) if options.type == "object" else []:
+            key = text(part(pair, "key") or pair).strip("'\"")
+            if key in ("skip", "todo", "fails") and (holds := truth(tokens(part(pair, "value")))) is not False:
+                marks.append(Mark("skipped", is_conditional=holds is None))
+    return marks
+
+
+class _JavaScriptBody(BodyReader):
+    TABLES = frozenset({"array"})
+
+    def rows(self, table: Node | None) -> list[Tokens]:
+        if table and table.type == "template_string":
+            return [tuple(f"={cell.strip()}" for cell in line.split("|")) for line in text(table).split("\n")[2:-1]]
+        return super().rows(table)
+
+    def fails(self, node: Node) -> bool:
+        return node.type == "throw_statement"
+
+    def assertion(self, calls: list[Node]) -> Assertion | None:
+        for call in calls[:20]:  # the outermost; each link of a long chain would walk the rest again
+            names, links = _chain(call)
+            if not names or not links:
+                continue
+            values = [tokens(value) for value in arguments(call)]
+            if names[0] not in ("expect", "expectTypeOf") and "should" not in names[1:]:
+                is_of_context = names[0] == "t" and len(names) > 1 and _CONTEXT_ASSERTION.fullmatch(names[1])
+                if names[0] in _ASSERT_FUNCTIONS or is_of_context:
+                    return _matcher_assertion(names, values)
+            elif names[1:] in (["assertions"], ["hasAssertions"]):
+                return Assertion("incidental")
+            elif len(names) > 1:
+                subject = tokens(*arguments(links[0])[:1])
+                return _matcher_assertion(names, [subject, *values])
+            elif call.parent and call.parent.type == "member_expression":
+                # `expect(x).toBe` checks nothing, while chai's `expect(x).to.be.true` does.
+                return None if re.match("to[A-Z]", text(part(call.parent, "property"))) else Assertion("exact")
+        return None
+
+    def skip(self, calls: list[Node]) -> Mark | None:
+        if not calls:
+            return None
+        names, _ = _chain(calls[0])
+        if names == ["pending"] or (len(names) == 2 and names[0] in _CONTEXTS and names[1] in ("skip", "todo")):
+            first = arguments(calls[0])[:1]
+            return Mark("skipped", is_conditional=bool(first) and truth(tokens(*first)) is None)
+        if names[-1:] == ["test"] and _option_marks(calls[0]):
+            return Mark("skipped", is_conditional=True, is_on_cases=True)
+        return None
+
+    def swallows(self, calls: list[Node]) -> bool:
+        if not calls or called_name(calls[0]) != "catch":
+            return False
+        return all(part(handler, "body") and not self.can_fail(handler) for handler in arguments(calls[0]))
+
+    def binding(self, node: Node) -> tuple[str, Node] | None:
+        declarator = first_item(node) if node.type.endswith("_declaration") else None
+        value = part(declarator, "value")
+        return (text(part(declarator, "name")), value) if value else None
+
+
+def _matcher_assertion(names: list[str], values: list[Tokens]) -> Assertion:
+    """`names` end with the matcher, and `values` are the subject and then what is expected of it."""
+    matcher = names[-1]
+    subject = values[0] if values else ()
+    if "not" in names:
+        return Assertion("loose" if _EQUALITY.fullmatch(matcher) or matcher == "toBeNull" else "exact")
+    if matcher in _LOOSE:
+        is_comparison = not {":==", ":===", ":!"}.isdisjoint(subject)
+        return Assertion("exact" if is_comparison else "loose", truth(subject) is True)
+    if _EQUALITY.fullmatch(matcher) and len(values) > 1:
+        if values[1] == ("expect", ":.", "anything"):
+            return Assertion("loose")
+        return Assertion("exact", is_same(subject, values[1]) or (values[1] == ("=true",) and truth(subject) is True))
+    return Assertion("exact")

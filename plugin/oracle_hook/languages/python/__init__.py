@@ -1,29 +1,28 @@
-"""Python."""
+"""Python, with its virtual environments and its cached bytecode."""
 
-from __future__ import annotations
-
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from oracle_hook.languages.base import Language, module_names, prepend_paths
-from oracle_hook.languages.python import environment
-
-if TYPE_CHECKING:
-    from oracle_hook.languages.model import Module
-    from oracle_hook.languages.outline import Span, Symbol
-    from oracle_hook.languages.project import FoundCheck, Project
-
-_IMPORT = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)"
+from oracle_hook.languages.base import Language, folders_up_to, prepend_paths
+from oracle_hook.workspace.locate import find_worktree
 
 
 class Python(Language):
     name = "python"
     suffixes = (".py",)
+    checks_module = f"{__name__}.checks"
+    source_module = f"{__name__}.source"
     empty_tests_can_fail = True
     test_support_files = ("conftest.py",)
     test_code_pattern = r"\bdef (?:test(?![a-z])|assert)|TestCase|\bself\.assert|^(?:import|from) (?:pytest|unittest)\b"
+    test_name_pattern = "test"
+    import_pattern = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)"
+    folder_modules = ("__init__",)
     shared_inputs = (
         r"pyproject\.toml|(uv|poetry)\.(lock|toml)|setup\.cfg|.*\.ini|\.?(ruff|pytest)\.toml|conftest\.py"
         r"|.*requirements.*|\.python-version"
@@ -37,29 +36,45 @@ class Python(Language):
     )
     launcher_pattern = r"((uv|poetry) run +)?((\S*python[\d.]*|coverage run) +(-m +)?|\S*/)?"
 
-    def find_checks(self, project: Project) -> list[FoundCheck]:
-        from oracle_hook.languages.python.checks import find_checks
-
-        return find_checks(project)
-
     def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
-        venv = environment.find_venv(root, cwd)
+        venv = find_venv(root, cwd)
         return [venv / "bin"] if venv else []
 
     def prepare_environment(self, root: Path, cwd: Path, variables: dict[str, str]) -> None:
-        environment.activate_venv(root, cwd, variables)
+        venv = find_venv(root, cwd) or _borrow_venv(root, cwd, variables)
+        if venv:
+            variables["VIRTUAL_ENV"] = str(venv)
+            variables.pop("PYTHONHOME", None)
+            prepend_paths(variables, "PATH", [venv / "bin"])
 
     def drop_stale_caches(self, root: Path, changed: Iterable[str]) -> None:
-        environment.drop_stale_bytecode(root, changed)
+        """Python trusts a `.pyc` whose source has the same size and second. An agent can edit faster than that."""
+        modules: dict[str, set[str]] = defaultdict(set)
+        for path in changed:
+            if path.endswith(".py"):
+                folder, _, name = path.rpartition("/")
+                modules[folder].add(name.removesuffix(".py"))
+        for folder, names in modules.items():
+            with suppress(OSError):
+                for compiled in list(os.scandir(root / folder / "__pycache__")):
+                    if compiled.name.endswith(".pyc"):
+                        # Both the module's name and the tag after it may have dots.
+                        for name in names.intersection(accumulate(compiled.name.split("."), "{}.{}".format)):
+                            _drop_if_stale(compiled, root / folder / f"{name}.py")
 
     def prepare_sandbox(self, root: Path, variables: dict[str, str]) -> list[str]:
         variables["PYTHONPATH"] = ".:src"
         prepend_paths(variables, "PATH", self.tool_folders(root, root))
-        return environment.interpreter_folders(root)
+        venv = find_venv(root, root)
+        if venv is None or not (venv / "pyvenv.cfg").is_file():
+            return []
+        # The environment needs the Python that it was made from.
+        homes = re.findall(r"^home *= *(/.+)/bin$", (venv / "pyvenv.cfg").read_text(errors="replace"), re.MULTILINE)
+        return [str(venv), *(home for home in homes if not f"{home}/".startswith("/usr/"))]
 
     def missing_tool(self, output: str, cwd: Path) -> str | None:
         name = super().missing_tool(output, cwd)
-        if name and f"No module named {name}" in output and environment.is_own_module(name, cwd):
+        if name and f"No module named {name}" in output and _is_own_module(name, cwd):
             return None
         return name
 
@@ -74,26 +89,42 @@ class Python(Language):
         except (SyntaxError, UnicodeError, LookupError):  # Python cannot run it, but its tests can still be compared
             return super().decode(content)
 
-    def describe_tests(self, path: str, text: str) -> Module:
-        from oracle_hook.languages.python.source import describe_tests
 
-        return describe_tests(path, text, self.is_test_file(path))
+def find_venv(root: Path, cwd: Path) -> Path | None:
+    for folder in folders_up_to(root, cwd):
+        for name in (".venv", "venv"):
+            if (folder / name / "bin/python").exists():
+                return folder / name
+    return None
 
-    def outline(self, path: str, text: str) -> Iterable[Span]:
-        from oracle_hook.languages.python.source import outline
 
-        return outline(text)
+def _borrow_venv(root: Path, cwd: Path, variables: dict[str, str]) -> Path | None:
+    """A new git worktree has no environment, so it uses the main checkout's.
 
-    def is_test(self, symbol: Symbol) -> bool:
-        return not symbol.is_container and symbol.name.startswith("test")
+    An editable install there would import the main checkout's code, so this worktree's folders lead PYTHONPATH.
+    """
+    repository = find_worktree(str(root))
+    if repository is None or repository.git_dir == os.path.join(repository.top, ".git"):
+        return None
+    top, main = Path(repository.top), Path(repository.common_dir).parent
+    venv = find_venv(main / root.relative_to(top), main / cwd.relative_to(top))
+    if venv is None:
+        return None
+    lines = [line for pth in venv.glob("lib/*/site-packages/*.pth") for line in pth.read_bytes().splitlines()]
+    editable = [Path(os.fsdecode(line)) for line in lines]
+    folders = [top / folder.relative_to(main) for folder in editable if folder.is_relative_to(main)]
+    prepend_paths(variables, "PYTHONPATH", filter(Path.is_dir, [*folders, cwd / "src", cwd]))
+    return venv
 
-    def tests_served_by(self, symbol: Symbol) -> tuple[str, ...] | None:
-        """A class's own lines, its set-up and its helpers bear on all its tests."""
-        return symbol.path[:1] if symbol.is_container or len(symbol.path) > 1 else None
 
-    def imports(self, path: str, text: str) -> set[str]:
-        names = set(re.findall(r"\w+", "\n".join(re.findall(_IMPORT, text))))
-        return names | {path.rpartition("/")[0] + "/"}  # `from . import x` names the folder
+def _is_own_module(name: str, cwd: Path) -> bool:
+    """A bare name that is also a folder here, such as `build` or `coverage`, is still a tool."""
+    package, dot, _ = name.partition(".")
+    folders = [cwd / package, cwd / "src" / package]
+    return any((folder / "__init__.py").exists() or (dot and any(folder.glob("*.py"))) for folder in folders)
 
-    def import_names(self, path: str) -> list[str]:
-        return module_names(path, ("__init__",))
+
+def _drop_if_stale(compiled: os.DirEntry[str], source: Path) -> None:
+    with suppress(OSError):
+        if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
+            os.unlink(compiled)

@@ -6,11 +6,20 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from oracle_hook.languages import paths
-from oracle_hook.languages.model import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, negated
-from oracle_hook.languages.outline import Span
-from oracle_hook.languages.python.statements import FunctionNode, PythonBody, dotted, skip_in
-from oracle_hook.languages.python.values import last_name, read, resolve, rows, truth
+from oracle_hook.languages.model import Function, Mark, Module, Reach, negated
+from oracle_hook.languages.outline import Symbol
+from oracle_hook.languages.python import Python
+from oracle_hook.languages.python.statements import (
+    FunctionNode,
+    PythonBody,
+    dotted,
+    last_name,
+    read,
+    resolve,
+    rows,
+    skip_in,
+    truth,
+)
 from oracle_hook.syntax import ParseError
 
 _SET_UP = {"setUp", "setUpClass", "asyncSetUp", "setUpModule", "setup_method", "setup_class", "setup_module"}
@@ -25,33 +34,32 @@ def _parse(text: str) -> list[ast.stmt]:
         raise ParseError from error
 
 
-def outline(text: str) -> Iterator[Span]:
-    return _spans(_parse(text), ())
+def outline(path: str, text: str) -> Iterator[Symbol]:
+    return _symbols(_parse(text), ())
 
 
-def _spans(body: list[ast.stmt], classes: tuple[str, ...]) -> Iterator[Span]:
+def _symbols(body: list[ast.stmt], classes: tuple[str, ...]) -> Iterator[Symbol]:
     for node, _ in _flatten(body, Reach()):
         last = (node.end_lineno or node.lineno) - 1
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 first = min(part.lineno for part in (node, *node.decorator_list)) - 1
-                yield Span((*classes, node.name), first, last, is_container=isinstance(node, ast.ClassDef))
+                yield Symbol((*classes, node.name), first, last, is_container=isinstance(node, ast.ClassDef))
                 if isinstance(node, ast.ClassDef):
-                    yield from _spans(node.body, (*classes, node.name))
+                    yield from _symbols(node.body, (*classes, node.name))
             case ast.Assign(targets=[ast.Name(name), *_]) | ast.AnnAssign(target=ast.Name(name)) if not classes:
-                yield Span((name,), node.lineno - 1, last)
+                yield Symbol((name,), node.lineno - 1, last)
 
 
-def describe_tests(path: str, text: str, is_collected: bool) -> Module:
-    reader = _PythonModuleReader(path, is_collected)
+def describe_tests(path: str, text: str) -> Module:
+    reader = _PythonModuleReader(path)
     reader.module.tests = reader.scope(_parse(text), ())
     return reader.module
 
 
 class _PythonModuleReader:
-    def __init__(self, path: str, is_collected: bool) -> None:
+    def __init__(self, path: str) -> None:
         self.path = path
-        self.is_collected = is_collected
         self.module = Module()
         self.bindings: dict[str, ast.expr] = {}
         self.class_tests: dict[str, list[Function]] = {}  # of classes that are collected only through a subclass
@@ -66,7 +74,7 @@ class _PythonModuleReader:
                     function = self._function(node, suites)
                     is_fixture = any(dotted(d, self.bindings).endswith("fixture") for d in node.decorator_list)
                     if node.name.startswith("test") and not is_fixture:
-                        function.is_collected = self.is_collected
+                        function.is_collected = Python().is_test_file(self.path)
                         named[node.name] = [function]
                     else:
                         self.module.helpers[node.name] = function
@@ -83,8 +91,8 @@ class _PythonModuleReader:
                     ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value)
                 ):
                     self._assign(target, value, named, shared)
-            if (mark := skip_in(node, self.bindings)) and not reach.defect:
-                shared.marks.append(mark.at(reach))
+            if mark := skip_in(node, self.bindings):
+                shared.add_mark(mark, reach)
             if reach.defect and isinstance(node, FunctionNode | ast.ClassDef):
                 named.pop(node.name, None)
         return _apply(shared, [test for tests in named.values() for test in tests])
@@ -142,7 +150,7 @@ class _PythonModuleReader:
             self._parametrize(function, arguments[min(1, len(arguments) - 1)])
         elif name in ("skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"):
             applies = self._mark_applies(name, arguments)
-            what = SKIPPED if name.startswith("skip") else EXPECTED_TO_FAIL
+            what = "skipped" if name.startswith("skip") else "expected to fail"
             if applies is not False:
                 function.marks.append(Mark(what, on_one_case or applies is None, is_on_cases=on_one_case))
 
@@ -156,7 +164,7 @@ class _PythonModuleReader:
 
     def _parametrize(self, function: Function, table: ast.expr) -> None:
         if truth(table, self.bindings) is False:
-            function.marks.append(Mark(SKIPPED))
+            function.marks.append(Mark("skipped"))
         for row in rows(table, self.bindings):
             if isinstance(row, ast.Call) and last_name(row.func) == "param":
                 for marks in (keyword.value for keyword in row.keywords if keyword.arg == "marks"):
@@ -175,7 +183,7 @@ class _PythonModuleReader:
                 self.bindings[local] = ast.Name(alias.name)
             else:
                 file = (origin or alias.name).replace(".", "/") + ".py"
-                nearby = posixpath.join(paths.folder(self.path), "../" * (getattr(node, "level", 0) - 1), file)
+                nearby = posixpath.join(posixpath.dirname(self.path), "../" * (getattr(node, "level", 0) - 1), file)
                 self.module.imports[local] = [posixpath.normpath(nearby), file]
 
 

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
-    from oracle_hook.languages.model import Function, Module
-    from oracle_hook.languages.outline import Span, Symbol
-    from oracle_hook.languages.project import FoundCheck, Project
+    from oracle_hook.languages.model import Function
+    from oracle_hook.languages.outline import Symbol
     from oracle_hook.results import TestId
 
 
 class Rust(Language):
     name = "rust"
     suffixes = (".rs",)
+    checks_module = f"{__name__}.checks"
+    source_module = f"{__name__}.source"
     has_inline_tests = True
     test_code_pattern = r"test\]|\(test[,)]|::test\("
     shared_inputs = r"Cargo\.(toml|lock)|rust-toolchain(\.toml)?"
@@ -28,27 +28,12 @@ class Rust(Language):
     )
     referring_manifests = r"Cargo\.toml"
 
-    def find_checks(self, project: Project) -> list[FoundCheck]:
-        from oracle_hook.languages.rust.checks import find_checks
-
-        return find_checks(project)
-
     def is_test_file(self, path: str) -> bool:
         return False  # cargo goes by attributes, and cannot be given a file
-
-    def describe_tests(self, path: str, text: str) -> Module:
-        from oracle_hook.languages.rust.source import describe_tests
-
-        return describe_tests(path, text)
 
     def is_id_of(self, test_id: TestId, test: Function) -> bool:
         """The id names the target's root file, and then the modules."""
         return test_id.place == test.path or Path(test.path).stem in (*test_id.family.split("::"), "mod")
-
-    def outline(self, path: str, text: str) -> Iterable[Span]:
-        from oracle_hook.languages.rust.source import outline
-
-        return outline(text)
 
     def is_test(self, symbol: Symbol) -> bool:
         attributes = [line for line in symbol.lines if line.startswith("#[")]

@@ -6,20 +6,20 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from oracle_hook.languages import paths
-from oracle_hook.languages._tree_sitter import Assertion, BodyReader, called_name, is_same, span_of, tokens, truth
-from oracle_hook.languages.model import EXPECTED_TO_FAIL, SKIPPED, Function, Mark, Module, Reach, Tokens
-from oracle_hook.languages.outline import Span
+from oracle_hook.languages._tree_sitter import Assertion, BodyReader, called_name, is_same, tokens, truth
+from oracle_hook.languages.model import Function, Mark, Module, Reach, Tokens
+from oracle_hook.languages.outline import Symbol
 from oracle_hook.syntax import descend, items, parse, part, text
 
 _TEST_ATTRIBUTES = {"test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test"}
 _ALWAYS_OFF = {("cfg", "any"), ("cfg", "=false"), ("cfg", "FALSE"), ("cfg", "not", "test"), ("cfg", "not", "all")}
 
 
-def outline(source: str) -> Iterator[Span]:
-    return _spans(parse(source, "tree_sitter_rust"), ())
+def outline(path: str, source: str) -> Iterator[Symbol]:
+    return _symbols(parse(source, "tree_sitter_rust"), ())
 
 
-def _spans(body: Node | None, containers: tuple[str, ...]) -> Iterator[Span]:
+def _symbols(body: Node | None, containers: tuple[str, ...]) -> Iterator[Symbol]:
     first_attribute = None
     for node in items(body):
         if node.type == "attribute_item":
@@ -27,12 +27,12 @@ def _spans(body: Node | None, containers: tuple[str, ...]) -> Iterator[Span]:
             continue
         if node.type == "impl_item":  # it defines only its members, which go by the type without its parameters
             owner = text(part(node, "type", "type") or part(node, "type"))
-            yield from _spans(part(node, "body"), (*containers, owner))
+            yield from _symbols(part(node, "body"), (*containers, owner))
         elif node.type.endswith("_item") and (name := text(part(node, "name"))):
             is_container = node.type in ("mod_item", "trait_item")
-            yield span_of((*containers, name), first_attribute or node, node, is_container)
+            yield Symbol((*containers, name), (first_attribute or node).start_point[0], node.end_point[0], is_container)
             if is_container:
-                yield from _spans(part(node, "body"), (*containers, name))
+                yield from _symbols(part(node, "body"), (*containers, name))
         first_attribute = None
 
 
@@ -86,9 +86,9 @@ def _marks(attributes: list[Tokens]) -> list[Mark]:
     for code in attributes:
         name = _name(code)
         if name == "ignore" or (name == "cfg_attr" and "ignore" in code):
-            marks.append(Mark(SKIPPED, is_conditional=name != "ignore"))
+            marks.append(Mark("skipped", is_conditional=name != "ignore"))
         elif name == "should_panic":
-            marks.append(Mark(EXPECTED_TO_FAIL, hides_failure=True))
+            marks.append(Mark("expected to fail", hides_failure=True))
         elif name == "cfg" and code != ("cfg", "test"):
             marks.append(Mark("left out by #[cfg]", is_conditional=code not in _ALWAYS_OFF))
     return marks
