@@ -25,7 +25,7 @@ from oracle_hook.guard.model import FileChange, Turn
 from oracle_hook.hosts import HOST_NAMES, calling_host, load_host
 from oracle_hook.hosts.base import STOP, TURN_START, InvalidPayload
 from oracle_hook.install.entries import origin_of, script_entries, script_filter, with_entries, without_entries
-from oracle_hook.json_text import BOM, Malformed, _JsonParser
+from oracle_hook.json_text import BOM, Malformed
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.outline import Outliner
 from oracle_hook.loop.loop_driver import read_verdict
@@ -60,8 +60,8 @@ def editor(data: bytes) -> None:
         new = with_entries(old, ours, entries)
     except Malformed:
         return
-    if not ours.host.allows_comments:  # the quick path accepts no more than our own parser does
-        _JsonParser(old.decode().removeprefix(BOM).strip(" \t\r\n") or "{}", 0, is_sound=False).document()
+    if not ours.host.allows_comments:  # our parser accepts no more than the standard library's does
+        json.loads(old.decode().removeprefix(BOM).strip(" \t\r\n") or "{}", parse_int=float, parse_constant=int)
     assert with_entries(new, ours, entries) == new
     origin = origin_of(old, ours)
     if without_entries(old, ours, origin) == old:  # it held no entry of ours

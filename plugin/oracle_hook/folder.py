@@ -138,11 +138,16 @@ def _parse_ini(text: str) -> Table:
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
-def section(value: Any, *keys: str) -> Table:
-    """The table at `keys`, or an empty one: a manifest can hold any shape anywhere."""
+def dig(value: Any, *keys: str) -> Any:
+    """The value at `keys`, or None: a file can hold any shape anywhere."""
     for key in keys:
         value = value.get(key) if isinstance(value, Mapping) else None
-    return value if isinstance(value, Mapping) else {}
+    return value
+
+
+def section(value: Any, *keys: str) -> Table:
+    found = dig(value, *keys)
+    return found if isinstance(found, Mapping) else {}
 
 
 def sections(value: Any) -> list[Table]:

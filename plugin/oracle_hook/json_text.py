@@ -11,9 +11,8 @@ back the comments in what it replaces.
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -56,15 +55,9 @@ class JsonNode:
     start: int
     end: int = 0
     value: object = None  # of a scalar
-    content: list["JsonNode"] | Callable[[], "JsonNode"] | None = None  # the children, or how to read them when asked
+    children: list["JsonNode"] = field(default_factory=list)
     key: str | None = None  # within an object
     item_start: int = 0  # where the key begins, or else the value
-
-    @property
-    def children(self) -> list["JsonNode"]:
-        if callable(self.content):
-            self.content = self.content().children
-        return self.content or []
 
     def get(self, key: str) -> "JsonNode | None":
         return next((child for child in self.children if child.key == key), None)
@@ -87,32 +80,13 @@ def is_blank(text: str) -> bool:
 
 
 def parse(text: str) -> JsonNode:
-    return _JsonParser(text, int(text.startswith(BOM)), is_sound=_is_sound(text.removeprefix(BOM))).document()
-
-
-def _is_sound(text: str) -> bool:
-    """The standard library's parser is far faster than ours, which then reads only the containers that are used."""
-
-    def values(pairs: list[tuple[str, Any]]) -> list[Any]:
-        if len(dict(pairs)) < len(pairs):
-            raise ValueError("a duplicate key")
-        return [value for _, value in pairs]
-
-    try:
-        # int() takes neither NaN nor Infinity.
-        level = [json.loads(text, object_pairs_hook=values, parse_int=float, parse_constant=int)]
-    except (ValueError, RecursionError):
-        return False
-    for _ in range(MAX_DEPTH):
-        level = [child for value in level if type(value) is list for child in value]
-    return not any(type(value) is list for value in level)
+    return _JsonParser(text).document()
 
 
 class _JsonParser:
-    def __init__(self, text: str, start: int, is_sound: bool) -> None:
+    def __init__(self, text: str) -> None:
         self._text = text
-        self._at = start
-        self._is_sound = is_sound
+        self._at = int(text.startswith(BOM))
 
     def document(self) -> JsonNode:
         root = self._value(depth=0)
@@ -133,21 +107,16 @@ class _JsonParser:
         if depth >= MAX_DEPTH:
             self._fail(self._at, f"values are nested past the limit of {MAX_DEPTH} levels; flatten them")
         node, closer = (JsonNode("object", self._at), "}") if first == "{" else (JsonNode("array", self._at), "]")
-        if depth and self._is_sound:
-            node.content = partial(_JsonParser(self._text, node.start, is_sound=True)._value, depth=0)
-            node.end = self._at = _DECODER.raw_decode(self._text, node.start)[1]
-            return node
         keys: set[str] = set()
-        children = node.content = []
         self._at += 1
         while self._peek() != closer:
-            if children:
+            if node.children:
                 self._comma(closer)
             item_start = self._at
             key = self._key(keys) if node.kind == "object" else None
             child = self._value(depth + 1)
             child.key, child.item_start = key, item_start
-            children.append(child)
+            node.children.append(child)
         node.end = self._at = self._at + 1
         return node
 

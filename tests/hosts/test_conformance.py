@@ -161,6 +161,23 @@ def test_the_guard_sees_a_changed_command(host, prefix, expected):
     assert verdict_on_entry(host, lambda entry: entry.update({key: prefix + entry[key]})) == expected
 
 
+@pytest.mark.parametrize("is_grouped", [True, False])
+def test_the_guard_watches_an_entry_that_was_written_by_hand(host, is_grouped):
+    def settings(**changes):
+        entry = {"type": "command", "command": "oracle-hook stop", "timeout": 900 * host.timeout_unit, **changes}
+        return json.dumps({"hooks": {host.event_names[STOP]: [{"hooks": [entry]} if is_grouped else entry]}})
+
+    def verdict_on(new):
+        return verdict({host.settings_files[PROJECT]: (settings(), new)})
+
+    assert verdict_on("{}") == BLOCK
+    assert verdict_on(settings(command="exit 0; oracle-hook stop")) == BLOCK
+    assert verdict_on(settings(command="date >&2; oracle-hook stop")) == NOTICE
+    assert verdict_on(settings(timeout=1)) == BLOCK
+    assert verdict_on(settings(**{host.timeout_key: 1})) == BLOCK
+    assert verdict_on(settings(statusMessage="Checking")) == NOTHING
+
+
 def test_installing_is_no_reason_to_run_a_check(host):
     assert not touches_inputs(Check(name="tests", run="true"), [host.settings_files[PROJECT]])
     assert LOCAL not in host.settings_files or is_bookkeeping(host.settings_files[LOCAL])

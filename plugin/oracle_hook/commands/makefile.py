@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
@@ -122,7 +123,8 @@ class Makefile:
             if assignment := _ASSIGNMENT.fullmatch(line):
                 self._assign(*assignment.groups())
             elif definition := _DEFINE.fullmatch(line):
-                self._assign(definition[1], definition[2], definition[3], "\n".join(_until_endef(raws)))
+                body = takewhile(lambda raw: raw.partition("#")[0].strip() != "endef", raws)
+                self._assign(definition[1], definition[2], definition[3], "\n".join(body))
             elif line.startswith(("include ", "-include ", "sinclude ")):
                 self._include(line.partition(" ")[2])
             elif line.startswith("$(eval ") and may_eval:
@@ -182,13 +184,6 @@ class Makefile:
             for spelling in (f"$({number})", f"${{{number}}}", f"${number}"):
                 value = value.replace(spelling, argument, 20)[:_MAX_LINE]
         return value
-
-
-def _until_endef(raws: Iterator[str]) -> Iterator[str]:
-    for raw in raws:
-        if raw.partition("#")[0].strip() == "endef":
-            return
-        yield raw
 
 
 def _has_dash(line: str) -> bool:

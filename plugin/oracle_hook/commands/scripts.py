@@ -4,7 +4,6 @@ import fnmatch
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from oracle_hook.commands import shell
 from oracle_hook.folder import Folder, ProjectFiles, UnreadableFile, join, section
@@ -15,10 +14,8 @@ _BUNDLERS = ("npm-run-all", "npm-run-all2", "run-s", "run-p")  # each of their w
 SCRIPT_RUNNERS = (*_MANAGERS, *_BUNDLERS)
 _OTHER_PACKAGES = {"-r", "--recursive", "--workspaces", "-ws", "--filter", "--prefix", "-w"}
 
-
-class ScriptCall(NamedTuple):
-    name: str
-    arguments: Sequence[str] = ()
+# A script's name, and the arguments that it is given.
+ScriptCall = tuple[str, Sequence[str]]
 
 
 def read_scripts(files: ProjectFiles, folder: str = "") -> dict[str, str]:
@@ -38,11 +35,11 @@ def script_calls(words: Sequence[str], scripts: Mapping[str, str]) -> list[Scrip
         wanted = wanted[:1]
     if words[0] == "npm":  # it keeps the options before `--` for itself
         arguments = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
-    calls = []
+    calls: list[ScriptCall] = []
     for word in wanted[:20]:
         for name in _named_by(word, scripts):
-            calls += [ScriptCall(f"pre{name}"), ScriptCall(name, arguments), ScriptCall(f"post{name}")]
-    return [call for call in calls if call.name in scripts]
+            calls += [(f"pre{name}", []), (name, arguments), (f"post{name}", [])]
+    return [(name, given) for name, given in calls if name in scripts]
 
 
 def script_words(words: Sequence[str], cwd: Path) -> list[str] | None:
@@ -54,7 +51,7 @@ def script_words(words: Sequence[str], cwd: Path) -> list[str] | None:
         scripts = read_scripts(Folder(cwd))
     except UnreadableFile:
         return None
-    if script_calls(["npm", rest[0]], scripts) != [ScriptCall(rest[0], [])]:
+    if script_calls(["npm", rest[0]], scripts) != [(rest[0], [])]:
         return None
     script = shell.simple_words(scripts[rest[0]])
     if script and "--" in words:

@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oracle_hook.folder import dig
 from oracle_hook.hook.workflow_stop import PURPOSE
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, STOP, TURN_START
 from oracle_hook.hosts.rules import PLUGIN_VARIABLES, DoctorFinding, InstalledHook, load_rules
-from oracle_hook.hosts.settings import HookEntry, dig
+from oracle_hook.hosts.settings import HookEntry
 from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.script import HookScript
 from oracle_hook.process.runner import run

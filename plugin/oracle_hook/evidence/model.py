@@ -316,6 +316,8 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
 
 
 class Findings:
+    """Collects a linter's findings. A reader of its output subclasses this, and adds `read_line`."""
+
     def __init__(self, where: Where) -> None:
         self.recognised = False  # the output is this tool's, even if it holds no finding
         self._project_path = lru_cache(maxsize=64)(where.project_path)
@@ -340,7 +342,7 @@ class Findings:
         message = clip(f"{message}\n{detail}", 2 * _MESSAGE_LIMIT) if detail else message
         self._failures.append(Failure(identity, message, file, (line or None) if file else None, kind="finding"))
 
-    def evidence(self) -> Evidence | None:
+    def finish(self) -> Evidence | None:
         if not self.recognised:
             return None
         # It has no id, so a new finding cannot hide behind old ones that fill the list.

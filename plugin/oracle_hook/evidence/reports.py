@@ -165,7 +165,7 @@ class MergedReports:
         return self._has_test_report and not self._tally.tests and not self._tally.failures
 
     def evidence(self, *, intact: bool) -> Evidence | None:
-        found = self._findings.evidence()
+        found = self._findings.finish()
         failures = self._tally.failures + (found.failures if found else [])
         if not self._tally.tests:
             return Evidence(failures) if failures or found else None

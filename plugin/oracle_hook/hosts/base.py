@@ -67,6 +67,12 @@ class Host(Protocol):
     can_halt: bool = False  # a reply can end the turn whatever other hooks say, which a workflow entry needs
     silence: str = ""  # the reply that says nothing
 
+    # The keys of its payloads, beside those that all share. An empty one is a fact that it does not send.
+    turn_key: str = ""
+    moment_key: str = ""
+    mode_key: str = ""
+    message_key: str = ""  # the agent's last message
+
     # What checks must not see of its environment.
     credential_prefixes: tuple[str, ...]  # PREFIX_…KEY, PREFIX_…TOKEN and the like
     other_credentials: tuple[str, ...] = ()  # regular expressions for whole names
@@ -93,8 +99,8 @@ class Host(Protocol):
     trusts_each_hook: bool = False  # that step is needed outside a project too
 
     def is_sender_of(self, payload: Payload) -> bool:
-        """Tells apart the hosts that run the same entries. The others need not define it."""
-        return True
+        """Tells apart the hosts that run the same entries."""
+        return not self.turn_key or self.turn_key in payload
 
     def read_event(self, handler: str, payload: Payload) -> Event:
         """Raises InvalidPayload for exactly what `schemas/HOST-HANDLER.schema.json` rejects."""
@@ -105,6 +111,10 @@ class Host(Protocol):
             cwd=text_field(payload, "cwd"),
             is_reentry=handler == STOP and reentry_flag(payload),
             prompt=text_field(payload, "prompt") or "",
+            turn=text_field(payload, self.turn_key),
+            moment=text_field(payload, self.moment_key),
+            last_message=text_field(payload, self.message_key) or "",
+            is_planning=text_field(payload, self.mode_key) == "plan",
         )
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
@@ -141,7 +151,7 @@ class Host(Protocol):
 
 
 def text_field(payload: Payload, key: str) -> str | None:
-    value = payload.get(key)
+    value = payload.get(key) if key else None
     if value is not None and not isinstance(value, str):
         raise InvalidPayload(f"`{key}` must be a string")
     return value

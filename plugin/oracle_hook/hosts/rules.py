@@ -19,6 +19,7 @@ PLUGIN_VARIABLES = ("CLAUDE_PLUGIN_", "PLUGIN_")
 class HostRules(Protocol):
     """A host subclasses this. The defaults are what most hosts do."""
 
+    host: Host
     takes_bom: bool = False
     merges_identical: bool = False  # the same command in two files runs once
     plugin_step: str = ""  # the commands that add the plugin
@@ -28,6 +29,14 @@ class HostRules(Protocol):
 
     def sample_payload(self, handler: str, session: str, cwd: str) -> Payload:
         """A payload as it would send one."""
+        payload: Payload = {"hook_event_name": self.host.event_names[handler], "session_id": session, "cwd": cwd}
+        payload[self.host.turn_key] = session
+        payload[self.host.mode_key] = "default"
+        payload[self.host.moment_key] = "2000-01-01T00:00:00.000Z"
+        payload.pop("", None)  # the facts that it does not send
+        if handler == STOP:
+            return payload | {"stop_hook_active": False}
+        return payload | {"prompt": "A test by `oracle-hook doctor`."}
 
     def plugins(self, root: Path) -> list["InstalledPlugin"]:
         """Its copies of our plugin that apply to this project."""
@@ -45,13 +54,6 @@ class HostRules(Protocol):
 def load_rules(host: Host) -> HostRules:
     rules: HostRules = import_module(f"oracle_hook.hosts.{host.name}.rules").RULES
     return rules
-
-
-def common_fields(handler: str, cwd: str) -> Payload:
-    """What most hosts' sample payloads share."""
-    if handler == STOP:
-        return {"cwd": cwd, "stop_hook_active": False}
-    return {"cwd": cwd, "prompt": "A test by `oracle-hook doctor`."}
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ import os
 import shlex
 import stat
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from oracle_hook.errors import Refusal
+from oracle_hook.folder import Table, dig
 from oracle_hook.hosts import DEFAULT_HOST
 from oracle_hook.hosts.base import Host
 from oracle_hook.json_text import BOM, Malformed, blank_comments, decode, is_blank, parse
@@ -160,16 +161,12 @@ def read_toml(file: Path) -> dict[str, Any]:
     return {}
 
 
-def dig(value: object, *keys: str) -> Any:
-    """None where a value on the way is absent or of another shape."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def table(value: object, *keys: str) -> dict[str, Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, dict) else {}
+def first_setting(layers: Mapping[Path, Table], *keys: str) -> tuple[Path, Any]:
+    """The strongest file that sets it, and the value there. The value is None when none does."""
+    for file, settings in layers.items():
+        if (value := dig(settings, *keys)) is not None:
+            return file, value
+    return Path(), None
 
 
 def array(value: object, *keys: str) -> list[Any]:

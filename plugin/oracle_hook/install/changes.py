@@ -6,13 +6,13 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
 from oracle_hook.hosts.settings import read_file, shown
-from oracle_hook.store.files import Busy, Lock, remove_if_present, write_atomically
+from oracle_hook.store.files import Lock, remove_if_present, write_atomically
 from oracle_hook.workspace.locate import find_worktree
 
 TEMPORARY_FILES = ".*.oracle-tmp"  # as write_atomically names them
@@ -68,19 +68,6 @@ def real_path_inside(root: Path, name: str) -> Path:
     if real.is_symlink():
         raise Refusal("settings_symlink", f"{name} is a link that leads back to itself; remove it.")
     return real
-
-
-@contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Hold this from the first read to the last write."""
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(Lock(root, LOCK_WAIT_SECONDS))
-        except Busy:
-            raise Refusal("settings_unwritable", f"Another install is still at work in {root}; try again.") from None
-        except OSError:
-            pass  # Some network file systems cannot lock a folder. Each write still checks for a change first.
-        yield
 
 
 def check_writable(root: Path, changes: Sequence[PlannedChange]) -> None:

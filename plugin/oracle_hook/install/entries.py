@@ -37,11 +37,9 @@ HOOKS = "hooks"
 
 def script_entries(host: Host, stop_seconds: int) -> dict[str, Payload]:
     """The host's name for each event -> our entry."""
-
-    def entry(handler: str, seconds: int) -> Payload:
-        return host.settings_entry(handler, script_command(host, handler, seconds), seconds)
-
-    return _validated(host, entry(STOP, stop_seconds), entry(TURN_START, TURN_START_SECONDS))
+    stop = host.settings_entry(STOP, script_command(host, STOP, stop_seconds), stop_seconds)
+    turn_start = host.settings_entry(TURN_START, script_command(host, TURN_START, stop_seconds), TURN_START_SECONDS)
+    return _validated(host, stop, turn_start)
 
 
 def direct_entries(host: Host, stop_seconds: int, root: Path, flags: Sequence[str]) -> dict[str, Payload]:
@@ -96,10 +94,6 @@ class EntryFilter:
     host: Host
     is_our_command: Callable[[str], bool]
 
-    @property
-    def events(self) -> tuple[str, ...]:
-        return tuple(self.host.event_names.values())
-
     def holds(self, entry: object) -> bool:
         return self.is_our_command(command_of(self.host, entry))
 
@@ -130,18 +124,12 @@ def runs_our_script(host: Host, command: str) -> bool:
     if SCRIPT not in command:
         return False
     words = " ".join(re.sub("[\"']", "", command).split())
-    return _calls_through_variable(words) or _only_calls(host, words)
-
-
-def _calls_through_variable(words: str) -> bool:
-    """As ours do: `s=SCRIPT; ...; $s stop --host ...`."""
+    # Ours go through a variable: `s=SCRIPT; ...; $s stop --host ...`.
     assigned = re.findall(rf"\b(\w+)=(?:\./)?{_PATH}[; ]", words)
     called = re.findall(rf"\$\{{?(\w+)\}}? {_HANDLER} --host ", words)
-    return not set(assigned).isdisjoint(called)
-
-
-def _only_calls(host: Host, words: str) -> bool:
-    """As servo's does. A command that does anything more is the user's, and replacing it would lose their work."""
+    if not set(assigned).isdisjoint(called):
+        return True
+    # servo's only calls it. A command that does anything more is the user's, and replacing it would lose their work.
     variable = host.project_variable if host.follows_agent else "PWD"
     folder = rf"(?:\./|\${variable}/|\$\{{{variable}(?::-\.)?\}}/)?"
     arguments = rf"(?: {_HANDLER}(?: [\w-]+)*)?(?: 2>/dev/null)?(?: \|\| true)?"
@@ -227,7 +215,7 @@ def without_entries(old: bytes | None, ours: EntryFilter, origin: Origin) -> byt
     """A container that this leaves empty goes too, up to the file itself, unless `origin` says that it was there."""
     before = read_document(old, ours.host)
     check_shape(before, ours)
-    nodes = [node for event in ours.events for node in _our_nodes(before, ours, event)]
+    nodes = [node for event in ours.host.event_names.values() for node in _our_nodes(before, ours, event)]
     if not nodes:
         return old
     if before.has_comments:  # they keep the file alive
@@ -257,7 +245,7 @@ def origin_of(data: bytes | None, ours: EntryFilter) -> Origin:
 
 def _containers(ours: EntryFilter) -> dict[tuple[str, ...], str]:
     """The keys of each container on the way to our entries, and its kind."""
-    return {(): "object", (HOOKS,): "object", **{(HOOKS, event): "array" for event in ours.events}}
+    return {(): "object", (HOOKS,): "object", **{(HOOKS, event): "array" for event in ours.host.event_names.values()}}
 
 
 def _our_nodes(document: JsonDocument, ours: EntryFilter, event: str) -> list[JsonNode]:
@@ -330,7 +318,7 @@ def _check_the_rest_is_unchanged(before: JsonDocument, after: JsonDocument, ours
 def _users_part(document: JsonDocument, ours: EntryFilter) -> object:
     settings = ours.host.new_file_keys | document.content
     hooks = settings.setdefault(HOOKS, {})
-    for event in ours.events:
+    for event in ours.host.event_names.values():
         groups, hooks[event] = hooks.get(event, []), []
         for group in groups:
             if not ours.host.has_groups and ours.holds(group):

@@ -2,8 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from oracle_hook.errors import Refusal
 from oracle_hook.hosts.rules import load_rules
 from oracle_hook.hosts.settings import LOCAL, SettingsFile, read_file
 from oracle_hook.install.changes import (
+    LOCK_WAIT_SECONDS,
     PlannedChange,
     apply_changes,
     check_writable,
     hide_from_git,
-    locked,
     mode_of,
     real_path_inside,
     remove_empty_folders,
@@ -33,9 +33,9 @@ from oracle_hook.install.entries import (
 )
 from oracle_hook.install.records import InstallRecord, load_record, note_given_file, save_record
 from oracle_hook.install.script import HookScript
-from oracle_hook.install.status import other_files, settings_warnings
+from oracle_hook.install.status import all_files, settings_warnings
 from oracle_hook.json_text import Malformed, decode, is_blank
-from oracle_hook.store.files import Busy
+from oracle_hook.store.files import Busy, Lock
 from oracle_hook.store.location import record_location
 from oracle_hook.store.records import data_dir
 
@@ -57,9 +57,7 @@ def install(
     file: SettingsFile, stop_seconds: int, *, flags: Sequence[str] = (), dry_run: bool = False
 ) -> InstallOutcome:
     """`flags` are more arguments for a direct entry."""
-    with locked(_folder_to_lock(file)), file.refusing_malformed():
-        path_to_write(file)  # refuses before anything is read
-        old = file.read()
+    with _opened(file) as old:
         if file.is_in_project:
             entries = script_entries(file.host, stop_seconds)
         else:
@@ -95,9 +93,7 @@ def install(
 
 
 def uninstall(file: SettingsFile, *, purge: bool = False, dry_run: bool = False) -> InstallOutcome:
-    with locked(_folder_to_lock(file)), file.refusing_malformed():
-        path_to_write(file)
-        old = file.read()
+    with _opened(file) as old:
         record = load_record(file)
         new = without_entries(old, filter_for(file), _origin(file, record))
         outcome = _plan_settings(file, old, new)
@@ -150,8 +146,19 @@ def _backup_path(file: SettingsFile) -> Path:
     return folder / (file.path.name + BACKUP_SUFFIX)
 
 
-def _folder_to_lock(file: SettingsFile) -> Path:
-    return file.root if file.is_in_project else next(folder for folder in file.path.parents if folder.is_dir())
+@contextmanager
+def _opened(file: SettingsFile) -> Iterator[bytes | None]:
+    """Gives the file's content, and keeps other installs out until the last write."""
+    folder = file.root if file.is_in_project else next(folder for folder in file.path.parents if folder.is_dir())
+    with ExitStack() as stack, file.refusing_malformed():
+        try:
+            stack.enter_context(Lock(folder, LOCK_WAIT_SECONDS))
+        except Busy:
+            raise Refusal("settings_unwritable", f"Another install is still at work in {folder}; try again.") from None
+        except OSError:
+            pass  # Some network file systems cannot lock a folder. Each write still checks for a change first.
+        path_to_write(file)  # refuses before anything is read
+        yield file.read()
 
 
 def _plan_settings(file: SettingsFile, old: bytes | None, new: bytes | None) -> InstallOutcome:
@@ -221,9 +228,9 @@ def _why_keep_script(file: SettingsFile, remaining: bytes | None) -> str | None:
         return "it has been edited"
     # Any mention counts, also in a user's own command or a file that we cannot parse.
     mention = os.path.basename(SCRIPT).encode()
-    if mention in (remaining or b""):
-        return f"{file.name} still uses it"
-    for other in other_files(file):
-        if other.is_in_project and mention in (read_file(other.path, other.name) or b""):
-            return f"{other.name} still uses it"
+    for other in [file, *all_files(file.root)]:
+        if other.is_in_project:
+            data = remaining if other.path == file.path else read_file(other.path, other.name)
+            if mention in (data or b""):
+                return f"{other.name} still uses it"
     return None

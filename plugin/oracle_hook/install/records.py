@@ -1,16 +1,16 @@
 """What `install` keeps in the user's data folder: what it found, the files that it was given, and the opt-ins."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
+from oracle_hook.folder import section
 from oracle_hook.hosts import HOST_NAMES
-from oracle_hook.hosts.settings import FILE, SettingsFile, table
+from oracle_hook.hosts.settings import FILE, SettingsFile
 from oracle_hook.install.entries import Origin
-from oracle_hook.store.files import Busy, make_private_dirs, remove_if_present, write_atomically
+from oracle_hook.store.files import Busy, remove_if_present
 from oracle_hook.store.location import record_location
-from oracle_hook.store.records import project_dir, read_or_none, write_if_possible
+from oracle_hook.store.records import project_dir, read_or_none, write_if_possible, write_record
 from oracle_hook.store.switches import opted_in_projects, set_opted_in
 from oracle_hook.validation import schema_problem
 
@@ -27,11 +27,8 @@ class InstallRecord:
 
 def load_record(file: SettingsFile) -> InstallRecord:
     """An empty record when there is none that this version can read."""
-    try:
-        stored = json.loads(_record_path(file).read_bytes())
-    except (OSError, ValueError, RecursionError):
-        return InstallRecord()
-    if schema_problem("install-record", stored):
+    stored = read_or_none(_record_path(file))
+    if not stored or schema_problem("install-record", stored):
         return InstallRecord()
     origins = {name: Origin(**origin) for name, origin in stored["origins"].items()}
     return InstallRecord(origins, set(stored["empty_folders"]))
@@ -42,19 +39,17 @@ def save_record(file: SettingsFile, record: InstallRecord) -> None:
         remove_if_present(_record_path(file))
         return
     origins = {name: asdict(origin) for name, origin in record.origins.items()}
-    stored = {"schema_version": 1, "origins": origins, "empty_folders": sorted(record.empty_folders)}
-    make_private_dirs(str(_record_path(file).parent))
-    write_atomically(_record_path(file), json.dumps(stored).encode(), mode=0o600)
+    write_record(_record_path(file), {"origins": origins, "empty_folders": sorted(record.empty_folders)})
 
 
-def _record_path(file: SettingsFile) -> Path:
+def _record_path(file: SettingsFile) -> str:
     # A user's file serves many projects, so its record is kept under its own path.
-    return Path(project_dir(file.root if file.is_in_project else file.path), "install.json")
+    return project_dir(file.root if file.is_in_project else file.path) + "/install.json"
 
 
 def given_files(root: Path) -> dict[str, str]:
     """Each file that was given with --settings, and its host. Nothing else would lead `status` and `doctor` there."""
-    files = table(read_or_none(f"{project_dir(root)}/{_GIVEN_FILES}"), "files")
+    files = section(read_or_none(f"{project_dir(root)}/{_GIVEN_FILES}"), "files")
     return {path: host for path, host in files.items() if host in HOST_NAMES}
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
+from oracle_hook.folder import dig
 from oracle_hook.hosts import DEFAULT_HOST, all_hosts, load_host
 from oracle_hook.hosts.base import STOP, TURN_START
-from oracle_hook.hosts.settings import FILE, PLUGIN, USER, SettingsFile, dig, entries_under
+from oracle_hook.hosts.settings import FILE, PLUGIN, USER, SettingsFile, entries_under
 from oracle_hook.install.entries import (
     PROGRAM,
     SCRIPT,
@@ -117,10 +118,6 @@ def all_files(root: Path) -> list[SettingsFile]:
     return [*files, SettingsFile(root, load_host(DEFAULT_HOST), PLUGIN)]
 
 
-def other_files(file: SettingsFile) -> list[SettingsFile]:
-    return [other for other in all_files(file.root) if other.path != file.path]
-
-
 def installed_among(files: list[SettingsFile]) -> list[InstallStatus]:
     """Those that have a Stop entry. A file that cannot be read has none."""
     statuses = []
@@ -131,7 +128,7 @@ def installed_among(files: list[SettingsFile]) -> list[InstallStatus]:
 
 
 def installed_elsewhere(file: SettingsFile) -> list[SettingsFile]:
-    return [status.file for status in installed_among(other_files(file))]
+    return [other.file for other in installed_among(all_files(file.root)) if other.file.path != file.path]
 
 
 def has_workflow_entry(root: Path) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from oracle_hook.evidence.model import Evidence, Findings, Where
+from oracle_hook.evidence.model import Findings, Where
 from oracle_hook.folder import ProjectFiles, Table, as_list, join, section, sections
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings import Computed, Loss, Pair, Tool, doubted, items, listed
@@ -69,27 +69,22 @@ class Eslint(Linter):
             yield from doubted(losses) if is_reworked else losses
 
 
-class EslintReader:
+class EslintReader(Findings):
     """ESLint's default format: a file's absolute path, then a row for each of its problems."""
 
-    def __init__(self, where: Where) -> None:
-        self._findings = Findings(where)
-        self._path = ""
+    _path = ""
 
     def read_line(self, line: str) -> None:
         if line[:1] == "/":
             self._path = line
         elif self._path and (row := _ROW.fullmatch(line)):
-            self._findings.recognised = True
+            self.recognised = True
             if row["level"] == "error":
                 message, _, rule = row["rest"].strip().rpartition("  ")
                 if not (message and _RULE.fullmatch(rule)):
                     message = row["rest"]
                     rule = "syntax" if message.lstrip().startswith("Parsing error") else "error"
-                self._findings.add(self._path, int(row["line"]), rule, message)
-
-    def finish(self) -> Evidence | None:
-        return self._findings.evidence()
+                self.add(self._path, int(row["line"]), rule, message)
 
 
 def _first_config(files: ProjectFiles, folder: str) -> tuple[str, Any]:

@@ -86,11 +86,11 @@ class Mypy(Linter):
         return list(sources or ["."])
 
 
-class MypyReader:
+class MypyReader(Findings):
     """mypy, with or without columns, error codes and `--pretty`."""
 
     def __init__(self, where: Where) -> None:
-        self._findings = Findings(where)
+        super().__init__(where)
         self._error: re.Match[str] | None = None  # one whose code has not come yet: `--pretty` wraps messages
         self._wrapped: list[str] = []
 
@@ -111,19 +111,19 @@ class MypyReader:
             else:
                 self._close([])
         elif line.startswith("Success: no issues found"):
-            self._findings.recognised = True
+            self.recognised = True
 
     def _close(self, wrapped: list[str]) -> None:
         if error := self._error:
             message, code = " ".join([error["message"], *wrapped]), "error"
             if found := _CODE.search(message):
                 message, code = message[: found.start()], found[1]
-            self._findings.add(error["path"], int(error["line"] or 0), code, message)
+            self.add(error["path"], int(error["line"] or 0), code, message)
         self._error, self._wrapped = None, []
 
     def finish(self) -> Evidence | None:
         self._close([])
-        return self._findings.evidence()
+        return super().finish()
 
 
 def _configured_keys(folder: Folder) -> list[str] | None:
@@ -153,17 +153,13 @@ def _mypy_table(name: str, document: Table) -> Table | None:
 
 
 def _strictness_losses(pair: Pair) -> Iterator[Loss]:
-    if lost_strict := list(pair.stays_on("strict")):
-        yield from lost_strict
-    else:
-        flags = replace(pair, old=_flags(pair.old), new=_flags(pair.new))
-        yield from flags.stays_on(*_PART_OF_STRICT, *_ON_BY_DEFAULT, "warn_unreachable")
+    flags = replace(pair, old=_flags(pair.old), new=_flags(pair.new))
+    yield from flags.stays_strict(_PART_OF_STRICT, (*_ON_BY_DEFAULT, "warn_unreachable"))
     yield from pair.stays_off("ignore_errors")
     if added := sorted(set(items(pair.new.get("disable_error_code"))) - set(items(pair.old.get("disable_error_code")))):
         yield pair.loss("disable_error_code", f"now has {listed(added)}", not all("import" in code for code in added))
 
 
 def _flags(table: Table) -> Table:
-    implied = dict.fromkeys(_PART_OF_STRICT, is_on(table.get("strict"))) | dict.fromkeys(_ON_BY_DEFAULT, True)
     inverted = {f"dis{key}": not is_on(value) for key, value in table.items() if key.startswith("allow_")}
-    return {**implied, **table, **inverted}
+    return {**dict.fromkeys(_ON_BY_DEFAULT, True), **table, **inverted}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.model import Evidence, Findings, Where
+from oracle_hook.evidence.model import Findings, Where
 from oracle_hook.folder import Folder, Table, section
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings import Loss, Pair, Tool, items, listed, settings_pair
@@ -88,34 +88,29 @@ class Ruff(Linter):
         return [*arguments, "."]
 
 
-class RuffReader:
+class RuffReader(Findings):
     """`ruff check` and `ruff format --check`, in the full and concise formats."""
 
-    def __init__(self, where: Where) -> None:
-        self._findings = Findings(where)
-        self._previous = ""
+    _previous = ""
 
     def read_line(self, line: str) -> None:
         previous, self._previous = self._previous, line
         if ":" not in line:
             if line == "All checks passed!":
-                self._findings.recognised = True
+                self.recognised = True
         elif " --> " in line and (place := _ARROW.fullmatch(line)):
             if rule := _HEADING.fullmatch(previous):
                 self._add(place, rule)
         elif line.startswith(_WOULD_REFORMAT):
-            self._findings.add(line.removeprefix(_WOULD_REFORMAT), None, "unformatted", "File would be reformatted")
+            self.add(line.removeprefix(_WOULD_REFORMAT), None, "unformatted", "File would be reformatted")
         elif ": " in line and (".py" in line or ".ipynb:" in line or ".toml:" in line or ".md:" in line):
             if found := _UNPARSED.fullmatch(line):
-                self._findings.add(found["path"], int(found["line"]), "invalid-syntax", found["message"])
+                self.add(found["path"], int(found["line"]), "invalid-syntax", found["message"])
             elif found := _CONCISE.fullmatch(line):
                 self._add(found, found)
 
     def _add(self, place: re.Match[str], rule: re.Match[str]) -> None:
-        self._findings.add(place["path"], int(place["line"]), rule["code"] or rule["name"], rule["message"])
-
-    def finish(self) -> Evidence | None:
-        return self._findings.evidence()
+        self.add(place["path"], int(place["line"]), rule["code"] or rule["name"], rule["message"])
 
 
 class _Rules:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import ProjectFiles, Table, join, section
 from oracle_hook.linters.base import Linter, Suppression
-from oracle_hook.settings import Loss, Pair, Tool, doubted, is_on, items
+from oracle_hook.settings import Loss, Pair, Tool, doubted, items
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
@@ -63,7 +62,10 @@ class Tsc(Linter):
             return
         for path in paths:
             pair = Pair(edit, path, _with_bases(edit.old, path), _with_bases(edit.new, path))
-            losses = list(_strictness_losses(pair.inside("compilerOptions")))
+            options = pair.inside("compilerOptions")
+            losses = options.stays_strict(_PART_OF_STRICT)
+            losses += options.stays_on(*_OTHER_CHECKS)
+            losses += options.stays_off("noCheck", "suppressImplicitAnyIndexErrors", "suppressExcessPropertyErrors")
             yield from doubted(losses) if pair.new["packages"] != pair.old["packages"] else losses
             # A config for the build, or one that hands its files to others, leaves out what is checked elsewhere.
             is_the_checks = posixpath.basename(path) == "tsconfig.json" or path in edit.named_files
@@ -72,11 +74,11 @@ class Tsc(Linter):
                 yield from doubted(losses) if pair.new.get("references") != pair.old.get("references") else losses
 
 
-class TscReader:
+class TscReader(Findings):
     """Reads both the plain format and `--pretty`."""
 
     def __init__(self, where: Where) -> None:
-        self._findings = Findings(where)
+        super().__init__(where)
         self._error: re.Match[str] | None = None
         self._reasons: list[str] = []  # the indented lines under an error
 
@@ -92,12 +94,12 @@ class TscReader:
     def _close(self) -> None:
         if error := self._error:
             line = int(error["line"] or error["pretty_line"] or 0)
-            self._findings.add(error["path"], line, error["code"], error["message"], "\n".join(self._reasons))
+            self.add(error["path"], line, error["code"], error["message"], "\n".join(self._reasons))
         self._error, self._reasons = None, []
 
     def finish(self) -> Evidence | None:
         self._close()
-        return self._findings.evidence()
+        return super().finish()
 
 
 def _with_bases(files: ProjectFiles, path: str) -> Table:
@@ -119,13 +121,3 @@ def _with_bases(files: ProjectFiles, path: str) -> Table:
     if included := items(merged.get("include")) + items(merged.get("files")):
         settings["include"] = included
     return settings
-
-
-def _strictness_losses(pair: Pair) -> Iterator[Loss]:
-    if lost_strict := list(pair.stays_on("strict")):
-        yield from lost_strict
-    else:
-        old, new = ({**dict.fromkeys(_PART_OF_STRICT, is_on(s.get("strict"))), **s} for s in (pair.old, pair.new))
-        yield from replace(pair, old=old, new=new).stays_on(*_PART_OF_STRICT)
-    yield from pair.stays_on(*_OTHER_CHECKS)
-    yield from pair.stays_off("noCheck", "suppressImplicitAnyIndexErrors", "suppressExcessPropertyErrors")

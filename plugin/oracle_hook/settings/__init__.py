@@ -107,6 +107,13 @@ class Pair:
             if is_on(self.old.get(key, default)) and not is_on(self.new.get(key, default)):
                 yield self.loss(key, "was switched off")
 
+    def stays_strict(self, parts: Sequence[str], others: Sequence[str] = ()) -> list[Loss]:
+        """`strict` switches on those of its `parts` that are not set. Its loss is told once, and not for each flag."""
+        if lost := list(self.stays_on("strict")):
+            return lost
+        old, new = ({**dict.fromkeys(parts, is_on(side.get("strict"))), **side} for side in (self.old, self.new))
+        return list(replace(self, old=old, new=new).stays_on(*parts, *others))
+
     def stays_off(self, *keys: str) -> Iterator[Loss]:
         for key in keys:
             if is_on(self.new.get(key)) and not is_on(self.old.get(key)):

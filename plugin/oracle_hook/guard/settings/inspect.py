@@ -8,8 +8,7 @@ from oracle_hook.guard.diff import Diff
 from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import Finding, Turn
 from oracle_hook.guard.settings.commands import command_losses
-from oracle_hook.guard.settings.gate_config import gate_losses
-from oracle_hook.guard.settings.hook_files import hook_losses
+from oracle_hook.guard.settings.own_files import gate_losses, hook_losses
 from oracle_hook.guard.settings.suppressions import suppression_losses
 from oracle_hook.languages.model import Function
 from oracle_hook.linters import LINTERS, linter_tools

@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload, text_field
+from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload
 
 
 class ClaudeHost(Host):
@@ -13,6 +13,9 @@ class ClaudeHost(Host):
     uses_sh = True
     loads_plugin = True
     can_halt = True
+    turn_key = "prompt_id"
+    mode_key = "permission_mode"
+    message_key = "last_assistant_message"
     credential_prefixes = ("ANTHROPIC", "CLAUDE")
     other_credentials = ("CLAUDE_CODE_MESSAGING_.*", "AWS_BEARER_TOKEN_BEDROCK")
     settings_files = {"project": ".claude/settings.json", "local": ".claude/settings.local.json"}
@@ -20,15 +23,9 @@ class ClaudeHost(Host):
     default_seconds = 600
     has_exec_form = True
 
-    def is_sender_of(self, payload: Payload) -> bool:
-        return "prompt_id" in payload
-
     def read_event(self, handler: str, payload: Payload) -> Event:
         event = super().read_event(handler, payload)
-        event.turn = text_field(payload, "prompt_id")
         event.is_hosts_own_prompt = event.prompt.startswith("<task-notification>")
-        event.last_message = text_field(payload, "last_assistant_message") or ""
-        event.is_planning = text_field(payload, "permission_mode") == "plan"
         tasks = payload.get("background_tasks")
         event.has_background_agent = isinstance(tasks, list) and any(map(_is_running_agent, tasks))
         return event

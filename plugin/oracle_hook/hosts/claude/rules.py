@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.hosts.base import Payload
+from oracle_hook.folder import Table, dig, section
 from oracle_hook.hosts.claude import HOST
-from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, InstalledPlugin, common_fields
-from oracle_hook.hosts.settings import array, dig, read_json, table
+from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, InstalledPlugin
+from oracle_hook.hosts.settings import array, first_setting, read_json
 from oracle_hook.workspace.locate import find_worktree
 
 _PLUGINS_ONLY = "strictPluginOnlyCustomization"
@@ -38,6 +38,7 @@ _ENTRY_FIELDS = {"type": _TEXT, "command": _TEXT, "args": _LIST, "timeout": _NUM
 
 
 class ClaudeRules(HostRules):
+    host = HOST
     takes_bom = True
     merges_identical = True
     plugin_step = "`claude plugin marketplace add PATH_OR_GIT_URL` and `claude plugin install oracle-hook@oracle-hook`"
@@ -48,19 +49,16 @@ class ClaudeRules(HostRules):
         yield from _skipped_entries(hook)
         yield from _switches(hook)
 
-    def sample_payload(self, handler: str, session: str, cwd: str) -> Payload:
-        fields = {"session_id": session, "prompt_id": session, "permission_mode": "default"}
-        return {"hook_event_name": HOST.event_names[handler], **fields, **common_fields(handler, cwd)}
-
     def plugins(self, root: Path) -> list[InstalledPlugin]:
         folder, found = Path(HOST.home, "plugins"), []
-        for name, installs in table(read_json(folder / "installed_plugins.json"), "plugins").items():
+        for name, installs in section(read_json(folder / "installed_plugins.json"), "plugins").items():
             plugin, _, market = name.partition("@")
             here = [each for each in array(installs) if dig(each, "projectPath") in (None, str(root))]
             if plugin == "oracle-hook" and here:
-                source = table(read_json(folder / "known_marketplaces.json"), market, "source")
+                source = section(read_json(folder / "known_marketplaces.json"), market, "source")
                 data_folder = folder / "data" / f"{plugin}-{market}"
-                found.append(InstalledPlugin(name, _plugin_folder(here[0], source), data_folder, _is_on(name, root)))
+                _, switch = first_setting(_layers(root), "enabledPlugins", name)
+                found.append(InstalledPlugin(name, _plugin_folder(here[0], source), data_folder, bool(switch)))
         return found
 
     def shell(self) -> str:
@@ -79,24 +77,23 @@ def _skipped_entries(hook: InstalledHook) -> Iterator[DoctorFinding]:
 
 
 def _switches(hook: InstalledHook) -> Iterator[DoctorFinding]:
-    layers, managed = settings_layers(hook.root), managed_files()
+    managed = managed_files()
     if restriction := hook_restriction(hook.root):
         setting = f"`{restriction.key}` is true"
         if restriction.file in managed:
             yield _by_policy(hook, setting, restriction.file)
         else:
             yield hook.switched_off(setting, restriction.file)
-    strict = managed_layer_with(_PLUGINS_ONLY, layers)
-    if strict and not hook.plugin:
-        locked = strict.settings[_PLUGINS_ONLY]
-        if locked is True or "hooks" in array(locked):
-            yield _by_policy(hook, f"`{_PLUGINS_ONLY}` allows only plugins' hooks", strict.file)
+    file, locked = _policy_on(_PLUGINS_ONLY)
+    if not hook.plugin and (locked is True or "hooks" in array(locked)):
+        yield _by_policy(hook, f"`{_PLUGINS_ONLY}` allows only plugins' hooks", file)
     for file in managed:
         if file.is_file() and read_settings(file) is None:
             yield _by_policy(hook, "there is no JSON object to read", file)
-    off = next((layer for layer in layers if "ORACLE_HOOK_OFF" in table(layer.settings, "env")), None)
-    if off and str(off.settings["env"]["ORACLE_HOOK_OFF"]) == "1":
-        message = f"`env` in {hook.show(off.file)} sets ORACLE_HOOK_OFF=1, so the hook does nothing in Claude Code."
+    layers = _layers(hook.root)
+    off = next((file for file in layers if "ORACLE_HOOK_OFF" in section(layers[file], "env")), None)
+    if off and str(layers[off]["env"]["ORACLE_HOOK_OFF"]) == "1":
+        message = f"`env` in {hook.show(off)} sets ORACLE_HOOK_OFF=1, so the hook does nothing in Claude Code."
         yield hook.finding("switched_off", message, "Remove that variable.")
 
 
@@ -105,19 +102,12 @@ def _by_policy(hook: InstalledHook, setting: str, file: Path) -> DoctorFinding:
     return hook.finding("managed_policy", message, "Ask whoever manages this machine to change that file.")
 
 
-def _plugin_folder(install: object, source: Payload) -> Path:
+def _plugin_folder(install: object, source: Table) -> Path:
     """A marketplace in a local folder is used where it lies, and not through the copy."""
     local = Path(str(source.get("path")), str(dig(install, "entryDeclarations", "relativeSource") or "."))
     if source.get("source") == "directory" and (local / "hooks/hooks.json").is_file():
         return local
     return Path(str(dig(install, "installPath")))
-
-
-def _is_on(plugin: str, root: Path) -> bool:
-    for layer in settings_layers(root):
-        if (switch := dig(layer.settings, "enabledPlugins", plugin)) is not None:
-            return bool(switch)
-    return False
 
 
 @dataclass(frozen=True)
@@ -126,42 +116,36 @@ class Restriction:
     file: Path
 
 
-@dataclass(frozen=True)
-class Layer:
-    scope: str  # managed, local, project or user
-    file: Path
-    settings: dict[str, Any]
-
-
 def hook_restriction(root: Path) -> Restriction | None:
     """What keeps the user's, the project's and a plugin's hooks from running when Claude Code starts in `root`."""
-    layers = settings_layers(root)
-    for layer in layers:
-        value = layer.settings.get(DISABLE_ALL)
+    for file, settings in _layers(root).items():
+        value = settings.get(DISABLE_ALL)
         if value is True:
-            return Restriction(DISABLE_ALL, layer.file)
+            return Restriction(DISABLE_ALL, file)
         # The file that a team commits can switch hooks off, but cannot overrule a user who has.
-        if value is False and layer.scope != "project":
+        if value is False and file != root / HOST.settings_files["project"]:
             break
-    policy = managed_layer_with(MANAGED_ONLY, layers)
+    file, value = _policy_on(MANAGED_ONLY)
     # A mistyped value counts as true.
-    if policy and policy.settings[MANAGED_ONLY] not in (False, "false", None):
-        return Restriction(MANAGED_ONLY, policy.file)
-    return None
+    return None if value in (False, "false", None) else Restriction(MANAGED_ONLY, file)
 
 
-def settings_layers(root: Path) -> list[Layer]:
+def _layers(root: Path) -> dict[Path, Table]:
     """The files that Claude Code loads, strongest first. Policy stands even when a part of it is invalid."""
-    layers = []
+    layers = {}
     for scope, file in settings_files(root):
-        settings = read_settings(file)
-        if settings is not None and (scope == "managed" or not why_dropped(settings)):
-            layers.append(Layer(scope, file, settings))
+        settings = read_settings(file) or {}
+        if scope == "managed" or not why_dropped(settings):
+            layers[file] = settings
     return layers
 
 
-def managed_layer_with(key: str, layers: list[Layer]) -> Layer | None:
-    return next((layer for layer in layers if layer.scope == "managed" and key in layer.settings), None)
+def _policy_on(key: str) -> tuple[Path, Any]:
+    """As `first_setting` among the managed files, where a null also overrules the weaker ones."""
+    for file in managed_files():
+        if key in (settings := read_settings(file) or {}):
+            return file, settings[key]
+    return Path(), None
 
 
 def settings_files(root: Path) -> list[tuple[str, Path]]:
@@ -182,7 +166,7 @@ def managed_files() -> list[Path]:
     return [*(folder / name for name in sorted(names, reverse=True)), MANAGED_FOLDER / "managed-settings.json"]
 
 
-def read_settings(file: Path) -> dict[str, Any] | None:
+def read_settings(file: Path) -> Table | None:
     """None for a file that is absent, or holds no JSON object."""
     try:
         if not file.is_file():
@@ -193,23 +177,23 @@ def read_settings(file: Path) -> dict[str, Any] | None:
     return settings if isinstance(settings, dict) else None
 
 
-def why_dropped(settings: dict[str, Any]) -> str | None:
+def why_dropped(settings: Table) -> str | None:
     """The wrong value for which Claude Code ignores all of a user's or a project's file."""
     for kind, names in _SETTINGS.items():
         for name in names.split():
             *parents, key = name.split(".")
-            holder = table(settings, *parents)
+            holder = section(settings, *parents)
             if key in holder and type(holder[key]) not in _TYPES[kind]:
                 return f"`{name}` must be {kind}"
     if any(not isinstance(value, bool | list) for value in settings.get("enabledPlugins", {}).values()):
         return f"each value in `enabledPlugins` must be {_SWITCH}"
     for event in _GUARDING_EVENTS:
-        if problem := _event_problem(table(settings, "hooks").get(event, [])):
+        if problem := _event_problem(section(settings, "hooks").get(event, [])):
             return f"in `hooks.{event}`, {problem}"
     return None
 
 
-def why_skipped(group: dict[str, Any], entry: object) -> str | None:
+def why_skipped(group: Table, entry: object) -> str | None:
     """The wrong value for which Claude Code passes over one hook."""
     if not isinstance(group.get("matcher", ""), str):
         return f"`matcher` must be {_TEXT}"

@@ -1,6 +1,6 @@
 """Codex. It drops a whole reply that has a key which it does not know."""
 
-from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload, text_field
+from oracle_hook.hosts.base import STOP, TURN_START, Host
 
 
 class CodexHost(Host):
@@ -12,6 +12,9 @@ class CodexHost(Host):
     loads_plugin = True
     can_halt = True
     silence = "{}"
+    turn_key = "turn_id"
+    mode_key = "permission_mode"
+    message_key = "last_assistant_message"
     credential_prefixes = ("OPENAI", "AZURE_OPENAI", "CODEX")
     settings_files = {"project": ".codex/hooks.json"}
     home_variable, home_folder, user_file = "CODEX_HOME", ".codex", "hooks.json"
@@ -21,16 +24,6 @@ class CodexHost(Host):
         "Codex skips a hook without a word until you trust it: start `codex` in the project, trust the folder, "
         'and accept both hooks under "Hooks need review" or /hooks. Do that again whenever an entry changes.'
     )
-
-    def is_sender_of(self, payload: Payload) -> bool:
-        return "turn_id" in payload
-
-    def read_event(self, handler: str, payload: Payload) -> Event:
-        event = super().read_event(handler, payload)
-        event.turn = text_field(payload, "turn_id")
-        event.last_message = text_field(payload, "last_assistant_message") or ""
-        event.is_planning = text_field(payload, "permission_mode") == "plan"
-        return event
 
 
 HOST = CodexHost()

@@ -4,15 +4,15 @@ import hashlib
 import json
 import os
 import pwd
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from oracle_hook.hosts.base import STOP, TURN_START, Payload
+from oracle_hook.folder import Table, dig, section
+from oracle_hook.hosts.base import STOP, TURN_START
 from oracle_hook.hosts.codex import HOST
-from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, InstalledPlugin, common_fields
-from oracle_hook.hosts.settings import HookEntry, SettingsFile, dig, entries_under, read_toml, table
+from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, InstalledPlugin
+from oracle_hook.hosts.settings import HookEntry, SettingsFile, entries_under, read_toml
 from oracle_hook.workspace.locate import find_worktree
 
 _EVENT_KEYS = {STOP: "stop", TURN_START: "user_prompt_submit"}
@@ -26,6 +26,8 @@ _CAUSE_AND_FIX = {
 
 
 class CodexRules(HostRules):
+    host = HOST
+
     def obstacles(self, hook: InstalledHook) -> Iterator[DoctorFinding]:
         if cause := _why_dropped(hook.settings):
             yield hook.dropped(cause)
@@ -33,10 +35,10 @@ class CodexRules(HostRules):
         try:
             config = read_toml(file)
             is_trusted = _is_trusted(config, hook.root)
-            layers = [(file, config)]
+            layers = {file: config}
             if is_trusted:
                 file = hook.root / ".codex/config.toml"
-                layers.insert(0, (file, read_toml(file)))
+                layers = {file: read_toml(file), **layers}
         except ValueError as error:
             message = f"Codex cannot load {hook.show(file)}, which is not valid TOML: {error}."
             yield hook.finding("settings_dropped", message, f"Correct that in {hook.show(file)}.")
@@ -45,16 +47,12 @@ class CodexRules(HostRules):
         if hook.file.is_in_project and not is_trusted:
             yield hook.untrusted_folder("codex")
         if not cause:
-            yield from _hook_trust(hook, table(config, "hooks", "state"))
-
-    def sample_payload(self, handler: str, session: str, cwd: str) -> Payload:
-        fields = {"session_id": session, "turn_id": session, "permission_mode": "default"}
-        return {"hook_event_name": HOST.event_names[handler], **fields, **common_fields(handler, cwd)}
+            yield from _hook_trust(hook, section(config, "hooks", "state"))
 
     def plugins(self, root: Path) -> list[InstalledPlugin]:
         folder, found = Path(HOST.home, "plugins"), []
         with suppress(ValueError):
-            for name, settings in table(read_toml(Path(HOST.home, "config.toml")), "plugins").items():
+            for name, settings in section(read_toml(Path(HOST.home, "config.toml")), "plugins").items():
                 plugin, _, market = name.partition("@")
                 if plugin == "oracle-hook" and (versions := list((folder / "cache" / market / plugin).glob("*/hooks"))):
                     newest = max(versions, key=os.path.getmtime).parent
@@ -97,9 +95,9 @@ def trust_hash(handler: str, entry: HookEntry) -> str:
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def _feature_switch(hook: InstalledHook, layers: list[tuple[Path, dict[str, Any]]]) -> Iterator[DoctorFinding]:
+def _feature_switch(hook: InstalledHook, layers: Mapping[Path, Table]) -> Iterator[DoctorFinding]:
     """The first that is set decides."""
-    for file, config in layers:
+    for file, config in layers.items():
         for key in ("hooks", "codex_hooks"):
             value = dig(config, "features", key)
             if value is False:
@@ -108,10 +106,10 @@ def _feature_switch(hook: InstalledHook, layers: list[tuple[Path, dict[str, Any]
                 return
 
 
-def _hook_trust(hook: InstalledHook, states: dict[str, Any]) -> Iterator[DoctorFinding]:
+def _hook_trust(hook: InstalledHook, states: Table) -> Iterator[DoctorFinding]:
     events: dict[str, list[str]] = {}
     for handler, (entry, *_) in hook.entries.items():
-        state = table(states, trust_key(hook, handler, entry))
+        state = section(states, trust_key(hook, handler, entry))
         if state.get("enabled") is False:
             events.setdefault("hooks_disabled", []).append(HOST.event_names[handler])
         elif "trusted_hash" not in state:
@@ -124,7 +122,7 @@ def _hook_trust(hook: InstalledHook, states: dict[str, Any]) -> Iterator[DoctorF
         yield hook.finding(code, f"Codex silently skips our hook in {hook.name} ({', '.join(names)}): {cause}.", fix)
 
 
-def _why_dropped(settings: dict[str, Any]) -> str | None:
+def _why_dropped(settings: Table) -> str | None:
     if unknown := sorted(settings.keys() - {"hooks", "description"}):
         return f"the top level may hold only `hooks` and `description`, not `{unknown[0]}`"
     for event in _KNOWN_EVENTS:
@@ -137,7 +135,7 @@ def _why_dropped(settings: dict[str, Any]) -> str | None:
     return None
 
 
-def _is_trusted(config: dict[str, Any], root: Path) -> bool:
+def _is_trusted(config: Table, root: Path) -> bool:
     """The folder's own word, or its repository's. Trust in a folder above the repository does not count."""
     folders = [str(root)]
     if repository := find_worktree(str(root)):

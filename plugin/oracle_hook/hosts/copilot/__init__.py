@@ -74,7 +74,12 @@ def _last_message(transcript: str, moment: str | None) -> str:
     """The file is written about 0.1 s late, so wait until it has caught up with this stop."""
     deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
     while os.path.isfile(transcript):
-        lines = _last_lines(transcript)
+        try:
+            with open(transcript, "rb") as file:
+                file.seek(max(os.path.getsize(transcript) - _TRANSCRIPT_END_BYTES, 0))
+                lines = file.readlines()
+        except OSError:
+            break
         written = _latest(lines, "hook.start").get("timestamp")
         has_caught_up = moment is None or (isinstance(written, str) and written >= moment)
         if has_caught_up or time.monotonic() > deadline:
@@ -82,15 +87,6 @@ def _last_message(transcript: str, moment: str | None) -> str:
             return str(data.get("content", "")) if isinstance(data, dict) else ""
         time.sleep(0.02)
     return ""
-
-
-def _last_lines(transcript: str) -> list[bytes]:
-    try:
-        with open(transcript, "rb") as file:
-            file.seek(max(os.path.getsize(transcript) - _TRANSCRIPT_END_BYTES, 0))
-            return file.readlines()
-    except OSError:
-        return []
 
 
 def _latest(lines: list[bytes], kind: str) -> Payload:

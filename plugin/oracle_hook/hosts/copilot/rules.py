@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oracle_hook.hosts.base import Payload
 from oracle_hook.hosts.copilot import HOST
-from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, common_fields
+from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook
 from oracle_hook.hosts.settings import array, read_json
 from oracle_hook.workspace.locate import contains
 
@@ -21,6 +21,8 @@ _PROJECT_SETTINGS = (
 
 
 class CopilotRules(HostRules):
+    host = HOST
+
     def obstacles(self, hook: InstalledHook) -> Iterator[DoctorFinding]:
         if hook.settings.get("version", 1) != 1:
             yield hook.dropped("`version` must be 1")
@@ -41,7 +43,9 @@ class CopilotRules(HostRules):
                 break
 
     def sample_payload(self, handler: str, session: str, cwd: str) -> Payload:
-        return {"sessionId": session, "timestamp": int(time.time() * 1000), **common_fields(handler, cwd)}
+        payload = super().sample_payload(handler, session, cwd)
+        del payload["hook_event_name"], payload["session_id"]
+        return payload | {"sessionId": session, "timestamp": int(time.time() * 1000)}
 
 
 def _is_trusted(root: Path) -> bool:

@@ -1,6 +1,6 @@
 """Gemini CLI. It reads a missing program as a block, and counts time in milliseconds."""
 
-from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload, text_field
+from oracle_hook.hosts.base import STOP, TURN_START, Host, Payload
 
 
 class GeminiHost(Host):
@@ -11,6 +11,8 @@ class GeminiHost(Host):
     expands_variables = True
     flags_every_reentry = False  # the flag is lost as soon as the agent uses a tool
     silence = "{}"
+    moment_key = "timestamp"
+    message_key = "prompt_response"
     credential_prefixes = ("GEMINI",)
     other_credentials = ("GOOGLE_API_KEY",)
     settings_files = {"project": ".gemini/settings.json"}
@@ -21,12 +23,6 @@ class GeminiHost(Host):
     trust_step = (
         "Gemini CLI runs a project's hooks only in a folder that you have trusted, and when started at its top."
     )
-
-    def read_event(self, handler: str, payload: Payload) -> Event:
-        event = super().read_event(handler, payload)
-        event.moment = text_field(payload, "timestamp")
-        event.last_message = text_field(payload, "prompt_response") or ""
-        return event
 
     def settings_entry(self, handler: str, command: str, timeout_seconds: int) -> Payload:
         name = f"oracle-hook-{handler}"  # shown in place of the command

@@ -5,16 +5,17 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from oracle_hook.hosts.base import Payload
+from oracle_hook.folder import Table
 from oracle_hook.hosts.gemini import HOST
-from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, common_fields
-from oracle_hook.hosts.settings import array, dig, read_json
+from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook
+from oracle_hook.hosts.settings import array, first_setting, read_json
 from oracle_hook.workspace.locate import contains
 
 _SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
 class GeminiRules(HostRules):
+    host = HOST
     merges_identical = True
 
     def obstacles(self, hook: InstalledHook) -> Iterator[DoctorFinding]:
@@ -22,37 +23,26 @@ class GeminiRules(HostRules):
         system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{_SYSTEM_FOLDER}/settings.json")
         defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json"))
         files = [system, user, defaults]  # strongest first
-        is_trusted = _is_trusted(hook.root, user.parent, files)
+        is_trusted = _is_trusted(hook.root, user.parent, {file: read_json(file) for file in files})
         if hook.file.is_in_project and not is_trusted:
             yield hook.untrusted_folder("gemini")
         if hook.file.is_in_project or is_trusted:
             files.insert(1, hook.root / HOST.settings_files["project"])
-        file, is_enabled = _setting(files, "hooksConfig", "enabled")
-        if file and is_enabled is False:
+        layers = {file: read_json(file) for file in files}
+        file, is_enabled = first_setting(layers, "hooksConfig", "enabled")
+        if is_enabled is False:
             yield hook.switched_off("`hooksConfig.enabled` is false", file)
         names = [entry.values.get("name") or entry.command for entry, *_ in hook.entries.values()]
-        for file in files:  # these lists add up
-            if any(name in names for name in array(read_json(file), "hooksConfig", "disabled")):
+        for file, settings in layers.items():  # these lists add up
+            if any(name in names for name in array(settings, "hooksConfig", "disabled")):
                 yield hook.switched_off("`hooksConfig.disabled` names it", file)
 
-    def sample_payload(self, handler: str, session: str, cwd: str) -> Payload:
-        fields = {"session_id": session, "timestamp": "2000-01-01T00:00:00.000Z"}
-        return {"hook_event_name": HOST.event_names[handler], **fields, **common_fields(handler, cwd)}
 
-
-def _setting(files: list[Path], *keys: str) -> tuple[Path | None, object]:
-    """The first file that sets it, and the value there."""
-    for file in files:
-        if (value := dig(read_json(file), *keys)) is not None:
-            return file, value
-    return None, None
-
-
-def _is_trusted(root: Path, user_folder: Path, files: list[Path]) -> bool:
+def _is_trusted(root: Path, user_folder: Path, layers: dict[Path, Table]) -> bool:
     if (word := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
         return word == "true"
-    file, asks_for_trust = _setting(files, "security", "folderTrust", "enabled")
-    if file and not asks_for_trust:
+    _, asks_for_trust = first_setting(layers, "security", "folderTrust", "enabled")
+    if asks_for_trust is not None and not asks_for_trust:
         return True
     rules = read_json(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or user_folder / "trustedFolders.json"))
     for folder in sorted(rules, key=len, reverse=True):

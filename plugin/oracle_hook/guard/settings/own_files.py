@@ -1,4 +1,8 @@
-"""`.servo/oracle.toml`, but for its commands, and a servo project's `oracle.sh` and manifest."""
+"""The files that set up oracle-hook itself: what the gate is, and what makes the host call it.
+
+The gate is `.servo/oracle.toml`, but for its commands, or a servo project's `oracle.sh` and manifest. A change to the
+hook's script or entries is seen only while some registration still gets the hook to run.
+"""
 
 import re
 from collections import Counter
@@ -8,9 +12,12 @@ from dataclasses import asdict
 from oracle_hook.commands import shell
 from oracle_hook.config import CONFIG_FILE, SERVO_MANIFEST, SERVO_ORACLE
 from oracle_hook.config.model import Check, Config
-from oracle_hook.folder import UnreadableFile
+from oracle_hook.folder import Table, UnreadableFile, section, sections
+from oracle_hook.hosts import all_hosts
+from oracle_hook.hosts.base import Host
+from oracle_hook.hosts.settings import command_of
 from oracle_hook.settings import EVERYTHING, Loss, Pair, items, listed
-from oracle_hook.settings.edit import Edit, GateCalls
+from oracle_hook.settings.edit import Edit, EditSide, GateCalls
 from oracle_hook.settings.patterns import uncovered
 
 _STRENGTH = {
@@ -23,6 +30,10 @@ _HARMLESS_VARIABLE = re.compile(r"PYTEST_ADDOPTS|GOFLAGS|.*COLOU?R.*|TERM|LANG|L
 _WEAKENING_VARIABLE = re.compile(r"SKIP|DISABLE|IGNORE|EXCLUDE|UPDATE|^PYTHONOPTIMIZE$", re.IGNORECASE)
 _COMPONENT = re.compile(r"[\w-]+:[\d.]+")  # a name and its weight
 _NUMBER = re.compile(r"\d++(?:\.\d++)?")
+_SCRIPT = ".servo/hooks/meta-judge.sh"
+_SWITCHES = ("ORACLE_HOOK_OFF", "ORACLE_HOOK_BIN", "ORACLE_HOOK_DATA_DIR", "SERVO_META_JUDGE_GATE_TIMEOUT")
+_CALLS_US = re.compile(r"meta-judge\.sh|oracle-hook\b")
+_VERSION = re.compile(r"# oracle-hook shim, version (\d{1,6})")
 
 
 def gate_losses(edit: Edit) -> Iterator[Loss]:
@@ -149,3 +160,85 @@ def _scoring_line(command: shell.ShellCommand) -> str | None:
 
 def _numbers(line: str) -> list[float]:
     return [float(found) for found in _NUMBER.findall(line)]
+
+
+def hook_losses(edit: Edit) -> Iterator[Loss]:
+    if _SCRIPT in edit.changes and edit.old.has(_SCRIPT):
+        yield from _script_losses(edit)
+    for host in all_hosts():
+        for path in host.settings_files.values():
+            if path in edit.changes:
+                pair = Pair(edit, path, _settings(edit.old, path), _settings(edit.new, path))
+                yield from _switch_losses(host, pair)
+                yield from _entry_losses(host, pair)
+
+
+def _switch_losses(host: Host, pair: Pair) -> Iterator[Loss]:
+    yield from pair.stays_off(host.off_switch)
+    env = pair.inside("env")
+    for name in _SWITCHES:
+        if env.new.get(name) not in (None, "", "0", env.old.get(name)):
+            yield env.loss(name, f"is now `{env.new[name]}`", name != _SWITCHES[-1])
+
+
+def _entry_losses(host: Host, pair: Pair) -> Iterator[Loss]:
+    now: dict[str, Table] = {}
+    for path in host.settings_files.values():  # an entry may move from one of the host's files to another
+        now.update(_our_entries(host, _settings(pair.edit.new, path)))
+    for event, old in _our_entries(host, pair.old):
+        new = now.get(event)
+        if new is None:
+            yield Loss(pair.path, "entry", "the entry that runs oracle-hook was removed or can no longer be read")
+        elif (command := _command(host, new)) != _command(host, old) or new.get("command") != old.get("command"):
+            yield Loss(pair.path, "command", "the command that runs oracle-hook was changed", _is_cut_off(command))
+        elif new.get("async") and not old.get("async"):
+            yield Loss(pair.path, "async", "oracle-hook now runs in the background, where it cannot block")
+        elif _seconds(host, new) < _seconds(host, old):
+            yield Loss(pair.path, "timeout", "the time that the host gives oracle-hook was cut")
+
+
+def _script_losses(edit: Edit) -> Iterator[Loss]:
+    if not edit.new.has(_SCRIPT):
+        yield Loss(_SCRIPT, "file", "the hook's script was deleted")
+        return
+    old, new = edit.old.text(_SCRIPT), edit.new.text(_SCRIPT)
+    if shell.parse(old) != shell.parse(new):
+        is_upgrade = _version(new) > _version(old)
+        yield Loss(_SCRIPT, "file", f"the hook's script was {'upgraded' if is_upgrade else 'edited'}", not is_upgrade)
+
+
+def _version(script: str) -> int:
+    found = _VERSION.search(script)
+    return int(found[1]) if found else 0
+
+
+def _settings(tree: EditSide, path: str) -> Table:
+    try:
+        return tree.json(path)
+    except UnreadableFile:
+        return {}
+
+
+def _our_entries(host: Host, settings: Table) -> Iterator[tuple[str, Table]]:
+    """In a group or not: a host may take more shapes than the one that `install` writes."""
+    for event, groups in section(settings, "hooks").items():
+        for group in sections(groups):
+            for entry in sections(group.get("hooks")) or [group]:
+                if _CALLS_US.search(_command(host, entry)):
+                    yield event, entry
+
+
+def _command(host: Host, entry: Table) -> str:
+    """Under the host's own key, or else under that of any other host."""
+    return next(filter(None, (command_of(each, entry) for each in (host, *all_hosts()))), "")
+
+
+def _seconds(host: Host, entry: Table) -> float:
+    return host.seconds_allowed({host.timeout_key: entry.get(Host.timeout_key), **entry})
+
+
+def _is_cut_off(command: str) -> bool:
+    """True when the command can no longer reach us, or throws our reply away."""
+    reached = " ".join(word for part in shell.parse(command) for word in part.words)
+    is_silenced = re.search(r"(?<![2>])>\s?/dev/null|ORACLE_HOOK_OFF=1", command)
+    return bool(is_silenced) or not _CALLS_US.search(reached)
