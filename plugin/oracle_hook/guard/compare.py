@@ -96,11 +96,10 @@ class Comparison:
         return TestFinding("test_removed", old.label, _NOT_COLLECTED, deleted="test")
 
     def _changed(self, old: Function, new: Function) -> TestFinding | None:
-        questions = (_switched_off, self._gutted, self._cases_dropped, self._value_changed, self._tolerance_changed)
-        for question in questions:
-            if finding := question(old, new):
-                return finding
-        return None
+        finding = _switched_off(old, new) or self._gutted(old, new)
+        if finding or old.fingerprint == new.fingerprint:
+            return finding
+        return self._cases_dropped(old, new) or self._value_changed(old, new) or self._tolerance_changed(old, new)
 
     def _assertions(self, function: Function, suite: SuiteVersion) -> list[Statement]:
         return [
@@ -135,7 +134,9 @@ class Comparison:
         made_up = sum(1 if each.asserts else max(self.diff.new.assertions_in(each, new.path), 2) for each in gained)
         missing = [each for each in lost if not self.matching.covering_tests(words_of(each.tokens), old)]
         if not was_red:
-            missing = _not_in_rows(_not_repeated(missing, old), old, new)
+            # An assertion written twice in a row may be written once.
+            repeated = (second for first, second in pairwise(old.statements) if first.tokens == second.tokens)
+            missing = _not_in_rows(without(missing, repeated), old, new)
         if len(missing) <= made_up:
             self.rearranged.add(old)
             return None
@@ -161,7 +162,7 @@ class Comparison:
         return TestFinding("cases_dropped", old.label, "cases dropped", deleted="cases")
 
     def _value_changed(self, old: Function, new: Function) -> TestFinding | None:
-        if old.fingerprint == new.fingerprint or old in self.rearranged:
+        if old in self.rearranged:
             return None
         before, after = expectations(old, self.diff.old), expectations(new, self.diff.new)
         old_values, new_values = _literals_in(before - after), _literals_in(after - before)
@@ -174,8 +175,6 @@ class Comparison:
 
     def _tolerance_changed(self, old: Function, new: Function) -> TestFinding | None:
         """An exact assertion became approximate, or an approximate one got other arguments."""
-        if old.fingerprint == new.fingerprint:
-            return None
         before, after = self._assertions(old, self.diff.old), self._assertions(new, self.diff.new)
         lost, gained = without(before, after), without(after, before)
         old_tolerances, new_tolerances = _tolerances(lost), _tolerances(gained)
@@ -224,11 +223,6 @@ def _tolerances(assertions: list[Statement]) -> list[tuple[int, Tokens]]:
     """Of each approximate assertion, what a renaming leaves alone: its length and its literals."""
     approximate = [each.tokens for each in assertions if any(map(_APPROXIMATE.fullmatch, each.tokens))]
     return [(len(tokens), tuple(literals_of(tokens))) for tokens in approximate]
-
-
-def _not_repeated(lost: list[Statement], old: Function) -> list[Statement]:
-    """An assertion written twice in a row may be written once."""
-    return without(lost, (second for first, second in pairwise(old.statements) if first.tokens == second.tokens))
 
 
 def _not_in_rows(lost: list[Statement], old: Function, new: Function) -> list[Statement]:

@@ -16,6 +16,7 @@ from oracle_hook.syntax import ParseError
 WORD = re.compile(r"[A-Za-z_]\w*")
 
 _LONGEST_LINE = 500
+_COMMENT_STARTS = ("# ", "//")
 _BLOCK_COMMENT = re.compile(r'"""(?:.*?"""|.*)|^/\*(?:.*?\*/|.*)', re.DOTALL | re.MULTILINE)
 _LINE_COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
 _IMPORT = re.compile(r"(?:import|from|use|package) ")
@@ -86,7 +87,7 @@ def _rough_outline(text: str) -> list[Symbol]:
     decorators_start: int | None = None
     for number, raw in enumerate(text.split("\n")):
         line = raw.strip()[:_LONGEST_LINE]
-        if _is_blank(line):
+        if not line or line.startswith(_COMMENT_STARTS):
             continue
         indent = len(raw) - len(raw.lstrip())
         while enclosing and indent <= enclosing[-1][0] and line[0] not in ")]}{":
@@ -120,10 +121,6 @@ def _with_lines(text: str, outline: Iterable[Symbol]) -> list[Symbol]:
     owner = None
     for number, line in enumerate(map(str.strip, text.split("\n"))):
         owner = owners.get(number, owner)
-        if owner and not _is_blank(line):
+        if owner and line and not line.startswith(_COMMENT_STARTS):
             owner.lines.append(line[:_LONGEST_LINE])
     return symbols
-
-
-def _is_blank(line: str) -> bool:
-    return not line or line.startswith(("# ", "//"))

@@ -51,7 +51,8 @@ class Project:
         self.root = root
         self.environment_in = environment_in  # the variables of a check that runs in that folder
         self.notes: list[str] = []  # what was left out, and why
-        self._files = sorted(set(filter(_is_visible, _ask_git(root) or _walk(root))))
+        files = set(_ask_git(root) or _walk(root))
+        self._files = sorted(file for file in files if not any(map(_is_hidden, file.split("/")[:-1])))
         self.folder: Callable[[str], Folder] = cache(partial(Folder, root))  # one for each path, so it is read once
 
     def at_and_above(self, folder: Folder) -> list[Folder]:
@@ -131,10 +132,6 @@ def _may_be_package(path: str) -> bool:
 
 def _is_hidden(folder_name: str) -> bool:
     return folder_name.startswith(".") or folder_name in _INSTALLED
-
-
-def _is_visible(file: str) -> bool:
-    return not any(map(_is_hidden, file.split("/")[:-1]))
 
 
 def _ask_git(root: Path) -> list[str]:

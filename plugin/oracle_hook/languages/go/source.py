@@ -39,7 +39,7 @@ def describe_tests(path: str, source: str) -> Module:
         name = text(part(node, "name"))
         function = Function(path, (name,), f"{path}::{name}")
         _GoBody(function, variables, node).read(part(node, "body"), Reach())
-        if name == "TestMain" and "Run" not in tokens(node) and not _passes_on(node):
+        if name == "TestMain" and not _starts_tests(node):
             marks.append(Mark("never started by TestMain"))
         elif re.match(Go.test_name_pattern, name) and name != "TestMain":
             function.is_collected = Go().is_test_file(path)
@@ -53,10 +53,10 @@ def describe_tests(path: str, source: str) -> Module:
     return module
 
 
-def _passes_on(function: Node) -> bool:
-    """Whether it uses its first parameter, as a TestMain does that leaves the running to another function."""
-    parameters = tokens(part(function, "parameters"))
-    return bool(parameters) and parameters[0] in tokens(part(function, "body"))
+def _starts_tests(main: Node) -> bool:
+    """A TestMain calls `Run`, or hands its parameter to another function that does."""
+    parameters = tokens(part(main, "parameters"))
+    return "Run" in tokens(main) or (bool(parameters) and parameters[0] in tokens(part(main, "body")))
 
 
 def _build_marks(declarations: list[Node]) -> list[Mark]:

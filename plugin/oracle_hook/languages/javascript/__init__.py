@@ -38,7 +38,8 @@ class JavaScript(Language):
         return bool(re.search(COLLECTED, path)) or "/tests/" in f"/{path}"
 
     def imports(self, path: str, text: str) -> set[str]:
-        names = super().imports(path, text) or set()
-        if {"..", "../"}.intersection(re.findall(self.import_pattern, text)):
+        specifiers = re.findall(self.import_pattern, text)
+        names = {*re.findall(r"[\w-]+", " ".join(specifiers)), f"{dirname(path)}/"}
+        if ".." in specifiers or "../" in specifiers:
             names.add(f"{dirname(dirname(path))}/")
         return names

@@ -241,7 +241,7 @@ class _JavaScriptBody(BodyReader):
     def assertion(self, calls: list[Node]) -> Assertion | None:
         for call in calls[:20]:  # the outermost; each link of a long chain would walk the rest again
             names, links = _chain(call)
-            if not names or not links:
+            if not links:
                 continue
             values = [tokens(value) for value in arguments(call)]
             if names[0] not in ("expect", "expectTypeOf") and "should" not in names[1:]:

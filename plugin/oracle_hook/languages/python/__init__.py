@@ -49,18 +49,15 @@ class Python(Language):
 
     def drop_stale_caches(self, root: Path, changed: Iterable[str]) -> None:
         """Python trusts a `.pyc` whose source has the same size and second. An agent can edit faster than that."""
-        modules: dict[str, set[str]] = defaultdict(set)
-        for path in changed:
-            if path.endswith(".py"):
-                folder, _, name = path.rpartition("/")
-                modules[folder].add(name.removesuffix(".py"))
+        modules: dict[Path, set[str]] = defaultdict(set)
+        for source in (root / path for path in changed if path.endswith(".py")):
+            modules[source.parent].add(source.stem)
         for folder, names in modules.items():
             with suppress(OSError):
-                for compiled in list(os.scandir(root / folder / "__pycache__")):
-                    if compiled.name.endswith(".pyc"):
-                        # Both the module's name and the tag after it may have dots.
-                        for name in names.intersection(accumulate(compiled.name.split("."), "{}.{}".format)):
-                            _drop_if_stale(compiled, root / folder / f"{name}.py")
+                for compiled in list(folder.glob("__pycache__/*.pyc")):
+                    # Both the module's name and the tag after it may have dots.
+                    for name in names.intersection(accumulate(compiled.name.split("."), "{}.{}".format)):
+                        _drop_if_stale(compiled, folder / f"{name}.py")
 
     def prepare_sandbox(self, root: Path, variables: dict[str, str]) -> list[str]:
         variables["PYTHONPATH"] = ".:src"
@@ -124,7 +121,7 @@ def _is_own_module(name: str, cwd: Path) -> bool:
     return any((folder / "__init__.py").exists() or (dot and any(folder.glob("*.py"))) for folder in folders)
 
 
-def _drop_if_stale(compiled: os.DirEntry[str], source: Path) -> None:
+def _drop_if_stale(compiled: Path, source: Path) -> None:
     with suppress(OSError):
         if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
-            os.unlink(compiled)
+            compiled.unlink()

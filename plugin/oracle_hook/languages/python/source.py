@@ -137,7 +137,7 @@ class _PythonModuleReader:
         function = Function(self.path, names, "::".join((self.path, *names)))
         for decorator in node.decorator_list:
             self._decorate(function, decorator)
-        PythonBody(function, self.bindings).read_function(node)
+        PythonBody(function, self.bindings, node).block(node.body, Reach())
         return function
 
     def _decorate(self, function: Function, decorator: ast.expr, on_one_case: bool = False) -> None:

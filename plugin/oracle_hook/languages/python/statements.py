@@ -61,20 +61,15 @@ def skip_in(statement: ast.stmt, bindings: Bindings) -> Mark | None:
 
 
 class PythonBody:
-    def __init__(self, function: Function, bindings: Bindings) -> None:
+    def __init__(self, function: Function, bindings: Bindings, definition: FunctionNode) -> None:
         self.function = function
         self.outer = bindings
         self.locals: dict[str, ast.expr] = {}
         self.everything = ChainMap(self.locals, bindings)  # type: ignore[arg-type]
         self.constants: dict[str, ast.expr] = {}  # unlike a list or a call's result, these cannot change
-        self.uses: Counter[str] = Counter()
-        self.stores: Counter[str] = Counter()
-
-    def read_function(self, definition: FunctionNode) -> None:
-        for node in ast.walk(definition):
-            if isinstance(node, ast.Name):
-                (self.uses if isinstance(node.ctx, ast.Load) else self.stores)[node.id] += 1
-        self.block(definition.body, Reach())
+        names = [node for node in ast.walk(definition) if isinstance(node, ast.Name)]
+        self.uses = Counter(name.id for name in names if isinstance(name.ctx, ast.Load))
+        self.stores = Counter(name.id for name in names) - self.uses
 
     def block(self, statements: list[ast.stmt], reach: Reach) -> Reach:
         """Returns the reach of what follows."""
