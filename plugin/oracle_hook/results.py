@@ -22,6 +22,10 @@ _TEST_IN_PACKAGE = re.compile(r"([^\s\[]+?)\.((?:Test|Example|Fuzz)\w*)(/.*)?")
 _DOC_TEST = " (doc)"
 _BRACKET = re.compile(r" ?[\[(]")
 
+PASS_WORDS = "SERVO_ORACLE_VERDICT exit=0 status=pass"
+# With its numbers, so that a prompt which quotes the opening words never counts.
+_SENTINEL = r"SERVO_ORACLE_VERDICT exit=\d status=(?:pass|fail) composite=\d[\d.]* threshold=\d[\d.]*"
+
 
 @dataclass(unsafe_hash=True, slots=True)  # a frozen one is slow to make, and the guard makes one for each test
 class TestId:
@@ -173,6 +177,13 @@ class GateResult:
         return EXIT_CODES[self.status]
 
     @property
+    def sentinel(self) -> str:
+        """The line by which a transcript shows the verdict."""
+        status = "fail" if self.exit_code else "pass"
+        scores = f"composite={self.composite or 0.0} threshold={self.threshold or 0.0}"
+        return f"SERVO_ORACLE_VERDICT exit={self.exit_code} status={status} {scores}"
+
+    @property
     def failed_checks(self) -> list[CheckResult]:
         return [check for check in self.checks if check.status == "failed"]
 
@@ -187,3 +198,8 @@ class GateResult:
             "checks": [check.to_json() for check in self.checks],
         }
         return document | ({"reason": self.reason, "message": self.message} if self.reason else {})
+
+
+def last_sentinel(text: str, whole_line: bool = False) -> str | None:
+    found = re.findall(f"^{_SENTINEL}$" if whole_line else _SENTINEL, text, re.MULTILINE)
+    return str(found[-1]) if found else None

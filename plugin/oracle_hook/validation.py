@@ -41,7 +41,7 @@ def field_problem(schema_name: str, document: object) -> tuple[str, str] | None:
     schema = error.schema if isinstance(error.schema, dict) else {}
     if error.validator == "required" and isinstance(rule, list) and isinstance(value, dict):
         path.append(next(name for name in rule if name not in value))
-        problem = f"is required{schema.get('description', '') and ' ' + schema['description']}; add it"
+        problem = f"is required {schema.get('description', '')}".removesuffix(" ") + "; add it"
     elif error.validator == "additionalProperties" and isinstance(value, dict):
         path.append(next(name for name in value if name not in schema["properties"]))
         problem = f"is unknown; the fields there are {', '.join(schema['properties'])}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from oracle_hook.agents.base import Agent, Answer, Cap, Event, is_usage_limit_message, trouble_of
 from oracle_hook.commands.shell import split_at
-from oracle_hook.sentinel import last_sentinel
+from oracle_hook.results import last_sentinel
 
 _CAPS: dict[object, Cap] = {"error_max_budget_usd": "budget", "error_max_turns": "turns"}
 _PROMPT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

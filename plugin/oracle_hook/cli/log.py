@@ -3,12 +3,10 @@
 import argparse
 import json
 from datetime import datetime
-from pathlib import Path
 
 from oracle_hook.cli.arguments import add_target, target_of
 from oracle_hook.errors import Refusal
 from oracle_hook.store.journal import read_entries
-from oracle_hook.store.records import Record
 from oracle_hook.text import one_line
 
 
@@ -27,17 +25,13 @@ def run(arguments: argparse.Namespace) -> None:
     entries = entries[-arguments.limit :]
     if arguments.json:
         print(json.dumps({"schema_version": 1, "entries": entries}))
-    elif entries:
-        for entry in entries:
-            _print_entry(entry, root)
-    else:
+        return
+    if not entries:
         print("No decisions yet. `oracle-hook status` says whether the hook is installed.")
-
-
-def _print_entry(entry: Record, root: Path) -> None:
-    when = datetime.fromisoformat(entry["time"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
-    who = entry.get("host", entry["source"])
-    print(f"{when}  {who}  {entry['action']:<6} {entry['duration_seconds']:6.2f} s  {one_line(entry['summary'], 300)}")
-    for log in entry["logs"]:
-        if (root / log).exists():
-            print(f"    full output: {log}")
+    for entry in entries:
+        when = datetime.fromisoformat(entry["time"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+        who, summary = entry.get("host", entry["source"]), one_line(entry["summary"], 300)
+        print(f"{when}  {who}  {entry['action']:<6} {entry['duration_seconds']:6.2f} s  {summary}")
+        for log in entry["logs"]:
+            if (root / log).exists():
+                print(f"    full output: {log}")

@@ -7,7 +7,6 @@ import textwrap
 
 from oracle_hook.evidence.grouping import group_failures
 from oracle_hook.results import CheckResult, Counts, Failure, GateResult
-from oracle_hook.sentinel import format_sentinel
 from oracle_hook.text import counted, one_line, plain
 
 DEFAULT_TIMEOUT = 300
@@ -26,9 +25,12 @@ def print_answer(result: GateResult, arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(result.to_json()))
     else:
-        print(*describe_checks(result), _summary(result), sep="\n")
+        details = f"composite={result.composite} threshold={result.threshold}"
+        if result.status == "env_error":
+            details = f"reason={result.reason}"
+        print(*describe_checks(result), f"oracle-hook: status={result.status} {details}", sep="\n")
     if arguments.sentinel:
-        print(format_sentinel(result.exit_code, result.composite, result.threshold))
+        print(result.sentinel)
     return result.exit_code
 
 
@@ -44,12 +46,6 @@ def describe_checks(result: GateResult) -> list[str]:
 def describe_counts(counts: Counts) -> str:
     numbers = {"failed": counts.failed, "passed": counts.passed, "skipped": counts.skipped}
     return ", ".join(f"{number:,} {word}" for word, number in numbers.items() if number) or "no tests"
-
-
-def _summary(result: GateResult) -> str:
-    if result.status == "env_error":
-        return f"oracle-hook: status=env_error reason={result.reason}"
-    return f"oracle-hook: status={result.status} composite={result.composite} threshold={result.threshold}"
 
 
 def _describe_check(check: CheckResult) -> list[str]:

@@ -115,12 +115,9 @@ def _is_someone_elses_code(hook: InstalledHook) -> bool:
 def _switches(root: Path) -> Iterator[DoctorFinding]:
     if is_paused(root):
         yield DoctorFinding("paused", "You have paused the hook in this project.", "Run `oracle-hook resume`.")
-    is_set = {
-        "ORACLE_HOOK_OFF": os.environ.get("ORACLE_HOOK_OFF") == "1",
-        OWN_AGENT_VARIABLE: bool(os.environ.get(OWN_AGENT_VARIABLE)),
-    }
-    for name, value in is_set.items():
-        if value:
+    for name in ("ORACLE_HOOK_OFF", OWN_AGENT_VARIABLE):
+        value = os.environ.get(name)
+        if value == "1" or (value and name == OWN_AGENT_VARIABLE):
             message = f"{name} is set, so the hook does nothing in a host that is started from here."
             yield DoctorFinding("switched_off", message, f"Unset {name}, also in your shell's profile.")
     state = Path(project_dir(root))

@@ -18,7 +18,7 @@ from oracle_hook.loop.driver import Driver, over_a_ceiling, over_budget
 from oracle_hook.loop.engine import Ending, after_trouble, denied, weakened
 from oracle_hook.loop.permissions import command_rules
 from oracle_hook.loop.vendor import vendor_for_run
-from oracle_hook.sentinel import PASS_WORDS
+from oracle_hook.results import PASS_WORDS
 from oracle_hook.text import counted, one_line
 
 TURNS_PER_ROUND = 50
