@@ -9,12 +9,11 @@ import pytest
 import oracle_hook
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.model import Where
-from oracle_hook.process.runner import Cancel
 from oracle_hook.runners.base import Launch
 from oracle_hook.runners.pytest.records import PluginPreparation
-from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe, RecipeLimits
 from oracle_hook.store.records import data_dir
+from tests.support.isolated import run_recipe
 from tests.support.programs import system_program
 
 
@@ -22,8 +21,8 @@ from tests.support.programs import system_program
 def isolated(tmp_path):
     system_program("bwrap")
     (tmp_path / "copy").mkdir()
-    return lambda script, **more: run_isolated(
-        Recipe("bubblewrap", ["/bin/bash", "-c", script], **more), tmp_path / "copy", Cancel()
+    return lambda script, **more: run_recipe(
+        Recipe("bubblewrap", ["/bin/bash", "-c", script], **more), tmp_path / "copy"
     )
 
 

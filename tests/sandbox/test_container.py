@@ -3,9 +3,8 @@
 import pytest
 
 from oracle_hook.errors import Refusal
-from oracle_hook.process.runner import Cancel
-from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
+from tests.support.isolated import run_recipe
 
 IMAGE = "sha256:" + "1" * 64
 
@@ -19,7 +18,7 @@ def contained(request, tmp_path, monkeypatch):
             (tmp_path / request.param).chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path))
         recipe = Recipe(request.param, ["pytest", "-q"], {"PATH": "/bin"}, image=IMAGE)
-        return run_isolated(recipe, tmp_path, Cancel())
+        return run_recipe(recipe, tmp_path)
 
     return contained
 

@@ -174,7 +174,8 @@ def _run(arguments: argparse.Namespace, cancel: Cancel) -> int:
         return _drive(load_state(root, arguments.detached_run, anyway=False), arguments, cancel)
     if arguments.explain_routing:
         host = arguments.host or RunState.host
-        _print_json(route(root, arguments.wanted_driver, host, agent_version(load_agent(host))).to_json())
+        routing = route(root, arguments.wanted_driver, host, agent_version(load_agent(host)))
+        _print_json({"schema_version": 1, **vars(routing)})
         return 0
     agent_time_limit()  # refuses a bad value now
     if arguments.resume is not None:
@@ -199,9 +200,9 @@ def _fresh(root: Path, arguments: argparse.Namespace) -> RunState:
     if routing.driver is None and version is None:
         raise Refusal("claude_invocation_failed", f"`{host} --version` did not run; install it, or put it on PATH.")
     if routing.driver is None:
-        raise Refusal("goal_unavailable", f"The goal driver cannot run: {routing.obstacle}; use --driver loop.")
-    if routing.requested == "auto" and routing.obstacle and host == "claude" and version:
-        _tell(f"oracle-hook: using the loop driver, because {routing.obstacle}.")
+        raise Refusal("goal_unavailable", f"The goal driver cannot run: {routing.reason}; use --driver loop.")
+    if routing.requested_driver == "auto" and routing.reason and host == "claude" and version:
+        _tell(f"oracle-hook: using the loop driver, because {routing.reason}.")
     state = RunState(driver=routing.driver, target_path=str(root), claude_version=version)
     _apply_flags(state, arguments)
     state.run_id = new_run_id(root)

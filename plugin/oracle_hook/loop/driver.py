@@ -14,7 +14,7 @@ from oracle_hook.agents.call import call_with_retries
 from oracle_hook.gate.run import time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
-from oracle_hook.loop.engine import INTERRUPTED, Ending, add_cost, not_judged
+from oracle_hook.loop.engine import INTERRUPTED, Ending, add_cost, denied, not_judged
 from oracle_hook.loop.permissions import DENIED_TOOLS, agent_variables, allowed_tools
 from oracle_hook.loop.pinned_gate import LoopJudgement, PinnedGate, gate_time_limit
 from oracle_hook.loop.state import RunState
@@ -22,6 +22,7 @@ from oracle_hook.process.runner import Cancel
 from oracle_hook.store.files import keep_newest
 from oracle_hook.store.journal import note_decision
 from oracle_hook.store.records import project_dir
+from oracle_hook.text import one_line
 
 _KEPT_PINS = 20
 _FAILURES_STORED = 20
@@ -89,16 +90,13 @@ class Driver:
         state = self.state
         if self.session.id is None:
             self.session.id = self._agent_cli.new_session_id()
+        allowed = [*allowed_tools(self.root, self.judgement.config.all_checks), *state.allow_tools, *more_tools]
         return Request(
             prompt,
             self.root,
             self.session,
             model=state.model,
-            allowed_tools=[
-                *allowed_tools(self.root, self.judgement.config.all_checks),
-                *state.allow_tools,
-                *more_tools,
-            ],
+            allowed_tools=allowed,
             denied_tools=DENIED_TOOLS,
             permission_mode=state.permission_mode,
             budget_usd=state.limits.left("cost_usd"),
@@ -115,10 +113,17 @@ class Driver:
         state.uncounted_judge_session = self._agent_cli.new_session_id()
         return AgentSession(state.uncounted_judge_session)
 
-    def was_held_back(self, answer: Answer) -> bool:
-        """Checks that passed all along do not make up for a denied edit."""
-        is_red = self.judgement.result.status != "pass"
-        return not self.judgement.has_changed and any(is_red or rule.startswith("Edit") for rule in answer.denials)
+    def outcome(self, passed: Ending, answer: Answer, concession: str | None) -> Ending | None:
+        """For a turn that weakened nothing. `concession` is why the agent says that it cannot go on."""
+        is_green, has_changed = self.judgement.result.status == "pass", self.judgement.has_changed
+        # Checks that passed all along make up neither for a denied edit nor for a task that was not done.
+        if not has_changed and any(not is_green or rule.startswith("Edit") for rule in answer.denials):
+            return denied(answer.denials)
+        if is_green and (has_changed or concession is None):
+            return passed
+        if concession is not None:
+            return Ending("agent_blocked", f"The agent cannot go on: {one_line(concession, 700)}")
+        return over_budget(self.state) if answer.cap == "budget" else None
 
     def call(self, request: Request) -> Answer:
         self.cost_of_turn = 0.0

@@ -6,7 +6,7 @@ claim, so our own last run of the gate gives the verdict.
 
 import shlex
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,15 @@ from oracle_hook.agents.base import Answer
 from oracle_hook.agents.call import is_at_least
 from oracle_hook.gate.brief import concession_in
 from oracle_hook.hosts.claude.rules import DISABLE_ALL, MANAGED_ONLY, hook_restriction, read_settings, settings_files
-from oracle_hook.loop.driver import Driver, over_a_ceiling, over_budget
-from oracle_hook.loop.engine import Ending, after_trouble, denied, weakened
+from oracle_hook.loop.driver import Driver, over_a_ceiling
+from oracle_hook.loop.engine import Ending, after_trouble, weakened
 from oracle_hook.loop.permissions import command_rules
 from oracle_hook.loop.vendor import vendor_for_run
 from oracle_hook.results import PASS_WORDS
 from oracle_hook.text import counted, one_line
 
 TURNS_PER_ROUND = 50
+_PASSED = Ending("oracle_pass", "The checks pass.", is_pass=True)
 _LONG_TASK = "It is too long to repeat here: see `# Task` in the system prompt."
 _MAX_CONDITION_UNITS = 8000
 _FIRST_WITH_GOAL = "2.1.139"
@@ -71,21 +72,13 @@ class GoalDriver(Driver):
         answer = self._answer
         if self.weakenings:
             return weakened(self.weakenings) if self._calls > 1 else None
-        is_green = self.judgement.result.status == "pass"
-        if _shows_pass(answer) and not is_green:
+        if _shows_pass(answer) and self.judgement.result.status != "pass":
             message = (
                 "The transcript shows a pass, but the checks fail; do not trust this run, and look at its changes."
             )
             return Ending("oracle_disagreement", message, 2)
-        if self.was_held_back(answer):
-            return denied(answer.denials)
-        reason = concession_in(answer.last_words)
-        if is_green and not (reason and not self.judgement.has_changed):
-            return Ending("oracle_pass", "The checks pass.", is_pass=True)
-        if reason:
-            return Ending("agent_blocked", f"The agent cannot go on: {one_line(reason, 700)}")
-        if answer.cap == "budget":
-            return over_budget(self.state)
+        if ending := self.outcome(_PASSED, answer, concession_in(answer.last_words)):
+            return ending
         if answer.cap:
             requests = f"{counted(self.state.max_turns or 0, 'model request')} (--max-turns)"
             what = counted(self.state.max_iterations, "round") if answer.cap == "rounds" else requests
@@ -141,50 +134,41 @@ def fits(prompt: str) -> bool:
     return len(prompt.removeprefix("/goal ").encode("utf-16-le", errors="replace")) // 2 <= _MAX_CONDITION_UNITS
 
 
-@dataclass(frozen=True)
+@dataclass
 class Routing:
-    requested: str
-    version: str | None
-    has_goal: bool
-    obstacle: str | None  # why /goal cannot be used
-    layers: list[dict[str, Any]]
-    forcing_layer: dict[str, Any] | None
+    """As `--explain-routing` prints it."""
 
-    @property
-    def driver(self) -> str | None:
-        """None: the goal driver was asked for, and cannot run."""
-        if self.requested == "loop":
-            return "loop"
-        if not self.obstacle:
-            return "goal"
-        return "loop" if self.requested == "auto" else None
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "schema_version": 1,
-            "requested_driver": self.requested,
-            "driver": self.driver,
-            "goal_eligible": not self.obstacle,
-            "goal_available": self.has_goal,
-            "hooks_permitted": not self.forcing_layer,
-            "claude_version": self.version,
-            "reason": self.obstacle,
-            "layers": self.layers,
-            "forcing_layer": self.forcing_layer,
-        }
+    requested_driver: str
+    driver: str | None = "loop"  # None: the goal driver was asked for, and cannot run
+    goal_eligible: bool = False
+    goal_available: bool = False
+    hooks_permitted: bool = True
+    claude_version: str | None = None
+    reason: str | None = None  # why /goal cannot be used
+    layers: list[dict[str, Any]] = field(default_factory=list)
+    forcing_layer: dict[str, Any] | None = None
 
 
 def route(root: Path, requested: str, host: str, version: str | None) -> Routing:
-    if host != "claude":
-        return Routing(requested, version, False, f"{host} has no /goal", [], None)
-    has_goal = is_at_least(version, _FIRST_WITH_GOAL)
-    layers = [_describe(scope, file) for scope, file in settings_files(root)]
-    restriction = hook_restriction(root)
-    forcing = {"path": str(restriction.file), "setting": restriction.key} if restriction else None
-    obstacle = f"`{restriction.key}` in {restriction.file} switches /goal off" if restriction else None
-    if not has_goal:
-        obstacle = f"/goal needs claude {_FIRST_WITH_GOAL}, and {version or 'none'} was found"
-    return Routing(requested, version, has_goal, obstacle, layers, forcing)
+    routing = Routing(requested, claude_version=version)
+    if host == "claude":
+        routing.layers = [_describe(scope, file) for scope, file in settings_files(root)]
+        if restriction := hook_restriction(root):
+            routing.hooks_permitted = False
+            routing.forcing_layer = {"path": str(restriction.file), "setting": restriction.key}
+            routing.reason = f"`{restriction.key}` in {restriction.file} switches /goal off"
+        routing.goal_available = is_at_least(version, _FIRST_WITH_GOAL)
+        if not routing.goal_available:
+            routing.reason = f"/goal needs claude {_FIRST_WITH_GOAL}, and {version or 'none'} was found"
+    else:
+        routing.reason = f"{host} has no /goal"
+
+    routing.goal_eligible = routing.reason is None
+    if routing.goal_eligible and requested != "loop":
+        routing.driver = "goal"
+    elif requested == "goal":
+        routing.driver = None
+    return routing
 
 
 def _describe(scope: str, file: Path) -> dict[str, Any]:

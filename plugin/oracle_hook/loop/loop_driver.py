@@ -8,8 +8,8 @@ from typing import Any
 from oracle_hook.agents.base import Answer, Request, load_role
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import as_data
-from oracle_hook.loop.driver import Driver, over_a_ceiling, over_budget
-from oracle_hook.loop.engine import DIGITS, INTERRUPTED, Ending, after_trouble, denied, weakened
+from oracle_hook.loop.driver import Driver, over_a_ceiling
+from oracle_hook.loop.engine import DIGITS, INTERRUPTED, Ending, after_trouble, weakened
 from oracle_hook.loop.state import RunState
 from oracle_hook.text import clip, counted, one_line
 
@@ -68,22 +68,17 @@ class LoopDriver(Driver):
             return ending
         if self.weakenings:
             return weakened(self.weakenings) if was_weakened else None
-        if self._agent == RUNNER and self.was_held_back(answer):
-            return denied(answer.denials)
-        is_blocked = self._agent == RUNNER and verdict.get("verdict") == "BLOCKED"
-        # Checks that passed all along say nothing of a task that was not done.
-        if self._passes and not (is_blocked and not self.judgement.has_changed):
-            return PASSED
-        if is_blocked:
-            return Ending("agent_blocked", f"The agent cannot go on: {one_line(verdict.get('reasoning', ''), 700)}")
-        return over_budget(state) if answer.cap == "budget" else None
+        if self._agent == JUDGE:  # it only reads, so it can neither be held back nor give up
+            return self.outcome(PASSED, replace(answer, denials=[]), None)
+        concession = verdict.get("reasoning", "") if verdict.get("verdict") == "BLOCKED" else None
+        return self.outcome(PASSED, answer, concession)
 
     def summary(self) -> dict[str, Any]:
-        state = self.state
-        caps = ("context_fill_threshold", "plateau_window", "plateau_noise_floor")
         return {
-            **{name: getattr(state, name) for name in caps},
-            "context_fill_ratio": state.last_context_fill_ratio,
+            "context_fill_threshold": self.state.context_fill_threshold,
+            "plateau_window": self.state.plateau_window,
+            "plateau_noise_floor": self.state.plateau_noise_floor,
+            "context_fill_ratio": self.state.last_context_fill_ratio,
             **self.last_scores(),
         }
 

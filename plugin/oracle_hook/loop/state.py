@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
@@ -99,20 +99,20 @@ class RunState:
         self.last_updated_at = now()
         document = dict(vars(self))
         document = document.pop("others") | document
-        try:
-            hide_runs(Path(self.target_path))
+        with _writing(Path(self.target_path), self.folder):
             write_atomically(self.folder / "state.json", json.dumps(document, indent=2).encode() + b"\n")
-        except OSError as error:
-            raise unwritable(self.folder, error) from None
 
 
-def unwritable(folder: Path, error: OSError) -> Refusal:
-    return Refusal("state_unwritable", f"{folder} cannot be written ({error.strerror}); fix that and try again.")
-
-
-def hide_runs(root: Path) -> None:
-    if not (ignore := root / RUNS_FOLDER / ".gitignore").exists():
-        write_atomically(ignore, b"*\n")
+@contextmanager
+def _writing(root: Path, folder: Path) -> Iterator[None]:
+    """Hides the runs from git first."""
+    try:
+        if not (ignore := root / RUNS_FOLDER / ".gitignore").exists():
+            write_atomically(ignore, b"*\n")
+        yield
+    except OSError as error:
+        message = f"{folder} cannot be written ({error.strerror}); fix that and try again."
+        raise Refusal("state_unwritable", message) from None
 
 
 def new_run_id(root: Path) -> str:
@@ -120,13 +120,9 @@ def new_run_id(root: Path) -> str:
     tried = []
     for _ in range(_TRIES):
         tried.append(f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.urandom(2).hex()}")
-        try:
+        with _writing(root, root / RUNS_FOLDER), suppress(FileExistsError):
             (root / RUNS_FOLDER / tried[-1]).mkdir()
-        except FileExistsError:
-            continue
-        except OSError as error:
-            raise unwritable(root / RUNS_FOLDER, error) from None
-        return tried[-1]
+            return tried[-1]
     raise Refusal("run_id_collision", f"The run ids {', '.join(tried)} are all taken; check the clock, and try again.")
 
 
@@ -172,13 +168,11 @@ def only_run(root: Path) -> Iterator[Lock]:
     """In the project, so that it holds between users too."""
     with ExitStack() as stack:
         try:
-            hide_runs(root)
-            lock = stack.enter_context(Lock(root / RUNS_FOLDER))
+            with _writing(root, root / RUNS_FOLDER):
+                lock = stack.enter_context(Lock(root / RUNS_FOLDER))
         except Busy:
             message = f"Another loop is at work in {root}; wait for it, or stop the `pid` in its state.json."
             raise Refusal("run_in_progress", message) from None
-        except OSError as error:
-            raise unwritable(root / RUNS_FOLDER, error) from None
         yield lock
 
 

@@ -8,14 +8,7 @@ def user_and_group() -> str:
     return f"{os.getuid()}:{os.getgid()}"
 
 
-def most_open_files(wanted: int) -> int:
-    return _within_our_limit(resource.RLIMIT_NOFILE, wanted)
-
-
-def most_processes(wanted: int) -> int:
-    return _within_our_limit(resource.RLIMIT_NPROC, wanted)
-
-
-def _within_our_limit(kind: int, wanted: int) -> int:
-    ours = resource.getrlimit(kind)[1]
+def within_our_limit(name: str, wanted: int) -> int:
+    """`name` is as `ulimit` has it in a container's flags: nofile or nproc."""
+    ours = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))[1]
     return wanted if ours == resource.RLIM_INFINITY else min(ours, wanted)

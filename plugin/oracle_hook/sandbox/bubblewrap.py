@@ -24,6 +24,8 @@ _LIMITED = 'ulimit -d "$0" && ulimit -c 0 && exec "$@"'
 
 
 class Bubblewrap:
+    env: Mapping[str, str] = {}  # it can be read from inside, in /proc/1
+
     def check(self, recipe: Recipe) -> None:
         if any(contains(folder, os.path.realpath(data_dir())) for folder in _SYSTEM):
             raise Refusal(
@@ -36,7 +38,7 @@ class Bubblewrap:
         is_in_tree = "/" in program and not program.startswith("/")
         probe = ["/bin/sh", "-c", 'command -v "$0" || exit 3', "/bin/sh" if is_in_tree else program]
         with tempfile.TemporaryDirectory(prefix="oracle-hook-") as empty:
-            done = capture(self.wrap(replace(recipe, command=probe), [Path(empty)], ""), env={})
+            done = capture(self.wrap(replace(recipe, command=probe), [Path(empty)], ""), env=self.env)
         if done.exit_code == 3:
             raise Refusal(
                 "recipe_invalid",
@@ -70,9 +72,6 @@ class Bubblewrap:
         for variable, value in recipe.env.items():
             words += ["--setenv", variable, value]
         return ["/bin/sh", "-c", _LIMITED, str(recipe.limits.memory_mb << 10), *words, "--", *recipe.command]
-
-    def environment(self) -> Mapping[str, str]:
-        return {}  # it can be read from inside, in /proc/1
 
     def clean_up(self, name: str) -> None:
         pass  # its processes end with their namespace

@@ -4,19 +4,20 @@ import json
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
 from oracle_hook.process.runner import capture
-from oracle_hook.process.user import most_open_files, most_processes, user_and_group
+from oracle_hook.process.user import user_and_group, within_our_limit
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.text import one_line
 
 
-@dataclass(frozen=True)
+@dataclass
 class Container:
     engine: str
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
 
     def check(self, recipe: Recipe) -> None:
         if shutil.which(self.engine) is None:
@@ -44,16 +45,14 @@ class Container:
             words += ["--http-proxy=false", "--unsetenv-all", f"--timeout={round(recipe.limits.seconds) + 5}"]
             words += ["--user=0:0"]  # which is the caller, when Podman is rootless
             # Root's Podman asks for far more than its caller has, and fails to start where limits may not be raised.
-            words += [f"--ulimit=nofile={most_open_files(1 << 20)}", f"--ulimit=nproc={most_processes(1 << 15)}"]
+            for limit, wanted in (("nofile", 1 << 20), ("nproc", 1 << 15)):
+                words.append(f"--ulimit={limit}={within_our_limit(limit, wanted)}")
         else:
             words += [f"--user={user_and_group()}"]
         words += [f"--volume={folder}:{folder}:Z" for folder in folders]
         words += [f"--workdir={folders[0]}"]
         words += [f"--env={variable}={value}" for variable, value in recipe.env.items()]
         return [*words, f"--entrypoint={recipe.command[0]}", str(recipe.image), *recipe.command[1:]]
-
-    def environment(self) -> Mapping[str, str]:
-        return os.environ
 
     def clean_up(self, name: str) -> None:
         """A container is the engine's child, so ending our own process does not end it."""

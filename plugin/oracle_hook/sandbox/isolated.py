@@ -14,9 +14,9 @@ from pathlib import Path
 
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
-from oracle_hook.gate.check_run import RunContext, run_once
+from oracle_hook.gate.check_run import Execution, RunContext, run_once
 from oracle_hook.process.runner import Cancel, Finished, Sink, capture, run
-from oracle_hook.results import Counts, Failure
+from oracle_hook.results import CheckResult, Failure
 from oracle_hook.sandbox.bubblewrap import Bubblewrap
 from oracle_hook.sandbox.container import Container
 from oracle_hook.sandbox.recipe import Backend, Recipe, RecipeLimits
@@ -65,25 +65,29 @@ class RecipeSandbox:
         backend, limits = BACKENDS[self.recipe.backend], self.recipe.limits
         name = f"oracle-hook-{os.urandom(6).hex()}"
         wrapped = backend.wrap(replace(self.recipe, command=argv, env=env), folders, name)
-        capped = _CappedOutput(output, limits, Cancel(cancel))
+        stop, room, end = Cancel(cancel), int(limits.output_mb * (1 << 20)), b""
+
+        def pass_on(chunk: bytes) -> None:
+            nonlocal room, end
+            room -= len(chunk)
+            if room < 0:
+                stop.set()
+            else:
+                end = (end + chunk)[-_KEPT_BYTES:]
+                output(chunk)
+
+        seconds = min(timeout, limits.seconds)
         try:
-            finished = run(
-                wrapped,
-                cwd=folders[0],
-                env=backend.environment(),
-                timeout=min(timeout, limits.seconds),
-                output=capped.write,
-                cancel=capped.stop,
-            )
+            finished = run(wrapped, cwd=folders[0], env=backend.env, timeout=seconds, output=pass_on, cancel=stop)
         finally:
             backend.clean_up(name)
             _make_safe_to_read(folders, limits)
 
-        printed = plain(capped.end.decode(errors="replace"))
+        printed = plain(end.decode(errors="replace"))
         if self.recipe.image and finished.exit_code in _ENGINE_EXITS and _ENGINE_COMPLAINT.match(printed):
             complaint = one_line(printed[-400:], 400)
             raise Refusal("backend_missing", f"{self.recipe.backend} could not run the image ({complaint}); fix that.")
-        if capped.room < 0:
+        if room < 0:
             limit = f"its limit of {limits.output_mb:g} MiB of output (`limits.output_mb`)"
             return replace(finished, timed_out=False, limit_met=limit)
         if finished.timed_out and limits.seconds <= timeout:
@@ -92,23 +96,6 @@ class RecipeSandbox:
             limit = f"its limit of {limits.memory_mb:,} MiB of memory or /tmp (`limits.memory_mb`)"
             return replace(finished, limit_suspected=limit)
         return finished
-
-
-class _CappedOutput:
-    """Passes the output on, and stops the command at its limit."""
-
-    def __init__(self, output: Sink, limits: RecipeLimits, stop: Cancel) -> None:
-        self._output, self.stop = output, stop
-        self.room = int(limits.output_mb * (1 << 20))
-        self.end = b""
-
-    def write(self, chunk: bytes) -> None:
-        self.room -= len(chunk)
-        if self.room < 0:
-            self.stop.set()
-            return
-        self.end = (self.end + chunk)[-_KEPT_BYTES:]
-        self._output(chunk)
 
 
 def _make_safe_to_read(folders: Sequence[Path], limits: RecipeLimits) -> None:
@@ -125,36 +112,16 @@ def _make_safe_to_read(folders: Sequence[Path], limits: RecipeLimits) -> None:
             raise Refusal("tree_invalid", f"What the command left cannot be read ({removal.complaint}); fix that.")
 
 
-@dataclass(frozen=True)
-class IsolatedResult:
-    has_passed: bool
-    exit_code: int
-    limit_met: str | None  # in words
-    seconds: float
-    output_end: str
-    counts: Counts | None
-    failures: list[Failure]
-
-
-def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> IsolatedResult:
+def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> tuple[CheckResult, Execution]:
     """Has the gate judge the recipe's command as a check. `folder` is a copy, which the command may change."""
     check = Check("recipe", recipe.command, sandbox=RecipeSandbox(recipe, lambda: nullcontext(folder)))
     after_its_limit = time.monotonic() + recipe.limits.seconds + 60
     attempt = run_once(RunContext(folder, after_its_limit, "raise `limits.seconds`", None, cancel), check)
     result, execution = attempt.result, attempt.execution
-    if execution is None and cancel.is_set():
-        return IsolatedResult(False, -1, None, 0.0, "", None, [Failure(None, "It was stopped before it began.")])
     if execution is None:
-        raise Refusal(str(result.reason), str(result.message))
-    failures = result.failures
+        if not cancel.is_set():
+            raise Refusal(str(result.reason), str(result.message))
+        execution = Execution(Finished(-1, False, 0.0), "", "It was stopped before it began.", None, [])
     if result.status == "missing":  # a tree whose command cannot find its program has failed like any other
-        failures = [Failure(None, execution.summary or f"It exited with {execution.finished.exit_code}.")]
-    return IsolatedResult(
-        result.status == "passed",
-        execution.finished.exit_code,
-        execution.finished.limit_met,
-        result.duration_seconds,
-        execution.output_end,
-        result.counts,
-        failures,
-    )
+        result.failures = [Failure(None, execution.summary or f"It exited with {execution.finished.exit_code}.")]
+    return result, execution

@@ -35,13 +35,12 @@ class Recipe:
 
 
 class Backend(Protocol):
+    env: Mapping[str, str]  # for the back end's own program
+
     def check(self, recipe: Recipe) -> None:
         """Refuses unless this machine can run the recipe in isolation."""
 
     def wrap(self, recipe: Recipe, folders: Sequence[Path], name: str) -> list[str]:
         """The command starts in the first of `folders`, and may change them all."""
-
-    def environment(self) -> Mapping[str, str]:
-        """For the back end's own program."""
 
     def clean_up(self, name: str) -> None: ...

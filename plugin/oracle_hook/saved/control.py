@@ -13,7 +13,6 @@ from typing import Any
 from oracle_hook.errors import Refusal
 from oracle_hook.process.detach import start_detached, stop_process
 from oracle_hook.saved.catalogue import find_loop, first_tick
-from oracle_hook.saved.definition import is_due
 from oracle_hook.saved.store import ACTIVE, Document, SavedRun, Store, timestamp
 from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.store.journal import note_decision
@@ -24,6 +23,7 @@ MAX_QUEUED = 100
 STOPPED = ("stopped", "A person stopped it.")
 DIED = "process_died"
 _STOP_WAIT_SECONDS = 10
+_CATCH_UP_SECONDS = 3600  # a tick that was missed by less still fires, once
 _children: list[subprocess.Popen[bytes]] = []
 EVENT_CHARACTERS = 16_000  # of its body, for the agent
 
@@ -212,7 +212,8 @@ def _tick(store: Store, loop_id: str, planned: float, now: float) -> None:
     loop = find_loop(store, loop_id)
     store.plan_tick(loop_id, first_tick(loop, now))
     why = "the queue is full"
-    if not is_due(loop["trigger"]["cron"], loop["trigger"]["timezone"], planned, now):
+    tick = first_tick(loop, max(planned - 1, now - _CATCH_UP_SECONDS))
+    if tick is None or tick > now:
         why = "it was missed by over an hour"
     elif any(run.loop_id == loop_id for run in store.runs_with(*ACTIVE)):
         why = "the run before has not ended"

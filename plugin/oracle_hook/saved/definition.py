@@ -24,8 +24,6 @@ _BUDGET = {"max_iterations": 25, "max_tokens": 500_000, "max_duration_minutes": 
 _OURS = ("id", "created_at", "updated_at", "next_run_at")
 _ROUTES = ("runs", "templates", "events", "settings", "stream")
 _HOSTS = {"claude-native": "claude", "claude": "claude", "anthropic": "claude", "codex": "codex", "openai": "codex"}
-# A tick that was missed by less than this still fires, once. An older one is dropped.
-CATCH_UP_SECONDS = 3600
 
 
 class Invalid(Refusal):
@@ -53,7 +51,8 @@ def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definiti
     if loop["name"] in _ROUTES:
         raise Invalid("name", f"is also one of the API's own words ({', '.join(_ROUTES)}); choose another")
     _check_target(loop)
-    _check_trigger(loop["trigger"])
+    if loop["trigger"]["type"] == "schedule":
+        _check_schedule(loop["trigger"])
     host_and_model(loop["model"])
     goal_command(loop)
     recipe = loop.get("sandbox_recipe", {})
@@ -129,11 +128,19 @@ def _check_target(loop: Definition) -> None:
         raise Invalid("target", "is not in a git repository, which a scheduled or event run needs for its worktree")
 
 
-def _check_trigger(trigger: dict[str, str]) -> None:
-    if trigger["type"] == "schedule":
-        trigger.setdefault("timezone", local_zone())
-        if problem := check_cron(trigger["cron"], trigger["timezone"]):
-            raise Invalid(*problem)
+def _check_schedule(trigger: dict[str, str]) -> None:
+    cron, zone = trigger["cron"], trigger.setdefault("timezone", local_zone())
+    if _zone(zone) is None:
+        problem = "is no time zone that this machine knows; give one such as Europe/Paris or UTC"
+        raise Invalid("trigger.timezone", problem)
+    try:
+        if len(cron.split()) == 5 and next_tick(cron, zone, datetime.now().timestamp()):
+            return
+        why = "it needs five fields that can all match"
+    except (CronSimError, ValueError, ZeroDivisionError, IndexError) as error:
+        why = str(error).lower()
+    advice = 'write minute, hour, day, month and weekday, as in "0 2 * * *"'
+    raise Invalid("trigger.cron", f"is not a schedule ({why}); {advice}")
 
 
 def _check_chain(loop: Definition, others: Mapping[str, Definition]) -> None:
@@ -152,28 +159,10 @@ def local_zone() -> str:
     return named if _zone(named) else "UTC"
 
 
-def check_cron(cron: str, zone: str) -> tuple[str, str] | None:
-    """The field and its problem."""
-    if _zone(zone) is None:
-        return "trigger.timezone", "is no time zone that this machine knows; give one such as Europe/Paris or UTC"
-    try:
-        if len(cron.split()) == 5 and next_tick(cron, zone, datetime.now().timestamp()):
-            return None
-        why = "it needs five fields that can all match"
-    except (CronSimError, ValueError, ZeroDivisionError, IndexError) as error:
-        why = str(error).lower()
-    return "trigger.cron", f'is not a schedule ({why}); write minute, hour, day, month and weekday, as in "0 2 * * *"'
-
-
 def next_tick(cron: str, zone: str, after: float) -> float | None:
     # In the hour that the clocks repeat, the library may offer the first 02:30 again, which has passed.
     ticks = (tick.timestamp() for tick in CronSim(cron, datetime.fromtimestamp(after, ZoneInfo(zone))))
     return next((tick for tick in ticks if tick > after), None)
-
-
-def is_due(cron: str, zone: str, planned: float, now: float) -> bool:
-    tick = next_tick(cron, zone, max(planned - 1, now - CATCH_UP_SECONDS))
-    return tick is not None and tick <= now
 
 
 def _zone(name: str) -> ZoneInfo | None:

@@ -114,16 +114,15 @@ class SavedJob:
         self._iteration, self._began = Iteration(run.iteration_count + 1, timestamp()), time.monotonic()
         self._recorder.act("the agent is working")
         focus = next((each.next_focus for each in reversed(done) if each.next_focus), None)
-        prompt = work_prompt(run, recent_progress(done, self._recorder.context_window), focus, self._evidence())
+        progress = recent_progress(done, self._recorder.store.settings()["progress_context_window"])
         allowed = [*allowed_tools(self._root, self._checks), *self._loop["allowed_tools"]]
         denied = list(DENIED_TOOLS)
         if self._loop["multi_agent_enabled"]:
             allowed += ["Agent", "Task"]
         else:
             denied += ["Agent", "Task", "Workflow"]
-        request = replace(
-            self._request(prompt), system_addition=WORKER_RULES, allowed_tools=allowed, denied_tools=denied
-        )
+        request = self._request(work_prompt(run, progress, focus, self._evidence()))
+        request = replace(request, system_addition=WORKER_RULES, allowed_tools=allowed, denied_tools=denied)
         answer = self._ask(replace(request, env=agent_variables(self._root, gate_time_limit(Config()))))
         self._denials = answer.denials
         if trouble := after_trouble(self._host, answer):

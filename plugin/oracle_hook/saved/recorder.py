@@ -26,10 +26,6 @@ class RunRecorder:
     def asked(self) -> str | None:
         return self.store.asked(self.run.id)
 
-    @property
-    def context_window(self) -> int:
-        return int(self.store.settings()["progress_context_window"])
-
     def act(self, action: str) -> None:
         self.run.last_action = one_line(action, 200)
         self.save()

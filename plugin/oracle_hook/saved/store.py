@@ -129,14 +129,13 @@ class SavedRun:
         return os.path.join(self.folder, f"process-{self.starts}.lock")
 
     def to_json(self) -> dict[str, Any]:
-        loop = self.definition
         shown = {key: value for key, value in vars(self).items() if key not in _PRIVATE}
-        about = {"loop_name": self.name, "target": loop["target"], "budget": loop["budget"], "goal": loop["goal"]}
         return {
             "schema_version": 1,
             "run_id": self.id,
             **shown,
-            **about,
+            "loop_name": self.name,
+            **{key: self.definition[key] for key in ("target", "budget", "goal")},
             "progress_path": str(self.folder / "progress.md"),
         }
 
@@ -160,9 +159,8 @@ class Store:
             yield
 
     def settings(self) -> Document:
-        return _SETTINGS | {
-            name: json.loads(value) for name, value in self._execute("SELECT name, value FROM settings")
-        }
+        rows = self._execute("SELECT name, value FROM settings")
+        return _SETTINGS | {name: json.loads(value) for name, value in rows}
 
     def save_settings(self, settings: Document) -> None:
         for name, value in settings.items():
@@ -236,10 +234,9 @@ class Store:
         return [Iteration(**json.loads(body)) for (body,) in rows]
 
     def save_iteration(self, run_id: str, iteration: Iteration) -> None:
-        self._execute(
-            "REPLACE INTO iterations VALUES (?, ?, ?)", (run_id, iteration.number, json.dumps(asdict(iteration)))
-        )
-        self.emit("iteration", {"run_id": run_id, **asdict(iteration)})
+        body = asdict(iteration)
+        self._execute("REPLACE INTO iterations VALUES (?, ?, ?)", (run_id, iteration.number, json.dumps(body)))
+        self.emit("iteration", {"run_id": run_id, **body})
 
     def emit(self, kind: str, body: Document) -> None:
         number = self._execute("INSERT INTO events (type, body) VALUES (?, ?)", (kind, json.dumps(body))).lastrowid
@@ -260,7 +257,5 @@ class Store:
         return [json.loads(body) | {"next_run_at": tick and timestamp(tick)} for body, tick in rows]
 
     def _runs(self, condition: str, *values: object) -> list[SavedRun]:
-        return [
-            SavedRun(**json.loads(body))
-            for (body,) in self._execute(f"SELECT body FROM runs WHERE {condition}", values)
-        ]
+        rows = self._execute(f"SELECT body FROM runs WHERE {condition}", values)
+        return [SavedRun(**json.loads(body)) for (body,) in rows]

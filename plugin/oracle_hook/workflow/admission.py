@@ -9,7 +9,7 @@ import getpass
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.text import one_line
@@ -163,11 +163,6 @@ def _approver(repo: Repo) -> str:
     return "unknown"
 
 
-class _Update(NamedTuple):
-    steps: list[list[str]]
-    by_hand: str
-
-
 def land(repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> str:
     """Moves the branch by compare-and-swap, and returns its tip. A work tree that has it checked out follows."""
     branch, base, tree = candidate.subject.branch, candidate.subject.base, candidate.subject.tree
@@ -179,7 +174,7 @@ def land(repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> str:
     if not candidate.is_ahead:
         commit = repo.commit_tree(tree, [base, commit], f"Merge {commit[:12]} into {branch}\n\nReceipt: {receipt.id}")
     checkout = _checkout_of(repo, branch)
-    update = _plan_update(checkout, branch, base, tree) if checkout else _Update([], "")
+    steps, by_hand = _plan_update(checkout, branch, base, tree) if checkout else ([], "")
     swap = repo.as_someone().attempt(
         "update-ref", "-m", f"land receipt {receipt.id}", f"refs/heads/{branch}", commit, base
     )
@@ -187,12 +182,12 @@ def land(repo: Repo, candidate: LandingCandidate, receipt: Receipt) -> str:
         raise NotQualified("base_moved", f"{branch} moved while this was landing.", CHECK_AGAIN)
     if swap.exit_code:
         raise Refusal("git_failed", f"{branch} cannot be moved ({swap.complaint}); fix that, and land again.")
-    for words in update.steps:
+    for words in steps:
         if checkout and (updated := checkout.attempt(*words)).exit_code:
             raise Refusal(
                 "git_failed",
                 f"It has landed, but {checkout.folder} was not updated ({updated.complaint}); "
-                f"fix that, then run `{update.by_hand}` there.",
+                f"fix that, then run `{by_hand}` there.",
             )
     return commit
 
@@ -214,14 +209,15 @@ def _checkout_of(repo: Repo, branch: str) -> Repo | None:
     return None
 
 
-def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> _Update:
+def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> tuple[list[list[str]], str]:
+    """The git commands that bring the checkout along, and the one that a person runs if they fail."""
     with checkout.leaving_no_trace() as reader:
         is_own_checkpoint = reader.working_tree() == tree
     if is_own_checkpoint:
         _refuse_to_unstage(checkout, base, tree)
         checkout.git("read-tree", "-n", "-i", "--reset", tree)
         # An empty file after `git add -N` keeps that mark through a reset, and would look deleted.
-        return _Update([["read-tree", "-i", "--reset", tree], ["add", "--update"]], "git reset")
+        return [["read-tree", "-i", "--reset", tree], ["add", "--update"]], "git reset"
     checkout.attempt("update-index", "-q", "--refresh")
     if (trial := checkout.attempt("read-tree", "-n", "-m", "-u", base, tree)).exit_code:
         raise Refusal(
@@ -229,7 +225,7 @@ def _plan_update(checkout: Repo, branch: str, base: str, tree: str) -> _Update:
             f"{branch} is checked out in {checkout.folder}, where landing would overwrite changes ({trial.complaint}); "
             "commit or stash them, or switch branch there.",
         )
-    return _Update([["read-tree", "-m", "-u", base, tree]], f"git read-tree -m -u {base[:12]} {branch}")
+    return [["read-tree", "-m", "-u", base, tree]], f"git read-tree -m -u {base[:12]} {branch}"
 
 
 def _refuse_to_unstage(checkout: Repo, base: str, tree: str) -> None:

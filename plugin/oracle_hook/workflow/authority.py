@@ -111,8 +111,18 @@ class WorkflowRun:
     ended_at: str | None = None
 
     @property
-    def holds_a_reservation(self) -> bool:
-        return any(each["state"] == "reserved" for step in self.steps for each in step.get("dispatches", ()))
+    def reservations(self) -> list[dict[str, Any]]:
+        """The review calls that were sent, and have not been settled."""
+        return [each for step in self.steps for each in step.get("dispatches", ()) if each["state"] == "reserved"]
+
+    @property
+    def lock_path(self) -> str:
+        return os.path.join(authority_folder(), "running", self.id)
+
+    def cancel(self) -> None:
+        self.status, self.message = "cancelled", "It was cancelled."
+        for dispatch in self.reservations:
+            dispatch["state"] = "released"
 
 
 def authority_folder() -> str:

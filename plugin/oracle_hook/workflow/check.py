@@ -14,21 +14,13 @@ from oracle_hook.sandbox.isolated import run_isolated
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.journal import note_decision
 from oracle_hook.text import clip
-from oracle_hook.workflow.admission import (
-    CHECK_AGAIN,
-    approved_first,
-    candidate_for,
-    checkpoint,
-    matching_receipt,
-    requirement_for,
-    tip_of,
-)
+from oracle_hook.workflow import admission
+from oracle_hook.workflow.admission import CHECK_AGAIN
 from oracle_hook.workflow.authority import (
     Authority,
     LandingCandidate,
     NotQualified,
     Receipt,
-    Requirement,
     Step,
     WorkflowRun,
     now,
@@ -81,12 +73,13 @@ def check_workflow(repo: Repo, options: CheckOptions, cancel: Cancel) -> Qualifi
 class _Qualifier:
     def __init__(self, authority: Authority, repo: Repo, options: CheckOptions, cancel: Cancel) -> None:
         self._authority, self._repo, self._options, self._cancel = authority, repo, options, cancel
-        self._requirement: Requirement = requirement_for(authority, repo, options.branch)
+        self._requirement = admission.requirement_for(authority, repo, options.branch)
         self._sources: dict[str, dict[str, str]] = {}  # what each review step is sent
 
     def fill(self, outcome: Qualification) -> None:
         repo, options = self._repo, self._options
-        candidate = outcome.candidate = candidate_for(repo, self._requirement, options.revision or checkpoint(repo))
+        revision = options.revision or admission.checkpoint(repo)
+        candidate = outcome.candidate = admission.candidate_for(repo, self._requirement, revision)
         with claim(self._authority, repo, candidate, options.rerun, self._cancel) as (run, is_new):
             outcome.run, outcome.is_reused = run, not is_new
             if is_new:
@@ -95,7 +88,7 @@ class _Qualifier:
         _refuse_unless_passed(run)
         if options.revision is None and repo.working_tree() != candidate.own_tree:
             raise NotQualified("workspace_changed", "The work tree changed during the run.", CHECK_AGAIN)
-        if tip_of(repo, candidate.subject.branch)[0] != candidate.subject.base:
+        if admission.tip_of(repo, candidate.subject.branch)[0] != candidate.subject.base:
             raise NotQualified("base_moved", f"{candidate.subject.branch} moved during the run.", CHECK_AGAIN)
         outcome.receipt = self._record_receipt(candidate, run)
 
@@ -127,7 +120,7 @@ class _Qualifier:
             for result in run.steps:
                 if result["status"] == "running":
                     result["status"] = "error"
-            run.status = "unknown" if run.holds_a_reservation else status
+            run.status = "unknown" if run.reservations else status
             run.ended_at = now()
             save_unless_cancelled(self._authority, run)
 
@@ -135,7 +128,7 @@ class _Qualifier:
         """Adds its result to the run, and says whether it passed."""
         result = {"id": step["id"], "type": step["type"], "required": step["required"], "status": "skipped"}
         run.steps.append(result)
-        if not needs_passed or cancel.is_set() or run.holds_a_reservation:
+        if not needs_passed or cancel.is_set() or run.reservations:
             return False
         result["status"] = "running"
         save = partial(save_unless_cancelled, self._authority, run)
@@ -149,26 +142,26 @@ class _Qualifier:
 
     def _command(self, step: Step, tree: str, cancel: Cancel) -> dict[str, Any]:
         with exported(self._repo, tree) as copy:
-            done = run_isolated(Recipe.from_json(step["recipe"]), copy, cancel)
-        failures = [
-            each.to_json() | {"message": clip(each.message, _MESSAGE_CHARACTERS)}
-            for each in done.failures[:_FAILURES_KEPT]
-        ]
-        how = f"exited with {done.exit_code}"
-        if done.limit_met:
-            how = f"was stopped at {done.limit_met}"
-        elif done.exit_code == 0:
-            how = "exited with 0 before its tests had ended"
-        problem = {} if done.has_passed else {"reason": "command_failed", "message": f"`{step['id']}` {how}."}
-        return problem | {
-            "status": "passed" if done.has_passed else "failed",
-            "exit_code": done.exit_code,
-            "duration_seconds": round(done.seconds, 3),
-            "counts": done.counts and asdict(done.counts),
-            "failures": failures,
-            "failures_left_out": len(done.failures) - len(failures),
-            "output": "" if done.has_passed else done.output_end[-_OUTPUT_CHARACTERS:],
+            judged, execution = run_isolated(Recipe.from_json(step["recipe"]), copy, cancel)
+        kept, finished = judged.failures[:_FAILURES_KEPT], execution.finished
+        result = {
+            "status": "passed",
+            "exit_code": finished.exit_code,
+            "duration_seconds": round(judged.duration_seconds, 3),
+            "counts": judged.counts and asdict(judged.counts),
+            "failures": [each.to_json() | {"message": clip(each.message, _MESSAGE_CHARACTERS)} for each in kept],
+            "failures_left_out": len(judged.failures) - len(kept),
+            "output": "",
         }
+        if judged.status == "passed":
+            return result
+        how = f"exited with {finished.exit_code}"
+        if finished.limit_met:
+            how = f"was stopped at {finished.limit_met}"
+        elif finished.exit_code == 0:
+            how += " before its tests had ended"
+        problem = {"status": "failed", "reason": "command_failed", "message": f"`{step['id']}` {how}."}
+        return result | problem | {"output": execution.output_end[-_OUTPUT_CHARACTERS:]}
 
     def _refuse_changed_pins(self, candidate: LandingCandidate) -> None:
         """The pinned bytes ran all the same. But a branch whose files misstate its requirement would mislead."""
@@ -188,11 +181,12 @@ class _Qualifier:
     def _record_receipt(self, candidate: LandingCandidate, run: WorkflowRun) -> Receipt:
         authority, subject = self._authority, candidate.subject
         with authority.transaction():
-            if requirement_for(authority, self._repo, subject.branch).epoch != subject.epoch:
+            if admission.requirement_for(authority, self._repo, subject.branch).epoch != subject.epoch:
                 raise NotQualified("policy_changed", "The requirement was replaced during the run.", CHECK_AGAIN)
             with suppress(NotQualified):
-                earlier = approved_first(authority, candidate.own_tree if candidate.is_landed else subject.tree)
-                return matching_receipt(earlier, subject, lambda base: base == subject.base)
+                tree = candidate.own_tree if candidate.is_landed else subject.tree
+                earlier = admission.approved_first(authority, tree)
+                return admission.matching_receipt(earlier, subject, lambda base: base == subject.base)
             receipt = Receipt(os.urandom(8).hex(), subject, candidate.revision, candidate.own_tree, run.id)
             authority.save_receipt(receipt)
         return receipt

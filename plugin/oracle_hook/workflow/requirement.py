@@ -29,10 +29,8 @@ def starter_definition(
     """Required tests, then a required review."""
     steps: list[Step] = [{"id": "tests", "type": "command", "runner": _in_repository(repo, runner)}]
     if skill:
-        review = {
-            "skill": _in_repository(repo, skill),
-            "paths": [_in_repository(repo, path) for path in dict.fromkeys(paths)],
-        }
+        criteria = _in_repository(repo, skill)
+        review = {"skill": criteria, "paths": [_in_repository(repo, path) for path in dict.fromkeys(paths)]}
         steps.append({"id": "review", "type": "review", **review, "model": model, "needs": ["tests"]})
     return {"schema_version": 1, "branch": branch, "steps": steps}
 
@@ -85,31 +83,26 @@ def _compile(repo: Repo, definition: Any) -> Requirement:
     if problem := schema_problem("workflow-definition", definition):
         raise Refusal("definition_invalid", f"The definition is invalid at {problem}; see docs/workflow.md.")
     pins = _Pins(repo, definition["branch"])
-    steps = [
-        pins.command(step) if step["type"] == "command" else pins.review(step)
-        for step in _in_order(definition["steps"])
-    ]
+    pin = {"command": pins.command, "review": pins.review}
+    steps = [pin[step["type"]](step) for step in _in_order(definition["steps"])]
     return Requirement(repo.identity, definition["branch"], 0, steps, pins.files)
 
 
 def _in_order(given: list[Step]) -> list[Step]:
     steps: dict[str, Step] = {step["id"]: {"needs": [], "required": True} | step for step in given}
-    unknown = [need for step in steps.values() for need in step["needs"] if need not in steps]
     if len(steps) < len(given):
-        raise Refusal("definition_invalid", "In the definition, two steps have the same `id`; give each its own.")
-    if unknown:
-        message = f"In the definition, `needs` names {unknown[:1]}, which is no step; correct it."
-        raise Refusal("definition_invalid", message)
-    if not any(step["required"] for step in steps.values()):
-        message = "In the definition, no step is required, so it would prove nothing; require one."
-        raise Refusal("definition_invalid", message)
-    graph = graphlib.TopologicalSorter({name: step["needs"] for name, step in steps.items()})
-    try:
-        return [steps[name] for name in graph.static_order()]
-    except graphlib.CycleError as error:
-        raise Refusal(
-            "definition_invalid", f"`needs` goes in a circle ({', '.join(error.args[1])}); remove one."
-        ) from None
+        problem = "In the definition, two steps have the same `id`; give each its own."
+    elif unknown := [need for step in given for need in step.get("needs", ()) if need not in steps]:
+        problem = f"In the definition, `needs` names {unknown[:1]}, which is no step; correct it."
+    elif not any(step["required"] for step in steps.values()):
+        problem = "In the definition, no step is required, so it would prove nothing; require one."
+    else:
+        graph = graphlib.TopologicalSorter({name: step["needs"] for name, step in steps.items()})
+        try:
+            return [steps[name] for name in graph.static_order()]
+        except graphlib.CycleError as error:
+            problem = f"`needs` goes in a circle ({', '.join(error.args[1])}); remove one."
+    raise Refusal("definition_invalid", problem)
 
 
 class _Pins:

@@ -10,6 +10,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -161,34 +162,28 @@ def _digest(text: str) -> str:
 
 def read_sources(repo: Repo, tree: str, step: Step) -> dict[str, str]:
     paths, limits = step["paths"], step["limits"]
-    advice = "review less, or raise the step's `limits` with `workflow require`"
-    if len(paths) > limits["paths"]:
-        raise Refusal(
-            "review_too_large", f"The review has {len(paths)} paths, and the limit is {limits['paths']}; {advice}."
-        )
+    _refuse_over(limits["paths"], len(paths), f"The review has {len(paths)} paths")
     entries = list_tree(repo, tree, *paths)
     for path in paths:
         if path not in entries or not entries[path].is_file:
             message = f"{path} must be reviewed, but is not a regular file in the tree; restore it, or name each file."
             raise Refusal("review_source_invalid", message)
-        if (size := entries[path].size) > limits["path_bytes"]:
-            raise Refusal(
-                "review_too_large", f"{path} has {size:,} bytes, and the limit is {limits['path_bytes']:,}; {advice}."
-            )
-    if (total := sum(entries[path].size for path in paths)) > limits["total_bytes"]:
-        raise Refusal(
-            "review_too_large",
-            f"The files to review have {total:,} bytes, and the limit is {limits['total_bytes']:,}; {advice}.",
-        )
+        _refuse_over(limits["path_bytes"], entries[path].size, f"{path} has {entries[path].size:,} bytes")
+    total = sum(entries[path].size for path in paths)
+    _refuse_over(limits["total_bytes"], total, f"The files to review have {total:,} bytes")
     return {path: decode_source(read_entry(repo, entries[path]), path) for path in paths}
 
 
+def _refuse_over(limit: int, amount: int, what: str) -> None:
+    if amount > limit:
+        advice = "review less, or raise the step's `limits` with `workflow require`"
+        raise Refusal("review_too_large", f"{what}, and the limit is {limit:,}; {advice}.")
+
+
 def decode_source(data: bytes, path: str) -> str:
-    try:
-        if b"\0" not in data:
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
     raise Refusal("review_source_invalid", f"{path} is not UTF-8 text; save it as UTF-8.")
 
 

@@ -6,8 +6,9 @@ A run is claimed, is alive while its process holds a lock, and ends, also by a k
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import cache
 from typing import Any
 
 from oracle_hook.errors import Refusal
@@ -15,18 +16,9 @@ from oracle_hook.process.detach import stop_process
 from oracle_hook.process.runner import Cancel
 from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.text import one_line
-from oracle_hook.workflow.authority import (
-    Authority,
-    LandingCandidate,
-    NotQualified,
-    Receipt,
-    WorkflowRun,
-    authority_folder,
-    now,
-)
+from oracle_hook.workflow.authority import Authority, LandingCandidate, NotQualified, Receipt, WorkflowRun, now
 from oracle_hook.workspace.repo import Repo
 
-FINISHED = ("passed", "failed")
 JsonAnswer = dict[str, Any]
 
 
@@ -37,33 +29,29 @@ def claim(
     """A new run to fill in, and True; or the earlier one that stands for it. Waits for one that is under way."""
     run_id = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(4).hex()
     new = WorkflowRun(run_id, candidate.subject, candidate.revision, repo.folder, os.getpid())
-    lock = _lock_path(new)
-    make_private_dirs(os.path.dirname(lock))
+    make_private_dirs(os.path.dirname(new.lock_path))
     try:
-        with Lock(lock):
+        with Lock(new.lock_path):
             while (run := _earlier_run_or(authority, new, rerun)).status == "running" and run is not new:
                 if cancel.wait(0.2):
                     break
             yield run, run is new
     finally:
-        remove_if_present(lock)
+        remove_if_present(new.lock_path)
 
 
 def with_true_status(run: WorkflowRun) -> WorkflowRun:
     """A run whose process has died still says `running`."""
-    if run.status != "running" or is_held(_lock_path(run)):
+    if run.status != "running" or is_held(run.lock_path):
         return run
-    return replace(
-        run, status="unknown" if run.holds_a_reservation else "interrupted", message="Its process ended early."
-    )
+    return replace(run, status="unknown" if run.reservations else "interrupted", message="Its process ended early.")
 
 
 def save_unless_cancelled(authority: Authority, run: WorkflowRun) -> None:
     with authority.transaction():
         stored = authority.run(run.id)
         if stored and stored.status == "cancelled":
-            run.status, run.message = stored.status, stored.message
-            _release(run)
+            run.cancel()
         authority.save_run(run)
 
 
@@ -78,14 +66,14 @@ def cancel_run(authority: Authority, repo: Repo, run_id: str | None) -> list[Wor
             )
         cancelled = [run for run in known if run.status in ("running", "unknown")]
         for run in cancelled:
-            run.status, run.message, run.ended_at = "cancelled", "It was cancelled.", now()
-            _release(run)
+            run.cancel()
+            run.ended_at = now()
             authority.save_run(run)
     for run in cancelled:
-        if is_held(_lock_path(run)):
+        if is_held(run.lock_path):
             stop_process(run.pid)
         else:
-            remove_if_present(_lock_path(run))
+            remove_if_present(run.lock_path)
     return cancelled
 
 
@@ -93,22 +81,11 @@ def _earlier_run_or(authority: Authority, new: WorkflowRun, rerun: bool) -> Work
     with authority.transaction():
         if stored := authority.latest_run(new.subject):
             earlier = with_true_status(stored)
-            if earlier.status in ("running", "unknown") or (earlier.status in FINISHED and not rerun):
+            if earlier.status in ("running", "unknown") or (earlier.status in ("passed", "failed") and not rerun):
                 return earlier
-            remove_if_present(_lock_path(earlier))
+            remove_if_present(earlier.lock_path)
         authority.save_run(new)
     return new
-
-
-def _release(run: WorkflowRun) -> None:
-    for step in run.steps:
-        for dispatch in step.get("dispatches", ()):
-            if dispatch["state"] == "reserved":
-                dispatch["state"] = "released"
-
-
-def _lock_path(run: WorkflowRun) -> str:
-    return os.path.join(authority_folder(), "running", run.id)
 
 
 def answer(status: str, message: str, candidate: LandingCandidate | None = None, **more: Any) -> JsonAnswer:
@@ -138,16 +115,14 @@ def run_details(run: WorkflowRun | None) -> JsonAnswer:
 def list_runs(authority: Authority, repository: str | None, limit: int) -> list[JsonAnswer]:
     """With each run's freshness. That describes; only `verify` admits."""
     requirements = {(each.repository, each.branch): each for each in authority.requirements()}
-    tips: dict[tuple[str, str], str | None] = {}
+    tip_of = cache(_tip)
     listed = []
     for run in map(with_true_status, authority.runs(repository, limit)):
         subject, place = run.subject, (run.subject.repository, run.subject.branch)
-        if place not in tips:
-            tips[place] = _tip(*place)
         receipt = next((each for each in authority.receipts(subject.tree) if each and each.subject == subject), None)
         facts = {key: value for key, value in asdict(run).items() if key not in ("id", "subject", "pid")}
         freshness = {
-            "base_is_current": tips[place] == subject.base,
+            "base_is_current": tip_of(*place) == subject.base,
             "policy_is_current": place in requirements and requirements[place].epoch == subject.epoch,
         }
         proof = {"receipt_id": receipt and receipt.id, "is_approved": bool(receipt and authority.approval(receipt))}
@@ -155,7 +130,6 @@ def list_runs(authority: Authority, repository: str | None, limit: int) -> list[
     return listed
 
 
-def _tip(repository: str, branch: str) -> str | None:
-    with suppress(Refusal):
-        return Repo(repository, repository).git("rev-parse", "--verify", f"refs/heads/{branch}").text
-    return None
+def _tip(repository: str, branch: str) -> str:
+    """Empty when the repository or the branch has gone."""
+    return Repo(repository, repository).attempt("rev-parse", "--verify", f"refs/heads/{branch}").text
