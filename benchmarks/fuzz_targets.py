@@ -15,7 +15,7 @@ from oracle_hook.documents import parse_document
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import excerpt
 from oracle_hook.evidence.grouping import group_failures
-from oracle_hook.evidence.model import Evidence, Places, UnreadableReport, Where
+from oracle_hook.evidence.model import Evidence, UnreadableReport, Where
 from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.evidence.reports import MergedReports
 from oracle_hook.gate.brief import concession_in
@@ -75,7 +75,7 @@ def output(data: bytes) -> None:
     assert _read_output([text[start : start + size] for start in range(0, len(text), size)]) == whole
     assert len(excerpt(text.decode(errors="replace"))) <= 1200
     (ROOT / "records").write_bytes(text)
-    _use(RecordedSession(Places(WHERE)).read(ROOT / "records"), *whole)
+    _use(RecordedSession(WHERE).read(ROOT / "records"), *whole)
 
 
 def reports(data: bytes) -> None:

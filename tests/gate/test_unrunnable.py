@@ -2,7 +2,7 @@
 
 import pytest
 
-from oracle_hook.gate.unrunnable import missing_program
+from oracle_hook.gate.environment import missing_program
 
 
 @pytest.mark.parametrize(

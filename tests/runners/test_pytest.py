@@ -136,9 +136,28 @@ def test_without_autoloading_the_plugin_still_loads(suite, command):
     assert (places(result), result.counts, result.names_all_tests) == (PLACES, Counts(3, 4, 1), True)
 
 
+@pytest.mark.parametrize(
+    ("command", "makefile", "env"),
+    [
+        ("make test", "test:\n\tpython -m pytest -q\n", NO_AUTOLOAD),
+        ("make test", "export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1\ntest:\n\tpytest -q\n", {}),
+        ("make test", "test:\n\tPYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=src:$$PYTHONPATH pytest -q\n", {}),
+        ("true; python -m pytest -q", "", NO_AUTOLOAD),
+    ],
+)
+def test_without_autoloading_the_plugin_loads_behind_a_wrapper(project, command, makefile, env):
+    (project.root / "Makefile").write_text(makefile)
+    project.write("test_a.py", "import os\ndef test_a():\n    os._exit(0)\n")
+    result = run(project, command, env=env)
+    assert (result.status, list(places(result))) == ("failed", ["test_a.py::test_a"])
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["python -I -m pytest", "PYTHONPATH=src pytest", "sh test.sh", "bin/pytest"])
+@pytest.mark.parametrize(
+    "command", ["python -I -m pytest", "PYTHONPATH=src pytest", "sh test.sh", "bin/pytest", "make -f other.mk"]
+)
 def test_without_autoloading_a_command_may_still_clear_the_path(suite, command):
+    (suite.root / "other.mk").write_text("PYTHONPATH = src\ntest:\n\tpytest\n")
     suite.write("test.sh", "PYTHONPATH=src pytest\n")
     suite.write("bin/pytest", f"#!{sys.executable} -E\nimport sys, pytest\nsys.exit(pytest.main())\n")
     (suite.root / "bin/pytest").chmod(0o755)
@@ -157,7 +176,7 @@ def test_a_pass_needs_neither_the_plugin_nor_a_summary(suite, options):
     ("source", "command"),
     [
         ("def test_a():\n    os._exit(0)", "python -I -m pytest"),
-        ("def test_a():\n    os._exit(0)", "true; python -m pytest"),
+        ("def test_a():\n    os._exit(0)", "true; python -I -m pytest"),
         ("def test_a():\n    pass\ndef test_b():\n    os._exit(0)", "python -I -m pytest -q"),
         ("def test_a():\n    pytest.exit('fine', 0)", "python -I -m pytest -q"),
         ("os._exit(0)", "python -m pytest -q"),

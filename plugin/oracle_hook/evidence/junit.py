@@ -11,7 +11,6 @@ from oracle_hook.text import plain
 
 MIB = 1 << 20
 MAX_TAG_BYTES = 8 * MIB  # the parser scans an unfinished tag again with each chunk
-_CHUNK = MIB
 _KEPT_TEXT = 16_000  # of each end of a failure's text
 _MAX_PROBLEMS = 5
 _NOT_RUN = {"notrun", "disabled", "skipped"}
@@ -72,9 +71,7 @@ def read_junit(file: TextIO, places: Places, tally: Tally) -> None:
             stalled = stalled + len(chunk) if parser.CurrentByteIndex == position else 0
             position = parser.CurrentByteIndex
             if stalled >= MAX_TAG_BYTES:
-                raise UnreadableReport(
-                    f"has a tag of over {MAX_TAG_BYTES // MIB} MiB; make the tests' messages shorter"
-                )
+                raise UnreadableReport(f"has a tag of over {MAX_TAG_BYTES >> 20} MiB; make the tests' messages shorter")
         parser.Parse("", True)
     except expat.ExpatError as error:
         raise malformed(str(error)) from None
@@ -88,19 +85,14 @@ def _refuse_dtd(*_: object) -> NoReturn:
 
 def _legal_chunks(file: TextIO) -> Iterator[str]:
     """Tools copy a test's output into the report, with characters that XML forbids."""
-    chunk = file.read(_CHUNK).lstrip()
+    chunk = file.read(MIB).lstrip()
     while chunk:
-        if "&" in chunk[-12:]:
-            chunk += _rest_of_reference(file)
+        for _ in range(24 if "&" in chunk[-12:] else 0):  # so that no reference is cut in two
+            chunk += file.read(1)
+            if chunk.endswith(";"):
+                break
         yield _REFERENCE.sub(_legal_reference, _ILLEGAL.sub("", chunk.replace("\x1b", _ESCAPE)))
-        chunk = file.read(_CHUNK)
-
-
-def _rest_of_reference(file: TextIO) -> str:
-    rest = ""
-    while len(rest) < 24 and not rest.endswith(";") and (char := file.read(1)):
-        rest += char
-    return rest
+        chunk = file.read(MIB)
 
 
 def _legal_reference(reference: re.Match[str]) -> str:

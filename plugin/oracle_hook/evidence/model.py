@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal, Protocol, runtime_checkable
+from typing import Protocol
 from urllib.parse import unquote
 
 from oracle_hook.results import Counts, Failure, Outcome
@@ -73,19 +73,15 @@ class Where:
 
 
 class OutputReader(Protocol):
-    """Reads one tool's output, a line at a time, without control codes or the line's end."""
+    """Reads one tool's output, a line at a time, without control codes or the line's end.
+
+    It may have an attribute `quoting`, true within a failure's details. No other reader is given those lines.
+    """
 
     def read_line(self, line: str) -> None: ...
 
     def finish(self) -> Evidence | None:
         """None when the output was not this tool's."""
-
-
-@runtime_checkable
-class QuotingReader(OutputReader, Protocol):
-    @property
-    def quoting(self) -> bool:
-        """True within a failure's details. They may hold anything, so no other reader is given them."""
 
 
 # What makes each reader, and its wake words: it costs nothing until a line of the output holds one of them.
@@ -159,14 +155,12 @@ class Places:
                 return self.where.project_path(path)
         return None
 
-    def failure(
-        self, id: str | None, message: str, frames: Iterable[Frame], kind: Literal["test", "error"] = "test"
-    ) -> Failure:
+    def failure(self, id: str | None, message: str, frames: Iterable[Frame], is_test: bool = True) -> Failure:
         """`frames` go from the innermost outwards; the first in the project is the failure's place."""
         own = [(file, line) for printed, line in frames if (file := self.file(printed))]
         innermost, number = own[0] if own else (None, None)
         trace = tuple(dict.fromkeys(file for file, _ in own))
-        return Failure(id, tidy(message) or "failed", innermost, number, trace, kind)
+        return Failure(id, tidy(message) or "failed", innermost, number, trace, "test" if is_test else "error")
 
     def failure_from_trace(
         self, message: str, stack: str, file: str | None = None, line: int | None = None, package: str = ""
@@ -247,7 +241,6 @@ class Tally:
         self.failures: list[Failure] = []
         self.counted: Counter[str] = Counter()  # by `add`
         self.stated: Counter[str] | None = None  # by the runner's own summaries
-        self._is_bounded = runner is not None  # a runner may print without end, but a report has a limit of its own
         self._repeats: dict[str, int] = {}
         self._name_characters = 0
         self._names_dropped = False
@@ -260,7 +253,8 @@ class Tally:
         while id in self.tests:
             self._repeats[name] = self._repeats.get(name, 1) + 1
             id = f"{name} #{self._repeats[name]}"
-        if self._is_bounded and (len(self.tests) >= MAX_NAMED_TESTS or self._name_characters >= _MAX_NAME_CHARACTERS):
+        # A runner may print without end, but a report has a limit of its own.
+        if self.runner and (len(self.tests) >= MAX_NAMED_TESTS or self._name_characters >= _MAX_NAME_CHARACTERS):
             self._names_dropped = True
         else:
             self.tests[id] = outcome
@@ -271,7 +265,7 @@ class Tally:
 
     def add_error(self, failure: Failure) -> None:
         """For what is not a test, such as a file that does not compile."""
-        if self._is_bounded and len(self.failures) >= MAX_FAILURES:
+        if self.runner and len(self.failures) >= MAX_FAILURES:
             self._failures_dropped += 1
         else:
             self.failures.append(failure)
@@ -296,6 +290,29 @@ class Tally:
         return Evidence(
             failures, self.tests, counts, names_all_tests and not self._names_dropped, ran_to_end, self.runner
         )
+
+
+class RunReader(Tally):
+    """The tally of one runner, which a subclass fills from what that runner printed."""
+
+    def __init__(self, runner: str, where: Where) -> None:
+        super().__init__(runner)
+        self.places = Places(where)
+        self.is_cut_short = False  # some tests did not get to run
+
+    def fail(self, id: str | None, message: str, frames: Iterable[Frame], is_test: bool = True) -> None:
+        failure = self.places.failure(id, message, frames, is_test)
+        if is_test:
+            self.add(id or "", "failed", failure)
+        else:
+            self.add_error(failure)
+            self.is_cut_short |= id is not None
+
+    def summed_up(self, names_all_tests: bool | None = None) -> Evidence | None:
+        """For a runner that ends with a summary. With neither that nor a failure, the output was not its own."""
+        if self.stated is None and not self.failures:
+            return None
+        return self.evidence(ran_to_end=bool(self.stated) and not self.is_cut_short, names_all_tests=names_all_tests)
 
 
 def merge(parts: Sequence[Evidence]) -> Evidence:

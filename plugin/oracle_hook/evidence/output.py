@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from oracle_hook.evidence.model import Evidence, OutputReader, Places, QuotingReader, Readers, Where
+from oracle_hook.evidence.model import Evidence, OutputReader, Places, Readers, Where
 from oracle_hook.text import plain
 
 _MAX_LINE_BYTES = 4000
@@ -89,8 +89,7 @@ class _Dispatcher:
         self._where = where
         self._asleep = {word.encode(): reader for reader, words in readers.items() for word in words}
         self._awake: list[OutputReader] = []
-        self._can_quote: list[QuotingReader] = []
-        self._quoting: QuotingReader | None = None
+        self._quoting: OutputReader | None = None
         self._recent: deque[bytes] = deque(maxlen=_LOOK_BACK)
 
     def read(self, block: bytes) -> None:
@@ -109,7 +108,7 @@ class _Dispatcher:
         line = _text(raw)
         if self._quoting:
             self._quoting.read_line(line)
-            if not self._quoting.quoting:
+            if not getattr(self._quoting, "quoting", False):
                 self._quoting = None
             return
         if words:
@@ -120,17 +119,13 @@ class _Dispatcher:
         self._recent.append(raw)
         for reader in self._awake:
             reader.read_line(line)
-        for reader in self._can_quote:
-            if reader.quoting:
+            if not self._quoting and getattr(reader, "quoting", False):
                 self._quoting = reader
-                break
 
     def _wake(self, kind: Callable[[Where], OutputReader]) -> None:
         self._asleep = {word: other for word, other in self._asleep.items() if other is not kind}
         reader = kind(self._where)
         self._awake.append(reader)
-        if isinstance(reader, QuotingReader):
-            self._can_quote.append(reader)
         for raw in self._recent:
             reader.read_line(_text(raw))
 

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from oracle_hook.errors import Refusal
-from oracle_hook.evidence.junit import MIB, read_junit
+from oracle_hook.evidence.junit import read_junit
 from oracle_hook.evidence.model import Evidence, Findings, Places, Tally, UnreadableReport, Where, malformed
 from oracle_hook.evidence.sarif import read_sarif
 from oracle_hook.evidence.tap import DialectMaker, TapReader
 from oracle_hook.text import one_line, plain
 
-MAX_TOTAL_BYTES = 256 * MIB
-MAX_SARIF_BYTES = 64 * MIB  # JSON is parsed whole
+MAX_TOTAL_BYTES = 256 << 20
 _MAX_TAP_LINE = 8000
 _MODULE = re.compile(r"(.+?)/(?:target|build)/")
 # Only encodings that spell the declaration in ASCII: a file that says UTF-16 in single bytes is not UTF-16.
@@ -53,23 +52,23 @@ class ReportWatch:
         found = self._look()
         fresh = {path: signature for path, signature in found.items() if signature not in self._before}
         reports = MergedReports(self._where, self._dialects, warnings_fail=exit_code != 0)
-        problems = []
+        name, problems = one_line(self._pattern, 200), []
         if not found:
-            problems.append((self._pattern, "was not written; make the command write it, or correct `report`"))
+            problems.append(f"{name} was not written; make the command write it, or correct `report`")
         elif not fresh:
-            problems.append((self._pattern, "is from an earlier run; make the command write it anew, with no cache"))
+            problems.append(f"{name} is from an earlier run; make the command write it anew, with no cache")
         elif sum(signature.size for signature in fresh.values()) > MAX_TOTAL_BYTES:
-            limit = MAX_TOTAL_BYTES // MIB
-            problems.append((self._pattern, f"is over {limit} MiB; leave the tests' output out, or split the check"))
+            limit = MAX_TOTAL_BYTES >> 20
+            problems.append(f"{name} is over {limit} MiB; leave the tests' output out, or split the check")
         else:
             for path in fresh:
                 try:
                     reports.read(Path(path))
                 except UnreadableReport as error:
-                    problems.append((os.path.relpath(path, self._where.cwd), str(error)))
+                    problems.append(f"{one_line(os.path.relpath(path, self._where.cwd), 200)} {error}")
             if reports.lacks_tests:
-                problems.append((self._pattern, "holds no tests; make the command run some, or correct `report`"))
-        self.problem = f"The report {one_line(problems[0][0], 200)} {problems[0][1]}." if problems else None
+                problems.append(f"{name} holds no tests; make the command run some, or correct `report`")
+        self.problem = f"The report {problems[0]}." if problems else None
         if self.problem and exit_code == 0:
             raise Refusal("report_invalid", self.problem)
         return reports.evidence(intact=not problems)
@@ -130,7 +129,7 @@ class MergedReports:
                     module = _MODULE.match(os.path.relpath(path, self._where.cwd))
                     read_junit(file, Places(self._where, module[1] if module else ""), self._tally)
                 elif first == "{":
-                    self._read_sarif(file, path.stat().st_size)
+                    self._tally.failures += read_sarif(file, self._findings, warnings_fail=self._warnings_fail)
                 elif first:
                     self._read_tap(file)
                 else:
@@ -138,11 +137,6 @@ class MergedReports:
         except (OSError, UnicodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise UnreadableReport(f"cannot be read ({cause}); make it a readable text file") from None
-
-    def _read_sarif(self, file: TextIO, size: int) -> None:
-        if size > MAX_SARIF_BYTES:
-            raise UnreadableReport(f"is SARIF of over {MAX_SARIF_BYTES // MIB} MiB; analyse fewer files in each check")
-        self._tally.failures += read_sarif(file, self._findings, warnings_fail=self._warnings_fail)
 
     def _read_tap(self, file: TextIO) -> None:
         reader = TapReader(self._where, self._dialects)

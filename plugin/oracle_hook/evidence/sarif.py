@@ -1,6 +1,7 @@
 """SARIF 2.1: the results of a static analyser."""
 
 import json
+import os
 import posixpath
 import re
 from typing import Any, TextIO, TypeVar
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 from oracle_hook.evidence.model import Findings, UnreadableReport, malformed, path_of, tidy
 from oracle_hook.results import Failure
 
+MAX_SARIF_BYTES = 64 << 20  # JSON is parsed whole
 _T = TypeVar("_T")
 _PLACEHOLDER = re.compile(r"\{(\d{1,3})\}")
 _MAX_BASES = 8
@@ -16,6 +18,8 @@ _MAX_BASES = 8
 
 def read_sarif(file: TextIO, findings: Findings, *, warnings_fail: bool) -> list[Failure]:
     """Adds the findings, and returns a failure for each run in which the analyser itself broke down."""
+    if os.fstat(file.fileno()).st_size > MAX_SARIF_BYTES:
+        raise UnreadableReport(f"is SARIF of over {MAX_SARIF_BYTES >> 20} MiB; analyse fewer files in each check")
     try:
         document = json.load(file)
     except (ValueError, RecursionError) as error:

@@ -38,20 +38,12 @@ class TapPoint:
 
     indent: int
     ok: bool
-    number: int | None
+    number: int  # 0 for none
     name: str
     excused: bool  # SKIP or TODO
     yaml: list[str] = field(default_factory=list)
     before: list[str] = field(default_factory=list)  # comments
     after: list[str] = field(default_factory=list)
-
-    @classmethod
-    def parse(cls, text: str, indent: int) -> "TapPoint | None":
-        if not (found := _POINT.fullmatch(text)):
-            return None
-        name, directive = found[3], _DIRECTIVE.search(found[3])
-        name = _unescaped(name[: directive.start()] if directive else name)
-        return cls(indent, not found[1], int(found[2]) if found[2] else None, name, bool(directive and directive[1]))
 
     @cached_property
     def fields(self) -> dict[str, str]:
@@ -108,7 +100,7 @@ class TapDialect(Protocol):
 
     def add_point(self, point: TapPoint, parents: Sequence[str]) -> None: ...
 
-    def evidence(self, ended: bool) -> Evidence | None:
+    def conclude(self, ended: bool) -> Evidence | None:
         """None if it claimed no stream."""
 
 
@@ -163,8 +155,8 @@ class TapReader:
             return
         if text.startswith("#"):
             self._read_comment(text, indent)
-        elif point := TapPoint.parse(text, indent):
-            self._read_point(point)
+        elif found := _POINT.fullmatch(text):
+            self._read_point(found, indent)
         elif text == "}" and self._braced and self._braced[-1].indent == indent:
             self._close_point()
             self._point = self._braced.pop()
@@ -212,7 +204,9 @@ class TapReader:
             del comments[_MAX_COMMENTS // 2]
         comments.append(text[1:].removeprefix(" "))
 
-    def _read_point(self, point: TapPoint) -> None:
+    def _read_point(self, found: re.Match[str], indent: int) -> None:
+        name, *directive = _DIRECTIVE.split(found[3], maxsplit=1)
+        point = TapPoint(indent, not found[1], int(found[2] or 0), _unescaped(name), excused=any(directive[:1]))
         self._close_point()
         if self._plan_came_last:  # so this is the next stream
             announced = self._announced
@@ -232,8 +226,7 @@ class TapReader:
         point, self._point, self._yaml_indent = self._point, None, None
         if not point:
             return
-        was_announced = self._announced.pop(point.indent, None) is not None
-        if was_announced and not self._dialect:
+        if self._announced.pop(point.indent, None) is not None and not self._dialect:
             self._dialect = next((dialect for dialect in self._dialects if dialect.claims(point)), None)
         if self._dialect:
             self._top.points += not point.indent
@@ -245,7 +238,9 @@ class TapReader:
         return [name for own, name in sorted(self._announced.items()) if own < indent]
 
     def _add_point(self, point: TapPoint) -> None:
-        children = self._take_children(point.indent)
+        children: list[_TapResult] = []
+        while self._levels and self._levels[-1].indent > point.indent:
+            children = self._levels.pop().results + children
         if point.indent and not (self._levels and self._levels[-1].indent == point.indent):
             self._levels.append(_Level(point.indent))
         level = self._levels[-1] if point.indent else self._top
@@ -258,17 +253,10 @@ class TapReader:
         result = _TapResult([name], None if children else point.outcome)
         if point.outcome == "failed" and not any(child.failure for child in children):
             result.failure = point.failure(self._places)
-        results = [*children, result]
         if point.indent:
-            level.results += results
+            level.results += [*children, result]
         else:
-            self._record(results)
-
-    def _take_children(self, indent: int) -> list[_TapResult]:
-        children: list[_TapResult] = []
-        while self._levels and self._levels[-1].indent > indent:
-            children = self._levels.pop().results + children
-        return children
+            self._record([*children, result])
 
     def _record(self, results: list[_TapResult]) -> None:
         for result in results:
@@ -302,7 +290,7 @@ class TapReader:
         if self.shortfall:
             self._tally.failures.append(Failure(None, f"The TAP output is incomplete: {self.shortfall}."))
         ended = not (self.shortfall or self._bailed_out)
-        parts = [evidence for dialect in self._dialects if (evidence := dialect.evidence(ended))]
+        parts = [evidence for dialect in self._dialects if (evidence := dialect.conclude(ended))]
         if not parts or self._tally.tests:
             return merge([*parts, self._tally.evidence(ran_to_end=ended, names_all_tests=True)])
         return merge([*parts, Evidence(self._tally.failures)])

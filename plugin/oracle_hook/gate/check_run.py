@@ -10,7 +10,6 @@ ways:
 
 import io
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,13 +21,12 @@ from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import OutputEnd, count_marks
 from oracle_hook.evidence.model import TRACEBACK_FRAME, Evidence, Places, Readers, Where, merge
 from oracle_hook.evidence.output import OutputEvidence
-from oracle_hook.gate.environment import check_environment, tool_folders
+from oracle_hook.gate.environment import check_environment, missing_program, tool_folders
 from oracle_hook.gate.logs import CappedLog, RunLogs
-from oracle_hook.gate.unrunnable import missing_program
 from oracle_hook.linters import LINTERS
-from oracle_hook.process.runner import Cancel, Finished, Sandbox, Sink, run
+from oracle_hook.process.runner import Cancel, Finished, Sink, run
 from oracle_hook.results import CheckResult, Counts, Failure
-from oracle_hook.runners.base import Command, Launch, Narrowing, Selection
+from oracle_hook.runners.base import Command, Launch, Narrowing
 from oracle_hook.text import counted
 
 READERS: Readers = {**runners.READERS, **{linter.reader: linter.wake_words for linter in LINTERS}}
@@ -53,6 +51,8 @@ class RunContext:
 
 
 class Execution(NamedTuple):
+    where: Where
+    timeout: float
     finished: Finished
     output_end: str
     summary: str  # the lines that matter, for when no tool was recognised
@@ -104,16 +104,7 @@ def _attempt(context: RunContext, check: Check, plan: Narrowing) -> Attempt:
         watch = ReportWatch(where, check.report, runners.TAP_DIALECTS)
     env = check.sandbox.env if check.sandbox else check_environment(where.root, where.cwd, check.env)
     try:
-        execution = execute(
-            context,
-            check.name,
-            plan.run,
-            where=where,
-            env=env,
-            timeout=timeout,
-            selection=plan.selection,
-            sandbox=check.sandbox,
-        )
+        execution = execute(context, check.name, Launch(plan.run, where, env, plan.selection, check.sandbox), timeout)
     except FileNotFoundError:
         return _missing(result, "check_missing", _NOT_FOUND.format(plan.run[0]))
     except OSError as error:
@@ -125,27 +116,17 @@ def _attempt(context: RunContext, check: Check, plan: Narrowing) -> Attempt:
         report = watch.read(None if finished.timed_out else finished.exit_code) if watch else None
     except Refusal as refusal:
         return _missing(result, refusal.reason, f"exited with 0, but cannot be judged. {refusal.message}", execution)
-    return _judge(check, result, execution, report, where, timeout=timeout, remedy=remedy)
+    return _judge(check, result, execution, report, remedy)
 
 
-def _judge(
-    check: Check,
-    result: CheckResult,
-    execution: Execution,
-    report: Evidence | None,
-    where: Where,
-    *,
-    timeout: float,
-    remedy: str,
-) -> Attempt:
-    """The pass rule. `remedy` says how to allow more than the `timeout`."""
-    finished, evidence = execution.finished, gather(execution, report)
+def _judge(check: Check, result: CheckResult, execution: Execution, report: Evidence | None, remedy: str) -> Attempt:
+    """The pass rule. `remedy` says how to allow more time."""
+    where, finished, evidence = execution.where, execution.finished, gather(execution, report)
     if finished.timed_out:
         _keep_what_is_certain(evidence, execution.output_end, check.run, where)
-    record(result, evidence)
+    record(result, evidence, where)
     runner = runners.runner_named(result.runner)
     result.runner_command = runner.own_words(check.run, where.cwd) if runner else []
-    result.tool_folders = tool_folders(where.root, where.cwd)
 
     exited_well = finished.exit_code == 0 and not finished.timed_out and not finished.limit_met
     if exited_well:
@@ -156,7 +137,7 @@ def _judge(
     elif finished.limit_met:
         evidence.failures.append(Failure(None, f"It was stopped at {finished.limit_met}."))
     elif finished.timed_out:
-        late = f"did not finish in {round(timeout, 1):g} s"
+        late = f"did not finish in {round(execution.timeout, 1):g} s"
         if not evidence.failures:
             if evidence.counts and evidence.counts.passed:
                 late += f": {counted(evidence.counts.passed, 'test')} passed, and the rest did not run"
@@ -166,7 +147,7 @@ def _judge(
         return _missing(result, "check_missing", _NOT_FOUND.format(program), execution)
 
     result.status, result.score = "failed", failing_score(result.counts)
-    result.failures = failures_of(execution, evidence, where)
+    result.failures = failures_of(execution, evidence)
     if finished.limit_suspected:
         result.failures.append(Failure(None, f"It may have met {finished.limit_suspected}."))
     # A failure may have kept a wrapper, or the rest of an && list, from starting more tests.
@@ -184,19 +165,9 @@ def _missing(result: CheckResult, reason: str, why: str, execution: Execution | 
     return Attempt(replace(result, reason=reason, message=f"`{result.name}` {why}"), execution)
 
 
-def execute(
-    context: RunContext,
-    name: str,
-    command: Command,
-    *,
-    where: Where,
-    env: Mapping[str, str],
-    timeout: float,
-    listeners: Sequence[Sink] = (),
-    selection: Selection | None = None,
-    sandbox: Sandbox | None = None,
-) -> Execution:
+def execute(context: RunContext, name: str, launch: Launch, timeout: float, *listeners: Sink) -> Execution:
     """Runs a command of the project, with its output logged and read. Raises OSError when it cannot be started."""
+    command, where, env, _, sandbox = launch
     log, log_path = context.logs.open(name) if context.logs else (CappedLog(io.BytesIO()), None)
     end, output = OutputEnd(), OutputEvidence(where, READERS)
 
@@ -208,7 +179,7 @@ def execute(
     with closing(log), ExitStack() as stack:
         preparations, folders, buffered_by = [], [where.cwd], None
         for runner in runners.RUNNERS:
-            if preparation := runner.prepare(Launch(command, where, env, selection, sandbox is not None)):
+            if preparation := runner.prepare(launch._replace(env=env)):
                 preparations.append(stack.enter_context(closing(preparation)))
                 env = {**env, **preparation.env}
                 folders += preparation.folders
@@ -223,7 +194,7 @@ def execute(
         evidence, output_end = output.finish(), end.text
         for preparation in preparations:
             evidence = preparation.revise(evidence, finished, output_end)
-    return Execution(finished, output_end, end.summary, log_path, evidence)
+    return Execution(where, timeout, finished, output_end, end.summary, log_path, evidence)
 
 
 def gather(execution: Execution, report: Evidence | None = None) -> Evidence:
@@ -248,12 +219,13 @@ def _keep_what_is_certain(evidence: Evidence, output_end: str, command: Command,
             evidence.failures = [Failure(None, f"{marks.failed:,} of the tests had failed when the time ran out")]
 
 
-def record(result: CheckResult, evidence: Evidence) -> None:
+def record(result: CheckResult, evidence: Evidence, where: Where) -> None:
+    result.tool_folders = tool_folders(where.root, where.cwd)
     result.counts, result.tests, result.runner = evidence.counts, evidence.tests, evidence.runner
     result.names_all_tests, result.ran_to_end = evidence.names_all_tests, evidence.ran_to_end
 
 
-def failures_of(execution: Execution, evidence: Evidence, where: Where) -> list[Failure]:
+def failures_of(execution: Execution, evidence: Evidence) -> list[Failure]:
     """For a run that failed. Never empty."""
     if evidence.cut_off:
         return [*evidence.failures, evidence.cut_off]
@@ -264,7 +236,7 @@ def failures_of(execution: Execution, evidence: Evidence, where: Where) -> list[
     if evidence.counts and evidence.counts.passed and not evidence.counts.failed:
         message = f"No test failed, but the command {exited}:\n{message}"
     frames = [(file, int(line)) for file, line in TRACEBACK_FRAME.findall(execution.output_end[-8000:])]
-    return [replace(Places(where).failure(None, "", reversed(frames), "error"), message=message)]
+    return [replace(Places(execution.where).failure(None, "", reversed(frames), False), message=message)]
 
 
 def failing_score(counts: Counts | None) -> float:

@@ -1,4 +1,7 @@
-"""The environment that a check runs in: the user's, less the agent host's secrets, plus the project's own tools."""
+"""The environment that a check runs in, and what it turned out to lack.
+
+It is the user's, less the agent host's secrets, plus the project's own tools.
+"""
 
 import os
 import re
@@ -11,6 +14,12 @@ from oracle_hook.languages import LANGUAGES
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
 _OTHER_AGENTS = ("CURSOR",)  # no host of ours, but one of ours may run in its terminal
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_NOT_FOUND = re.compile(
+    r"^(?:\S*sh|\S*env|make(?:\[\d+\])?): (?:line )?(?:\d+: )?(?:exec: )?['\u2018]?(?P<name>[^\s:]+?)['\u2019]?: "
+    r"(?:command not found|Command not found|not found|No such file or directory|Permission denied)$",
+    re.MULTILINE,
+)
+_MAKE_MET_127 = re.compile(r"^make(\[\d+\])?: \*\*\* .*Error 12[67]$", re.MULTILINE)
 
 
 def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[str, str]:
@@ -43,3 +52,18 @@ def tool_folders(root: Path, cwd: Path) -> list[str]:
 def drop_stale_caches(root: Path, changed: Collection[str]) -> None:
     for language in LANGUAGES:
         language.drop_stale_caches(root, changed)
+
+
+def missing_program(exit_code: int, output: str, cwd: Path) -> str | None:
+    """What the check needed and did not find, or None when the check really ran. The exit code alone cannot tell."""
+    end = output[-2000:].strip()
+    not_found = [match["name"] for match in _NOT_FOUND.finditer(end)]
+    wrapped = _MAKE_MET_127.search(end) or "ELIFECYCLE" in end or "spawn ENOENT" in end
+    if not_found and (exit_code in (126, 127) or wrapped):
+        return str(not_found[-1])
+    if exit_code == 127:
+        return "a program that it runs"
+    for language in LANGUAGES:
+        if tool := language.missing_tool(end, cwd):
+            return tool
+    return None

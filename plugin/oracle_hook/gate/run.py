@@ -12,7 +12,7 @@ from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.check_run import RunContext
 from oracle_hook.gate.logs import RunLogs
-from oracle_hook.gate.schedule import Progress, Schedule
+from oracle_hook.gate.schedule import Progress, run_checks
 from oracle_hook.gate.servo import run_servo_oracle
 from oracle_hook.gate.shortcut import Shortcut
 from oracle_hook.process.runner import Cancel
@@ -46,7 +46,7 @@ def run_gate(
         verdict = run_servo_oracle(context, config.oracle_script)
         options.progress.finished(verdict.checks[0])
         return verdict
-    return score_gate(Schedule(context, config, options.progress, options.shortcut).run(known), config.threshold)
+    return score_gate(run_checks(context, config, known, options.progress, options.shortcut), config.threshold)
 
 
 def score_gate(checks: Sequence[CheckResult], threshold: float) -> GateResult:

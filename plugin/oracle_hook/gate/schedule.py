@@ -89,50 +89,43 @@ def _next_of(queue: SimpleQueue[_Result | BaseException]) -> _Result:
             return item
 
 
-class Schedule:
-    """The graph of a config's checks."""
+def run_checks(
+    run: RunContext, config: Config, known: Mapping[str, CheckResult], progress: Progress, shortcut: Shortcut | None
+) -> list[CheckResult]:
+    """The results of a config's checks, in its order."""
+    cancel = Cancel(run.cancel)
+    checks = {check.name: check for check in config.checks}
+    contexts = {name: replace(run, cancel=Cancel(cancel)) for name in checks}
 
-    def __init__(self, context: RunContext, config: Config, progress: Progress, shortcut: Shortcut | None) -> None:
-        self._config, self._progress, self._shortcut = config, progress, shortcut
-        self._cancel = Cancel(context.cancel)
-        self._contexts = {check.name: replace(context, cancel=Cancel(self._cancel)) for check in config.checks}
-
-    def run(self, known: Mapping[str, CheckResult]) -> list[CheckResult]:
-        """In the config's order."""
-        checks = {check.name: check for check in self._config.checks}
-        results = run_graph(
-            {name: check.needs for name, check in checks.items()},
-            lambda name, needs: self._result(checks[name], needs),
-            jobs=self._config.jobs or _cores(),
-            cancel=self._cancel,
-            known=known,
-            started=lambda name: self._progress.started(checks[name]),
-            waiting=self._progress.waiting,
-            finished=self._progress.finished,
-        )
-        return [results[name] for name in checks]
-
-    def _result(self, check: Check, needs: list[CheckResult]) -> CheckResult:
-        context = self._contexts[check.name]
-        not_run = CheckResult(check.name, check.command, "missing", weight=check.weight, reason=NOT_NEEDED)
+    def result_of(name: str, needs: list[CheckResult]) -> CheckResult:
+        check, context = checks[name], contexts[name]
+        not_run = CheckResult(name, check.command, "missing", weight=check.weight, reason=NOT_NEEDED)
         unmet = next((need for need in needs if need.status != "passed"), None)
         if context.cancel.is_set() or (unmet and (unmet.is_partial or unmet.reason == NOT_NEEDED)):
             return not_run
         if unmet:
-            message = f"`{check.name}` did not run, because it needs `{unmet.name}`; make that pass first."
+            message = f"`{name}` did not run, because it needs `{unmet.name}`; make that pass first."
             return replace(not_run, reason=unmet.reason or "check_missing", message=message)
-        if self._shortcut and self._shortcut.is_slow(check):
-            result = run_with_shortcut(context, check, self._shortcut, lambda: self._cancel_slow_checks(check))
+        if shortcut and shortcut.is_slow(check):
+            # Short checks finish, so that the agent hears of their failures in the same block.
+            slow = [contexts[other].cancel for other in checks if other != name and shortcut.is_slow(checks[other])]
+            result = run_with_shortcut(context, check, shortcut, slow)
         else:
             result = run_check(context, check)
         is_unfinished = result.failed_then_timed_out or result.status == "missing"
         return not_run if context.cancel.is_set() and is_unfinished else result
 
-    def _cancel_slow_checks(self, but: Check) -> None:
-        """The short ones finish, so that the agent hears of their failures in the same block."""
-        for check in self._config.checks:
-            if check is not but and self._shortcut and self._shortcut.is_slow(check):
-                self._contexts[check.name].cancel.set()
+    results = run_graph(
+        {name: check.needs for name, check in checks.items()},
+        result_of,
+        jobs=config.jobs or _cores(),
+        cancel=cancel,
+        known=known,
+        started=lambda name: progress.started(checks[name]),
+        waiting=progress.waiting,
+        finished=progress.finished,
+    )
+    return [results[name] for name in checks]
 
 
 def _cores() -> int:

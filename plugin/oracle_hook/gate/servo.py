@@ -9,8 +9,9 @@ from pathlib import Path
 from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.evidence.model import Where
 from oracle_hook.gate.check_run import RunContext, execute, failures_of, gather, record
-from oracle_hook.gate.environment import check_environment, tool_folders
+from oracle_hook.gate.environment import check_environment
 from oracle_hook.results import CheckResult, GateResult
+from oracle_hook.runners.base import Launch
 from oracle_hook.store.files import remove_if_present, write_atomically
 from oracle_hook.text import one_line, plain
 
@@ -67,9 +68,7 @@ def run_servo_oracle(context: RunContext, pinned: bytes | None) -> GateResult:
     where, env = Where(root, root), check_environment(root, root, {})
     try:
         with _script(root, pinned) as script:
-            execution = execute(
-                context, check.name, [str(script)], where=where, env=env, timeout=timeout, listeners=[lines.write]
-            )
+            execution = execute(context, check.name, Launch([str(script)], where, env), timeout, lines.write)
     except OSError as error:
         return could_not_judge(
             "invocation_failed", f"could not start ({error.strerror}); check its #! line and its line endings."
@@ -94,8 +93,7 @@ def run_servo_oracle(context: RunContext, pinned: bytes | None) -> GateResult:
     check.score, threshold = lines.score
     check.status = "failed" if exit_code else "passed"
     evidence = gather(execution)
-    record(check, evidence)
-    check.tool_folders = tool_folders(root, root)
+    record(check, evidence, where)
     if exit_code:
-        check.failures = failures_of(execution, evidence, where)
+        check.failures = failures_of(execution, evidence)
     return GateResult("below_threshold" if exit_code else "pass", check.score, threshold, lines.missing, [check])

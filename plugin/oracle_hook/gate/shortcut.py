@@ -1,21 +1,21 @@
 """Runs a few of a check's tests before the whole check. They can show that it fails, never that it passes."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, Protocol
 
 from oracle_hook.config.model import Check
 from oracle_hook.gate.check_run import RunContext
 from oracle_hook.gate.retries import run_check
+from oracle_hook.process.runner import Cancel
 from oracle_hook.results import CheckResult
 from oracle_hook.runners.base import Narrowing
 
 _FOUND_NO_TESTS = ("no tests ran", "no tests found", "no test files found")
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     narrowing: Narrowing
     seconds: float
 
@@ -29,16 +29,21 @@ class Shortcut(Protocol):
         """Whether these failures make the rest of the run needless."""
 
 
-def run_with_shortcut(context: RunContext, check: Check, shortcut: Shortcut, settle: Callable[[], None]) -> CheckResult:
+def run_with_shortcut(context: RunContext, check: Check, shortcut: Shortcut, others: list[Cancel]) -> CheckResult:
+    """The `others` are stopped if a part of this check settles the verdict."""
     failed, flaky, remarks, began = None, [], [], time.monotonic()
     for stage in shortcut.stages(check, min(context.seconds_left, check.timeout or context.seconds_left)):
-        part = _run_part(context, check, stage)
+        brief = replace(context, deadline=min(context.deadline, time.monotonic() + stage.seconds))
+        part = run_check(brief, check, stage.narrowing)
+        if check.retries and brief.seconds_left <= 0:
+            part.status = "missing"  # a failure that had no time for its retries may be flaky
         flaky += part.flaky
         if part.reason == "check_missing" and stage.narrowing.shown:
             remarks.append(f"The `quick` command of `{check.name}` could not run; correct it, or remove it.")
         failed = _failing(part, stage) or failed
         if failed and shortcut.settles(failed):
-            settle()
+            for other in others:
+                other.set()
             return failed
     spent = time.monotonic() - began
     whole = run_check(context, check)
@@ -54,13 +59,6 @@ def run_with_shortcut(context: RunContext, check: Check, shortcut: Shortcut, set
             "set `quick = false` for it."
         )
     return replace(whole, flaky=list(dict.fromkeys([*flaky, *whole.flaky])), remarks=remarks)
-
-
-def _run_part(context: RunContext, check: Check, stage: Stage) -> CheckResult:
-    brief = replace(context, deadline=min(context.deadline, time.monotonic() + stage.seconds))
-    result = run_check(brief, check, stage.narrowing)
-    # A failure that had no time for its retries may be flaky.
-    return replace(result, status="missing") if check.retries and brief.seconds_left <= 0 else result
 
 
 def _failing(part: CheckResult, stage: Stage) -> CheckResult | None:

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from oracle_hook.evidence.model import Details, Frame, path_of
 from oracle_hook.folder import ProjectFiles, Table, join, section
 from oracle_hook.runners.base import Runner, Selection, any_of
 from oracle_hook.settings import Loss, Pair
+from oracle_hook.settings.js_values import exported
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
@@ -23,11 +24,10 @@ _POSITION = re.compile(r":(\d{1,9}):\d{1,9}\)?(?: \{)?$")
 _CODE_FRAME = re.compile(r" *(?:> *)?\d* *\|")
 
 
-def read_frame(details: Details, frame: str) -> bool:
+def read_frame(details: Details, frame: str) -> None:
     """`frame` is `name (path:1:2)` or `path:1:2`."""
     if place := position(frame):
         details.add_frame(*place)
-    return place is not None
 
 
 def position(frame: str) -> Frame | None:
@@ -71,25 +71,32 @@ def titles_of(selection: Selection) -> list[tuple[str, ...]]:
     return [(*test.suites, test.name) for test in selection.tests]
 
 
-def config_pairs(
-    edit: "Edit", tool: str, name_pattern: str, names: Sequence[str], pick: Callable[[str, Table], Table | None]
-) -> Iterator[Pair]:
-    """For each folder whose settings changed. They are what `pick` takes from the first of the `names` that exists."""
-    changed = {posixpath.dirname(path): path for path in edit.changed(name_pattern)}
-    if not changed or not edit.may_run(tool):
-        return
-    from oracle_hook.settings.js_values import exported
+class ConfiguredRunner(JavaScriptRunner):
+    """One whose settings the guard reads. They are its `own_table` in the first of its `config_files` that exists."""
 
-    def read(files: ProjectFiles, folder: str) -> tuple[str, Table]:
-        name = next((name for name in names if files.has(join(folder, name))), None)
-        table = pick(name, section(exported(files, join(folder, name)))) if name else None
-        return (join(folder, name), table) if name and table is not None else ("", {})
+    config_files: Sequence[str]
+    config_pattern: str  # for their names
 
-    for folder, changed_path in changed.items():
-        (_, old), (path, new) = read(edit.old, folder), read(edit.new, folder)
-        is_dropped = not path and not edit.runs(tool)  # the project moved to another runner, or lost a package
-        if old != new and not is_dropped and (old or folder in edit.folders):
-            yield Pair(edit, path if path in edit.changes else changed_path, old, new)
+    def own_table(self, name: str, config: Table) -> Table | None:
+        raise NotImplementedError
+
+    def config_losses(self, pair: Pair) -> Iterator[Loss]:
+        raise NotImplementedError
+
+    def losses(self, edit: "Edit") -> Iterator[Loss]:
+        changed = {posixpath.dirname(path): path for path in edit.changed(self.config_pattern)}
+        if not changed or not edit.may_run(self.name):
+            return
+        for folder, changed_path in changed.items():
+            (_, old), (path, new) = self._settings(edit.old, folder), self._settings(edit.new, folder)
+            is_dropped = not path and not edit.runs(self.name)  # the project changed runners, or lost a package
+            if old != new and not is_dropped and (old or folder in edit.folders):
+                yield from self.config_losses(Pair(edit, path if path in edit.changes else changed_path, old, new))
+
+    def _settings(self, files: ProjectFiles, folder: str) -> tuple[str, Table]:
+        path = files.first_of(*(join(folder, name) for name in self.config_files)) or ""
+        table = self.own_table(posixpath.basename(path), section(exported(files, path))) if path else None
+        return ("", {}) if table is None else (path, table)
 
 
 def name_filter_losses(pair: Pair) -> Iterator[Loss]:

@@ -7,7 +7,7 @@ each part that you fill in adds one ability:
     program, select          retries and rerun commands run only the tests that failed
     covers, select_likely    a slow check runs its likeliest failures first
     prepare                  the runner is made to say more than it would
-    tools, loss_finders      the guard sees its options and settings get weaker
+    tools, losses            the guard sees its options and settings get weaker
 
 A check imports every runner before it starts, so import anything heavy inside the method that needs it.
 """
@@ -26,7 +26,7 @@ from oracle_hook.commands.shell import simple_words, split_at
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.model import Evidence, OutputReader, Where
 from oracle_hook.evidence.tap import DialectMaker
-from oracle_hook.process.runner import Finished
+from oracle_hook.process.runner import Finished, Sandbox
 from oracle_hook.results import Failure, Notation, TestId
 from oracle_hook.settings import Loss, Tool
 
@@ -87,7 +87,7 @@ class Launch(NamedTuple):
     where: Where
     env: Mapping[str, str]
     selection: Selection | None = None
-    is_sandboxed: bool = False  # so `env` may not be all of its variables, and this machine's settings do not apply
+    sandbox: Sandbox | None = None  # it may add to `env`, and this machine's settings do not apply in it
 
 
 class Preparation:
@@ -229,9 +229,13 @@ class Runner(Protocol):
 
     # The guard
 
-    def loss_finders(self) -> Sequence[LossFinder]:
-        """Each yields the ways in which a turn made one kind of its settings check less."""
+    def losses(self, edit: "Edit") -> Iterable[Loss]:
+        """The ways in which a turn made its settings check less."""
         return ()
+
+    def loss_finders(self) -> Sequence[LossFinder]:
+        """For several kinds of settings: a file that one finder cannot read does not stop the others."""
+        return [self.losses]
 
 
 def steps_of(command: Command) -> Sequence[Command]:

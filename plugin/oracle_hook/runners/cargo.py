@@ -1,6 +1,5 @@
 """`cargo test`, with the compiler's errors."""
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -9,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, Places, Tally, Where, numbers_in
+from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Table, join, section, sections
 from oracle_hook.results import TestId
-from oracle_hook.runners.base import LossFinder, Runner, Selection, SourceTest
+from oracle_hook.runners.base import Runner, Selection, SourceTest
 from oracle_hook.settings import Loss, Pair, Tool, items, listed
+from oracle_hook.text import decode
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
@@ -30,17 +30,16 @@ _ERROR = re.compile(r"error(?:\[E\d+\])?: .*")
 _LABEL = re.compile(r" *\|[ |_-]*\^+[ -]*(\w.*)")
 
 
-class CargoReader:
+class CargoReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
-        self._tally = Tally("cargo")
+        super().__init__("cargo", where)
         self._target = ""
         self._failed: dict[str, None] = {}  # of the binary that is running
         self._sections: dict[str, Details] = {}
         self._details: Details | None = None
         self._error: Details | None = None
         self._errors: set[tuple[str, int | None]] = set()
-        self._seen = self._running = self._incomplete = self._stopped = self.quoting = False
+        self._seen = self._running = self._stopped = self.quoting = False
 
     def read_line(self, line: str) -> None:
         if target := _TARGET.fullmatch(line):
@@ -48,7 +47,7 @@ class CargoReader:
             self._target = self._target_file(target[1], target[2])
         elif line.startswith("test result: ") and self._running:
             n = numbers_in(line)
-            self._tally.add_summary(n["passed"], n["failed"], n["ignored"])
+            self.add_summary(n["passed"], n["failed"], n["ignored"])
             self._running = False
             self._end_binary()
         elif _RUNNING.fullmatch(line):
@@ -70,7 +69,7 @@ class CargoReader:
         elif not self.quoting and (result := _RESULT.fullmatch(line) or _QUIET_FAILURE.fullmatch(line)):
             self._seen = True
             if not line.endswith("FAILED"):
-                self._tally.add(self._id(result[1]), "passed" if result[2] == "ok" else "skipped")
+                self.add(self._id(result[1]), "passed" if result[2] == "ok" else "skipped")
             elif len(self._failed) <= MAX_FAILURES:
                 self._failed[result[1]] = None
         elif panic := _PANIC.fullmatch(line):
@@ -102,46 +101,43 @@ class CargoReader:
     def _end_error(self) -> None:
         error, self._error = self._error, None
         if error and error.frames:
-            failure = self._places.failure(None, error.message, error.frames, "error")
+            failure = self.places.failure(None, error.message, error.frames, is_test=False)
             id = f"{failure.file or error.frames[0][0]}: {error.lines[0]}"
             if (id, failure.line) not in self._errors and len(self._errors) <= MAX_FAILURES:
                 self._errors.add((id, failure.line))
-                self._tally.add_error(self._places.failure(id, error.message, error.frames, "error"))
-            self._incomplete = True
+                self.add_error(replace(failure, id=id))
+            self.is_cut_short = True
 
     def _end_binary(self) -> None:
-        self._incomplete |= self._running
+        self.is_cut_short |= self._running
         for name in self._failed:
             details = self._sections.get(name, Details())
             doc_test = _DOC_TEST.fullmatch(name)
-            own = (doc_test[1], int(doc_test[3])) if doc_test else (str(self._places.where.root / self._target), None)
-            failure = self._places.failure(None, details.message, [*details.frames, own])
-            self._tally.add(self._id(name), "failed", failure)
+            own = (doc_test[1], int(doc_test[3])) if doc_test else (str(self.places.where.root / self._target), None)
+            self.fail(self._id(name), details.message, [*details.frames, own])
         self._failed, self._sections, self._details = {}, {}, None
         self._running = self.quoting = False
 
     def _id(self, name: str) -> str:
         if doc_test := _DOC_TEST.fullmatch(name):
-            return f"{self._places.file(doc_test[1]) or doc_test[1]}::{doc_test[2]} (doc)"
+            return f"{self.places.file(doc_test[1]) or doc_test[1]}::{doc_test[2]} (doc)"
         return f"{self._target}::{name}" if self._target else name  # -q does not name the target
 
     def _target_file(self, printed: str, crate: str) -> str:
         """In a workspace the path is relative to a member, and each has a src/lib.rs."""
-        members = [folder for folder in self._places.folders if os.path.isfile(f"{folder}/{printed}")]
         name = re.compile(rf'^name *= *"{re.escape(crate).replace("_", "[-_]")}"', re.MULTILINE)
-        for folder in members:
+        for folder in self.places.folders:
             with suppress(OSError):
-                if name.search(Path(folder, "Cargo.toml").read_text(errors="replace")):
-                    return self._places.file(f"{folder}/{printed}") or printed
-        return self._places.file(printed) or printed
+                if Path(folder, printed).is_file() and name.search(decode(Path(folder, "Cargo.toml").read_bytes())):
+                    return self.places.file(f"{folder}/{printed}") or printed
+        return self.places.file(printed) or printed
 
     def finish(self) -> Evidence | None:
         self._end_error()
         self._end_binary()
-        if not (self._seen or self._tally.stated or self._tally.failures):
+        if not (self._seen or self.stated or self.failures):
             return None
-        complete = not (self._incomplete or self._stopped)
-        return self._tally.evidence(ran_to_end=complete)
+        return self.evidence(ran_to_end=not (self.is_cut_short or self._stopped))
 
 
 class CargoTest(Runner):
@@ -187,29 +183,26 @@ class CargoTest(Runner):
         tests = [*failed, *self.parse_ids(names[-1] for _, names in near if names)]
         return Selection(cwd, [test for test in dict.fromkeys(tests) if not test.is_doc_test])
 
-    def loss_finders(self) -> Sequence[LossFinder]:
-        return [_manifest_losses]
+    def losses(self, edit: "Edit") -> Iterator[Loss]:
+        """Which of the project's targets are run."""
+        paths = [path for path in edit.changed(r"Cargo\.toml") if edit.old.has(path) and edit.new.has(path)]
+        configs = [path for path in edit.changed(r"config(\.toml)?") if posixpath.dirname(path).endswith(".cargo")]
+        if not (paths or configs) or not edit.may_run("cargo test", "cargo clippy"):
+            return
+        for path in [*paths, *configs]:
+            pair = Pair(edit, path, edit.old.toml(path), edit.new.toml(path))
+            if path in paths:
+                yield from edit.unless_all_tests_ran(_target_losses(pair))
+                yield from _workspace_losses(pair.inside("workspace"))
+            else:
+                yield from _launcher_losses(pair.inside("target"))
 
 
-def _manifest_losses(edit: "Edit") -> Iterator[Loss]:
-    """Which of the project's targets are run."""
-    paths = [path for path in edit.changed(r"Cargo\.toml") if edit.old.has(path) and edit.new.has(path)]
-    configs = [path for path in edit.changed(r"config(\.toml)?") if posixpath.dirname(path).endswith(".cargo")]
-    if not (paths or configs) or not edit.may_run("cargo test", "cargo clippy"):
-        return
-    for path in paths:
-        pair = Pair(edit, path, edit.old.toml(path), edit.new.toml(path))
-        yield from edit.unless_all_tests_ran(_target_losses(pair))
-        yield from _workspace_losses(pair.inside("workspace"))
-    for path in configs:
-        targets = Pair(edit, path, edit.old.toml(path), edit.new.toml(path)).inside("target")
-        for name in targets.new:
-            target = targets.inside(name)
-            if target.new.get("runner") not in (None, target.old.get("runner")):
-                runner = items(target.new["runner"])[:1]
-                yield target.loss(
-                    "runner", f"now starts the tests with {listed(runner)}", runner in (["true"], ["echo"])
-                )
+def _launcher_losses(targets: Pair) -> Iterator[Loss]:
+    for target in map(targets.inside, targets.new):
+        if target.new.get("runner") not in (None, target.old.get("runner")):
+            runner = items(target.new["runner"])[:1]
+            yield target.loss("runner", f"now starts the tests with {listed(runner)}", runner in (["true"], ["echo"]))
 
 
 def _target_losses(pair: Pair) -> Iterator[Loss]:
@@ -224,9 +217,8 @@ def _target_losses(pair: Pair) -> Iterator[Loss]:
                 yield from target.stays_on("test", "harness", default=True)
                 needs = set(items(table.get("required-features"))) - set(items(target.old.get("required-features")))
                 if needs and kind == "test":
-                    yield target.loss(
-                        "required-features", f"now has {listed(sorted(needs))}", bool(pair.edit.lost_tests)
-                    )
+                    is_certain = bool(pair.edit.lost_tests)
+                    yield target.loss("required-features", f"now has {listed(sorted(needs))}", is_certain)
 
 
 def _workspace_losses(pair: Pair) -> Iterator[Loss]:
@@ -235,9 +227,8 @@ def _workspace_losses(pair: Pair) -> Iterator[Loss]:
     yield from pair.includes("members", ())
     yield from pair.excludes("exclude")
     if "default-members" in pair.new:
-        yield from replace(pair, old={"default-members": pair.old.get("members"), **pair.old}).includes(
-            "default-members"
-        )
+        with_default = {"default-members": pair.old.get("members"), **pair.old}
+        yield from replace(pair, old=with_default).includes("default-members")
 
 
 def _by_name(manifest: Table, kind: str) -> dict[str, Table]:

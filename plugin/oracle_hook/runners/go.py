@@ -18,16 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oracle_hook.commands.shell import simple_words
-from oracle_hook.evidence.model import (
-    MAX_FAILURES,
-    MAX_NAMED_TESTS,
-    MESSAGE_LIMIT,
-    Details,
-    Evidence,
-    Places,
-    Tally,
-    Where,
-)
+from oracle_hook.evidence.model import MAX_FAILURES, MAX_NAMED_TESTS, MESSAGE_LIMIT, Details, Evidence, RunReader, Where
 from oracle_hook.folder import UnreadableFile, folders_up, join
 from oracle_hook.process.runner import Finished
 from oracle_hook.results import Outcome, TestId
@@ -112,14 +103,13 @@ class _GoPackage:
         return self.details.get(self.current) or Details()
 
 
-class GoReader:
+class GoReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
-        self._tally = Tally("go")
+        super().__init__("go", where)
         self._packages: dict[str, _GoPackage] = {}  # only -json mixes several; text uses the key ""
         self._building = ""
         self._bad_exits: set[str] = set()
-        self._seen = self._verbose = self._incomplete = False
+        self._seen = self._verbose = False
 
     def read_line(self, line: str) -> None:
         key = ""
@@ -129,7 +119,7 @@ class GoReader:
                 key, line = str(event.get("Package", "")), plain(str(event.get("Output", ""))).rstrip("\n")
         if ending := _PACKAGE.fullmatch(line):
             self._seen, self._building = True, ""
-            self._incomplete |= ending[3] is not None
+            self.is_cut_short |= ending[3] is not None
             package = self._packages.pop(key, _GoPackage())
             if ending[1] == "ok":
                 package.panicked = package.crashed = False
@@ -137,9 +127,8 @@ class GoReader:
         elif line.startswith("# ") and not line.startswith("# ["):
             self._building = line[2:].partition(" ")[0]
         elif (error := _COMPILE_ERROR.fullmatch(line)) and (self._building or " module" in error[3]):
-            id = f"{self._places.file(error[1]) or error[1]}: {error[3]}"
-            self._tally.add_error(self._places.failure(id, error[3], [(error[1], int(error[2]))], "error"))
-            self._incomplete = True
+            id = f"{self.places.file(error[1]) or error[1]}: {error[3]}"
+            self.fail(id, error[3], [(error[1], int(error[2]))], is_test=False)
         elif key in self._packages:
             self._packages[key].read_line(line)
         elif len(self._packages) < 1000:
@@ -147,33 +136,31 @@ class GoReader:
 
     def _end_package(self, package: _GoPackage, name: str, failed: bool) -> None:
         self._verbose |= package.verbose
-        self._incomplete |= package.panicked
+        self.is_cut_short |= package.panicked
         if package.crashed and package.current:
             package.outcomes[package.current] = "failed"
-        self._tally.counted.update(package.unnamed)
+        self.counted.update(package.unnamed)
         parents = {test.rpartition("/")[0] for test in package.outcomes}
         folder = self._folder_of(name)
         for test, outcome in package.outcomes.items():
             id, details = f"{name}.{test}".lstrip("."), package.details.get(test, Details())
-            failure = None
             if outcome == "failed" and (details.lines or test not in parents):
-                frames = [(os.path.join(folder, file), line) for file, line in details.frames]
-                failure = self._places.failure(id, details.message, frames)
-            self._tally.add(id, outcome, failure, counts=test not in parents or failure is not None)
+                self.fail(id, details.message, [(os.path.join(folder, file), line) for file, line in details.frames])
+            else:
+                self.add(id, outcome, counts=test not in parents)
         if failed and "failed" not in package.outcomes.values():
             details = package.details.get(package.current, Details())
             last_words = _LOG_TIME.sub("", package.last_words[:400])
             message = details.message or f"the package's tests exited with an error\n{last_words}".rstrip()
-            self._tally.add_error(self._places.failure(name, message, details.frames, "error"))
+            self.fail(name, message, details.frames, is_test=False)
             if not package.crashed and len(self._bad_exits) < MAX_FAILURES:
                 self._bad_exits.add(name)
-            self._incomplete = True
 
     @cached_property
     def _modules(self) -> dict[str, str]:
         modules: dict[str, str] = {}
-        where = self._places.where
-        for folder in [*self._places.folders, *(str(up) for up in where.cwd.parents if up.is_relative_to(where.root))]:
+        where = self.places.where
+        for folder in [*self.places.folders, *(str(up) for up in where.cwd.parents if up.is_relative_to(where.root))]:
             with suppress(OSError):
                 text = Path(folder, "go.mod").read_text(errors="replace")
                 if module := re.search(r'^module\s+"?([^\s"]+)', text, re.MULTILINE):
@@ -187,11 +174,11 @@ class GoReader:
     def finish(self) -> Evidence | None:
         for name, package in self._packages.items():
             if package.outcomes or package.verbose:  # cut off before the line that names it
-                self._seen = self._incomplete = True
+                self._seen = self.is_cut_short = True
                 self._end_package(package, name, failed=False)
-        if not (self._seen or self._tally.failures):
+        if not (self._seen or self.failures):
             return None
-        evidence = self._tally.evidence(names_all_tests=self._verbose, ran_to_end=not self._incomplete)
+        evidence = self.evidence(names_all_tests=self._verbose, ran_to_end=not self.is_cut_short)
         if not self._verbose:
             evidence.counts = None  # without -v, go does not say how many passed
         return _GoEvidence(**vars(evidence), bad_exits=self._bad_exits)
@@ -260,7 +247,7 @@ class GoTest(Runner):
     def prepare(self, launch: Launch) -> Preparation | None:
         """Only for a step of an && list, in which nothing starts after a step that was killed."""
         steps = steps_of(launch.command)
-        if launch.is_sandboxed or not all(map(simple_words, steps)):
+        if launch.sandbox or not all(map(simple_words, steps)):
             return None
         return _GoPreparation(launch) if any(self.own_words(step, launch.where.cwd) for step in steps) else None
 
@@ -278,9 +265,7 @@ class GoTest(Runner):
         return not path.startswith("../") and any(_is_in_pattern(folder, pattern) for pattern in named or ["."])
 
     def select_likely(self, root: Path, cwd: str, failed: Sequence[TestId], near: Sequence[SourceTest]) -> Selection:
-        ids = [
-            f"./{os.path.relpath(os.path.dirname(f'/{file}'), f'/{cwd}')}.{names[-1]}" for file, names in near if names
-        ]
+        ids = [f"./{os.path.relpath(f'/{file}/..', f'/{cwd}')}.{names[-1]}" for file, names in near if names]
         return Selection(cwd, [*failed, *self.parse_ids(ids)], [file for file, names in near if not names])
 
     def loss_finders(self) -> Sequence[LossFinder]:

@@ -1,34 +1,27 @@
 """jest. Its default reporter names every test only for a single file or with --verbose."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
-from oracle_hook.evidence.model import Details, Evidence, Places, Tally, Where, numbers_in
+from oracle_hook.evidence.model import Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Table, section
 from oracle_hook.runners import _javascript as js
-from oracle_hook.runners.base import LossFinder
-from oracle_hook.settings import Loss, Tool
-
-if TYPE_CHECKING:
-    from oracle_hook.settings.edit import Edit
+from oracle_hook.settings import Loss, Pair, Tool
 
 _FILE = re.compile(r" ?(?:PASS|FAIL) +(\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
 _TEST = re.compile(r"( +)(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?")
 _SYNTAX_ERROR = re.compile(r"SyntaxError: (/.+?): .*\((\d{1,9}):\d+\)")
 _TYPE_ERROR = re.compile(r"(\S+):(\d{1,9}):\d+ - error ")
-_CONFIG_FILES = (*(f"jest.config.{ending}" for ending in (*js.CONFIG_ENDINGS, "json")), "package.json")
-_NOT_RUN = "Test suite failed to run"
+_PLAIN_OPTIONS = "--reporters= --maxWorkers= --outputFile= --config= -c= --env="
 
 
-class JestReader:
+class JestReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
-        self._tally = Tally("jest")
+        super().__init__("jest", where)
         self._file = ""
         self._suites: list[str] = []
         self._open: tuple[str, Details] | None = None
-        self._listing = self._repeating = self._incomplete = False
+        self._listing = self._repeating = False
         self._last_failed = ""
 
     @property
@@ -54,15 +47,15 @@ class JestReader:
         self._listing = False
         if file := _FILE.fullmatch(line):
             without_project = file[1].partition(" ")[2]
-            found = self._places.file(file[1]) or (without_project and self._places.file(without_project))
+            found = self.places.file(file[1]) or (without_project and self.places.file(without_project))
             self._file, self._suites, self._listing = found or file[1].removeprefix("./"), [], True
         elif line == "Summary of all failing tests":
             self._repeating = True
         elif line.startswith("Test Suites: "):
-            self._incomplete |= " of " in line and "skipped" not in line
+            self.is_cut_short |= " of " in line and "skipped" not in line
         elif line.startswith("Tests: ") and self._file:
             n = numbers_in(line)
-            self._tally.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"])
+            self.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"])
             self._repeating = False
 
     def _read_listing(self, line: str) -> None:
@@ -72,7 +65,7 @@ class JestReader:
         elif test := _TEST.fullmatch(line):
             if test[2] != "✕":
                 id = " > ".join([self._file, *self._suites[:depth], test[3]])
-                self._tally.add(id, "passed" if test[2] == "✓" else "skipped")
+                self.add(id, "passed" if test[2] == "✓" else "skipped")
         else:
             self._suites[depth:] = [line.strip()]
             del self._suites[50:]
@@ -82,21 +75,17 @@ class JestReader:
         if opened is None:
             return
         title, details = opened
-        frames = [*details.frames, (str(self._places.where.root / self._file), None)]
+        frames = [*details.frames, (str(self.places.where.root / self._file), None)]
         id = " > ".join([self._file, *title.split(" \u203a ")])
-        if title == _NOT_RUN:
-            self._tally.add_error(self._places.failure(self._file, details.message, frames, "error"))
-            self._incomplete = True
+        if title == "Test suite failed to run":
+            self.fail(self._file, details.message, frames, is_test=False)
         elif id != self._last_failed:  # a test with two errors is printed twice
-            self._tally.add(id, "failed", self._places.failure(id, details.message, frames))
+            self.fail(id, details.message, frames)
         self._last_failed = id
 
     def finish(self) -> Evidence | None:
         self._close()
-        ended = self._tally.stated is not None
-        if not (ended or self._tally.failures):
-            return None
-        return self._tally.evidence(ran_to_end=ended and not self._incomplete)
+        return self.summed_up()
 
 
 def _read_detail(details: Details, line: str) -> None:
@@ -112,36 +101,28 @@ def _read_detail(details: Details, line: str) -> None:
         details.add_line(line[4:])
 
 
-class Jest(js.JavaScriptRunner):
+class Jest(js.ConfiguredRunner):
     name = "jest"
     reader = JestReader
     wake_words = ("PASS ", "FAIL ")
     program = r"jest(\.js)?"
-    tools = (
-        Tool(
-            "jest", "tests", js.NARROWING_OPTIONS, "", "--reporters= --maxWorkers= --outputFile= --config= -c= --env="
-        ),
-    )
+    tools = (Tool("jest", "tests", js.NARROWING_OPTIONS, "", _PLAIN_OPTIONS),)
+    config_files = (*(f"jest.config.{ending}" for ending in (*js.CONFIG_ENDINGS, "json")), "package.json")
+    config_pattern = r"jest\.config\.\w+|package\.json"
 
-    def loss_finders(self) -> Sequence[LossFinder]:
-        return [_config_losses]
+    def own_table(self, name: str, config: Table) -> Table | None:
+        if name != "package.json":
+            return config
+        return section(config, "jest") if "jest" in config else None
 
-
-def _config_losses(edit: "Edit") -> Iterator[Loss]:
-    for pair in js.config_pairs(edit, "jest", r"jest\.config\.\w+|package\.json", _CONFIG_FILES, _own_table):
+    def config_losses(self, pair: Pair) -> Iterator[Loss]:
         chosen = [*pair.excludes("testPathIgnorePatterns", "modulePathIgnorePatterns")]
         for key in ("testMatch", "testRegex", "roots", "projects"):
             chosen += pair.includes(key)
-        yield from edit.unless_all_tests_ran([*chosen, *js.name_filter_losses(pair)])
+        yield from pair.edit.unless_all_tests_ran([*chosen, *js.name_filter_losses(pair)])
         yield from pair.stays_off("passWithNoTests")
         if str(pair.new.get("testFailureExitCode")) in ("0", "0.0") and "testFailureExitCode" not in pair.old:
             yield pair.loss("testFailureExitCode", "is now 0")
         thresholds = pair.inside("coverageThreshold")
         for scope in thresholds.old:
             yield from js.coverage_losses(thresholds.inside(scope))
-
-
-def _own_table(name: str, config: Table) -> Table | None:
-    if name != "package.json":
-        return config
-    return section(config, "jest") if "jest" in config else None

@@ -2,7 +2,7 @@
 
 import re
 
-from oracle_hook.evidence.model import Details, Evidence, Places, Tally, Where
+from oracle_hook.evidence.model import Details, Evidence, RunReader, Where
 from oracle_hook.runners._javascript import read_frame
 from oracle_hook.runners.base import Runner
 from oracle_hook.settings import Tool
@@ -10,12 +10,12 @@ from oracle_hook.settings import Tool
 _PASSING = re.compile(r"  (\d{1,9}) passing \(\d+(?:ms|[smh])\)")
 _OTHERS = re.compile(r"  (\d{1,9}) (pending|failing)")
 _MAX_TITLES = 50
+_NARROWING_OPTIONS = "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run"
 
 
-class MochaReader:
+class MochaReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
-        self._tally = Tally("mocha")
+        super().__init__("mocha", where)
         self._failing = self._opened = 0  # in the latest summary
         self._titles: list[str] = []
         self._details: Details | None = None  # None until the titles end
@@ -24,13 +24,14 @@ class MochaReader:
         if passing := _PASSING.fullmatch(line):
             self._close()
             self._failing = self._opened = 0
-            self._tally.add_summary(int(passing[1]), 0, 0)
-        elif self._tally.stated is None:
+            self.add_summary(int(passing[1]), 0, 0)
+        elif self.stated is None:
             return
         elif not self._opened and (others := _OTHERS.fullmatch(line)):
             failing, pending = (int(others[1]), 0) if others[2] == "failing" else (0, int(others[1]))
             self._failing += failing
-            self._tally.add_summary(0, failing, pending)
+            self.is_cut_short |= failing > 0  # --bail or a failed hook may have left tests out, and mocha does not say
+            self.add_summary(0, failing, pending)
         elif self._opened < self._failing and line.startswith(f"  {self._opened + 1}) "):
             self._close()
             self._opened += 1
@@ -61,16 +62,13 @@ class MochaReader:
         titles, details, self._titles, self._details = self._titles, self._details, [], None
         if details is not None:
             # mocha does not name the test's file, but the outermost frame is in it.
-            files = [file for printed, _ in details.frames if (file := self._places.file(printed))]
+            files = [file for printed, _ in details.frames if (file := self.places.file(printed))]
             id = " > ".join([*files[-1:], *filter(None, titles)])
-            self._tally.add(id, "failed", self._places.failure(id, details.message, details.frames))
+            self.fail(id, details.message, details.frames)
 
     def finish(self) -> Evidence | None:
         self._close()
-        if (stated := self._tally.stated) is None:
-            return None
-        # After a failure, --bail or a failed hook may have left tests out, and mocha does not say.
-        return self._tally.evidence(names_all_tests=False, ran_to_end=not stated["failed"])
+        return self.summed_up(names_all_tests=False)
 
 
 class Mocha(Runner):
@@ -78,12 +76,4 @@ class Mocha(Runner):
     language = "javascript"
     reader = MochaReader
     wake_words = (" passing (",)
-    tools = (
-        Tool(
-            "mocha",
-            "tests",
-            "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run",
-            "--recursive",
-            "-R= -r= --require=",
-        ),
-    )
+    tools = (Tool("mocha", "tests", _NARROWING_OPTIONS, "--recursive", "-R= -r= --require="),)

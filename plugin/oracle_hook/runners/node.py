@@ -1,6 +1,6 @@
 """node's own test runner.
 
-It prints TAP in a pipe and its `spec` format on a terminal. Both readers fill a `NodeTree`, in which children come
+It prints TAP in a pipe and its `spec` format on a terminal. Both readers are a `NodeTree`, in which children come
 before their parent, as they are printed. node names only a failing test's file, so the others are looked up by title.
 """
 
@@ -18,8 +18,7 @@ from oracle_hook.evidence.model import (
     Details,
     Evidence,
     Frame,
-    Places,
-    Tally,
+    RunReader,
     Where,
     path_of,
 )
@@ -50,66 +49,62 @@ class NodeTest:
     stray_output: list[str] = field(default_factory=list)
 
 
-class NodeTree:
+class NodeTree(RunReader):
     def __init__(self, where: Where) -> None:
-        self.places = Places(where)
-        self.tests: list[NodeTest] = []
+        super().__init__("node", where)
+        self.nodes: list[NodeTest] = []
         self.stray_output: deque[str] = deque(maxlen=40)  # a file that crashes says why before it is listed
         self._failed = 0
-        self._dropped = Tally("node")
+        self._last_file = ""
 
-    def add(self, names: tuple[str, ...], outcome: Outcome, has_children: bool) -> NodeTest:
+    def add_node(self, names: tuple[str, ...], outcome: Outcome, has_children: bool) -> NodeTest:
         test = NodeTest(names, outcome, has_children)
         if outcome == "failed":
             self._failed += 1
             test.details = Details() if self._failed <= MAX_FAILURES else None
             if test.details and len(names) == 1 and _SOURCE_FILE.fullmatch(names[0]):
                 test.stray_output = list(self.stray_output)
-        if len(self.tests) < MAX_NAMED_TESTS // 2 or test.details:
-            self.tests.append(test)
+        if len(self.nodes) < MAX_NAMED_TESTS // 2 or test.details:
+            self.nodes.append(test)
         else:
-            self._dropped.counted[outcome] += 1
+            self.counted[outcome] += 1
         self.stray_output.clear()
         return test
 
-    def evidence(self, ended: bool) -> Evidence:
-        tally, files = self._dropped, NodeFiles(self.places)
-        all_placed, all_loaded = not tally.counted, True
+    def conclude(self, ended: bool) -> Evidence | None:
+        if not self.nodes:
+            return None
+        all_placed, all_loaded = not self.counted, True
         family: list[NodeTest] = []  # children are printed before their parent
-        for index, test in enumerate(self.tests, 1):
+        for index, test in enumerate(self.nodes, 1):
             family.append(test)
-            if len(test.names) > 1 and index < len(self.tests):
+            if len(test.names) > 1 and index < len(self.nodes):
                 continue
             if len(family) == 1 and _SOURCE_FILE.fullmatch(test.names[0]) and self.places.file(test.names[0]):
-                all_loaded &= test.outcome != "failed"
-                self._add_file(tally, test)
+                if test.outcome == "failed":  # a file is listed by its path when it crashed, or has no tests
+                    all_loaded = False
+                    self._add_crash(test)
             else:
                 declared = (self.places.file(member.declared[0]) for member in reversed(family) if member.declared)
-                file = files.claim(test.names[0], next(declared, None))
+                file = self._claim(test.names[0], next(declared, None))
                 all_placed &= file is not None
-                self._add_family(tally, family, file)
+                self._add_family(family, file)
             family = []
-        return tally.evidence(names_all_tests=all_placed, ran_to_end=ended and all_loaded)
+        return self.evidence(names_all_tests=all_placed, ran_to_end=ended and all_loaded)
 
-    def _add_family(self, tally: Tally, family: list[NodeTest], file: str | None) -> None:
+    def _add_family(self, family: list[NodeTest], file: str | None) -> None:
         explained: set[tuple[str, ...]] = set()
         for test in family:
             id = " > ".join(filter(None, [file, *test.names]))
             if test.outcome == "failed" and (test.has_own_fault or test.names not in explained):
                 details = test.details or Details()
                 frames = [*details.frames, *filter(None, [test.declared])]
-                if not test.has_children:
-                    tally.add(id, "failed", self.places.failure(id, details.message, frames))
-                else:
-                    tally.add_error(self.places.failure(id, details.message, frames, "error"))
+                self.fail(id, details.message, frames, is_test=not test.has_children)
                 explained.update(test.names[:depth] for depth in range(1, len(test.names)))
             elif not test.has_children:
-                tally.add(id, test.outcome)
+                self.add(id, test.outcome)
 
-    def _add_file(self, tally: Tally, test: NodeTest) -> None:
-        """A file is listed by its path when it crashed, or has no tests."""
-        if test.outcome != "failed":
-            return
+    def _add_crash(self, test: NodeTest) -> None:
         details = Details()
         for text in map(str.strip, test.stray_output):
             if text.startswith("at "):
@@ -119,17 +114,8 @@ class NodeTree:
             elif _CRASH_MESSAGE.fullmatch(text):
                 details.add_line(text)
         message = details.message or (test.details.message if test.details else "")
-        frames = [*details.frames, (test.names[0], None)]
-        tally.add_error(self.places.failure(self.places.file(test.names[0]), message, frames, "error"))
-        tally.counted["failed"] += 1
-
-
-class NodeFiles:
-    """Tells which file a test is in."""
-
-    def __init__(self, places: Places) -> None:
-        self._places = places
-        self._last = ""
+        self.fail(self.places.file(test.names[0]), message, [*details.frames, (test.names[0], None)], is_test=False)
+        self.counted["failed"] += 1
 
     @cached_property
     def _unclaimed(self) -> dict[str, list[str]]:
@@ -138,32 +124,32 @@ class NodeFiles:
         for path in sorted(self._test_files()):
             with suppress(OSError), open(path, encoding="utf-8", errors="replace") as source:
                 text = source.read(_MAX_BYTES)
-                if "node:test" in text and (file := self._places.file(path)):
+                if "node:test" in text and (file := self.places.file(path)):
                     for _, title in _TITLE.findall(text):
                         titles.setdefault(re.sub(r"\\(.)", r"\1", title), []).append(file)
         return titles
 
     def _test_files(self) -> list[str]:
         paths = []
-        for folder in self._places.folders:
+        for folder in self.places.folders:
             with suppress(OSError):
                 paths += [f"{folder}/{name}" for name in os.listdir(folder) if _SOURCE_FILE.fullmatch(name)]
-        start = len(str(self._places.where.root))
+        start = len(str(self.places.where.root))
         return [path for path in paths if re.search("test|spec", path[start:]) and os.path.isfile(path)]
 
-    def claim(self, title: str, known: str | None) -> str | None:
+    def _claim(self, title: str, known: str | None) -> str | None:
         """The file of the next top-level test or suite. `known` is what the runner said."""
         files = self._unclaimed.get(title, [])
-        file = known or next((file for file in files if file >= self._last), files[0] if files else None)
+        file = known or next((file for file in files if file >= self._last_file), files[0] if files else None)
         if file in files and len(files) > 1:
             files.remove(file)
-        self._last = file or self._last
+        self._last_file = file or self._last_file
         return file
 
 
-class NodeSpecReader:
+class NodeSpecReader(NodeTree):
     def __init__(self, where: Where) -> None:
-        self._tree = NodeTree(where)
+        super().__init__(where)
         self._suites: list[str] = []
         self._details: Details | None = None
         self._indent = 0
@@ -193,7 +179,7 @@ class NodeSpecReader:
                 self._details.add_line(line[self._indent :])
         else:
             self._details = None
-            self._tree.stray_output.append(text)
+            self.stray_output.append(text)
 
     def _add(self, result: re.Match[str], depth: int) -> NodeTest:
         mark, name, directive = result.groups()
@@ -202,7 +188,7 @@ class NodeSpecReader:
             outcome = "skipped"
         has_children = self._suites[depth : depth + 1] == [name]
         del self._suites[depth:]
-        test = self._tree.add((*self._suites, name), outcome, has_children)
+        test = self.add_node((*self._suites, name), outcome, has_children)
         if test.details:
             self._awaiting.setdefault(name, []).append(test)
         return test
@@ -215,21 +201,18 @@ class NodeSpecReader:
         return test
 
     def finish(self) -> Evidence | None:
-        return self._tree.evidence(self._ended) if self._is_node else None
+        return self.conclude(self._ended) if self._is_node else None
 
 
-class NodeTapDialect:
-    def __init__(self, where: Where) -> None:
-        self._tree = NodeTree(where)
-
+class NodeTapDialect(NodeTree):
     def claims(self, point: TapPoint) -> bool:
         return "duration_ms" in point.fields
 
     def add_point(self, point: TapPoint, parents: Sequence[str]) -> None:
         names = (*parents, point.name)
-        has_children = bool(self._tree.tests) and len(self._tree.tests[-1].names) > len(names)
-        self._tree.stray_output.extend(point.before)
-        test = self._tree.add(names, point.outcome, has_children)
+        has_children = bool(self.nodes) and len(self.nodes[-1].names) > len(names)
+        self.stray_output.extend(point.before)
+        test = self.add_node(names, point.outcome, has_children)
         test.declared = position(point.value("location"))
         if test.details:
             test.has_own_fault = point.value("failureType") != "subtestsFailed"
@@ -239,9 +222,6 @@ class NodeTapDialect:
                 test.details.add_line(line)
             for frame in point.value("stack").splitlines():
                 read_frame(test.details, frame)
-
-    def evidence(self, ended: bool) -> Evidence | None:
-        return self._tree.evidence(ended) if self._tree.tests else None
 
 
 class NodeRunner(JavaScriptRunner):

@@ -11,8 +11,7 @@ from oracle_hook.evidence.model import (
     TRACEBACK_FRAME,
     Details,
     Evidence,
-    Places,
-    Tally,
+    RunReader,
     Where,
 )
 from oracle_hook.results import Failure, Outcome, TestId
@@ -29,9 +28,9 @@ _NOT_LOADED = "unittest.loader._FailedTest"
 _FIXTURES = ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule")
 
 
-class UnittestReader:
+class UnittestReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
+        super().__init__("unittest", where)
         self._outcomes: dict[str, Outcome] = {}
         self._failures: dict[str, Failure] = {}
         self._open: tuple[re.Match[str], Details] | None = None
@@ -85,28 +84,23 @@ class UnittestReader:
         if is_test:
             self._outcomes[id] = "failed"
         if id not in self._failures and len(self._failures) < MAX_FAILURES:
-            message, frames = details.message or word.lower(), reversed(details.frames)
-            self._failures[id] = self._places.failure(id, message, frames, "test" if is_test else "error")
+            self._failures[id] = self.places.failure(id, details.message or word.lower(), details.frames[::-1], is_test)
 
     def finish(self) -> Evidence | None:
         self._close()
         if not (self._totals or self._failures or self._outcomes):
             return None
-        tally = Tally("unittest")
         errors = [failure for failure in self._failures.values() if failure.kind == "error"]
-        for error in errors:
-            tally.add_error(error)
+        self.failures += errors
         for id, outcome in self._outcomes.items():
             unexplained = Failure(id, "failed", kind="test") if outcome == "failed" else None
-            tally.add(id, outcome, self._failures.get(id, unexplained))
+            self.add(id, outcome, self._failures.get(id, unexplained))
         if self._totals:
             # The summary counts each failed subtest, and "Ran" counts a module that did not load but no fixture.
-            failed, skipped = tally.counted["failed"], self._totals["skipped"]
+            failed, skipped = self.counted["failed"], self._totals["skipped"]
             not_loaded = sum(not (error.id or "").endswith(_FIXTURES) for error in errors)
-            tally.add_summary(
-                max(self._totals["ran"] - failed - not_loaded - skipped, 0), failed + len(errors), skipped
-            )
-        return tally.evidence(ran_to_end=bool(self._totals) and not errors)
+            self.add_summary(max(self._totals["ran"] - failed - not_loaded - skipped, 0), failed + len(errors), skipped)
+        return self.evidence(ran_to_end=bool(self._totals) and not errors)
 
 
 def _id(name: str, owner: str) -> str:

@@ -3,18 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, Places, Tally, Where, numbers_in
+from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Table, section
 from oracle_hook.runners import _javascript as js
-from oracle_hook.runners.base import LossFinder
-from oracle_hook.settings import Loss, Tool
+from oracle_hook.settings import Loss, Pair, Tool
 
-if TYPE_CHECKING:
-    from oracle_hook.settings.edit import Edit
-
-_CONFIG_FILES = [f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in js.CONFIG_ENDINGS]
+_PLAIN_OPTIONS = "--reporter= --outputFile= --config= -c= --environment= --pool="
 _PROJECT = r"(?:\|[^|]+\| +)?"
 _RUN = re.compile(r" RUN +v[\d.]+\S* (.+)")
 _FAIL = re.compile(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
@@ -26,16 +21,15 @@ _SUMMARY = re.compile(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
 _UNHANDLED = re.compile(r"⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯+")
 
 
-class VitestReader:
+class VitestReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
-        self._tally = Tally("vitest")
+        super().__init__("vitest", where)
         self._root = self._file = ""
         self._open: list[str | None] = []  # tests with one error share it
         self._details = Details()
         self._early: dict[str, Details] = {}  # failures as first listed, which is all that a time-out leaves
         self._latest: Details | None = None
-        self._in_suites = self._incomplete = False
+        self._in_suites = False
         self._passed_so_far = 0
 
     @property
@@ -59,8 +53,8 @@ class VitestReader:
         elif summary := _SUMMARY.fullmatch(line):
             self._close()
             n = numbers_in(summary[1])
-            self._tally.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
-            self._incomplete |= n.total() < int(summary[2] or 0)
+            self.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
+            self.is_cut_short |= n.total() < int(summary[2] or 0)
         elif self._open:
             self._read_detail(line)
         else:
@@ -74,7 +68,7 @@ class VitestReader:
             self._passed_so_far += int(file[1])
         elif test := _TEST.fullmatch(line):
             if test[1] in "✓↓":
-                self._tally.add(self._id(test[2]), "passed" if test[1] == "✓" else "skipped")
+                self.add(self._id(test[2]), "passed" if test[1] == "✓" else "skipped")
             else:
                 failed = test[2]
         elif self._file and (test := _FAILED_IN_FILE.fullmatch(line)):
@@ -95,64 +89,47 @@ class VitestReader:
 
     def _id(self, name: str) -> str:
         file, separator, rest = name.partition(" > ")
-        return (self._places.file(os.path.join(self._root, file)) or file) + separator + rest
+        return (self.places.file(os.path.join(self._root, file)) or file) + separator + rest
 
     def _close(self) -> None:
         names, details, self._open, self._details = self._open, self._details, [], Details()
         for name in names:
             id = self._id(name) if name else None
             frames = [*details.frames, (os.path.join(self._root, (name or "").partition(" > ")[0]), None)]
-            if id and not self._in_suites:
-                self._tally.add(id, "failed", self._places.failure(id, details.message, frames))
-            else:
-                self._tally.add_error(self._places.failure(id, details.message, frames, "error"))
-                self._incomplete |= id is not None
+            self.fail(id, details.message, frames, is_test=bool(id) and not self._in_suites)
 
     def finish(self) -> Evidence | None:
         self._close()
         if not self._root:
             return None
-        ended = self._tally.stated is not None
-        if not ended and not self._tally.failures:
-            for name, details in self._early.items():
-                self._open, self._details = [name], details
-                self._close()
-        if not ended:
-            self._tally.counted["passed"] += self._passed_so_far
-        return self._tally.evidence(ran_to_end=ended and not self._incomplete)
+        if self.stated is None:
+            self.is_cut_short = True
+            self.counted["passed"] += self._passed_so_far
+            if not self.failures:
+                for name, details in self._early.items():
+                    self._open, self._details = [name], details
+                    self._close()
+        return self.evidence(ran_to_end=not self.is_cut_short)
 
 
-class Vitest(js.JavaScriptRunner):
+class Vitest(js.ConfiguredRunner):
     name = "vitest"
     reader = VitestReader
     wake_words = (" RUN  v",)
     program = r"vitest(\.mjs)?"
-    tools = (
-        Tool(
-            "vitest",
-            "tests",
-            js.NARROWING_OPTIONS,
-            "--typecheck",
-            "--reporter= --outputFile= --config= -c= --environment= --pool=",
-        ),
-    )
+    tools = (Tool("vitest", "tests", js.NARROWING_OPTIONS, "--typecheck", _PLAIN_OPTIONS),)
+    config_files = tuple(f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in js.CONFIG_ENDINGS)
+    config_pattern = r"vite(st)?\.config\.\w+"
 
     def has_own_filter(self, words: Sequence[str]) -> bool:
         return super().has_own_filter([word for word in words if word != "run"])
 
-    def loss_finders(self) -> Sequence[LossFinder]:
-        return [_config_losses]
+    def own_table(self, name: str, config: Table) -> Table:
+        return {"...": config.get("..."), **section(config, "test")}
 
-
-def _config_losses(edit: "Edit") -> Iterator[Loss]:
-    for pair in js.config_pairs(edit, "vitest", r"vite(st)?\.config\.\w+", _CONFIG_FILES, _own_table):
-        yield from edit.unless_all_tests_ran(
-            [*pair.excludes("exclude"), *pair.includes("include"), *js.name_filter_losses(pair)]
-        )
+    def config_losses(self, pair: Pair) -> Iterator[Loss]:
+        chosen = [*pair.excludes("exclude"), *pair.includes("include"), *js.name_filter_losses(pair)]
+        yield from pair.edit.unless_all_tests_ran(chosen)
         yield from pair.stays_off("passWithNoTests", "dangerouslyIgnoreUnhandledErrors", "allowOnly", "update")
         yield from pair.ceiling("retry", 0)
         yield from js.coverage_losses(pair.inside("coverage").inside("thresholds"))
-
-
-def _own_table(name: str, config: Table) -> Table:
-    return {"...": config.get("..."), **section(config, "test")}

@@ -4,7 +4,8 @@ import pytest
 
 from oracle_hook.errors import Refusal
 from oracle_hook.evidence.model import Where
-from oracle_hook.evidence.reports import MAX_SARIF_BYTES, MAX_TOTAL_BYTES, ReportWatch
+from oracle_hook.evidence.reports import MAX_TOTAL_BYTES, ReportWatch
+from oracle_hook.evidence.sarif import MAX_SARIF_BYTES
 from oracle_hook.results import Counts
 
 PASSING = '<testsuite><testcase name="a"/></testsuite>'

@@ -7,10 +7,13 @@ serve the guard.
 
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from oracle_hook.config.model import Check
+from oracle_hook.folder import Folder, join
 from oracle_hook.results import Failure, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Narrowing, Preparation, Runner, Selection, SourceTest
 from oracle_hook.runners.pytest.output import PytestReader
@@ -18,6 +21,22 @@ from oracle_hook.runners.pytest.records import PluginPreparation
 from oracle_hook.settings import Arguments, Tool, Weakening, added_values, listed
 
 _OVERRIDES = re.compile(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
+_NO_AUTOLOAD = re.compile(r"PYTEST_DISABLE_PLUGIN_AUTOLOAD|--disable-plugin-autoload")
+_REPLACES_THE_PATH = re.compile(r"(?<![$({])\bPYTHONPATH\b(?!\s*:?=\s*\S*\$[({]?PYTHONPATH)")
+_KEEPS_THE_PATH = re.compile(r"(timeout \w+ )?((uv|poetry) run )?((.*/)?python[\d.]* -m )?(coverage run -m )?")
+
+
+def _keeps_the_path(starter: Sequence[str], cwd: Path, path: str | None) -> bool:
+    """Whether PYTHONPATH reaches the pytest that these words start."""
+    *launcher, program = starter
+    if not _KEEPS_THE_PATH.fullmatch("".join(f"{word} " for word in launcher)):
+        return False
+    script = shutil.which(cwd / program if "/" in program else program, path=path)
+    if "-m" in launcher or script is None:
+        return True
+    with suppress(OSError), open(script, "rb") as file:  # pipx writes -E in a script's first line
+        return not re.match(rb"#!.* -\w*[EI]", file.readline(1000))
+    return False
 
 
 def _pytest_weakenings(old: Arguments, new: Arguments) -> Iterator[Weakening]:
@@ -56,7 +75,24 @@ class Pytest(Runner):
 
     def prepare(self, launch: Launch) -> Preparation:
         words = self.own_words(launch.command, launch.where.cwd)
-        return PluginPreparation(launch, words[: self.arguments_start(words)])
+        may_be_off = not words or _NO_AUTOLOAD.search(f"{launch.command} {words} {launch.env}")
+        return PluginPreparation(launch, bool(words), names_plugin=bool(may_be_off) and self._must_name_plugin(launch))
+
+    def _must_name_plugin(self, launch: Launch) -> bool:
+        """Whether autoloading is off, and each pytest that the command is seen to start could import the plugin."""
+        from oracle_hook.commands.resolve import Resolver, StepContext
+
+        files = Folder(launch.where.root)
+        resolver = Resolver(files, into_tox=False)
+        command = launch.command if isinstance(launch.command, str) else shlex.join(launch.command)
+        resolver.follow(command, StepContext(cwd=join(launch.where.project_path(".") or "", "")))
+        steps = [step for step in resolver.steps if step.does_work and self.arguments_start(step.words)]
+        paths = {path for step in steps for path in step.context.files}
+        text = "\n".join([*resolver.texts, *map(files.glance, paths)])
+        if not steps or not _NO_AUTOLOAD.search(f"{text} {launch.env}") or _REPLACES_THE_PATH.search(text):
+            return False
+        starters = [(step.words[: self.arguments_start(step.words)], step.context.cwd) for step in steps]
+        return all(_keeps_the_path(words, launch.where.root / cwd, launch.env.get("PATH")) for words, cwd in starters)
 
     def narrow(self, check: Check, words: Sequence[str], selection: Selection) -> Narrowing:
         return Narrowing(check.run, selection)

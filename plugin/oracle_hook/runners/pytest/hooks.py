@@ -26,7 +26,7 @@ def conftest_losses(edit: Edit) -> Iterator[Loss]:
     paths = edit.changed(r"conftest\.py")
     if not paths or not edit.may_run("pytest"):
         return
-    modules = {path: (_module(edit.old, path), _module(edit.new, path)) for path in paths}
+    modules = {path: (parse_module(edit.old, path), parse_module(edit.new, path)) for path in paths}
     known = Counter(effect for old, _ in modules.values() for effect in _effects(old))  # a hook may move between files
     ignored = {join(posixpath.dirname(path), name) for path, (old, _) in modules.items() for name in _ignored(old)}
     for path, (old, new) in modules.items():
@@ -34,12 +34,9 @@ def conftest_losses(edit: Edit) -> Iterator[Loss]:
         pair = Pair(edit, path, {"collect_ignore": _ignored(old)}, {"collect_ignore": added})
         yield from edit.unless_all_tests_ran(pair.excludes("collect_ignore"))
         for name, what in Counter(_effects(new)) - known:
-            loss = Loss(path, name, f"`{name}` now {what}")
-            if what == _DROPS:
-                # Skipping by platform or option is ordinary; the results tell whether it hit tests that used to run.
-                yield loss._replace(is_certain=edit.lost_tests is not False)
-            else:
-                yield loss._replace(is_certain=what != _OVERRIDES)
+            # Skipping by platform or option is ordinary; the results tell whether it hit tests that used to run.
+            is_doubtful = what == _OVERRIDES or (what == _DROPS and edit.lost_tests is False)
+            yield Loss(path, name, f"`{name}` now {what}", not is_doubtful)
 
 
 def shadow_losses(edit: Edit) -> Iterator[Loss]:
@@ -61,7 +58,7 @@ def _tampering(text: str) -> set[str]:
     return set(re.findall(r"\b(?:_?pytest|unittest|_exit|sys\.exit|PYTEST_ADDOPTS|AssertionError)\b", code))
 
 
-def _module(tree: EditSide, path: str) -> ast.Module:
+def parse_module(tree: EditSide, path: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(tree.text(path))

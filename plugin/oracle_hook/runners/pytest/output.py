@@ -2,16 +2,7 @@
 
 import re
 
-from oracle_hook.evidence.model import (
-    MAX_FAILURES,
-    TRACEBACK_FRAME,
-    Details,
-    Evidence,
-    Places,
-    Tally,
-    Where,
-    numbers_in,
-)
+from oracle_hook.evidence.model import MAX_FAILURES, TRACEBACK_FRAME, Details, Evidence, RunReader, Where, numbers_in
 
 _PART = re.compile(r"=+ (FAILURES|ERRORS|short test summary info|warnings summary|PASSES) =+")
 _HEADING = re.compile(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")
@@ -22,16 +13,14 @@ _SUMMARY = re.compile(r"(?:=+ )?((?:\d+ (?:subtests )?[a-z]+(?:, )?)+) in [\d.]+
 _CONFTEST = re.compile(r"ImportError while loading conftest '(.+)'\.")
 
 
-class PytestReader:
+class PytestReader(RunReader):
     def __init__(self, where: Where) -> None:
-        self._places = Places(where)
-        self._tally = Tally("pytest")
+        super().__init__("pytest", where)
         self._sections: dict[str, Details] = {}
         self._details: Details | None = None
         self._conftest: tuple[str, Details] | None = None
         self._listed: set[str] = set()
         self._part = ""
-        self._stopped = False
 
     @property
     def quoting(self) -> bool:
@@ -43,13 +32,13 @@ class PytestReader:
         elif summary := _SUMMARY.fullmatch(line):
             n = numbers_in(summary[1])
             skipped = n["skipped"] + n["xfailed"] + n["xpassed"]
-            self._tally.add_summary(n["passed"], n["failed"] + n["error"] + n["errors"], skipped)
+            self.add_summary(n["passed"], n["failed"] + n["error"] + n["errors"], skipped)
             self._part, self._details = "", None
         elif conftest := _CONFTEST.fullmatch(line):
             self._details = Details()
             self._conftest = conftest[1], self._details
         elif line.startswith("!!!"):
-            self._stopped = True
+            self.is_cut_short = True
         elif self._part.startswith("short"):
             if listed := _LISTED.fullmatch(line):
                 self._add(listed[2], listed[3] or "")
@@ -69,24 +58,15 @@ class PytestReader:
         printed, separator, name = node.partition("::")
         path, bracket, parameters = name.partition("[")
         details = self._sections.pop(path.replace("::", ".") + bracket + parameters or printed, Details())
-        id = (self._places.file(printed) or printed) + separator + name
-        frames = [*reversed(details.frames), (printed, None)]
-        failure = self._places.failure(id, details.message or short_message, frames, "test" if name else "error")
-        if name:
-            self._tally.add(id, "failed", failure)
-        else:
-            self._tally.add_error(failure)
-            self._stopped = True
+        id = (self.places.file(printed) or printed) + separator + name
+        self.fail(id, details.message or short_message, [*reversed(details.frames), (printed, None)], bool(name))
 
     def finish(self) -> Evidence | None:
         if self._conftest:
             printed, details = self._conftest
-            frames = [*reversed(details.frames), (printed, None)]
-            self._tally.add_error(self._places.failure(self._places.file(printed), details.message, frames, "error"))
-        elif self._tally.stated is None and not self._tally.failures:
-            return None
-        complete = self._tally.stated is not None and not self._stopped and not self._conftest
-        return self._tally.evidence(names_all_tests=False, ran_to_end=complete)
+            self.fail(self.places.file(printed), details.message, [*reversed(details.frames), (printed, None)], False)
+            self.is_cut_short = True
+        return self.summed_up(names_all_tests=False)
 
 
 def _read_detail(details: Details, line: str) -> None:

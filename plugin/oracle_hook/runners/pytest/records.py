@@ -3,7 +3,7 @@
 The plugin goes into a temporary folder at the end of PYTHONPATH, beside metadata that declares a `pytest11` entry
 point. pytest finds it as it finds any installed plugin, and misses nothing if a wrapper clears the path. pytest dies
 when it cannot import a module that PYTEST_PLUGINS names, so the plugin is named there only when autoloading is off and
-the command is sure to keep the path.
+the command, followed through its Makefiles and scripts, is seen to keep the path.
 """
 
 import json
@@ -11,13 +11,13 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.evidence.model import MAX_FAILURES, Evidence, Places, Tally
+from oracle_hook.evidence.model import MAX_FAILURES, Evidence, RunReader, Where
 from oracle_hook.process.runner import Finished
 from oracle_hook.results import Failure, Outcome
 from oracle_hook.runners.base import Launch, Preparation, Selection
@@ -28,8 +28,6 @@ _METADATA = {
     "METADATA": "Metadata-Version: 2.1\nName: oracle-hook-pytest\nVersion: 1\n",
     "entry_points.txt": f"[pytest11]\n{_MODULE} = {_MODULE}\n",
 }
-_NO_AUTOLOAD = r"PYTEST_DISABLE_PLUGIN_AUTOLOAD|--disable-plugin-autoload"
-_KEEPS_THE_PATH = r"(env( (?!PYTHONPATH=)\w+=\S*)* )?((uv|poetry) run )?((.*/)?python[\d.]* -m )?"
 _NO_FIXTURE = re.compile(r"(fixture '\w+' not found)\n[> ]*available fixtures")
 _ENDED_EARLY = Failure(None, "pytest ended before it had run its tests")
 _ENDED_NORMALLY = (0, 1, 5)
@@ -37,10 +35,9 @@ _FRAMES = ([str, int], [str, type(None)])
 
 
 class PluginPreparation(Preparation):
-    def __init__(self, launch: Launch, starter: Sequence[str] = ()) -> None:
-        """`starter` has the command's words up to `pytest`, if it runs pytest and nothing else."""
+    def __init__(self, launch: Launch, is_only_pytest: bool = False, names_plugin: bool = False) -> None:
         self._launch = launch
-        self._starter = starter
+        self._is_only_pytest = is_only_pytest
         with suppress(OSError):  # with nowhere to write, pytest's text is read instead
             folder = Path(tempfile.mkdtemp(prefix="oracle-hook-"))
             self.folders = [folder]
@@ -49,28 +46,14 @@ class PluginPreparation(Preparation):
             _install_plugin(folder / "plugin")
             path = filter(None, [launch.env.get("PYTHONPATH"), str(folder / "plugin")])
             self.env = {_FOLDER_VARIABLE: str(folder), "PYTHONPATH": os.pathsep.join(path)}
-            if self._must_name_the_plugin():
+            if names_plugin:
                 plugins = filter(None, [launch.env.get("PYTEST_PLUGINS"), _MODULE])
                 self.env["PYTEST_PLUGINS"] = ",".join(plugins)
 
-    def _must_name_the_plugin(self) -> bool:
-        command, where, env = self._launch.command, self._launch.where, self._launch.env
-        if not self._starter or not re.search(_NO_AUTOLOAD, f"{command} {list(env)} {env.get('PYTEST_ADDOPTS')}"):
-            return False
-        *launcher, program = self._starter
-        if not re.fullmatch(_KEEPS_THE_PATH, "".join(f"{word} " for word in launcher)):
-            return False
-        script = shutil.which(where.cwd / program if "/" in program else program, path=env.get("PATH"))
-        if "-m" in launcher or script is None:
-            return True
-        with open(script, "rb") as file:  # pipx writes -E in a script's first line
-            return not re.match(rb"#!.* -\w*[EI]", file.readline(1000))
-
     def read(self) -> list[Evidence]:
         """One for each time that the command ran pytest."""
-        places = Places(self._launch.where)
         files = sorted(file for folder in self.folders for file in folder.glob("runs/*"))
-        return [evidence for file in files if (evidence := RecordedSession(places).read(file))]
+        return [evidence for file in files if (evidence := RecordedSession(self._launch.where).read(file))]
 
     def revise(self, printed: list[Evidence], finished: Finished, output_end: str) -> list[Evidence]:
         """pytest's text matters only for a run that the plugin did not reach."""
@@ -86,7 +69,7 @@ class PluginPreparation(Preparation):
         """Whether pytest's text shows that the code under test ended it, as `os._exit(0)` does."""
         _, header, session = output.rpartition("= test session starts =")
         last_line = output.rpartition("\n")[2]
-        if not self._starter:  # a pipe may have dropped the summary, but would not have left half a line
+        if not self._is_only_pytest:  # a pipe may have dropped the summary, but would not have left half a line
             return bool(header) and re.fullmatch(r"\S+\.py(::.*)? [.sxX]*", last_line) is not None
         if re.search(r"^!+ _pytest\.outcomes\.Exit\b", session, re.MULTILINE):
             return True
@@ -119,11 +102,11 @@ def _settings(launch: Launch) -> dict[str, Any]:
     }
 
 
-class RecordedSession:
+class RecordedSession(RunReader):
     """Reads the records of one run of pytest."""
 
-    def __init__(self, places: Places) -> None:
-        self._places = places
+    def __init__(self, where: Where) -> None:
+        super().__init__("pytest", where)
         self._root = self._prefix = ""
         self._outcomes: dict[str, Outcome | None] = {}  # None while the test runs
         self._failures: dict[str, Failure] = {}
@@ -145,39 +128,35 @@ class RecordedSession:
                 self._errors[subject] = replace(self._failure(subject, *rest), kind="error")
             elif kind == "session":
                 self._root = subject
-                self._prefix = os.path.relpath(subject, self._places.where.root.resolve())
+                self._prefix = os.path.relpath(subject, self.places.where.root.resolve())
             elif kind == "finish":
                 finish = subject, *rest
         exit_code, collected, only_lists = finish or (None, 0, False)
         if not self._root or (only_lists and not self._errors):
             return None
-        evidence = self._evidence(exit_code in _ENDED_NORMALLY and len(self._outcomes) >= collected)
+        for error in self._errors.values():
+            self.add_error(error)
+            self.counted["failed"] += 1
+        for node, outcome in self._outcomes.items():
+            if outcome:
+                unexplained = Failure(None, "failed", kind="test") if outcome == "failed" else None
+                self.add(self._id(node), outcome, self._failures.get(node, unexplained))
+
         running = next((node for node, outcome in self._outcomes.items() if outcome is None), None)
+        reached_end = exit_code in _ENDED_NORMALLY and len(self._outcomes) >= collected and running is None
+        evidence = self.evidence(names_all_tests=True, ran_to_end=reached_end and not self._errors)
         if running:
             evidence.cut_off = self._failure(running, "pytest ended in the middle of this test", [], None)
         elif finish is None or (exit_code == 0 and len(self._outcomes) < collected):
             evidence.cut_off = _ENDED_EARLY
         return evidence
 
-    def _evidence(self, reached_end: bool) -> Evidence:
-        tally = Tally("pytest")
-        for error in self._errors.values():
-            tally.add_error(error)
-            tally.counted["failed"] += 1
-        for node, outcome in self._outcomes.items():
-            if outcome == "failed":
-                tally.add(self._id(node), outcome, self._failures.get(node) or Failure(None, "failed", kind="test"))
-            elif outcome:
-                tally.add(self._id(node), outcome)
-        complete = reached_end and not self._errors and None not in self._outcomes.values()
-        return tally.evidence(names_all_tests=True, ran_to_end=complete)
-
     def _id(self, node: str) -> str:
         if self._prefix == ".":
             return node
         file, separator, name = node.partition("::")
         if file not in self._files:
-            self._files[file] = os.path.relpath(os.path.join(self._root, file), self._places.where.root.resolve())
+            self._files[file] = os.path.relpath(os.path.join(self._root, file), self.places.where.root.resolve())
         return self._files[file] + separator + name
 
     def _failure(self, node: str, message: str, frames: list[Any], line: int | None) -> Failure:
@@ -185,7 +164,7 @@ class RecordedSession:
             message = absent[1]
         definition = (os.path.join(self._root, node.partition("::")[0]), line)
         innermost_first = [*((file, number) for file, number in reversed(frames)), definition]
-        return self._places.failure(self._id(node) or None, message, innermost_first, "test")
+        return self.places.failure(self._id(node) or None, message, innermost_first)
 
 
 def _records(file: Path) -> Iterator[list[Any]]:

@@ -3,13 +3,13 @@
 import ast
 import posixpath
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from oracle_hook.commands.shell import words_of
 from oracle_hook.folder import Table, join, section
 from oracle_hook.runners.pytest import PYTEST
+from oracle_hook.runners.pytest.hooks import parse_module
 from oracle_hook.settings import Loss, Pair, doubted, items, listed, parse_arguments, settings_pair, weakenings
 from oracle_hook.settings.edit import Edit
 from oracle_hook.settings.patterns import uncovered
@@ -104,9 +104,7 @@ def _only_new_tests_carry(edit: Edit, marker: str) -> bool:
 def _decorates_new_tests(edit: Edit, path: str, use: re.Pattern[str]) -> bool:
     if (names := edit.new_tests.names_in(path)) is None:
         return False
-    text = edit.new.text(path)
-    with warnings.catch_warnings(action="ignore"):
-        nodes = ast.walk(ast.parse(text))
+    text, nodes = edit.new.text(path), ast.walk(parse_module(edit.new, path))
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
     decorators = (decorator for node in functions if node.name in names for decorator in node.decorator_list)
     return sum(bool(use.search(ast.unparse(decorator))) for decorator in decorators) == len(use.findall(text))
