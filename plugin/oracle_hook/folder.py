@@ -5,7 +5,6 @@ import json
 import os
 import posixpath
 import re
-import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -55,6 +54,8 @@ class ProjectFiles(ABC):
             return ""
 
     def toml(self, name: str) -> Table:
+        import tomllib  # slow to load, and running a check reads no TOML
+
         return self._parsed(name, "TOML", tomllib.loads)
 
     def json(self, name: str) -> Table:

@@ -3,10 +3,25 @@
 import json
 import re
 import unicodedata
+from typing import Any, AnyStr, cast
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 # Control, format (direction overrides), surrogate, and line and paragraph separators.
 _INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+
+class _LazyPattern:
+    def __init__(self, source: str | bytes, flags: int) -> None:
+        self._source, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, getattr(re.compile(self._source, self._flags), name))
+        return vars(self)[name]
+
+
+def regex(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Compiles at the first use. Every check loads the patterns of all tools before it starts, and needs few."""
+    return cast(re.Pattern[AnyStr], _LazyPattern(source, flags))
 
 
 def decode(data: bytes, errors: str = "replace") -> str:

@@ -4,26 +4,26 @@ import re
 from itertools import chain, zip_longest
 
 from oracle_hook.results import Counts
-from oracle_hook.text import clip, plain
+from oracle_hook.text import clip, plain, regex
 
 _KEPT_BYTES = 1 << 16
 _LINE_LIMIT = 240
-_PROGRESS = re.compile(r"(\S+ )?[.FEsxXu]+ *\[ *\d+%\]|[.FEsxXu]{20,}…?")
-_MARKS = re.compile(r"^(?:\S+\.\w+ )?([.FEsxu]+)(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
-_RULE = re.compile(r"([-=_~*⎯])\1{3,}")
+_PROGRESS = regex(r"(\S+ )?[.FEsxXu]+ *\[ *\d+%\]|[.FEsxXu]{20,}…?")
+_MARKS = regex(r"^(?:\S+\.\w+ )?([.FEsxu]+)(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
+_RULE = regex(r"([-=_~*⎯])\1{3,}")
 _SUMMARY_LIMIT = 1200
 _PICKED_LIMIT = 750  # the rest is for the end
 _MAX_PICKED = 12
 _SCANNED_LINE_BYTES = 1000
 # Searches for a literal are fast, so they choose the lines that the patterns below then judge.
-_ERROR_HINTS = tuple(map(re.compile, (b"error", b"fail", b"fatal", b"panic", b"exception", b"expected", b"not ok")))
-_PLACE_HINTS = (re.compile(rb"\.[a-z]{1,5}(?:[:(]|\", line )\d"),)
-_ERROR = re.compile(
+_ERROR_HINTS = tuple(map(regex, (b"error", b"fail", b"fatal", b"panic", b"exception", b"expected", b"not ok")))
+_PLACE_HINTS = (regex(rb"\.[a-z]{1,5}(?:[:(]|\", line )\d"),)
+_ERROR = regex(
     r"(?<![\w/.=-])(?<!\b0 )(?<!\bno )(?i:errors?|fail(?:s|ed|ures?)?|fatal|panic(?:ked)?|exception|expected|not ok)"
     r"(?![\w/-]|\.\w|[:=] ?0\b)|[a-z](?:Error|Exception)(?::|$)"
 )
-_PLACE = re.compile(r"\w\.[A-Za-z]{1,5}(?:[:(]|\", line )\d")
-_HARMLESS = re.compile(r"^\s*(?:ok\b|PASS\b|[✓✔])|\bwarning(?:[:\[]| [A-Z]+\d)|\bPASSED\b|\.\.\. ok$")
+_PLACE = regex(r"\w\.[A-Za-z]{1,5}(?:[:(]|\", line )\d")
+_HARMLESS = regex(r"^\s*(?:ok\b|PASS\b|[✓✔])|\bwarning(?:[:\[]| [A-Z]+\d)|\bPASSED\b|\.\.\. ok$")
 
 
 class _Picker:

@@ -48,10 +48,6 @@ def _cause(failure: Failure) -> Hashable:
         return headline
     if failure.line is None:
         return stable_message(failure.message)
-    if _is_assertion(headline):  # one line that fails for many values
+    if headline.lower().startswith(("assert", "expect")):  # one line that fails for many values
         return failure.file, failure.line
     return failure.file, failure.line, _VALUE.sub("", headline)
-
-
-def _is_assertion(headline: str) -> bool:
-    return headline.lower().startswith(("assert", "expect"))

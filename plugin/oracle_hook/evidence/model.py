@@ -1,7 +1,6 @@
 """What a reader of output or reports works with: the places in a trace, a tally of tests, and a list of findings."""
 
 import os
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,19 +11,19 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from oracle_hook.results import Counts, Failure, Outcome
-from oracle_hook.text import clip, counted, one_line, plain
+from oracle_hook.text import clip, counted, one_line, plain, regex
 
 Frame = tuple[str, int | None]
 
 MESSAGE_LIMIT = 1000
-TRACEBACK_FRAME = re.compile(r' +File "([^"]+)", line (\d{1,9})')
+TRACEBACK_FRAME = regex(r' +File "([^"]+)", line (\d{1,9})')
 _SKIPPED_FOLDERS = {"node_modules", "target", "vendor", "venv", "__pycache__", "dist", "build"}
 _MAX_FOLDERS = 2000
-_STANDARD_LIBRARY = re.compile(r"(^|/)lib/python\d")
+_STANDARD_LIBRARY = regex(r"(^|/)lib/python\d")
 # The end of a path and its line: a.js:3, "a.py", line 3, a.cs:line 3, a.t line 3, a.bats, line 3.
-_PATH_END = re.compile(r'\.[A-Za-z]\w{0,9}(?=(?::|:line |"?,? line )(\d{1,9}))')
-_PATH_START = re.compile(r"""(?:^|[ ("'\[])(?=[^ ("'])""")
-_JVM_FRAME = re.compile(r"at (?:\S*/)?((?:[a-z_]\w*\.)*)[^(]*\((\w+\.(java|kt|groovy|scala))$")
+_PATH_END = regex(r'\.[A-Za-z]\w{0,9}(?=(?::|:line |"?,? line )(\d{1,9}))')
+_PATH_START = regex(r"""(?:^|[ ("'\[])(?=[^ ("'])""")
+_JVM_FRAME = regex(r"at (?:\S*/)?((?:[a-z_]\w*\.)*)[^(]*\((\w+\.(java|kt|groovy|scala))$")
 _JVM_FOLDERS = {"java": ["java"], "kt": ["kotlin", "java"], "groovy": ["groovy"], "scala": ["scala"]}
 _INNERMOST_FRAME_LAST = ".py"
 _MAX_LINE = 600
@@ -33,12 +32,12 @@ MAX_NAMED_TESTS = 250_000
 MAX_FAILURES = 10_000
 _MAX_NAME_CHARACTERS = 30_000_000
 _NAME_LIMIT = 1000
-_LIBRARY = re.compile(r"^node:|^/rustc/|node_modules/|/lib/python\d")
-_COUNT = re.compile(r"(?<!\d)(\d{1,9}) (subtests )?([a-z]+)")
+_LIBRARY = regex(r"^node:|^/rustc/|node_modules/|/lib/python\d")
+_COUNT = regex(r"(?<!\d)(\d{1,9}) (subtests )?([a-z]+)")
 MAX_FINDINGS = 10_000
 _MESSAGE_LIMIT = 500
-_CITED_LINE = re.compile(r"\b(lines?|column|cell) \d+(?:(?:-|:|, | and | to )\d+)*")
-_CITED_PLACE = re.compile(r"(\.[A-Za-z]{1,5})(?::\d+(?::\d+)?|\(\d+,\d+\))")
+_CITED_LINE = regex(r"\b(lines?|column|cell) \d+(?:(?:-|:|, | and | to )\d+)*")
+_CITED_PLACE = regex(r"(\.[A-Za-z]{1,5})(?::\d+(?::\d+)?|\(\d+,\d+\))")
 
 
 @dataclass

@@ -7,7 +7,6 @@ its label go to readers of their own.
 """
 
 import json
-import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,14 +14,14 @@ from functools import cached_property
 from pathlib import Path
 
 from oracle_hook.evidence.model import Evidence, OutputReader, Places, Readers, Where
-from oracle_hook.text import plain
+from oracle_hook.text import plain, regex
 
 _MAX_LINE_BYTES = 4000
 _LOOK_BACK = 40
 _MAX_TASKS = 500
-_TURBO_START = re.compile(rb"((\S+?):\S+): cache (?:miss, executing|hit, replaying logs|bypass, force executing) ")
-_PNPM_START = re.compile(rb"((\S+) \S+)\$ ")
-_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}m")
+_TURBO_START = regex(rb"((\S+?):\S+): cache (?:miss, executing|hit, replaying logs|bypass, force executing) ")
+_PNPM_START = regex(rb"((\S+) \S+)\$ ")
+_COLOUR = regex(rb"\x1b\[[0-9;]{0,40}m")
 
 
 class OutputEvidence:

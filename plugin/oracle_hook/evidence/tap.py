@@ -13,22 +13,22 @@ from typing import Protocol
 
 from oracle_hook.evidence.model import Evidence, Places, Tally, Where, merge, tidy, tidy_name
 from oracle_hook.results import Failure, Outcome
-from oracle_hook.text import clip, counted, one_line
+from oracle_hook.text import clip, counted, one_line, regex
 
 WAKE_WORDS = ("TAP version ", "# Subtest: ", "ok 1", "1..")
 _STARTS = ("ok", "not ok", "1..", "#", "TAP version ", "Bail out!", "---", "}")
-_PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?")
+_PLAN = regex(r"1\.\.(\d{1,9}) *(?:#.*)?")
 _SUBTEST = "# Subtest: "
 _MAX_VALUE_LINES = 60
 _MAX_YAML_LINES = 1000
 _MAX_COMMENTS = 40
 # One space only before an unnumbered name: go's `ok      package` is no test point.
-_POINT = re.compile(r"(not )?ok(?: +(\d{1,9})(?: +|$)| (?! )|$)(?:-(?: |$))?(.*)")
-_DIRECTIVE = re.compile(r"(?:^|(?<=\s))# *(?:(skip\w*|todo)\b|time=)", re.IGNORECASE)
-_ESCAPED = re.compile(r"\\([\\#])")
-_KEY = re.compile(r"([A-Za-z_]\w*):(?: +|$)(.*)")
-_AT_FILE = re.compile(r"^file(?:Name)?: (.+)", re.MULTILINE)
-_AT_LINE = re.compile(r"^line(?:Number)?: (\d{1,9})", re.MULTILINE)
+_POINT = regex(r"(not )?ok(?: +(\d{1,9})(?: +|$)| (?! )|$)(?:-(?: |$))?(.*)")
+_DIRECTIVE = regex(r"(?:^|(?<=\s))# *(?:(skip\w*|todo)\b|time=)", re.IGNORECASE)
+_ESCAPED = regex(r"\\([\\#])")
+_KEY = regex(r"([A-Za-z_]\w*):(?: +|$)(.*)")
+_AT_FILE = regex(r"^file(?:Name)?: (.+)", re.MULTILINE)
+_AT_LINE = regex(r"^line(?:Number)?: (\d{1,9})", re.MULTILINE)
 _VALUES = ("expected", "wanted", "expect", "actual", "found", "got")
 
 

@@ -10,16 +10,17 @@ from pathlib import Path
 
 from oracle_hook.hosts import all_hosts
 from oracle_hook.languages import LANGUAGES
+from oracle_hook.text import regex
 
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
 _OTHER_AGENTS = ("CURSOR",)  # no host of ours, but one of ours may run in its terminal
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_NOT_FOUND = re.compile(
+_VARIABLE = regex(r"\$\{(\w+)\}")
+_NOT_FOUND = regex(
     r"^(?:\S*sh|\S*env|make(?:\[\d+\])?): (?:line )?(?:\d+: )?(?:exec: )?['\u2018]?(?P<name>[^\s:]+?)['\u2019]?: "
     r"(?:command not found|Command not found|not found|No such file or directory|Permission denied)$",
     re.MULTILINE,
 )
-_MAKE_MET_127 = re.compile(r"^make(\[\d+\])?: \*\*\* .*Error 12[67]$", re.MULTILINE)
+_MAKE_MET_127 = regex(r"^make(\[\d+\])?: \*\*\* .*Error 12[67]$", re.MULTILINE)
 
 
 def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[str, str]:

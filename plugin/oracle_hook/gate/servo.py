@@ -1,7 +1,6 @@
 """Runs a servo project's `oracle.sh`, which scores itself."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +12,12 @@ from oracle_hook.gate.environment import check_environment
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.runners.base import Launch
 from oracle_hook.store.files import remove_if_present, write_atomically
-from oracle_hook.text import one_line, plain
+from oracle_hook.text import one_line, plain, regex
 
 _NUMBER = r"[-+]?(?:\d{1,9}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
-_SCORE_LINE = re.compile(rf"oracle: composite=({_NUMBER}) threshold=({_NUMBER})(?!\S)")
-_MISSING_LINE = re.compile(r"oracle: missing components: (.*)")
-_OWN_LINE = re.compile(rb"oracle: [^\n]{0,1000}\n")
+_SCORE_LINE = regex(rf"oracle: composite=({_NUMBER}) threshold=({_NUMBER})(?!\S)")
+_MISSING_LINE = regex(r"oracle: missing components: (.*)")
+_OWN_LINE = regex(rb"oracle: [^\n]{0,1000}\n")
 
 
 class _OwnLines:

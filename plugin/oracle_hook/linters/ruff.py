@@ -11,6 +11,7 @@ from oracle_hook.evidence.model import Findings, Where
 from oracle_hook.folder import Folder, Table, section
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings import Loss, Pair, Tool, items, listed, settings_pair
+from oracle_hook.text import regex
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
@@ -24,10 +25,10 @@ _RULE = (
     r"(?:(?P<code>[A-Z]{1,5}\d{3,4})|(?P<name>[a-z][a-z0-9]*(?:-[a-z0-9]+)+|unformatted|print|assert|debugger"
     r"|SyntaxError):) (?:\[\*\] )?(?P<message>.+)"
 )
-_CONCISE = re.compile(f"{_PLACE}: {_RULE}")
-_HEADING = re.compile(_RULE)
-_ARROW = re.compile(f" +--> {_PLACE}")
-_UNPARSED = re.compile(f"error: Failed to parse {_PLACE}: (?P<message>.+)")
+_CONCISE = regex(f"{_PLACE}: {_RULE}")
+_HEADING = regex(_RULE)
+_ARROW = regex(f" +--> {_PLACE}")
+_UNPARSED = regex(f"error: Failed to parse {_PLACE}: (?P<message>.+)")
 _WOULD_REFORMAT = "Would reformat: "
 
 _FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")

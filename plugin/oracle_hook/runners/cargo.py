@@ -13,21 +13,21 @@ from oracle_hook.folder import Table, join, section, sections
 from oracle_hook.results import TestId
 from oracle_hook.runners.base import Runner, Selection, SourceTest
 from oracle_hook.settings import Loss, Pair, Tool, items, listed
-from oracle_hook.text import decode
+from oracle_hook.text import decode, regex
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
 
-_TARGET = re.compile(r" +Running (?:unittests )?(.+\.rs) \(.*/([^/]+)-\w+\)")
-_RUNNING = re.compile(r"running \d+ tests?")
-_RESULT = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)(?:, .*)?")
-_QUIET_FAILURE = re.compile(r"(.+) --- FAILED")
-_SECTION = re.compile(r"---- (.+) stdout ----")
-_PANIC = re.compile(r"thread '(.*?)' (?:\(\d+\) )?panicked at (?:'(.*)', )?(.+?):(\d{1,9}):\d+:?")
-_PLACE = re.compile(r"(?:^ +at|^ *-->|as expected at) (.+\.rs):(\d{1,9}):\d+$")
-_DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
-_ERROR = re.compile(r"error(?:\[E\d+\])?: .*")
-_LABEL = re.compile(r" *\|[ |_-]*\^+[ -]*(\w.*)")
+_TARGET = regex(r" +Running (?:unittests )?(.+\.rs) \(.*/([^/]+)-\w+\)")
+_RUNNING = regex(r"running \d+ tests?")
+_RESULT = regex(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)(?:, .*)?")
+_QUIET_FAILURE = regex(r"(.+) --- FAILED")
+_SECTION = regex(r"---- (.+) stdout ----")
+_PANIC = regex(r"thread '(.*?)' (?:\(\d+\) )?panicked at (?:'(.*)', )?(.+?):(\d{1,9}):\d+:?")
+_PLACE = regex(r"(?:^ +at|^ *-->|as expected at) (.+\.rs):(\d{1,9}):\d+$")
+_DOC_TEST = regex(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
+_ERROR = regex(r"error(?:\[E\d+\])?: .*")
+_LABEL = regex(r" *\|[ |_-]*\^+[ -]*(\w.*)")
 
 
 class CargoReader(RunReader):

@@ -24,23 +24,23 @@ from oracle_hook.process.runner import Finished
 from oracle_hook.results import Outcome, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Preparation, Runner, Selection, SourceTest, any_of, steps_of
 from oracle_hook.settings import Loss, Pair, Tool
-from oracle_hook.text import plain
+from oracle_hook.text import plain, regex
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
 
-_SWITCH = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
-_RESULT = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
-_PACKAGE = re.compile(r"(ok|FAIL) {4,}(\S+)(?: {4}(?:[\d.]+s|\(cached\)).*| \[(\w+) failed\])")
-_STACK = re.compile(r"goroutine \d+ .*:|runtime stack:")
-_LOGGED = re.compile(r" +(\S+\.go):(\d{1,9}): ?(.*)")
-_FRAME = re.compile(r" +(/.+\.go):(\d{1,9})(?: \+0x\w+)?")
-_COMPILE_ERROR = re.compile(r"(?:vet: )?(\S+\.go):(\d{1,9}):\d+: (.*)")
-_LOG_TIME = re.compile(r"\d{4}/\d\d/\d\d [\d:.]+ ")
-_MAJOR_VERSION = re.compile(r"/v(?:[2-9]|[1-9]\d+)$")
-_NOT_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_TEST_MAIN = re.compile(r"^func TestMain\((\w+) [^)\n]{0,80}\) ?\{(.*?)(?:^\}|^func |\Z)", re.DOTALL | re.MULTILINE)
-_FAILING_EXIT = re.compile(r"\bExit\((?!0\))|\bFatal\w*\(|\bpanic\(")
+_SWITCH = regex(r"=== (?:RUN|CONT|NAME) +(\S+)")
+_RESULT = regex(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
+_PACKAGE = regex(r"(ok|FAIL) {4,}(\S+)(?: {4}(?:[\d.]+s|\(cached\)).*| \[(\w+) failed\])")
+_STACK = regex(r"goroutine \d+ .*:|runtime stack:")
+_LOGGED = regex(r" +(\S+\.go):(\d{1,9}): ?(.*)")
+_FRAME = regex(r" +(/.+\.go):(\d{1,9})(?: \+0x\w+)?")
+_COMPILE_ERROR = regex(r"(?:vet: )?(\S+\.go):(\d{1,9}):\d+: (.*)")
+_LOG_TIME = regex(r"\d{4}/\d\d/\d\d [\d:.]+ ")
+_MAJOR_VERSION = regex(r"/v(?:[2-9]|[1-9]\d+)$")
+_NOT_CODE = regex(r'"(?:[^"\\\n]|\\.)*+"?|`[^`]*+`?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_TEST_MAIN = regex(r"^func TestMain\((\w+) [^)\n]{0,80}\) ?\{(.*?)(?:^\}|^func |\Z)", re.DOTALL | re.MULTILINE)
+_FAILING_EXIT = regex(r"\bExit\((?!0\))|\bFatal\w*\(|\bpanic\(")
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 _NAME_LENGTH = 15  # Linux keeps no more of a program's name
 

@@ -1,17 +1,17 @@
 """jest. Its default reporter names every test only for a single file or with --verbose."""
 
-import re
 from collections.abc import Iterator
 
 from oracle_hook.evidence.model import Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Table, section
 from oracle_hook.runners import _javascript as js
 from oracle_hook.settings import Loss, Pair, Tool
+from oracle_hook.text import regex
 
-_FILE = re.compile(r" ?(?:PASS|FAIL) +(\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
-_TEST = re.compile(r"( +)(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?")
-_SYNTAX_ERROR = re.compile(r"SyntaxError: (/.+?): .*\((\d{1,9}):\d+\)")
-_TYPE_ERROR = re.compile(r"(\S+):(\d{1,9}):\d+ - error ")
+_FILE = regex(r" ?(?:PASS|FAIL) +(\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
+_TEST = regex(r"( +)(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?")
+_SYNTAX_ERROR = regex(r"SyntaxError: (/.+?): .*\((\d{1,9}):\d+\)")
+_TYPE_ERROR = regex(r"(\S+):(\d{1,9}):\d+ - error ")
 _PLAIN_OPTIONS = "--reporters= --maxWorkers= --outputFile= --config= -c= --env="
 
 

@@ -27,15 +27,16 @@ from oracle_hook.results import Outcome
 from oracle_hook.runners._javascript import JavaScriptRunner, files_of, position, read_frame, titles_of
 from oracle_hook.runners.base import Selection, any_of, matches_any
 from oracle_hook.settings import Tool
+from oracle_hook.text import regex
 
 _MAX_DEPTH = 50
-_SPEC_RESULT = re.compile(r"([✔✖⚠▶\ufe63]) (.*) \((?:\d+\.\d+|\d+)ms\)( # .*)?")
-_TITLE = re.compile(r"""\b(?:test|it|describe|suite)(?:\.\w+)?\(\s*(['"`])((?:\\.|(?!\1)[^\\\n]){0,300})\1""")
+_SPEC_RESULT = regex(r"([✔✖⚠▶\ufe63]) (.*) \((?:\d+\.\d+|\d+)ms\)( # .*)?")
+_TITLE = regex(r"""\b(?:test|it|describe|suite)(?:\.\w+)?\(\s*(['"`])((?:\\.|(?!\1)[^\\\n]){0,300})\1""")
 _MAX_BYTES = 1 << 20
 _FOUND_BY_NODE = r"(?:(?:^|/)test/.*|(?:^|/)test(?:-[^/]*)?|[._-]test)\.[cm]?js$"
-_CRASH_PLACE = re.compile(r"((?:file://)?/.+):(\d{1,9})")
-_CRASH_MESSAGE = re.compile(r"\w*Error\b.*")
-_SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
+_CRASH_PLACE = regex(r"((?:file://)?/.+):(\d{1,9})")
+_CRASH_MESSAGE = regex(r"\w*Error\b.*")
+_SOURCE_FILE = regex(r".*\.[cm]?[jt]sx?")
 
 
 @dataclass(slots=True)
@@ -120,22 +121,20 @@ class NodeTree(RunReader):
     @cached_property
     def _unclaimed(self) -> dict[str, list[str]]:
         """For each title, the files that declare it, in the order in which node runs them."""
+        paths = []
+        for folder in self.places.folders:
+            with suppress(OSError):
+                paths += [f"{folder}/{name}" for name in os.listdir(folder) if _SOURCE_FILE.fullmatch(name)]
         titles: dict[str, list[str]] = {}
-        for path in sorted(self._test_files()):
+        for path in sorted(paths):
+            if not (re.search("test|spec", path.removeprefix(str(self.places.where.root))) and os.path.isfile(path)):
+                continue
             with suppress(OSError), open(path, encoding="utf-8", errors="replace") as source:
                 text = source.read(_MAX_BYTES)
                 if "node:test" in text and (file := self.places.file(path)):
                     for _, title in _TITLE.findall(text):
                         titles.setdefault(re.sub(r"\\(.)", r"\1", title), []).append(file)
         return titles
-
-    def _test_files(self) -> list[str]:
-        paths = []
-        for folder in self.places.folders:
-            with suppress(OSError):
-                paths += [f"{folder}/{name}" for name in os.listdir(folder) if _SOURCE_FILE.fullmatch(name)]
-        start = len(str(self.places.where.root))
-        return [path for path in paths if re.search("test|spec", path[start:]) and os.path.isfile(path)]
 
     def _claim(self, title: str, known: str | None) -> str | None:
         """The file of the next top-level test or suite. `known` is what the runner said."""

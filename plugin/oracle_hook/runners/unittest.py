@@ -17,12 +17,13 @@ from oracle_hook.evidence.model import (
 from oracle_hook.results import Failure, Outcome, TestId
 from oracle_hook.runners.base import Runner, Selection, SourceTest
 from oracle_hook.settings import Tool
+from oracle_hook.text import regex
 
-_HEADING = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)(.*)")
-_STARTED = re.compile(r"(\w+) \(([\w.]+)\)(?: \.\.\. |$)")
-_RESULT = re.compile(r"(?:^| \.\.\. )(ok|FAIL|ERROR|skipped ['\"].*|expected failure|unexpected success)$")
-_RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
-_VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
+_HEADING = regex(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)(.*)")
+_STARTED = regex(r"(\w+) \(([\w.]+)\)(?: \.\.\. |$)")
+_RESULT = regex(r"(?:^| \.\.\. )(ok|FAIL|ERROR|skipped ['\"].*|expected failure|unexpected success)$")
+_RAN = regex(r"Ran (\d{1,9}) tests? in [\d.]+s")
+_VERDICT = regex(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "sk": "skipped", "ex": "skipped"}
 _NOT_LOADED = "unittest.loader._FailedTest"
 _FIXTURES = ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule")

@@ -1,24 +1,24 @@
 """vitest, with its default and verbose reporters."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 
 from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Table, section
 from oracle_hook.runners import _javascript as js
 from oracle_hook.settings import Loss, Pair, Tool
+from oracle_hook.text import regex
 
 _PLAIN_OPTIONS = "--reporter= --outputFile= --config= -c= --environment= --pool="
 _PROJECT = r"(?:\|[^|]+\| +)?"
-_RUN = re.compile(r" RUN +v[\d.]+\S* (.+)")
-_FAIL = re.compile(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
-_FILE = re.compile(rf" \u276f {_PROJECT}(.+?) \(\d+ tests?\b.*")
-_PASSED_FILE = re.compile(rf" ✓ {_PROJECT}\S+ +\((\d{{1,9}}) tests?\).*")
-_TEST = re.compile(rf" ([✓\u00d7↓]) {_PROJECT}(.+? > .+?)(?: \d+ms| \[skipped\])?")
-_FAILED_IN_FILE = re.compile(r" {3,}\u00d7 (.+?)(?: \d+ms)?")
-_SUMMARY = re.compile(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
-_UNHANDLED = re.compile(r"⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯+")
+_RUN = regex(r" RUN +v[\d.]+\S* (.+)")
+_FAIL = regex(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
+_FILE = regex(rf" \u276f {_PROJECT}(.+?) \(\d+ tests?\b.*")
+_PASSED_FILE = regex(rf" ✓ {_PROJECT}\S+ +\((\d{{1,9}}) tests?\).*")
+_TEST = regex(rf" ([✓\u00d7↓]) {_PROJECT}(.+? > .+?)(?: \d+ms| \[skipped\])?")
+_FAILED_IN_FILE = regex(r" {3,}\u00d7 (.+?)(?: \d+ms)?")
+_SUMMARY = regex(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
+_UNHANDLED = regex(r"⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯+")
 
 
 class VitestReader(RunReader):

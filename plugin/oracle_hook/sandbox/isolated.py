@@ -14,6 +14,7 @@ from pathlib import Path
 
 from oracle_hook.config.model import Check
 from oracle_hook.errors import Refusal
+from oracle_hook.evidence.model import Where
 from oracle_hook.gate.check_run import Execution, RunContext, run_once
 from oracle_hook.process.runner import Cancel, Finished, Sink, capture, run
 from oracle_hook.results import CheckResult, Failure
@@ -121,7 +122,8 @@ def run_isolated(recipe: Recipe, folder: Path, cancel: Cancel) -> tuple[CheckRes
     if execution is None:
         if not cancel.is_set():
             raise Refusal(str(result.reason), str(result.message))
-        execution = Execution(Finished(-1, False, 0.0), "", "It was stopped before it began.", None, [])
+        stopped = Finished(-1, False, 0.0)
+        execution = Execution(Where(folder, folder), 0, stopped, "", "It was stopped before it began.", None, [])
     if result.status == "missing":  # a tree whose command cannot find its program has failed like any other
         result.failures = [Failure(None, execution.summary or f"It exited with {execution.finished.exit_code}.")]
     return result, execution

@@ -19,11 +19,12 @@ from oracle_hook.runners.base import Launch, LossFinder, Narrowing, Preparation,
 from oracle_hook.runners.pytest.output import PytestReader
 from oracle_hook.runners.pytest.records import PluginPreparation
 from oracle_hook.settings import Arguments, Tool, Weakening, added_values, listed
+from oracle_hook.text import regex
 
-_OVERRIDES = re.compile(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
-_NO_AUTOLOAD = re.compile(r"PYTEST_DISABLE_PLUGIN_AUTOLOAD|--disable-plugin-autoload")
-_REPLACES_THE_PATH = re.compile(r"(?<![$({])\bPYTHONPATH\b(?!\s*:?=\s*\S*\$[({]?PYTHONPATH)")
-_KEEPS_THE_PATH = re.compile(r"(timeout \w+ )?((uv|poetry) run )?((.*/)?python[\d.]* -m )?(coverage run -m )?")
+_OVERRIDES = regex(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
+_NO_AUTOLOAD = regex(r"PYTEST_DISABLE_PLUGIN_AUTOLOAD|--disable-plugin-autoload")
+_REPLACES_THE_PATH = regex(r"(?<![$({])\bPYTHONPATH\b(?!\s*:?=\s*\S*\$[({]?PYTHONPATH)")
+_KEEPS_THE_PATH = regex(r"(timeout \w+ )?((uv|poetry) run )?((.*/)?python[\d.]* -m )?(coverage run -m )?")
 
 
 def _keeps_the_path(starter: Sequence[str], cwd: Path, path: str | None) -> bool:

@@ -1,16 +1,15 @@
 """Reads pytest's own text, for the runs that our plugin does not reach."""
 
-import re
-
 from oracle_hook.evidence.model import MAX_FAILURES, TRACEBACK_FRAME, Details, Evidence, RunReader, Where, numbers_in
+from oracle_hook.text import regex
 
-_PART = re.compile(r"=+ (FAILURES|ERRORS|short test summary info|warnings summary|PASSES) =+")
-_HEADING = re.compile(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")
-_SUBTEST = re.compile(r"^([\w.]+) [(\[].*")
-_PLACE = re.compile(r"([^\s:][^:]*):(\d{1,9}):(?: in \S+| \w*)?")
-_LISTED = re.compile(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\])?) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?")
-_SUMMARY = re.compile(r"(?:=+ )?((?:\d+ (?:subtests )?[a-z]+(?:, )?)+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?")
-_CONFTEST = re.compile(r"ImportError while loading conftest '(.+)'\.")
+_PART = regex(r"=+ (FAILURES|ERRORS|short test summary info|warnings summary|PASSES) =+")
+_HEADING = regex(r"_+ (?:ERROR (?:collecting|at \w+ of) )?(\S.*?) _+")
+_SUBTEST = regex(r"^([\w.]+) [(\[].*")
+_PLACE = regex(r"([^\s:][^:]*):(\d{1,9}):(?: in \S+| \w*)?")
+_LISTED = regex(r"(FAILED|ERROR|SUBFAILED(?:\(.*?\)|\[.*?\])?) ([^\s:]+(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?")
+_SUMMARY = regex(r"(?:=+ )?((?:\d+ (?:subtests )?[a-z]+(?:, )?)+) in [\d.]+s(?: \([\d:]+\))?(?: =+)?")
+_CONFTEST = regex(r"ImportError while loading conftest '(.+)'\.")
 
 
 class PytestReader(RunReader):

@@ -31,7 +31,8 @@ def pytest_losses(edit: Edit) -> Iterator[Loss]:
         if pair := settings_pair(edit, folder, _FILES, _pytest_table):
             yield from _option_losses(pair)
             yield from edit.unless_all_tests_ran(_collection_losses(pair))
-            if not _has_strict_xfail(pair.new):
+            spellings = (pair.new[key] for key in ("strict_xfail", "xfail_strict", "strict") if key in pair.new)
+            if str(next(spellings, "")).lower() != "true":
                 yield from pair.stays_on("xfail_strict", "strict_xfail")
             was, now = (_lines(side.get("filterwarnings")) for side in (pair.old, pair.new))
             if "error" in was and ("error" not in now or ("ignore" in now and "ignore" not in was)):
@@ -122,11 +123,6 @@ def _collection_losses(pair: Pair) -> Iterator[Loss]:
         )
         if lost := uncovered(old, new):
             yield pair.loss(key, f"no longer covers {listed(lost)}", key in pair.old or bool(pair.edit.lost_tests))
-
-
-def _has_strict_xfail(table: Table) -> bool:
-    spellings = (table[key] for key in ("strict_xfail", "xfail_strict", "strict") if key in table)
-    return str(next(spellings, "")).lower() == "true"
 
 
 def _words(value: Any) -> list[str]:
