@@ -1,8 +1,7 @@
 """pytest.
 
 Our plugin (`plugin.py`) records each result, and `records.py` reads them. The plugin also does the narrowing, so both
-work behind any wrapper. Where it does not load, `output.py` reads pytest's text. `settings.py` and `hooks.py`
-serve the guard.
+work behind any wrapper. Where it does not load, `output.py` reads pytest's text. `settings.py` serves the guard.
 """
 
 import re
@@ -127,6 +126,6 @@ class Pytest(Runner):
         return Selection(cwd, [*failed, *tests], [file for file, names in near if not names])
 
     def loss_finders(self) -> Sequence[LossFinder]:
-        from oracle_hook.runners.pytest import hooks, settings
+        from oracle_hook.runners.pytest import settings
 
-        return [settings.pytest_losses, settings.coverage_losses, hooks.conftest_losses, hooks.shadow_losses]
+        return [settings.pytest_losses, settings.coverage_losses, settings.conftest_losses, settings.shadow_losses]
