@@ -13,6 +13,8 @@ opted_in='' may_apply=''
 if [ -r "$data/opted-in" ]; then
   while IFS= read -r project; do
     case $PWD/ in "$project"/*) opted_in=1 ;; esac
+    # The agent may have changed to another folder since it worked there.
+    case ${CLAUDE_PROJECT_DIR:-}/ in "$project"/*) may_apply=1 ;; esac
   done <"$data/opted-in"
 fi
 folder=$PWD

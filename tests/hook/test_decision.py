@@ -7,7 +7,7 @@ import pytest
 from oracle_hook.hook import decision as table
 from oracle_hook.hosts.base import Event
 
-BEFORE = dict.fromkeys(["is_paused", "is_strict", "is_servo", "is_reentry", "has_blocked"], False)
+BEFORE = dict.fromkeys(["is_paused", "is_strict", "is_servo", "is_reentry", "is_recorded", "has_blocked"], False)
 CHAIN = {
     "blocks": 0,
     "max_blocks": 3,

@@ -73,7 +73,8 @@ def test_once_means_one_nudge_in_a_session(project, session, start):
         ("ignore", "Make test_old pass.", ("notes.py", ""), True),
         ("ignore", "Rename test_older.", ("notes.py", ""), False),
         ("ignore", "Tidy up.", ("legacy.py", "def answer():\n    return 40\n"), True),
-        ("ignore", "Tidy up.", ("test_legacy.py", f"# a note\n{TEST_OLD}"), True),
+        ("ignore", "Tidy up.", ("test_legacy.py", f"# a note\n{TEST_OLD}"), False),
+        ("ignore", "Tidy up.", ("legacy.py", "# a note\ndef answer():\n    return 41\n"), False),
         ("block", "Tidy up.", ("notes.py", ""), True),
     ],
 )
@@ -126,7 +127,7 @@ def test_with_no_baseline_every_failure_is_new(project, session, start):
     assert "predate" not in session.stop().block
 
 
-def test_after_a_pull_failures_may_predate_and_vanished_tests_are_not_the_turns(project, session, start):
+def test_what_came_between_turns_is_named_and_vanished_tests_are_not_the_turns(project, session, start):
     start()
     session.stop()
     add_returns(project, 4)
@@ -135,22 +136,46 @@ def test_after_a_pull_failures_may_predate_and_vanished_tests_are_not_the_turns(
     session.prompt()
     project.write("notes.py")
     answer = session.stop()
-    assert "may predate this turn" in answer.block and "test_old" not in answer.block and not answer.notice
+    assert answer.block is None and "test_old" not in answer.notice
+    assert "Not this turn's doing (calc.py, test_legacy.py changed before this turn)" in answer.notice
 
 
-@pytest.mark.slow
-def test_a_failure_that_may_have_been_pulled_is_never_put_down_to_the_agent(project, session, start):
+def test_a_failure_that_may_be_either_sides_blocks_once_and_is_never_put_down_to_the_agent(project, session, start):
     start()
     session.stop()
     add_returns(project, 4)
     project.commit()
     session.prompt()
-    project.write("notes.py")
-    assert session.stop().block
-    assert "(may predate this turn)" in session.stop(active=True).notice
+    project.write("calc.py", project.read("calc.py") + "# tidied\n")
+    assert "It is uncertain whether this turn caused it (calc.py changed before this turn)" in session.stop().block
+    project.write("calc.py", project.read("calc.py") + "# more\n")
+    assert "Uncertain whether this turn's" in session.stop(active=True).notice
     session.prompt()
     project.write("notes.py", "# more")
     assert "Failing since before this turn: test_calc.py::test_add" in session.stop().notice
+
+
+def test_a_test_that_the_user_wrote_and_names_is_the_task(project, session, start):
+    start()
+    session.stop()
+    project.write("test_new.py", "def test_wish():\n    assert 1 == 2\n")
+    session.prompt("Make test_wish pass.")
+    project.write("notes.py")
+    assert "test_wish" in session.stop().block
+
+
+def test_a_second_copy_of_a_finding_leaves_the_first_one_old(project, session):
+    project.write("a.py", "def old():\n    return nowhere\n")
+    project.configure("ruff check --isolated --no-cache .", hook={"inherited": "ignore"})
+    project.commit()
+    project.check()
+    session.prompt()
+    project.write("a.py", "# a note\n" + project.read("a.py"))
+    assert "Failing since before this turn: a.py:3" in session.stop().notice
+    session.prompt()
+    project.write("a.py", "def new():\n    print(nowhere)\n\n\n" + project.read("a.py"))
+    new, old = session.stop().block.split("predate this turn")
+    assert "a.py:2" in new and "a.py:7" in old
 
 
 def test_a_failing_test_that_the_user_asked_for(project, session, start):

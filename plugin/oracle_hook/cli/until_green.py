@@ -57,7 +57,7 @@ def _start(root: Path, command: str | None) -> None:
     for host, session in sessions:
         turn = Turn(session_dir(root, host, session), Workspace(str(root), str(root)))
         if not turn.is_open:  # the hook did not see this turn begin, and the guard needs something to compare with
-            turn.begin(Event(session=session, cwd=None))
+            turn.begin(Event(session=session, cwd=None), host)
     lines = []
     if earlier and earlier.iterations and earlier is not cycle:
         lines += [earlier.cut_short_report(), "That was the cycle that this one replaces.", ""]

@@ -1,9 +1,10 @@
 """What passes between the gate and an agent: its failures in a given room, how to rerun them, and its concession."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.grouping import group_failures
@@ -30,6 +31,10 @@ class Section:
     result: CheckResult
     failures: Sequence[Failure]
     in_subshell: bool = True  # the form of its `Rerun:` line
+    root: str = "."  # the way to the project from where the reader is
+
+    def path(self, relative: str) -> str:
+        return os.path.normpath(os.path.join(self.root, relative))
 
 
 def describe_sections(sections: Sequence[Section], room: int) -> str:
@@ -64,12 +69,14 @@ def _describe(causes: Sequence[tuple[Section, list[Failure]]], count: int, messa
     shown_sections = {id(section): section for section, _ in causes[:count]}.values()
     for section in shown_sections:
         groups = [group for owner, group in causes[:count] if owner is section]
-        lines = [section.title, *(f"| {line}" for group in groups for line in _entry(group, message_room))]
+        lines = [section.title, *(f"| {line}" for group in groups for line in _entry(section, group, message_room))]
         if section.check.sandbox is None:  # else the agent would run it outside the sandbox
             command = rerun_command(section.check, section.result, [group[0] for group in groups], section.in_subshell)
-            lines.append(f"Rerun: {one_line(command, 320)}")
+            if section.root != ".":
+                command = f"(cd {shlex.quote(section.root)} && {command})"
+            lines.append(f"Rerun: {one_line(command, 2 * LIMIT)}")
         if section.result.log and not any(section.result.log in paragraph for paragraph in paragraphs):
-            lines.append(f"Full output: {section.result.log}")
+            lines.append(f"Full output: {section.path(section.result.log)}")
         paragraphs.append("\n".join(lines))
     if rest := causes[count:]:
         names = ", ".join(dict.fromkeys(f"`{section.check.name}`" for section, _ in rest))
@@ -79,8 +86,11 @@ def _describe(causes: Sequence[tuple[Section, list[Failure]]], count: int, messa
     return "\n\n".join(paragraphs)
 
 
-def _entry(group: Sequence[Failure], room: int) -> list[str]:
+def _entry(section: Section, group: Sequence[Failure], room: int) -> list[str]:
     failure = group[0]
+    if failure.file:
+        path = section.path(failure.file)
+        failure = replace(failure, file=path, id=path if failure.id == failure.file else failure.id)
     heading = name_and_place(failure)
     message = [line for line in plain(failure.message).splitlines() if line.strip()]
     # A test's message leads with the point. Unparsed output ends with it.

@@ -5,7 +5,7 @@ and then asks the guard whether they were weakened on the way. What to do about 
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
@@ -32,8 +32,9 @@ _HEAD_START_SECONDS = 0.03  # for the first check's process, before we compete w
 class Edits:
     """Nothing is read until it is asked for."""
 
-    def __init__(self, change: Change) -> None:
-        self.change = change
+    def __init__(self, change: Change, ignored: Collection[str] = ()) -> None:
+        """`ignored` are files that someone else changed."""
+        self.change, self._ignored = change, ignored
         self.root = Path(change.pin.root)
 
     @cached_property
@@ -48,7 +49,8 @@ class Edits:
         return changes
 
     def since(self, snapshot: Snapshot | None) -> list[FileChange]:
-        return self._read(snapshot, changed_files(str(self.root), snapshot, self.change.now))
+        changed = changed_files(str(self.root), snapshot, self.change.now) or {}
+        return self._read(snapshot, {path: old for path, old in changed.items() if path not in self._ignored})
 
     @cached_property
     def changed_paths(self) -> list[str]:

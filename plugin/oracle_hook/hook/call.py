@@ -8,7 +8,7 @@ from oracle_hook.hosts import DEFAULT_HOST, HOST_NAMES
 from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, Event, Host
 from oracle_hook.store.records import cycle_file, session_dir
 from oracle_hook.store.switches import is_paused
-from oracle_hook.workspace.locate import default_target, workspace_for
+from oracle_hook.workspace.locate import default_target, in_every_worktree, workspace_for
 
 _FLAGS = ("--host", "--workspace", "--host-timeout", "--scope", "--workflow", "--claude")
 
@@ -72,6 +72,9 @@ class Call:
         margin = min(5, max(1.2, limit / 5))
         return max(limit - margin - self.seconds_spent, 0.1)
 
+    def session_folder(self, root: str, purpose: str = "") -> str:
+        return session_dir(root, self.host.name + purpose, self.event.session)
+
     @property
     def registration(self) -> str:
         """Tells apart the copies of the hook, such as the plugin's and the project's."""
@@ -89,6 +92,12 @@ class Reply:
         self.deferred_hint: str | None = None  # for the agent, with the next prompt
         self.halt = halt  # ends the turn whatever other hooks say, with these words
 
+    def add(self, other: "Reply") -> None:
+        """The answer for one more workspace. Only the last one may block."""
+        self.hint, self.as_context = other.hint, other.as_context
+        self.deferred_hint = self.deferred_hint or other.deferred_hint
+        self.add_notice(other.notice)
+
     def add_notice(self, notice: str | None) -> None:
         if notice:
             self.notice = f"{self.notice}\n{notice}" if self.notice else notice
@@ -103,6 +112,16 @@ class Workspace:
         self._installed_for = installed_for
         # A new worktree lacks a config that is not yet committed.
         self.config_root = root if is_set_up(root) else installed_for
+        self.left_behind: Workspace | None = None  # another project, in which the session began
+        self._worktrees: list[Workspace] | None = None
+
+    @property
+    def worktrees(self) -> "list[Workspace]":
+        """The project in each of its repository's worktrees, this one included."""
+        if self._worktrees is None:
+            roots = [self.root] if self.is_for_cycle_only else in_every_worktree(self.root)
+            self._worktrees = [self if root == self.root else Workspace(root, self._installed_for) for root in roots]
+        return self._worktrees
 
     @property
     def is_paused(self) -> bool:
@@ -121,22 +140,27 @@ def find_workspace(call: Call) -> Workspace | None:
         from oracle_hook.hook.plugin import plugin_workspace
 
         return plugin_workspace(call, folders)
-    return workspace_in(call.arguments.workspace or _nearest_project(call, folders), cwd)
+    return workspace_in(call, call.arguments.workspace or _nearest_project(call, folders), cwd)
 
 
-def workspace_in(project: str | None, cwd: str) -> Workspace | None:
+def workspace_in(call: Call, project: str | None, cwd: str) -> Workspace | None:
     if project is None:
         return None
     project = os.path.realpath(project)
-    root = workspace_for(project, cwd)
-    return None if root is None else Workspace(root, project)
+    if root := workspace_for(project, cwd):
+        return Workspace(root, project)
+    # The agent has changed to an unrelated folder. What it did here before still counts.
+    for root in in_every_worktree(project):
+        if os.path.isdir(call.session_folder(root)):
+            return Workspace(root, project)
+    return None
 
 
 def _nearest_project(call: Call, folders: list[str]) -> str | None:
     for folder in folders:
         root = default_target(os.path.abspath(folder))
         # A project that this session knows stays ours, even if the turn deletes its config.
-        is_known = os.path.isdir(session_dir(root, call.host.name, call.event.session))
+        is_known = os.path.isdir(call.session_folder(root))
         if is_known or is_set_up(root):
             return root
         if os.path.exists(cycle_file(root)):

@@ -27,6 +27,7 @@ PLANNING = Decision(2, SILENT, "plan_mode", "plan mode")
 BACKGROUND_AGENT = Decision(2, SILENT, "background_agent", "a background agent is still working")
 OTHER_COPY = Decision(2, SILENT, "other_copy", "another copy of the hook is judging this stop")
 SERVO_NUDGED = Decision(3, SILENT, "servo_nudged", "a servo project gets one nudge")
+PLANNED = Decision(2, SILENT, "plan_mode", "plan mode")  # and nothing changed, so the turn is over
 UNCHANGED = Decision(4, SILENT, "unchanged", "the turn changed nothing")
 WEAKENED = Decision(5, BLOCK, "weakened", "a check was weakened")
 PASSED = Decision(6, SILENT, "passed", "the checks pass")
@@ -91,11 +92,16 @@ def before_checks(
     is_strict: bool,
     is_servo: bool,
     is_reentry: bool,
+    is_recorded: bool,
     has_blocked: bool,
     has_changed: "Callable[[], bool]",
 ) -> Decision | None:
-    """None means that the checks must run. `has_changed` costs a look at the project, so only the last row asks."""
-    if exempt := exemption(event, is_paused):
+    """None means that the checks must run. `has_changed` costs a look at the project, so it is asked last."""
+    exempt = exemption(event, is_paused)
+    # A turn in plan mode cannot be sent back to edit. But it does end, and what it changed before must be checked.
+    if exempt is PLANNING and is_recorded and not is_strict and not event.has_background_agent:
+        return None if has_changed() else PLANNED
+    if exempt:
         return exempt
     if is_strict:
         return None

@@ -1,15 +1,16 @@
 """Words a verdict: the hint that sends the agent back, and the notice for the user, which the agent does not see."""
 
+import os
 from collections.abc import Sequence
 from itertools import groupby
 
 from oracle_hook.evidence.grouping import group_failures
 from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections, harmless, name_and_place
 from oracle_hook.hook import decision as table
-from oracle_hook.hook.attribution import REQUESTED, AttributedFailure, Verdict
+from oracle_hook.hook.attribution import ASKED, NOT_ITS_DOING, REQUESTED, AttributedFailure, Verdict
 from oracle_hook.hook.call import Reply
-from oracle_hook.results import Failure
 from oracle_hook.text import clip, counted, one_line, plain
+from oracle_hook.workspace.locate import contains, find_worktree
 
 MAX_HINT_CHARACTERS = 2000
 _SHOWN = 3
@@ -20,7 +21,8 @@ _PARTIAL = (
 )
 _RULES = (
     "Fix one cause at a time. Never weaken a test or a check to get it green.\n"
-    "If you cannot make it pass, say so honestly: end with a line `CANNOT PASS: why`."
+    "If you cannot make it pass, say so honestly: end with a line `CANNOT PASS: why`.\n"
+    "This is an automatic check, not the user's answer. If you need their decision, you may stop to ask."
 )
 
 
@@ -47,11 +49,11 @@ def _hint(verdict: Verdict) -> str:
     head, tail = _weakenings(verdict), []
     if verdict.failures:
         opening = "\nAlso, the" if head else "oracle-hook: the"
-        head.append(f"{opening} project's checks fail (composite={result.composite}, threshold={result.threshold}).")
+        scores = f"composite={result.composite}, threshold={result.threshold}"
+        head.append(f"{opening} project's checks fail{_where(verdict)} ({scores}).")
     if verdict.progress_line:
         head.append(verdict.progress_line)
-    if result.missing:
-        tail.append(one_line(f"Could not run: {', '.join(result.missing)}", 120))
+    tail += _not_run(verdict)
     if any(check.is_partial for check in result.checks):
         tail.append(_PARTIAL)
     opening, closing = "\n".join([*head, DATA_NOTE]), "\n".join([*tail, _RULES])
@@ -66,8 +68,14 @@ def _weakenings(verdict: Verdict) -> list[str]:
     lines = [f"| {one_line(finding.message, 240)}" for finding in findings[:_SHOWN]]
     if rest := findings[_SHOWN:]:
         lines.append(f"And {counted(len(rest), 'more such change')}.")
+    if doubt := verdict.doubt_about_findings:
+        return [
+            f"oracle-hook: the project's checks were weakened{_where(verdict)}. It is uncertain by whom: {doubt}.",
+            *lines,
+            "If that was you, restore it, or explain why it is right. If not, leave it, and say so. The user is told.",
+        ]
     return [
-        "oracle-hook: this turn weakened the project's checks.",
+        f"oracle-hook: this turn weakened the project's checks{_where(verdict)}.",
         *lines,
         "Restore that, or explain why it is right. The user is told either way.",
     ]
@@ -78,7 +86,9 @@ def _sections(verdict: Verdict) -> list[Section]:
     results = {check.name: check for check in verdict.result.checks}
     sections = []
     for (name, title), group in groupby(verdict.failures, lambda each: (each.check, _title(verdict, each))):
-        sections.append(Section(title, checks[name], results[name], [each.failure for each in group]))
+        sections.append(
+            Section(title, checks[name], results[name], [each.failure for each in group], root=_way_to_root(verdict))
+        )
     return sections
 
 
@@ -86,8 +96,10 @@ def _title(verdict: Verdict, failure: AttributedFailure) -> str:
     check = f"`{failure.check}`"
     if failure.excuse == REQUESTED:
         return f"In {check}, these tests are new and fail. Leave them so if that was the task:"
-    if not failure.is_old and failure.check in verdict.outdated:
-        return f"{check} failed (these may predate this turn: the project changed after the checks last ran):"
+    if failure.cause and failure.excuse == NOT_ITS_DOING:
+        return f"In {check}, these failures are not this turn's doing ({failure.cause.text}). Leave them:"
+    if failure.cause and not failure.cause.is_certain:
+        return f"{check} failed. It is uncertain whether this turn caused it ({failure.cause.text}). If not, say so:"
     if not failure.is_old:
         return f"{check} failed:"
     if failure.is_in_scope or verdict.judgement.config.hook.inherited == "block":
@@ -113,7 +125,29 @@ def _notice(decision: table.Decision, verdict: Verdict) -> str | None:
         lines += [f"- {one_line(finding.message, 300)}" for finding in findings[:_FINDINGS_IN_A_NOTICE]]
         if rest := findings[_FINDINGS_IN_A_NOTICE:]:
             lines.append(f"- and {len(rest):,} more")
-    return "oracle-hook: " + "\n".join(lines) if lines else None
+    if not lines:
+        return None
+    where = _where(verdict).lstrip()
+    return "oracle-hook: " + (f"{where}, " if where else "") + "\n".join(lines)
+
+
+def _where(verdict: Verdict) -> str:
+    """Names the project, unless the agent is in it."""
+    here, there = find_worktree(verdict.cwd), find_worktree(verdict.root)
+    if contains(verdict.root, verdict.cwd) and (not here or not there or here.git_dir == there.git_dir):
+        return ""
+    return f" in {one_line(verdict.root, 200)}"
+
+
+def _way_to_root(verdict: Verdict) -> str:
+    """From where the agent is, so that paths and commands work there."""
+    return min(os.path.relpath(verdict.root, verdict.cwd), verdict.root, key=len)
+
+
+def _not_run(verdict: Verdict) -> list[str]:
+    late = [check.name for check in verdict.result.checks if check.reason == "timeout"]
+    groups = {"Ran out of time": late, "Could not run": [name for name in verdict.result.missing if name not in late]}
+    return [one_line(f"{title}: {_listed(names)}", 200) for title, names in groups.items() if names]
 
 
 def _outcome(decision: table.Decision, verdict: Verdict) -> list[str]:
@@ -143,18 +177,17 @@ def _what_fails(verdict: Verdict) -> list[str]:
     failures = sorted(verdict.failures, key=lambda each: each.is_old and not each.is_left_behind)
     attributed = {id(each.failure): each for each in failures}
     groups = group_failures(each.failure for each in failures)
-    lines = [f"- {_summary(verdict, attributed[id(group[0])], len(group))}" for group in groups[:_SHOWN]]
+    lines = [f"- {_summary(attributed[id(group[0])], len(group))}" for group in groups[:_SHOWN]]
     if rest := sum(map(len, groups[_SHOWN:])):
         lines.append(f"- and {rest:,} more")
-    if result.missing:
-        lines.append(one_line(f"Could not run: {_listed(result.missing)}", 200))
+    lines += _not_run(verdict)
     lines += [one_line(check.message, 400) for check in result.failed_checks if check.message]
     if logs := [check.log for check in result.failed_checks if check.log]:
         lines.append(f"Full output: {', '.join(logs[:_SHOWN])}")
     return lines
 
 
-def _summary(verdict: Verdict, attributed: AttributedFailure, count: int) -> str:
+def _summary(attributed: AttributedFailure, count: int) -> str:
     failure = attributed.failure
     lines = plain(failure.message).strip().split("\n")
     message = lines[0] if failure.id else lines[-1]
@@ -165,8 +198,8 @@ def _summary(verdict: Verdict, attributed: AttributedFailure, count: int) -> str
         remarks.append("left from an earlier turn")
     elif attributed.is_old:
         remarks.append("older than this turn")
-    elif attributed.check in verdict.outdated and not attributed.excuse:
-        remarks.append("may predate this turn")
+    elif attributed.cause:
+        remarks.append(f"{_whose(attributed)}: {attributed.cause.text}")
     remark = f" ({'; '.join(remarks)})" if remarks else ""
     return f"{name_and_place(failure) or attributed.check}: {one_line(message, 160)}{remark}"
 
@@ -178,9 +211,11 @@ def _excused(verdict: Verdict) -> str:
         "Added as a failing test": [each for each in failures if each.excuse == REQUESTED],
         "Failing since before this turn": [each for each in failures if each.is_old and not each.is_left_behind],
     }
-    parts = [f"{title}: {_listed([_name(each.failure) for each in some])}." for title, some in kinds.items() if some]
-    if verdict.result.missing:
-        parts.append(f"Could not run: {_listed(verdict.result.missing)}.")
+    for each in failures:
+        if each.cause and each.excuse in (NOT_ITS_DOING, ASKED):
+            kinds.setdefault(f"{_whose(each).capitalize()} ({each.cause.text})", []).append(each)
+    parts = [f"{title}: {_listed([_name(each) for each in some])}." for title, some in kinds.items() if some]
+    parts += [f"{line}." for line in _not_run(verdict)]
     parts += [check.message for check in failed if check.message]
     if cut := [check.name for check in failed if check.runner and not check.ran_to_end and not check.message]:
         parts.append(f"Some tests may not have run in: {_listed(cut)}.")
@@ -188,8 +223,13 @@ def _excused(verdict: Verdict) -> str:
     return one_line(f"the agent was not sent back{again}, though the checks fail. {' '.join(parts)}", 1000)
 
 
-def _name(failure: Failure) -> str:
-    return one_line(name_and_place(failure) if failure.kind == "finding" else failure.id or "", 120)
+def _whose(failure: AttributedFailure) -> str:
+    return "not this turn's doing" if failure.cause and failure.cause.is_certain else "uncertain whether this turn's"
+
+
+def _name(attributed: AttributedFailure) -> str:
+    failure = attributed.failure
+    return one_line(name_and_place(failure) if failure.kind == "finding" else failure.id or attributed.check, 120)
 
 
 def _listed(names: Sequence[str]) -> str:

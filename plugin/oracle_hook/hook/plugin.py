@@ -4,7 +4,7 @@ import os
 
 from oracle_hook.hook.call import Call, Workspace, workspace_in
 from oracle_hook.hook.policy import policy_for
-from oracle_hook.hosts.base import TURN_START, Event
+from oracle_hook.hosts.base import STOP, TURN_START, Event
 from oracle_hook.store.files import keep_newest
 from oracle_hook.store.records import data_dir, file_name_for, read_or_none, write_if_possible
 from oracle_hook.store.switches import opted_in_projects
@@ -18,7 +18,14 @@ _OPTED_OUT = "oracle-hook: opted out during this turn, so off from the next. /or
 def plugin_workspace(call: Call, folders: list[str]) -> Workspace | None:
     """`folders` are where the session is, and perhaps where it began."""
     cwd = folders[0]
-    guarded = workspace_in(guarded_project(call.handler, call.host.name, call.event, cwd), cwd)
+    guarded = workspace_in(call, guarded_project(call.handler, call.host.name, call.event, cwd), cwd)
+    for start in map(os.path.realpath, folders[1:]):
+        if not (guarded and contains(guarded.root, start)):
+            began_in = workspace_in(call, guarded_project(STOP, call.host.name, call.event, start), cwd)
+            if guarded is None:
+                guarded = began_in
+            elif began_in and began_in.root not in (each.root for each in guarded.worktrees):
+                guarded.left_behind = began_in
     # Arming until-green is the user's word too, but for that cycle alone.
     for folder in folders:
         root = default_target(os.path.realpath(folder))

@@ -1,18 +1,22 @@
-"""One session of one host in one workspace: its lock, and its count of blocks."""
+"""One session of one host in one project: its lock, and its count of blocks."""
 
 import os
 import time
 import zlib
 
-from oracle_hook.hook.call import Call
+from oracle_hook.errors import Refusal
+from oracle_hook.hook.call import Call, Workspace
 from oracle_hook.hosts.base import STOP
-from oracle_hook.store.files import Lock, keep_newest, make_private_dirs
-from oracle_hook.store.records import Damaged, Record, read_record, session_dir, write_if_possible
+from oracle_hook.store.files import Busy, Lock, keep_newest, make_private_dirs
+from oracle_hook.store.records import Damaged, Record, read_or_none, read_record, write_if_possible
 
 KEPT_SESSIONS = 32
 _SAME_STOP_SECONDS = 3
+_LONGEST_WAIT_SECONDS = 20
 _FRESH: Record = {
     "blocks": 0,
+    "blocked_in": [],  # the workspaces that those blocks were about
+    "judging": "",  # the stop whose checks are running
     "pending_hint": None,  # for the next prompt
     "last_hint": "",  # the start of what we last sent the agent back with
     "last_stop": "",  # these three: the stop that we last judged, which copy of the hook did, and when
@@ -24,15 +28,19 @@ _FRESH: Record = {
 
 
 class Session:
-    """Use it in a `with` block, which raises Busy while another copy of the hook has this session.
+    """Use it in a `with` block, which raises Busy while another copy of the hook is answering the same event.
 
     Trouble with the disk never raises. It clears `counter_works`, and the decision table takes it from there.
     """
 
-    def __init__(self, root: str, call: Call, purpose: str = "") -> None:
-        self.folder = session_dir(root, call.host.name + purpose, call.event.session)
+    def __init__(self, workspace: Workspace, call: Call, purpose: str = "") -> None:
+        # One count for all the worktrees, or an agent that moved between them could be sent back without end.
+        folders = [call.session_folder(each.root, purpose) for each in workspace.worktrees]
+        in_use = [folder for folder in folders if os.path.exists(os.path.join(folder, "state.json"))]
+        self.folder = in_use[0] if in_use else call.session_folder(workspace.root, purpose)
         self.state = dict(_FRESH)
         self.counter_works = True
+        self.is_judging = False  # this stop has come to running checks
         self._path = os.path.join(self.folder, "state.json")
         self._lock: Lock | None = None
         self._call = call
@@ -43,11 +51,27 @@ class Session:
             if not os.path.isdir(self.folder):
                 make_private_dirs(self.folder)
                 keep_newest(os.path.dirname(self.folder), KEPT_SESSIONS, slack=KEPT_SESSIONS // 2)
-            self._lock = Lock(self.folder).__enter__()
+            self._lock = self._take_lock()
             self.state = _read_state(self._path)
         except (OSError, Damaged):
             self.counter_works = False
         return self
+
+    def _take_lock(self) -> Lock:
+        """A hook that is still busy with an earlier stop has lost its host, and is about to end."""
+        deadline = time.monotonic() + min(self._call.seconds_left or _LONGEST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+        while True:
+            try:
+                return Lock(self.folder).__enter__()
+            except Busy:
+                judging = (read_or_none(self._path) or {}).get("judging")
+                if judging == _identity(self._call) or (self._call.handler != STOP and not judging):
+                    raise
+            if time.monotonic() > deadline:
+                raise Refusal(
+                    "busy", "The hook is still at work on an earlier stop; `oracle-hook check` runs the checks."
+                )
+            time.sleep(0.02)
 
     def __exit__(self, *exception: object) -> None:
         if self._has_lost_the_chain:
@@ -98,7 +122,7 @@ class Session:
             self._follow_the_chain()
         if not self.is_reentry and (self.blocks or not self.counter_works):
             self.counter_works = True
-            self.save(blocks=0, last_hint="")
+            self.save(blocks=0, blocked_in=[], last_hint="")
 
     def _follow_the_chain(self) -> None:
         """A stop is a re-entry if we blocked the one before, and the user has not spoken since."""
@@ -108,16 +132,28 @@ class Session:
             self.state |= {"awaits_reentry": False, "last_reentry": moment or ""}
         self.save()
 
+    def has_blocked_in(self, root: str, is_current: bool) -> bool:
+        if self.state["blocked_in"]:
+            return root in self.state["blocked_in"]
+        return is_current and (self.blocks > 0 or not self.counter_works)
+
+    def note_judging(self) -> None:
+        self.is_judging = True
+        self.save(judging=_identity(self._call))
+
     def reserve_block(self) -> None:
         """A block must be on disk before it is given, so one is counted ahead. `note_judged` writes the true count."""
         if self.counter_works:
             self.counter_works = write_if_possible(self._path, self.state | {"blocks": self.blocks + 1})
 
-    def note_judged(self, hint: str | None, deferred_hint: str | None = None) -> None:
-        """`hint` is what the agent is sent back with, if it is."""
+    def note_judged(self, hint: str | None, deferred_hint: str | None = None, root: str | None = None) -> None:
+        """`hint` is what the agent is sent back with, if it is, and `root` is the workspace that it is about."""
         call = self._call
+        if hint and root:
+            self.state["blocked_in"] = [*self.state["blocked_in"], root]
         self.save(
             blocks=self.blocks + (hint is not None),
+            judging="",
             pending_hint=deferred_hint,
             last_stop=_identity(call),
             last_copy=call.registration,

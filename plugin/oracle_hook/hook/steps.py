@@ -8,13 +8,15 @@ from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import concession_in
-from oracle_hook.gate.judgement import Baseline, Edits, Judgement, RedRun, judge, requested_failures
+from oracle_hook.gate.history import is_merged
+from oracle_hook.gate.judgement import Baseline, Edits, Judgement, RedRun, judge
 from oracle_hook.gate.memory import Memory, RecordedRun, digest
 from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.hook import decision as table
-from oracle_hook.hook.attribution import History, OldFailures, SentBlock, TurnScope, Verdict, signature_of
+from oracle_hook.hook.attribution import Attribution, History, SentBlock, Verdict, signature_of
+from oracle_hook.hook.authorship import Authorship, Blame, find_authorship
 from oracle_hook.hook.call import Call, Reply
-from oracle_hook.hook.turn import Stop
+from oracle_hook.hook.observation import Stop
 from oracle_hook.likely.first import LikelyFirst
 from oracle_hook.results import GateResult
 from oracle_hook.workspace.compare import changed_files
@@ -31,40 +33,51 @@ class Context:
     edits: Edits
     history: History
     baseline: Baseline
-    old_failures: OldFailures
-    outdated: set[str]  # checks that last ran before the user edited, pulled or switched branch
+    authorship: Authorship
+    attribution: Attribution
+    is_not_its_work: bool  # the session is elsewhere, and nothing here is its own and still unmerged
     blocks: int
     changed_since_block: bool
     concession: str | None
 
 
 def recall(stop: Stop) -> Context:
-    turn, change = stop.turn, stop.change
-    history = History.read(stop.session.folder, stop.session.blocks)
-    blocks = stop.policy.count_blocks(stop.session.blocks)
+    turn, policy = stop.turn, stop.policy
+    history = History.read(turn.folder, turn.serial, is_in_chain=stop.has_blocked)
+    authorship = find_authorship(stop, history.own_paths)
+    pin, edits = authorship.change.pin, Edits(authorship.change, ignored=authorship.imported_or_foreign)
+    blocks = policy.count_blocks(stop.session.blocks)
     try:
-        config, refusal = stop.policy.config(stop.workspace.config_root, turn.set_up), None
+        config, refusal = policy.config(stop.workspace.config_root, pin.set_up), None
     except Refusal as error:
         config, refusal = Config(), error
     memory = Memory.read(turn.baseline_file) if turn.serial else Memory()
-    between_turns = changed_files(stop.workspace.root, memory.snapshot, change.pin.snapshot, new_is_now=False)
+    between_turns = changed_files(pin.root, memory.snapshot, pin.snapshot, new_is_now=False)
+    # Which tests ran is compared with the baseline only where nobody else has changed them since.
+    by_others = None if between_turns is None else between_turns | authorship.others
     baseline = Baseline(
-        results=memory.results_that_hold(config, between_turns),
+        results=memory.results_that_hold(config, by_others),
         failures=[failure for entry in memory.checks.values() for failure in entry.result.failures],
         red_runs=[RedRun(block.failures, block.snapshot) for block in history.blocks],
     )
+    blame = Blame(authorship, between_turns or {}, turn.is_owed)
     return Context(
         config=config,
         refusal=refusal,
-        edits=Edits(change),
+        edits=edits,
         history=history,
         baseline=baseline,
-        old_failures=OldFailures(memory, history, turn.serial),
-        outdated=memory.checks.keys() - baseline.results.keys(),
+        authorship=authorship,
+        attribution=Attribution(config, edits, memory, history, blame, turn.prompts, not policy.is_strict),
+        is_not_its_work=not (stop.is_current or policy.is_strict or _has_own_work(stop, authorship)),
         blocks=blocks,
         changed_since_block=_has_changed_since_block(stop, history),
         concession=concession_in(stop.call.event.last_message) if stop.session.blocks else None,
     )
+
+
+def _has_own_work(stop: Stop, authorship: Authorship) -> bool:
+    return authorship.change.paths != {} and not is_merged(stop.change.now, stop.observation.current.root)
 
 
 def _has_changed_since_block(stop: Stop, history: History) -> bool:
@@ -92,8 +105,7 @@ def _run_checks(stop: Stop, context: Context) -> Judgement:
         config,
         run.memory,
         context.edits,
-        context.old_failures.messages,
-        excuses_requested=not policy.is_strict,
+        context.attribution,
         may_end_early=_chain(stop, context).blocks_on_a_new_failure and context.history.repeats < 2,
     )
     options = replace(_time_limit(stop.call, config), shortcut=likely_first, may_reuse=not policy.is_strict)
@@ -116,17 +128,22 @@ def _time_limit(call: Call, config: Config) -> RunOptions:
 def attribute(stop: Stop, context: Context, judgement: Judgement) -> Verdict:
     """Whose is each failure, and which of the guard's findings has the agent yet to hear?"""
     config, result = context.config, judgement.result
-    failures = []
-    if result.status == "below_threshold":
-        requested = set() if stop.policy.is_strict else requested_failures(context.edits, result.failed_checks)
-        scope = TurnScope(stop.change.paths, stop.turn.prompts, requested)
-        failures = context.old_failures.attribute(result, scope, config.hook.inherited)
+    failures = context.attribution.attribute(result.failed_checks) if result.status == "below_threshold" else []
     unsent = []
     if config.hook.guard == "block":
         sent = context.history.sent_findings
         unsent = [finding for finding in judgement.findings if finding.blocks and finding.key not in sent]
-    progress = stop.policy.progress_line(config, context.blocks)
-    return Verdict(judgement, failures, unsent, context.outdated, context.blocks, context.concession, progress)
+    return Verdict(
+        judgement=judgement,
+        failures=failures,
+        unsent_findings=unsent,
+        doubt_about_findings=context.authorship.doubt_about_checks,
+        root=stop.workspace.root,
+        cwd=os.path.realpath(stop.call.event.cwd or stop.workspace.root),
+        blocks=context.blocks,
+        concession=context.concession,
+        progress_line=stop.policy.progress_line(config, context.blocks),
+    )
 
 
 def decide(stop: Stop, context: Context, verdict: Verdict) -> table.Decision:
@@ -137,7 +154,7 @@ def decide(stop: Stop, context: Context, verdict: Verdict) -> table.Decision:
         has_unsent_finding=bool(verdict.unsent_findings),
         blocks_with_these_failures=context.history.blocks_in_a_row_with(signature_of(verdict.failures)),
         all_excused=bool(verdict.failures) and all(each.excuse for each in verdict.failures),
-        defers=context.config.hook.mode == "next-turn",
+        defers=context.config.hook.mode == "next-turn" or stop.call.event.is_planning,
     )
 
 
@@ -154,7 +171,8 @@ def _chain(stop: Stop, context: Context) -> table.Chain:
 
 def record(stop: Stop, context: Context, verdict: Verdict, reply: Reply) -> None:
     history = context.history
-    history.note_failures(verdict, stop.turn.serial, was_hinted=bool(reply.hint or reply.deferred_hint))
+    history.note_failures(verdict, was_hinted=bool(reply.hint or reply.deferred_hint))
+    history.own_paths = context.authorship.certainly_own
     if reply.hint:
         block = SentBlock(
             snapshot=verdict.judgement.snapshot,
@@ -165,4 +183,3 @@ def record(stop: Stop, context: Context, verdict: Verdict, reply: Reply) -> None
         )
         history.blocks.append(block)
     history.save()
-    stop.session.note_judged(reply.hint, reply.deferred_hint)

@@ -4,12 +4,12 @@ from oracle_hook import libraries
 from oracle_hook.config import SERVO_MANIFEST, read_set_up
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Call, Reply, Workspace, find_workspace
+from oracle_hook.hook.observation import Observation, Stop
 from oracle_hook.hook.policy import Policy, policy_for
 from oracle_hook.hook.session import Session
-from oracle_hook.hook.turn import Stop, Turn
+from oracle_hook.hook.turn import Turn
 from oracle_hook.store.files import Busy
 from oracle_hook.store.journal import note_decision
-from oracle_hook.store.records import session_dir
 
 PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
 
@@ -19,38 +19,52 @@ def handle_stop(call: Call) -> Reply:
     workspace = find_workspace(call)
     if workspace is None:
         return Reply()
-    policy = policy_for(workspace.root, call.event.session)
-    if workspace.is_for_cycle_only and not policy.is_strict:
+    if workspace.is_for_cycle_only and not (policy := policy_for(workspace.root, call.event.session)).is_strict:
         return _close_ended_cycle(call, workspace, policy)
     try:
-        with Session(workspace.root, call) as session:
+        with Session(workspace, call) as session:
             if not session.was_judged_by_another_copy:
                 session.note_stop()
-                return answer(Stop(call, workspace, session, policy))
+                return _answer_each(Observation(call, workspace, session).find_stops())
     except Busy:
         pass
     _log(call, workspace, table.OTHER_COPY)
     return Reply()
 
 
+def _answer_each(stops: list[Stop]) -> Reply:
+    """The first workspace that blocks ends this stop. The others' turns stay open for the next."""
+    reply = Reply()
+    for stop in stops:
+        reply.add(answer(stop))
+        if reply.hint:
+            break
+    if stop.session.is_judging:
+        stop.session.note_judged(reply.hint, reply.deferred_hint, stop.workspace.root)
+    _add_switch_notices(stops[0], reply)
+    return reply
+
+
 def answer(stop: Stop) -> Reply:
-    """One Stop, from top to bottom."""
+    """One Stop in one workspace, from top to bottom."""
     if decision := _decide_without_checks(stop):
-        _log(stop.call, stop.workspace, decision)
         return _finish(stop, decision, Reply())
 
+    stop.session.note_judging()
+    stop.turn.note_unfinished()
     libraries.enable()
     from oracle_hook.hook import messages, steps
 
     context = steps.recall(stop)
+    if context.is_not_its_work:
+        return _finish(stop, table.UNCHANGED, Reply())
     judgement = steps.check(stop, context)
     verdict = steps.attribute(stop, context, judgement)
     stop.session.reserve_block()
     decision = steps.decide(stop, context, verdict)
     reply = messages.write_reply(decision, verdict)
     steps.record(stop, context, verdict, reply)
-    _log(stop.call, stop.workspace, decision, messages.log_detail(decision, verdict), verdict.logs)
-    return _finish(stop, decision, reply)
+    return _finish(stop, decision, reply, messages.log_detail(decision, verdict), verdict.logs)
 
 
 def _decide_without_checks(stop: Stop) -> table.Decision | None:
@@ -60,32 +74,41 @@ def _decide_without_checks(stop: Stop) -> table.Decision | None:
         is_strict=stop.policy.is_strict,
         is_servo=SERVO_MANIFEST in (stop.turn.set_up or read_set_up(stop.workspace.config_root)),
         is_reentry=stop.session.is_reentry,
-        has_blocked=stop.session.blocks > 0 or not stop.session.counter_works,
-        has_changed=lambda: not stop.change.is_empty,
+        is_recorded=bool(stop.turn.serial),
+        has_blocked=stop.has_blocked,
+        has_changed=lambda: stop.turn.is_owed or not stop.change.is_empty,
     )
 
 
-def _finish(stop: Stop, decision: table.Decision, reply: Reply) -> Reply:
-    if decision in table.EXEMPTIONS:
-        return reply
-    is_over = reply.hint is None
-    stop.turn.set_open(not is_over)
-    stop.policy.conclude(stop.call.event, decision, reply)
-    # The agent can run `pause` and `uninstall` too, so the user always hears of them.
+def _finish(
+    stop: Stop, decision: table.Decision, reply: Reply, detail: str = "", logs: list[str] | None = None
+) -> Reply:
+    if stop.is_current or decision.action != table.SILENT or decision in table.PASSES:
+        _log(stop.call, stop.workspace, decision, detail, logs)
+    if decision not in table.EXEMPTIONS:
+        stop.is_over = reply.hint is None
+        if stop.is_over:
+            stop.turn.close()
+        stop.policy.conclude(stop.call.event, decision, reply)
+    return reply
+
+
+def _add_switch_notices(stop: Stop, reply: Reply) -> None:
+    """The agent can run `pause` and `uninstall` too, so the user always hears of them."""
+    is_over = stop.is_over and reply.hint is None
     if is_over and stop.workspace.is_paused:
         reply.add_notice(PAUSED_DURING_TURN)
-    if stop.call.arguments.is_plugin:
+    if stop.call.arguments.is_plugin and (is_over or reply.hint):
         from oracle_hook.hook.plugin import opt_out_notice, update_notice
 
         if is_over and not stop.workspace.is_for_cycle_only:
             reply.add_notice(opt_out_notice(stop.workspace.root))
         reply.add_notice(update_notice(stop.session.folder))
-    return reply
 
 
 def _close_ended_cycle(call: Call, workspace: Workspace, policy: Policy) -> Reply:
     """Without the session's lock, which would silence a copy of the hook that does have something to judge."""
-    Turn(session_dir(workspace.root, call.host.name, call.event.session), workspace).set_open(False)
+    Turn(call.session_folder(workspace.root), workspace).close()
     reply = Reply()
     policy.conclude(call.event, table.UNCHANGED, reply)
     return reply

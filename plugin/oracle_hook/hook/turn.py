@@ -1,19 +1,28 @@
-"""A turn: the record that the prompt handler makes of its start, and what a stop finds at its end."""
+"""The prompt handler, and the record that it makes of a turn's start in one workspace."""
 
 import os
+import time
 
 from oracle_hook.config import SetUp, read_set_up
-from oracle_hook.gate.pin import Change, Pin, change_since
+from oracle_hook.gate.pin import Pin
 from oracle_hook.hook.call import Call, Reply, Workspace, find_workspace
-from oracle_hook.hook.policy import Policy, policy_for
+from oracle_hook.hook.policy import policy_for
 from oracle_hook.hook.session import Session
 from oracle_hook.hosts.base import Event
-from oracle_hook.store.files import Busy, remove_if_present, write_atomically
+from oracle_hook.store.files import Busy, make_private_dirs, remove_if_present, write_atomically
 from oracle_hook.store.records import Record, read_or_none, results_file, write_if_possible
 from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 
 MAX_PROMPT_CHARACTERS = 64_000
-_UNRECORDED: Record = {"id": "", "serial": "", "is_open": False, "is_paused": False, "prompts": "", "set_up": {}}
+_REQUIRED: Record = {"id": "", "serial": "", "is_open": False, "is_paused": False, "prompts": "", "set_up": {}}
+_OPTIONAL: Record = {
+    "started": 0.0,  # 0 when it is not known
+    "is_pinned": True,  # False from the turn's start until its snapshot is on disk
+    "is_owed": False,  # the checks must run even if nothing changes, since earlier work went unseen
+    "was_interrupted": False,
+    "host": "",  # these two let another session see what this one did
+    "transcript": "",
+}
 
 
 def handle_turn_start(call: Call) -> Reply:
@@ -21,12 +30,12 @@ def handle_turn_start(call: Call) -> Reply:
     if workspace is None:
         return Reply()
     try:
-        with Session(workspace.root, call) as session:
+        with Session(workspace, call) as session:
             if not session.note_prompt():
                 return Reply()
             policy_for(workspace.root, call.event.session).note_prompt(call.event)
-            turn = Turn(session.folder, workspace)
-            turn.begin(call.event)
+            turn = Turn(call.session_folder(workspace.root), workspace)
+            turn.begin(call.event, call.host.name)
             hint = session.take_pending_hint()
             return Reply(hint=None if turn.is_paused else hint)
     except Busy:
@@ -36,29 +45,45 @@ def handle_turn_start(call: Call) -> Reply:
 class Turn:
     """A record stays open, whatever prompts arrive, until a Stop lets the turn end."""
 
-    def __init__(self, session_folder: str, workspace: Workspace) -> None:
-        self.baseline_file = os.path.join(session_folder, "baseline.json")
-        self._workspace = workspace
-        self._copies = Copies(os.path.join(session_folder, "copies"))
-        self._path = os.path.join(session_folder, "turn.json")
-        self._snapshot_path = os.path.join(session_folder, "tree.json")
-        record = read_or_none(self._path) or {}
-        is_whole = all(isinstance(record.get(name), type(empty)) for name, empty in _UNRECORDED.items())
+    def __init__(self, folder: str, workspace: Workspace) -> None:
+        self.folder, self.workspace = folder, workspace
+        self.path = os.path.join(folder, "turn.json")
+        self.baseline_file = os.path.join(folder, "baseline.json")
+        self._copies = Copies(os.path.join(folder, "copies"))
+        self._snapshot_path = os.path.join(folder, "tree.json")
+        record = _OPTIONAL | (read_or_none(self.path) or {})
+        is_whole = all(isinstance(record.get(name), type(empty)) for name, empty in (_REQUIRED | _OPTIONAL).items())
         self._record: Record = record if is_whole else {}
 
     @property
     def serial(self) -> str:
-        """Tells this record from the session's earlier ones. Empty when the project was not pinned."""
+        """Tells this turn from the session's earlier ones. Empty when its start was not recorded."""
         return str(self._record.get("serial", ""))
+
+    @property
+    def started(self) -> float:
+        return float(self._record.get("started", 0))
 
     @property
     def is_open(self) -> bool:
         return bool(self._record.get("is_open"))
 
     @property
+    def is_pinned(self) -> bool:
+        return bool(self.serial and self._record["is_pinned"])
+
+    @property
+    def is_owed(self) -> bool:
+        return bool(self._record.get("is_owed"))
+
+    @property
+    def was_interrupted(self) -> bool:
+        return bool(self._record.get("was_interrupted"))
+
+    @property
     def is_paused(self) -> bool:
         """As the turn began, so that an agent cannot pause its own check."""
-        return bool(self._record["is_paused"]) if self._record else self._workspace.is_paused
+        return bool(self._record["is_paused"]) if self._record else self.workspace.is_paused
 
     @property
     def prompts(self) -> str:
@@ -68,71 +93,93 @@ class Turn:
     def set_up(self) -> SetUp | None:
         return self._record["set_up"] if self.serial else None
 
-    def read_pin(self) -> Pin:
-        snapshot = Snapshot.from_record(read_or_none(self._snapshot_path)) if self.serial else None
-        return Pin(self._workspace.root, self._workspace.config_root, snapshot, self.set_up, self._copies)
+    def is_for(self, turn_id: str | None) -> bool:
+        """An ended record says nothing of a later turn whose start we missed."""
+        return self.is_open or self._record.get("id") == (turn_id or "")
 
-    def begin(self, event: Event) -> None:
+    def read_pin(self) -> Pin:
+        snapshot = Snapshot.from_record(read_or_none(self._snapshot_path)) if self.is_pinned else None
+        return Pin(self.workspace.root, self.workspace.config_root, snapshot, self.set_up, self._copies)
+
+    def begin(self, event: Event, host: str) -> None:
         turn_id = event.turn or ""
         prompt = event.prompt[: MAX_PROMPT_CHARACTERS // 2]
         if self.is_open:
             if not turn_id or turn_id != self._record["id"]:
-                self._record |= {"id": turn_id, "is_paused": self._workspace.is_paused}
-            self._record["prompts"] = f"{self.prompts}\n{prompt}"[-MAX_PROMPT_CHARACTERS:]
-        elif self._workspace.is_paused:
-            self._record = _UNRECORDED | {"id": turn_id, "is_paused": True}
-        else:
-            self._pin_project()
-            self._record = _UNRECORDED | {"id": turn_id, "serial": os.urandom(4).hex(), "is_open": True}
-            self._record |= {"prompts": prompt, "set_up": read_set_up(self._workspace.config_root)}
-        write_if_possible(self._path, self._record)
-
-    def forget_unless_it_is(self, turn_id: str | None) -> None:
-        """An ended record says nothing of a later turn whose start we missed."""
-        if self._record and not self.is_open and self._record["id"] != (turn_id or ""):
-            self._record = {}
-
-    def set_open(self, is_open: bool) -> None:
-        if self.serial and self.is_open != is_open:
-            self._record["is_open"] = is_open
-            write_if_possible(self._path, self._record)
-
-    def _pin_project(self) -> None:
+                was_interrupted = self.was_interrupted or not event.is_hosts_own_prompt
+                self._record |= {
+                    "id": turn_id,
+                    "is_paused": self.workspace.is_paused,
+                    "was_interrupted": was_interrupted,
+                }
+            self._save(prompts=f"{self.prompts}\n{prompt}"[-MAX_PROMPT_CHARACTERS:])
+            return
         known = self.read_pin().snapshot
-        # From here the old record is half replaced, so a kill must leave none.
-        remove_if_present(self._path)
-        snapshot = take_snapshot(self._workspace.root, known, self._copies)
+        self._record = _REQUIRED | _OPTIONAL | {"id": turn_id, "is_owed": self.is_owed}
+        if self.workspace.is_paused:
+            self._save(is_paused=True, is_owed=False)
+            return
+        # The time comes first. If we are killed while we look at the project, a Stop can still work from that.
+        self._record |= {"serial": os.urandom(4).hex(), "started": time.time(), "is_open": True, "prompts": prompt}
+        self._record |= {
+            "host": host,
+            "transcript": event.transcript,
+            "set_up": read_set_up(self.workspace.config_root),
+        }
+        self._save(is_pinned=False)
+        self._pin_results(results_file(self.workspace.root))
+        self._pin(take_snapshot(self.workspace.root, known, self._copies), known)
+
+    def pin_afterwards(self, origin: "Turn") -> None:
+        """Works out how the workspace stood when `origin` began, in this worktree or another."""
+        from oracle_hook.gate.history import set_up_as_of, snapshot_as_of
+
+        root, is_same = self.workspace.root, origin is self
+        snapshot = snapshot_as_of(root, origin.started, self._copies)
+        self._record = origin._record | {"is_open": True, "is_pinned": False, "is_owed": is_same}
+        if not is_same:
+            self._record["set_up"] = set_up_as_of(root, snapshot, self._copies) or origin.set_up
+            own = results_file(root)
+            is_older = os.path.exists(own) and os.path.getmtime(own) < origin.started
+            self._pin_results(own if is_older else origin.baseline_file)
+        self._pin(snapshot, None)
+
+    def forget(self) -> None:
+        self._record = {}
+
+    def note_unfinished(self) -> None:
+        """Until `close`, the next prompt must not take what it finds for checked. We may be killed before then."""
+        if self.serial and not self.is_open:
+            self._save(is_open=True)
+        elif not self.serial:
+            write_if_possible(self.path, _REQUIRED | {"id": "unrecorded", "is_owed": True})
+
+    def close(self) -> None:
+        if not self.serial:
+            if (read_or_none(self.path) or {}).get("is_owed"):
+                remove_if_present(self.path)
+        elif self.is_open:
+            self._save(is_open=False, is_owed=False)
+
+    def _pin(self, snapshot: Snapshot | None, known: Snapshot | None) -> None:
         if not (snapshot and known and vars(snapshot) == vars(known)):
             remove_if_present(self._snapshot_path)
             if snapshot:
                 write_if_possible(self._snapshot_path, snapshot.to_record())
         self._copies.keep_only(set(snapshot.files.values()) if snapshot else set())
-        self._pin_results(results_file(self._workspace.root))
+        self._save(is_pinned=True)
 
     def _pin_results(self, results: str) -> None:
         """The results are only ever replaced whole, so a link keeps these, whatever runs during the turn."""
         remove_if_present(self.baseline_file)
         if os.path.exists(results):
+            make_private_dirs(self.folder)
             try:
                 os.link(results, self.baseline_file)
             except OSError:
                 with open(results, "rb") as file:
                     write_atomically(self.baseline_file, file.read(), mode=0o600)
 
-
-class Stop:
-    """What a stop finds before any check runs."""
-
-    def __init__(self, call: Call, workspace: Workspace, session: Session, policy: Policy) -> None:
-        self.call, self.workspace, self.session, self.policy = call, workspace, session, policy
-        self.turn = Turn(session.folder, workspace)
-        if not session.is_reentry:  # an ended record still serves when another hook blocked
-            self.turn.forget_unless_it_is(call.event.turn)
-        self._change: Change | None = None
-
-    @property
-    def change(self) -> Change:
-        """Looked at once, when first needed."""
-        if self._change is None:
-            self._change = change_since(self.turn.read_pin())
-        return self._change
+    def _save(self, **changes: object) -> None:
+        self._record |= changes
+        write_if_possible(self.path, self._record)

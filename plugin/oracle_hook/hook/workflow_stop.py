@@ -17,7 +17,7 @@ def handle_workflow(call: Call) -> Reply:
     if workspace is None:
         return Reply()
     try:
-        with Session(workspace.root, call, purpose=PURPOSE) as session:
+        with Session(workspace, call, purpose=PURPOSE) as session:
             if call.handler != STOP:
                 if session.note_prompt():
                     session.save(was_paused=workspace.is_paused)

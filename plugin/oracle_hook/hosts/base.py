@@ -5,6 +5,8 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Protocol
+
+    from oracle_hook.hosts.transcripts import Action
 else:
     Protocol = object  # `typing` is too slow to import at every Stop
 
@@ -44,6 +46,7 @@ class Event:
         self.prompt = prompt
         self.is_hosts_own_prompt = False  # the host wrote it, to report on background work
         self.last_message = last_message
+        self.transcript = ""  # the path of the host's record of the session
         self.is_planning = is_planning
         self.has_background_agent = has_background_agent
 
@@ -116,6 +119,10 @@ class Host(Protocol):
             last_message=text_field(payload, self.message_key) or "",
             is_planning=text_field(payload, self.mode_key) == "plan",
         )
+
+    def read_actions(self, transcript: str, since: float, last_message: str = "") -> "list[Action] | None":
+        """What the session and its subagents have done since then. None when that cannot be known."""
+        return None
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         """A hint sends the agent back; a notice is for the user alone."""

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from oracle_hook.config.model import Check, Config
-from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.gate.check_run import failing_score
-from oracle_hook.gate.judgement import Edits, requested_failures
+from oracle_hook.gate.judgement import Edits
 from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.gate.run import score_gate
 from oracle_hook.gate.shortcut import Stage
@@ -21,13 +21,19 @@ _LEAST_SECONDS = 3
 _WORTH_STARTING_SECONDS = 0.5
 
 
+class KnownFailures(Protocol):
+    def old_ids(self, check_name: str) -> list[str]: ...
+
+    def blames_the_turn(self, result: CheckResult) -> bool:
+        """Whether one of its failures is new, and has no excuse."""
+
+
 @dataclass(frozen=True)
 class LikelyFirst:
     config: Config
     memory: Memory
     edits: Edits
-    old_failures: dict[str, dict[str, str]]  # by check and id, their stable messages
-    excuses_requested: bool  # a failing test that the turn was asked to write is no reason to end the run
+    known: KnownFailures
     may_end_early: bool  # False when the turn will end whatever fails, so that the user needs the whole result
 
     def is_slow(self, check: Check) -> bool:
@@ -50,7 +56,7 @@ class LikelyFirst:
         ends = time.time() + budget
         runner = pace.runner if pace else None
         last = self.memory.checks.get(check.name)
-        old = [*self.old_failures.get(check.name, ()), *(pace.failed_only_alone if pace else ())]
+        old = [*self.known.old_ids(check.name), *(pace.failed_only_alone if pace else ())]
         for narrowing in guessed_stages(check, self.edits, runner, last.result if last else None, EarlyStop(ends, old)):
             if (seconds := ends - time.time()) > 0:
                 # A runner that stops by itself does so between two tests, which lets their fixtures clean up.
@@ -60,17 +66,7 @@ class LikelyFirst:
         pace = self.memory.paces.get(partial.name)
         believed = [each for each in partial.failures if not (pace and each.id in pace.failed_only_alone)]
         partial = replace(partial, failures=believed)
-        return self.may_end_early and self._puts_threshold_out_of_reach(partial) and self._has_new_failure(partial)
-
-    def _has_new_failure(self, partial: CheckResult) -> bool:
-        old = self.old_failures.get(partial.name, {})
-        requested = requested_failures(self.edits, [partial]) if self.excuses_requested else set()
-        for failure in partial.failures:
-            if failure.id not in old and failure.id not in requested:
-                return True
-            if failure.id in old and old[failure.id] != stable_message(failure.message):
-                return True
-        return False
+        return self.may_end_early and self._puts_threshold_out_of_reach(partial) and self.known.blames_the_turn(partial)
 
     def _puts_threshold_out_of_reach(self, partial: CheckResult) -> bool:
         """Even if every test that did not run were to pass."""

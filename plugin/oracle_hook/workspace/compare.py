@@ -25,7 +25,7 @@ def differences(
     changed = {}
     for prefix in old.heads.keys() | new.heads.keys():
         try:
-            moved = _between(os.path.join(root, prefix), old.heads.get(prefix), new.heads.get(prefix))
+            moved = between_commits(os.path.join(root, prefix), old.heads.get(prefix), new.heads.get(prefix))
         except GitFailed:
             if not prefix:
                 return None
@@ -44,7 +44,7 @@ def differences(
     return changed
 
 
-def _between(folder: str, old: str | None, new: str | None) -> list[tuple[str, str, str]]:
+def between_commits(folder: str, old: str | None, new: str | None) -> list[tuple[str, str, str]]:
     """Each path under `folder` that differs between two commits, with both ids."""
     if old == new:
         return []

@@ -94,5 +94,22 @@ def workspace_for(installed_for: str, cwd: str) -> str | None:
     return installed_for if _related(installed_for, cwd) else None
 
 
+def in_every_worktree(folder: str) -> list[str]:
+    """The same folder in each worktree of its repository, with the main checkout's first."""
+    home = find_worktree(folder)
+    if home is None or not os.path.isdir(listed := os.path.join(home.common_dir, "worktrees")):
+        return [folder]
+    tops = [os.path.dirname(home.common_dir)]
+    for name in sorted(os.listdir(listed)):
+        if os.path.isfile(pointer := os.path.join(listed, name, "gitdir")):
+            tops.append(os.path.dirname(_follow(pointer)))
+    twins = []
+    for top in tops:
+        worktree, twin = worktree_at(top), os.path.normpath(os.path.join(top, os.path.relpath(folder, home.top)))
+        if worktree and worktree.common_dir == home.common_dir and os.path.isdir(twin):
+            twins.append(twin)
+    return twins if folder in twins else [folder, *twins]
+
+
 def _related(first: str, second: str) -> bool:
     return contains(first, second) or contains(second, first)

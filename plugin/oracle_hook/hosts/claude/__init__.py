@@ -2,6 +2,10 @@
 
 from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oracle_hook.hosts.transcripts import Action
+
 
 class ClaudeHost(Host):
     name = "claude"
@@ -26,9 +30,15 @@ class ClaudeHost(Host):
     def read_event(self, handler: str, payload: Payload) -> Event:
         event = super().read_event(handler, payload)
         event.is_hosts_own_prompt = event.prompt.startswith("<task-notification>")
+        event.transcript = str(payload.get("transcript_path") or "")
         tasks = payload.get("background_tasks")
         event.has_background_agent = isinstance(tasks, list) and any(map(_is_running_agent, tasks))
         return event
+
+    def read_actions(self, transcript: str, since: float, last_message: str = "") -> "list[Action] | None":
+        from oracle_hook.hosts.claude.transcript import read_actions
+
+        return read_actions(transcript, since, last_message)
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         if not (hint and as_context):
@@ -38,10 +48,11 @@ class ClaudeHost(Host):
 
 
 def _is_running_agent(task: object) -> bool:
-    """A shell or a monitor may run for ever, as a dev server does; only work that will edit and report back counts."""
+    """Only work that will end and report back counts. A dev server never does, and an idle teammate stays "running"."""
     if not isinstance(task, dict) or task.get("status", "running") not in ("running", "pending"):
         return False
-    return any(kind in str(task.get("type")) for kind in ("agent", "teammate", "workflow"))
+    kinds = str(task.get("type"))
+    return any(kind in kinds for kind in ("agent", "workflow")) and "teammate" not in kinds
 
 
 HOST = ClaudeHost()

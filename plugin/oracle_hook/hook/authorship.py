@@ -1,0 +1,239 @@
+"""Who changed each file, and whose change a new failure follows from.
+
+Three kinds of change are not the turn's: those made before it began but after the checks last ran, those that came with
+other people's commits, and those that the user or another session made meanwhile. git tells the second kind apart. For
+the third, the session's transcript says which files its tools edited and when its commands ran, and a file that changed
+at another time is someone else's. Where that cannot be told, the file is the turn's, but *in doubt*.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from oracle_hook.commands import shell
+from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
+from oracle_hook.config.model import Check
+from oracle_hook.gate.history import TurnHistory, last_changed
+from oracle_hook.gate.memory import inputs_among
+from oracle_hook.gate.pin import Change, Pin
+from oracle_hook.hook.observation import Stop
+from oracle_hook.hosts import HOST_NAMES, load_host
+from oracle_hook.hosts.transcripts import Action
+from oracle_hook.languages import language_of, paths
+from oracle_hook.likely.nearest import Sources
+from oracle_hook.results import Failure
+from oracle_hook.store.records import project_dir, read_or_none
+from oracle_hook.text import one_line
+from oracle_hook.workspace.contents import list_files
+
+BEFORE = "changed before this turn"
+IMPORTED = "changed by commits that this turn did not write"
+MEANWHILE = "changed during this turn by the user or another session"
+_ANOTHER_SESSION = "another session was at work in the same folder"
+_INTERRUPTED = "the user may have edited files while the turn was interrupted"
+_UNSEEN = "the start of an earlier turn was not seen"
+_NOT_BY_ITS_TOOLS = "some files also changed while none of the agent's tools was running"
+_CLOCK_TICK = 0.02  # a file's time may lag the clock by this much
+_FORGOTTEN_SECONDS = 2 * 3600  # a turn that has been open for longer is taken to be dead
+_ONLY_READS = re.compile(
+    r"(?:cat|head|tail|less|ls|tree|grep|rg|wc|pwd|cd|echo|printf|sleep|which|stat|file|diff|cut|date|true|test|\[\[?)"
+    r"(?: .*)?|git (?:status|diff|log|show|blame|grep|ls-files|rev-parse)(?: .*)?|sed -n (?!.*-i).*"
+    r"|find (?!.*-(?:exec|delete|ok|fprint)).*",
+    re.DOTALL,
+)
+_HARMLESS_REDIRECTION = re.compile(r"\d?>\s*(?:&\d|/dev/null)")
+
+
+@dataclass
+class Authorship:
+    change: Change  # the turn's own part of it
+    others: dict[str, str] = field(default_factory=dict)  # path -> BEFORE, IMPORTED or MEANWHILE
+    doubts: dict[str, str] = field(default_factory=dict)  # one of the turn's paths -> why it may not be the turn's
+
+    @property
+    def certainly_own(self) -> list[str]:
+        return [path for path in self.change.paths or () if path not in self.doubts]
+
+    @property
+    def imported_or_foreign(self) -> set[str]:
+        """The changed files in which the turn had no part."""
+        return self.others.keys() - (self.change.paths or {}).keys()
+
+    @property
+    def doubt_about_checks(self) -> str | None:
+        """Why an edit of a test or a setting may not be the turn's."""
+        doubts = (why for path, why in self.doubts.items() if not (language_of(path) and paths.is_source(path)))
+        return next(doubts, None)
+
+
+def find_authorship(stop: Stop, known_as_own: Collection[str]) -> Authorship:
+    """`known_as_own` is from the turn's earlier stops. Our own checks may have touched those files since."""
+    whole, pin, since = stop.change, stop.change.pin, stop.turn.started
+    if not whole.paths or not pin.snapshot or not whole.now or not since:
+        return Authorship(whole)
+    others = [each.root for each in stop.workspace.worktrees if each.root not in stop.observation.roots]
+    siblings = [root for root in stop.observation.roots if root != pin.root]
+    history = TurnHistory(pin.root, pin.snapshot, whole.now, since, pin.copies, siblings, others)
+    own = history.without_imports(whole.paths)
+    authorship = Authorship(Change(pin, whole.now, own, whole.set_up))
+    authorship.others = {path: IMPORTED for path, old in whole.paths.items() if own.get(path) != old}
+    _leave_out_edits_of_others(stop, authorship, [path for path in own if path not in known_as_own])
+    for name in (CONFIG_FILE, SERVO_ORACLE):
+        if name in whole.paths and name not in own:  # the turn is judged by the config that it was handed
+            authorship.change.pin = Pin(pin.root, pin.config_root, pin.snapshot, whole.set_up, pin.copies)
+    return authorship
+
+
+def _leave_out_edits_of_others(stop: Stop, authorship: Authorship, undecided: list[str]) -> None:
+    root, own = stop.workspace.root, authorship.change.paths or {}
+    rivals = _rival_actions(stop) if undecided else []
+    if stop.observation.actions is None:
+        if rivals or stop.turn.was_interrupted:
+            authorship.doubts = dict.fromkeys(own, _ANOTHER_SESSION if rivals else _INTERRUPTED)
+        return
+    ours = _Activity(stop.observation.actions)
+    theirs = [_Activity(actions) for actions in rivals if actions is not None]
+    for path in undecided:
+        full, when = os.path.join(root, path), last_changed(root, path)
+        if full in ours.edited:
+            continue
+        is_named, was_running = ours.names(path), ours.was_running(when)
+        # A removal's time is known only as its folder's, which later work there moves on.
+        may_have_removed = not os.path.lexists(full) and ours.had_run_a_command(when)
+        is_theirs = any(full in each.edited for each in theirs) and not (is_named and was_running)
+        if is_theirs or not (was_running or is_named or may_have_removed):
+            del own[path]
+            authorship.others[path] = MEANWHILE
+        elif not was_running and not (is_named and may_have_removed):
+            authorship.doubts[path] = _NOT_BY_ITS_TOOLS
+        elif not is_named and (len(theirs) < len(rivals) or any(each.was_running(when) for each in theirs)):
+            authorship.doubts[path] = _ANOTHER_SESSION
+
+
+def _rival_actions(stop: Stop) -> list[list[Action] | None]:
+    """For each other session that has had a turn in this workspace since ours began, what it did, if that is known."""
+    sessions, since, rivals = os.path.join(project_dir(stop.workspace.root), "sessions"), stop.turn.started, []
+    for name in os.listdir(sessions) if os.path.isdir(sessions) else ():
+        path = os.path.join(sessions, name, "turn.json")
+        record = read_or_none(path)
+        if record is None or path == stop.turn.path:
+            continue
+        age = since - os.path.getmtime(path)
+        if age <= 0 or (record.get("is_open") and age < _FORGOTTEN_SECONDS):
+            host, transcript = record.get("host"), record.get("transcript")
+            rivals.append(load_host(host).read_actions(str(transcript), since) if host in HOST_NAMES else None)
+    return rivals
+
+
+class _Activity:
+    """What one session's tools may have written."""
+
+    def __init__(self, actions: Iterable[Action]) -> None:
+        self._actions = [action for action in actions if not (action.command and _only_reads(action.command))]
+        self.edited = {_real(action.cwd, path) for action in self._actions for path in action.files}
+        self._words = {word for action in self._actions for word in re.findall(r"[\w.@+-]+", action.command or "")}
+
+    def names(self, path: str) -> bool:
+        return os.path.basename(path) in self._words
+
+    def was_running(self, when: float) -> bool:
+        return any(start - _CLOCK_TICK <= when <= end + _CLOCK_TICK for start, end in self._spans)
+
+    def had_run_a_command(self, when: float) -> bool:
+        return any(action.command != "" and action.started - _CLOCK_TICK <= when for action in self._actions)
+
+    @cached_property
+    def _spans(self) -> list[tuple[float, float]]:
+        spans = []
+        for action in self._actions:
+            goes_on = any(command.then == "&" for command in shell.parse(action.command or ""))
+            spans.append((action.started, float("inf") if goes_on else action.ended))
+        return spans
+
+
+def _only_reads(command: str) -> bool:
+    if re.search(r"[>`]|\"[^\"]*\$\(", _HARMLESS_REDIRECTION.sub("", command)):
+        return False
+    return all(_ONLY_READS.fullmatch(" ".join(step.words)) for step in shell.parse(command))
+
+
+def _real(cwd: str, path: str) -> str:
+    return os.path.realpath(os.path.join(cwd, path).replace("\0", ""))
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why a new failure is not the turn's, or may not be."""
+
+    text: str
+    is_certain: bool
+
+
+class Blame:
+    """Traces a new failure to one side's changes, through the files that it names and what they import."""
+
+    def __init__(self, authorship: Authorship, changed_before: Collection[str], is_owed: bool) -> None:
+        self._change = authorship.change
+        self._own = set(authorship.change.paths or ())
+        self._others = dict.fromkeys(changed_before, BEFORE) | authorship.others
+        self._doubts = dict(authorship.doubts)
+        if is_owed:  # what lies before the pin may be the agent's own, unchecked work
+            self._own.update(changed_before)
+            self._doubts |= dict.fromkeys(changed_before, _UNSEEN)
+        self._sides: dict[str, tuple[_Reach, _Reach]] = {}
+
+    def cause_of(self, check: Check, failure: Failure) -> Cause | None:
+        """None when it is the turn's."""
+        if self._change.paths is None or not (self._others or self._doubts):
+            return None
+        if check.name not in self._sides:
+            self._sides[check.name] = self._reach(check, self._own), self._reach(check, self._others)
+        ours, theirs = (side.suspects(failure) for side in self._sides[check.name])
+        if doubt := next((self._doubts[path] for path in ours if path in self._doubts), None):
+            return Cause(doubt, is_certain=False)
+        if not theirs and not ours:  # the imports that we can see explain nothing, so any change may be the cause
+            ours, theirs = (side.changed for side in self._sides[check.name])
+        if not theirs and not ours:
+            ours, theirs = sorted(self._own), sorted(self._others)
+        if not theirs:
+            return None
+        why = self._others[theirs[0]]
+        names = [one_line(path, 80) for path in theirs if self._others[path] == why]
+        more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
+        return Cause(f"{', '.join(names[:2])}{more} {why}", is_certain=not ours)
+
+    def _reach(self, check: Check, changed: Iterable[str]) -> "_Reach":
+        inputs = [path for path in inputs_among(check, changed) if paths.is_source(path) or paths.is_test_code(path)]
+        return _Reach(self._change, sorted(inputs))
+
+
+class _Reach:
+    """Which files one side's changes can affect."""
+
+    def __init__(self, change: Change, changed: list[str]) -> None:
+        self._change, self.changed = change, changed
+        self._importers: dict[tuple[str, ...], Collection[str]] = {}
+
+    def suspects(self, failure: Failure) -> list[str]:
+        """The changed files that may have caused it. Only code in its own language can be ruled out, by imports."""
+        files = {path for path in (failure.file, *failure.trace) if path}
+        language = language_of(failure.file or "")
+        if language is None:
+            return sorted(self.changed, key=lambda path: path not in files and path not in failure.message)
+        code = tuple(path for path in self.changed if language_of(path) is language and not _serves_all(path))
+        rest = sorted(set(self.changed).difference(code))
+        if code and code not in self._importers:
+            root = self._change.pin.root
+            sources = Sources(root, language, list_files(root, self._change.now), set(code))
+            self._importers[code] = sources.import_distances(code)
+        if files.isdisjoint(self._importers.get(code, ())):
+            return rest
+        return [*sorted(code, key=lambda path: path not in files), *rest]
+
+
+def _serves_all(path: str) -> bool:
+    """A runner loads it without an import."""
+    language = language_of(path)
+    return language is not None and os.path.basename(path) in language.test_support_files

@@ -1,0 +1,238 @@
+"""Only what the turn itself wrote counts against it."""
+
+import subprocess
+
+import pytest
+
+from oracle_hook.hook import steps, turn
+from tests.support.agent import Agent, let_time_pass
+from tests.support.project import Project
+from tests.support.shop import BAD, GOOD, HARMLESS, make_shop, tests_of
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def shop(project):
+    return make_shop(project)
+
+
+@pytest.fixture(params=[True, False], ids=["with a transcript", "without"])
+def agent(shop, request):
+    return Agent(shop, has_transcript=request.param)
+
+
+@pytest.fixture
+def colleague(shop, tmp_path):
+    """Commits to a clone that the shop pulls from."""
+    subprocess.run(["git", "clone", "-q", shop.root, tmp_path / "theirs"], check=True)
+    theirs = Project(tmp_path / "theirs")
+    theirs.git("config", "receive.denyCurrentBranch", "updateInstead")
+    shop.git("remote", "add", "origin", str(theirs.root))
+
+    def commit(name, content):
+        (theirs.root / name).unlink() if content is None else theirs.write(name, content)
+        theirs.git("add", "-A")
+        theirs.git("commit", "-qm", f"A colleague's change of {name}")
+
+    return commit
+
+
+PULLS = [
+    "git pull -q --ff-only origin main",
+    "git commit -qam mine && git pull -q --no-rebase --no-edit origin main",
+    "git commit -qam mine && git pull -q --rebase origin main && git push -q origin main",
+    "git commit -qam mine && git fetch -q && git merge --no-commit origin/main",
+    "git fetch -q && git checkout -q -b other origin/main",
+]
+
+
+@pytest.mark.parametrize("pull", PULLS)
+def test_a_pulled_removal_of_a_test_is_no_finding(agent, colleague, pull):
+    agent.prompt()
+    colleague("test_tax.py", tests_of("tax", [1]))
+    agent.write("cart.py", HARMLESS)
+    agent.run(pull)
+    assert agent.stop().silent
+
+
+@pytest.mark.parametrize("pull", PULLS)
+def test_the_agents_own_removal_beside_a_pull_still_is(agent, colleague, pull):
+    agent.prompt()
+    colleague("test_tax.py", tests_of("tax", [1]))
+    agent.write("test_cart.py", tests_of("cart", [1, 2]))
+    agent.run(pull)
+    hint = agent.stop().block
+    assert "test_cart_3" in hint and "test_tax" not in hint
+
+
+@pytest.mark.parametrize("pull", PULLS[1:3])
+def test_both_sides_remove_a_test_from_one_file(shop, agent, colleague, pull):
+    shop.write("test_tax.py", tests_of("tax", range(1, 8)))
+    shop.commit()
+    shop.git("push", "-q", "origin", "main")
+    agent.prompt()
+    colleague("test_tax.py", tests_of("tax", range(2, 8)))
+    agent.write("test_tax.py", tests_of("tax", range(1, 7)))
+    agent.run(pull)
+    hint = agent.stop().block
+    assert "test_tax_7" in hint and "test_tax_1" not in hint
+
+
+def test_the_agents_commit_that_comes_back_under_a_colleagues(agent, colleague):
+    agent.prompt()
+    agent.run("git rm -q test_cart.py && git commit -qm mine && git push -q origin main")
+    colleague("tax.py", HARMLESS)
+    agent.run(PULLS[0])
+    assert "test_cart_1" in agent.stop().block
+
+
+@pytest.mark.parametrize(
+    "detour",
+    [
+        "git checkout -qb x && git rm -q test_cart.py && git commit -qm x && git checkout -q main && git merge -q x",
+        "git worktree add -q ../x && (cd ../x && git rm -q test_cart.py && git commit -qm x) && git merge -q x"
+        " && git worktree remove ../x",
+        "git rm -q test_cart.py && git commit -q --amend --no-edit",
+        "git rm -q test_cart.py && GIT_AUTHOR_DATE='2001-01-01T00:00' git commit -qm old",
+    ],
+)
+def test_a_detour_through_git_does_not_make_an_edit_someone_elses(agent, detour):
+    agent.prompt()
+    agent.run(detour)
+    assert "test_cart_1" in agent.stop().block
+
+
+@pytest.mark.parametrize("move", ["git checkout -q old", "git merge -q --no-edit old", "git cherry-pick old"])
+def test_commits_that_existed_before_the_turn(shop, agent, move):
+    shop.git("checkout", "-qb", "old")
+    shop.git("rm", "-q", "test_tax.py")
+    shop.git("commit", "-qm", "The user's")
+    shop.git("checkout", "-q", "main")
+    shop.commit()
+    agent.prompt()
+    agent.run(move)
+    assert agent.stop().silent
+
+
+def test_a_pulled_break_gets_a_notice_and_the_agents_own_a_block(agent, colleague):
+    agent.prompt()
+    colleague("tax.py", BAD)
+    agent.write("cart.py", HARMLESS)
+    agent.run(PULLS[0])
+    answer = agent.stop()
+    assert answer.block is None and "tax.py changed by commits that this turn did not write" in answer.notice
+    agent.prompt()
+    agent.write("cart.py", BAD)
+    hint = agent.stop().block
+    assert hint.index("test_cart_1") < hint.index("test_tax_1")
+
+
+def test_a_pulled_config_is_the_one_to_go_by(agent, colleague):
+    agent.prompt()
+    colleague(".servo/oracle.toml", 'schema_version = 1\n[[check]]\nname = "tests"\nrun = "true"\n')
+    colleague("tax.py", BAD)
+    agent.run(PULLS[0])
+    assert agent.stop().silent
+
+
+def test_the_users_edit_after_a_turn_in_plan_mode(shop, agent):
+    agent.prompt(permission_mode="plan")
+    assert agent.stop(permission_mode="plan").silent
+    shop.git("rm", "-q", "test_tax.py")
+    shop.commit()
+    agent.prompt()
+    agent.write("cart.py", HARMLESS)
+    assert agent.stop().silent
+
+
+def test_a_break_before_plan_mode_is_told_and_handed_on(agent):
+    agent.prompt()
+    agent.write("cart.py", BAD)
+    answer = agent.stop(permission_mode="plan")
+    assert answer.block is None and "test_cart_1" in answer.notice
+    assert "test_cart_1" in agent.prompt().context
+
+
+def test_the_users_edit_while_the_turn_is_interrupted(shop, agent):
+    agent.prompt()
+    agent.write("cart.py", HARMLESS)
+    let_time_pass()
+    shop.write("test_tax.py", tests_of("tax", [1]))
+    agent.prompt("Go on.")
+    answer = agent.stop()
+    assert answer.silent if agent.has_transcript else "It is uncertain by whom" in answer.block
+
+
+def test_a_session_that_only_read_is_not_blocked_for_anothers_edit(shop, agent):
+    writer = Agent(shop, "writer", agent.has_transcript)
+    agent.prompt()
+    writer.prompt()
+    with agent.tool("Bash", command="git status && sleep 5; cat cart.py 2>/dev/null | head"):
+        writer.run("sed -i s/2$/3/ *art.py")
+    answer = agent.stop()
+    if agent.has_transcript:
+        assert answer.block is None and "cart.py changed during this turn by the user or another" in answer.notice
+        assert "`tests` failed:" in writer.stop().block
+    else:
+        assert "uncertain whether this turn caused it (another session" in answer.block
+        agent.write("tax.py", HARMLESS)
+        assert agent.stop(active=True).block is None
+
+
+@pytest.mark.parametrize("breaker", ["agent", "other"])
+def test_two_sessions_that_both_edit(shop, breaker):
+    agent, other = Agent(shop), Agent(shop, "other")
+    agent.prompt()
+    other.prompt()
+    agent.write("cart.py", BAD if breaker == "agent" else HARMLESS)
+    with agent.tool("Bash", command="python -m build"):
+        other.write("tax.py", BAD if breaker == "other" else HARMLESS)
+    answers = {"agent": agent.stop(), "other": other.stop()}
+    assert "`tests` failed:" in answers.pop(breaker).block
+    [bystander] = answers.values()
+    assert bystander.block is None and "Not this turn's doing" in bystander.notice
+
+
+@pytest.mark.parametrize("command", ["sed -i s/2$/3/ c*.py", "echo 'double = 0' >> cart.py", "sh .git/rewrite.sh"])
+def test_an_edit_by_a_command_is_the_agents(shop, command):
+    shop.write(".git/rewrite.sh", "sed -i s/2$/3/ cart.py")
+    agent = Agent(shop)
+    agent.prompt()
+    agent.run(command)
+    assert "`tests` failed:" in agent.stop().block
+
+
+def test_a_background_command_may_write_at_any_time(shop):
+    agent = Agent(shop)
+    agent.prompt()
+    with agent.tool("Bash", command="make generate", run_in_background=True):
+        pass
+    let_time_pass()
+    shop.write("cart.py", BAD)
+    assert agent.stop().block
+
+
+def test_an_idle_teammate_does_not_switch_the_hook_off(agent):
+    agent.prompt()
+    agent.write("cart.py", BAD)
+    assert agent.stop(background_tasks=[{"type": "in_process_teammate", "status": "running"}]).block
+
+
+def dies(*_):
+    raise SystemError("killed")
+
+
+@pytest.mark.parametrize("prompt_is_seen", [True, False])
+def test_work_that_killed_hooks_never_judged_is_not_adopted_by_the_next_prompt(agent, monkeypatch, prompt_is_seen):
+    with monkeypatch.context() as killed:
+        killed.setattr(turn, "take_snapshot", dies)
+        killed.setattr(steps, "check", dies)
+        if prompt_is_seen:
+            agent.prompt()
+        agent.write("cart.py", BAD)
+        assert agent.stop().block is None
+    agent.prompt("What time is it?")
+    assert "test_cart_1" in agent.stop().block
+    agent.write("cart.py", GOOD)
+    assert agent.stop(active=True).silent
