@@ -171,3 +171,13 @@ def test_paths_and_the_rerun_work_from_where_the_agent_is(shop, where):
     assert (cwd / re.search(r" at (.*test_cart\.py)", hint)[1]).is_file()
     assert (cwd / re.search("Full output: (.*)", hint)[1]).is_file()
     assert rerun(hint, cwd) == 1 and (str(shop.root) in hint) == (where == "..")
+
+
+def test_a_pause_holds_though_another_worktree_has_an_older_turn(shop):
+    agent = Agent(shop)
+    for cwd in (add_worktree(shop), shop.root):
+        agent.cwd, agent.turn = cwd, 0  # as in a host whose turns have no ids
+        agent.prompt()
+        agent.write("cart.py", HARMLESS if cwd != shop.root else BAD)
+        assert agent.stop().silent
+        shop.tool("pause")

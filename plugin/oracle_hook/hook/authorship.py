@@ -22,6 +22,7 @@ from oracle_hook.hook.observation import Stop
 from oracle_hook.hosts import HOST_NAMES, load_host
 from oracle_hook.hosts.transcripts import Action
 from oracle_hook.languages import language_of, paths
+from oracle_hook.languages.base import Language
 from oracle_hook.likely.nearest import Sources
 from oracle_hook.results import Failure
 from oracle_hook.store.records import project_dir, read_or_none
@@ -183,6 +184,7 @@ class Blame:
             self._own.update(changed_before)
             self._doubts |= dict.fromkeys(changed_before, _UNSEEN)
         self._sides: dict[str, tuple[_Reach, _Reach]] = {}
+        self._causes: dict[tuple[str | None, ...], Cause | None] = {}
 
     def cause_of(self, check: Check, failure: Failure) -> Cause | None:
         """None when it is the turn's."""
@@ -190,19 +192,26 @@ class Blame:
             return None
         if check.name not in self._sides:
             self._sides[check.name] = self._reach(check, self._own), self._reach(check, self._others)
-        ours, theirs = (side.suspects(failure) for side in self._sides[check.name])
-        if doubt := next((self._doubts[path] for path in ours if path in self._doubts), None):
-            return Cause(doubt, is_certain=False)
+        key = (check.name, failure.file, *failure.trace)
+        if key not in self._causes:
+            self._causes[key] = self._cause(failure, *self._sides[check.name])
+        return self._causes[key]
+
+    def _cause(self, failure: Failure, own: "_Reach", others: "_Reach") -> Cause | None:
+        ours, theirs = own.suspects(failure), others.suspects(failure)
         if not theirs and not ours:  # the imports that we can see explain nothing, so any change may be the cause
-            ours, theirs = (side.changed for side in self._sides[check.name])
+            ours, theirs = own.changed, others.changed
         if not theirs and not ours:
             ours, theirs = sorted(self._own), sorted(self._others)
+        if doubt := next((self._doubts[path] for path in ours if path in self._doubts), None):
+            return Cause(doubt, is_certain=False)
         if not theirs:
             return None
+        theirs = sorted(theirs, key=lambda path: path not in (failure.file, *failure.trace))
         why = self._others[theirs[0]]
-        names = [one_line(path, 80) for path in theirs if self._others[path] == why]
+        names = [path for path in theirs if self._others[path] == why]
         more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
-        return Cause(f"{', '.join(names[:2])}{more} {why}", is_certain=not ours)
+        return Cause(f"{one_line(', '.join(names[:2]), 160)}{more} {why}", is_certain=not ours)
 
     def _reach(self, check: Check, changed: Iterable[str]) -> "_Reach":
         inputs = [path for path in inputs_among(check, changed) if paths.is_source(path) or paths.is_test_code(path)]
@@ -214,23 +223,27 @@ class _Reach:
 
     def __init__(self, change: Change, changed: list[str]) -> None:
         self._change, self.changed = change, changed
-        self._importers: dict[tuple[str, ...], Collection[str]] = {}
+        self._by_language: dict[Language, tuple[list[str], Collection[str]]] = {}
 
     def suspects(self, failure: Failure) -> list[str]:
         """The changed files that may have caused it. Only code in its own language can be ruled out, by imports."""
-        files = {path for path in (failure.file, *failure.trace) if path}
+        files = [path for path in (failure.file, *failure.trace) if path]
         language = language_of(failure.file or "")
         if language is None:
-            return sorted(self.changed, key=lambda path: path not in files and path not in failure.message)
-        code = tuple(path for path in self.changed if language_of(path) is language and not _serves_all(path))
-        rest = sorted(set(self.changed).difference(code))
-        if code and code not in self._importers:
-            root = self._change.pin.root
-            sources = Sources(root, language, list_files(root, self._change.now), set(code))
-            self._importers[code] = sources.import_distances(code)
-        if files.isdisjoint(self._importers.get(code, ())):
-            return rest
-        return [*sorted(code, key=lambda path: path not in files), *rest]
+            return self.changed
+        if language not in self._by_language:
+            self._by_language[language] = self._follow_imports(language)
+        others, importers = self._by_language[language]
+        return self.changed if any(path in importers for path in files) else others
+
+    def _follow_imports(self, language: Language) -> tuple[list[str], Collection[str]]:
+        """The changed files that are not its code, and the files that import one that is."""
+        code = {path for path in self.changed if language_of(path) is language and not _serves_all(path)}
+        others = [path for path in self.changed if path not in code]
+        if not code:
+            return others, ()
+        root = self._change.pin.root
+        return others, Sources(root, language, list_files(root, self._change.now), code).import_distances(code)
 
 
 def _serves_all(path: str) -> bool:

@@ -115,12 +115,12 @@ class Turn:
             self._save(prompts=f"{self.prompts}\n{prompt}"[-MAX_PROMPT_CHARACTERS:])
             return
         known = self.read_pin().snapshot
-        self._record = _REQUIRED | _OPTIONAL | {"id": turn_id, "is_owed": self.is_owed}
+        self._record = _REQUIRED | _OPTIONAL | {"id": turn_id, "started": time.time(), "is_owed": self.is_owed}
         if self.workspace.is_paused:
             self._save(is_paused=True, is_owed=False)
             return
         # The time comes first. If we are killed while we look at the project, a Stop can still work from that.
-        self._record |= {"serial": os.urandom(4).hex(), "started": time.time(), "is_open": True, "prompts": prompt}
+        self._record |= {"serial": os.urandom(4).hex(), "is_open": True, "prompts": prompt}
         self._record |= {
             "host": host,
             "transcript": event.transcript,
