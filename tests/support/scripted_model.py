@@ -1,7 +1,11 @@
 """A model server on loopback that plays back a script, so that the real agent CLIs run with no account.
 
-A step of a script is text (the model's final answer) or {"shell": COMMAND} (a call of the host's shell tool).
-protocols/anthropic.py has more kinds.
+A step of a script is one of these, and protocols/anthropic.py has more kinds:
+    TEXT                               the model's final answer
+    {"shell": COMMAND}                 a call of the host's shell tool
+    {"tool": NAME, "input": {...}}     a call of any tool
+    {"calls": [STEP, ...]}             several calls at once
+    {"task": TEXT, "script": [...]}    no step, but the script of the subagent that is given this task
 """
 
 import json
@@ -22,7 +26,8 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.script = list(script)
+        self.script = [step for step in script if not (isinstance(step, dict) and "task" in step)]
+        self.subagents = {step["task"]: step["script"] for step in script if step not in self.script}
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -31,7 +36,10 @@ class ScriptedModel(ThreadingHTTPServer):
         if not request.get("tools"):
             return SIDE_ANSWER
         self.requests.append(request)
-        return self.script.pop(0) if self.script else AFTER_THE_SCRIPT
+        conversation = request.get("messages") or request.get("input") or request.get("contents")
+        asked = json.dumps([message for message in conversation if message.get("role") == "user"])
+        script = next((steps for task, steps in self.subagents.items() if task in asked), self.script)
+        return script.pop(0) if script else AFTER_THE_SCRIPT
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -1,8 +1,7 @@
 """Anthropic's Messages API, for Claude Code.
 
-Beside text and {"shell": COMMAND}, a step may be
+Beside the kinds that every protocol has, a step may be
     {"text": TEXT}
-    {"tool": NAME, "input": {...}}    a call of any tool
     {"status": 401, "message": TEXT}  an HTTP error; the message is optional
     {"goal": True or False}           what the /goal evaluator says when it is next asked
 and any of those may carry "usage" (default: USAGE), "model" (the one that answers) and "delay" (in seconds).
@@ -50,21 +49,25 @@ def shows_a_pass(request):
 
 def stream(step, serial, request):
     if "text" in step:
-        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}, "end_turn"
+        blocks, reason = [({"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]})], "end_turn"
     else:
-        name, given = ("Bash", {"command": step["shell"]}) if "shell" in step else (step["tool"], step["input"])
-        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": name, "input": {}}
-        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(given)}, "tool_use"
+        calls = step.get("calls", [step])
+        blocks, reason = [tool_use(call, f"toolu_{serial}_{index}") for index, call in enumerate(calls)], "tool_use"
     usage, name = USAGE | step.get("usage", {}), step.get("model", request["model"])
     message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": name, "content": []}
     output = {"output_tokens": usage["output_tokens"]}
-    return named_events(
-        [
-            {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 0}}},
-            {"type": "content_block_start", "index": 0, "content_block": block},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": output},
-            {"type": "message_stop"},
+    events = [{"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 0}}}]
+    for index, (block, delta) in enumerate(blocks):
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
         ]
-    )
+    events += [{"type": "message_delta", "delta": {"stop_reason": reason}, "usage": output}, {"type": "message_stop"}]
+    return named_events(events)
+
+
+def tool_use(call, call_id):
+    name, given = ("Bash", {"command": call["shell"]}) if "shell" in call else (call["tool"], call["input"])
+    block = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
+    return block, {"type": "input_json_delta", "partial_json": json.dumps(given)}

@@ -11,9 +11,15 @@ def answer(path, request, model):
     if isinstance(step, str):
         delta, reason = {"content": step}, "stop"
     else:
-        function = {"name": "bash", "arguments": json.dumps({"command": step["shell"], "description": "A step"})}
-        call = {"index": 0, "id": f"call_{serial}", "type": "function", "function": function}
-        delta, reason = {"tool_calls": [call]}, "tool_calls"
+        calls = [tool_call(call, serial, index) for index, call in enumerate(step.get("calls", [step]))]
+        delta, reason = {"tool_calls": calls}, "tool_calls"
     choice = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": reason}
     chunk = {"id": f"chat_{serial}", "object": "chat.completion.chunk", "model": request["model"], "choices": [choice]}
     return data_events([chunk], end="data: [DONE]\n\n")
+
+
+def tool_call(call, serial, index):
+    if "shell" in call:
+        call = {"tool": "bash", "input": {"command": call["shell"], "description": "A step"}}
+    function = {"name": call["tool"], "arguments": json.dumps(call["input"])}
+    return {"index": index, "id": f"call_{serial}_{index}", "type": "function", "function": function}

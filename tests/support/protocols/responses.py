@@ -12,14 +12,24 @@ def answer(path, request, model):
     serial = len(model.requests)
     if isinstance(step, str):
         content = [{"type": "output_text", "text": step}]
-        item = {"type": "message", "role": "assistant", "id": f"msg_{serial}", "content": content}
+        items = [{"type": "message", "role": "assistant", "id": f"msg_{serial}", "content": content}]
     else:
-        arguments = json.dumps({"cmd": step["shell"], "login": False})
-        item = {"type": "function_call", "name": "exec_command", "call_id": f"call_{serial}", "arguments": arguments}
+        items = [tool_call(call, f"call_{serial}_{index}") for index, call in enumerate(step.get("calls", [step]))]
     return named_events(
         [
             {"type": "response.created", "response": {"id": f"resp_{serial}"}},
-            {"type": "response.output_item.done", "item": item},
+            *({"type": "response.output_item.done", "item": item} for item in items),
             {"type": "response.completed", "response": {"id": f"resp_{serial}", "usage": USAGE}},
         ]
     )
+
+
+def tool_call(call, call_id):
+    """A tool's name may be NAMESPACE.NAME, and its input free text."""
+    if "shell" in call:
+        call = {"tool": "exec_command", "input": {"cmd": call["shell"], "login": False}}
+    namespace, _, name = call["tool"].rpartition(".")
+    item = {"name": name, "call_id": call_id} | ({"namespace": namespace} if namespace else {})
+    if isinstance(call["input"], str):
+        return item | {"type": "custom_tool_call", "input": call["input"]}
+    return item | {"type": "function_call", "arguments": json.dumps(call["input"])}
