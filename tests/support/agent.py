@@ -63,6 +63,7 @@ class Agent(HostSession):
         helper.cwd, helper.transcript = cwd, self.transcript.with_suffix("") / f"subagents/agent-{self._calls}.jsonl"
         with self.tool("Agent", prompt="Do a part."):
             yield helper
+            helper._note("assistant", [{"type": "text", "text": "That part is done."}])
 
     def _note(self, kind, content):
         if self.has_transcript:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from oracle_hook.hosts import all_hosts
+from oracle_hook.hosts.shell import current_variables
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.text import regex
 
@@ -25,8 +26,8 @@ _MAKE_MET_127 = regex(r"^make(\[\d+\])?: \*\*\* .*Error 12[67]$", re.MULTILINE)
 
 def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[str, str]:
     """`wanted` is the check's `env`. `${NAME}` in it is the hook's own value, which is how to ask for a secret."""
-    secret = _secret_names()
-    environment = {name: value for name, value in os.environ.items() if not secret.fullmatch(name)}
+    secret = secret_names()
+    environment = {name: value for name, value in current_variables().items() if not secret.fullmatch(name)}
     environment["PATH"] = environment.get("PATH") or os.defpath
     for language in reversed(LANGUAGES):  # each puts its folders first
         language.prepare_environment(root, cwd, environment)
@@ -35,7 +36,7 @@ def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[
     return environment | {name: _VARIABLE.sub(lambda m: known.get(m[1], ""), value) for name, value in wanted.items()}
 
 
-def _secret_names() -> re.Pattern[str]:
+def secret_names() -> re.Pattern[str]:
     """A check runs code that the agent has just written, and its output goes back to the model."""
     prefixes, names = [*_OTHER_AGENTS], [*OUR_SECRETS, "ORACLE_HOOK_NOTIFY_.*"]
     for host in all_hosts():

@@ -20,7 +20,7 @@ from oracle_hook.gate.memory import inputs_among
 from oracle_hook.gate.pin import Change, Pin
 from oracle_hook.hook.observation import Stop
 from oracle_hook.hosts import HOST_NAMES, load_host
-from oracle_hook.hosts.transcripts import Action
+from oracle_hook.hosts.transcripts import NEVER, Action
 from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.base import Language
 from oracle_hook.likely.nearest import Sources
@@ -36,6 +36,7 @@ _ANOTHER_SESSION = "another session was at work in the same folder"
 _INTERRUPTED = "the user may have edited files while the turn was interrupted"
 _UNSEEN = "the start of an earlier turn was not seen"
 _NOT_BY_ITS_TOOLS = "some files also changed while none of the agent's tools was running"
+_IN_BACKGROUND = "some files changed while only a background command of the agent's was running"
 _CLOCK_TICK = 0.02  # a file's time may lag the clock by this much
 _FORGOTTEN_SECONDS = 2 * 3600  # a turn that has been open for longer is taken to be dead
 _ONLY_READS = re.compile(
@@ -94,7 +95,9 @@ def _leave_out_edits_of_others(stop: Stop, authorship: Authorship, undecided: li
         if rivals or stop.turn.was_interrupted:
             authorship.doubts = dict.fromkeys(own, _ANOTHER_SESSION if rivals else _INTERRUPTED)
         return
-    ours = _Activity(stop.observation.actions)
+    actions = stop.observation.actions
+    ours = _Activity([*actions, Action(0, root)] if stop.call.event.has_background_command else actions)
+    attended = _Activity(action for action in actions if _was_waited_for(action, stop.turn.started))
     theirs = [_Activity(actions) for actions in rivals if actions is not None]
     for path in undecided:
         full, when = os.path.join(root, path), last_changed(root, path)
@@ -111,6 +114,12 @@ def _leave_out_edits_of_others(stop: Stop, authorship: Authorship, undecided: li
             authorship.doubts[path] = _NOT_BY_ITS_TOOLS
         elif not is_named and (len(theirs) < len(rivals) or any(each.was_running(when) for each in theirs)):
             authorship.doubts[path] = _ANOTHER_SESSION
+        elif not (is_named or attended.was_running(when)):
+            authorship.doubts[path] = _IN_BACKGROUND
+
+
+def _was_waited_for(action: Action, since: float) -> bool:
+    return since <= action.started and action.ended < NEVER and not action.is_unattended
 
 
 def _rival_actions(stop: Stop) -> list[list[Action] | None]:
@@ -150,7 +159,7 @@ class _Activity:
         spans = []
         for action in self._actions:
             goes_on = any(command.then == "&" for command in shell.parse(action.command or ""))
-            spans.append((action.started, float("inf") if goes_on else action.ended))
+            spans.append((action.started, NEVER if goes_on else action.ended))
         return spans
 
 

@@ -53,6 +53,8 @@ def _read_payload() -> Payload:
 
 
 def _answer(call: Call) -> Reply:
+    if call.event.is_subagents:
+        return Reply()
     try:
         if call.arguments.workflow:
             from oracle_hook.hook.workflow_stop import handle_workflow

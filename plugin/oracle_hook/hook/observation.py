@@ -60,7 +60,7 @@ class Observation:
         """What the session's tools did in this turn, if the host lets us know."""
         event = self.call.event
         if not self._has_read_actions and self._since:
-            self._actions = self.call.host.read_actions(event.transcript, self._since, event.last_message)
+            self._actions = self.call.host.read_actions(event.transcript, self._since, event)
             self._has_read_actions = True
         return self._actions
 
@@ -78,6 +78,9 @@ class Observation:
             turn for turn in (current, *elsewhere) if turn.is_open or (turn.serial and turn.serial == latest.serial)
         ]
         self._since = min((turn.started for turn in turns), default=0)
+        # The file may move with the session. But one with another name has not seen the whole turn.
+        name = os.path.basename(self.call.event.transcript)
+        self._has_read_actions = any(os.path.basename(turn.transcript or name) != name for turn in turns)
         for turn in (current, *elsewhere) if latest.started and not latest.is_paused else ():
             if turn in turns and not turn.is_pinned:
                 turn.pin_afterwards(turn)
@@ -115,11 +118,11 @@ class Observation:
 
 def _places_of(action: "Action") -> list[str]:
     """The folder that a tool ran in, and the paths that it named, with or without quotes."""
-    command = action.command or ""
+    command = action.command or action.given
     quoted = [part for quote in "\"'" for part in command.split(quote)[1::2]]
     words = [word for word in (*command.translate(_BETWEEN_WORDS).split(), *quoted) if "/" in word or word == ".."]
     places = [*action.files, *words, "."] if action.command != "" else action.files
-    return [os.path.join(action.cwd, os.path.expanduser(place[:1000])) for place in places]
+    return [os.path.join(action.cwd, os.path.expanduser(place[:1000])) for place in places if action.cwd]
 
 
 def _has_another_session(turn: Turn, since: float) -> bool:

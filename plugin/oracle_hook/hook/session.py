@@ -24,6 +24,8 @@ _FRESH: Record = {
     "last_time": 0.0,
     "awaits_reentry": False,  # these two stand in for a host's `stop_hook_active` where that cannot be trusted
     "last_reentry": "",
+    "awaits_agent": False,  # the last stop listed a background agent
+    "is_agent_overdue": False,  # the user has spoken since
 }
 
 
@@ -108,6 +110,8 @@ class Session:
             return False
         if self.state["awaits_reentry"]:
             self.save(awaits_reentry=False)
+        if self.state["awaits_agent"] and not self._call.event.is_hosts_own_prompt:
+            self.save(is_agent_overdue=True)
         return True
 
     def take_pending_hint(self) -> str | None:
@@ -123,6 +127,15 @@ class Session:
         if not self.is_reentry and (self.blocks or not self.counter_works):
             self.counter_works = True
             self.save(blocks=0, blocked_in=[], last_hint="")
+        self._limit_the_wait()
+
+    def _limit_the_wait(self) -> None:
+        """On the host's word alone, we wait for a background agent only until the user's next prompt."""
+        event = self._call.event
+        if event.has_background_agent != self.state["awaits_agent"]:
+            self.save(awaits_agent=event.has_background_agent, is_agent_overdue=False)
+        if self.state["is_agent_overdue"]:
+            event.has_background_agent = event.is_background_agent_seen
 
     def _follow_the_chain(self) -> None:
         """A stop is a re-entry if we blocked the one before, and the user has not spoken since."""

@@ -8,6 +8,7 @@ from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import concession_in
+from oracle_hook.gate.environment import secret_names
 from oracle_hook.gate.history import is_merged
 from oracle_hook.gate.judgement import Baseline, Edits, Judgement, RedRun, judge
 from oracle_hook.gate.memory import Memory, RecordedRun, digest
@@ -17,11 +18,13 @@ from oracle_hook.hook.attribution import Attribution, History, SentBlock, Verdic
 from oracle_hook.hook.authorship import Authorship, Blame, find_authorship
 from oracle_hook.hook.call import Call, Reply
 from oracle_hook.hook.observation import Stop
+from oracle_hook.hosts.shell import using_variables
 from oracle_hook.likely.first import LikelyFirst
 from oracle_hook.results import GateResult
 from oracle_hook.workspace.compare import changed_files
 
 _TIME_VARIABLE = "SERVO_META_JUDGE_GATE_TIMEOUT"
+_SHELL_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,21 @@ def check(stop: Stop, context: Context) -> Judgement:
     refusal = context.refusal
     if refusal is None:
         try:
-            return _run_checks(stop, context)
+            with using_variables(_agents_variables(stop)):
+                return _run_checks(stop, context)
         except Refusal as error:
             refusal = error
     result = GateResult("env_error", reason=refusal.reason, message=refusal.message)
     return Judgement(context.config, result, stop.change.now)
+
+
+def _agents_variables(stop: Stop) -> dict[str, str]:
+    """The secrets are left out first, so that a file cannot hand one on under another name."""
+    call, secret = stop.call, secret_names()
+    ours = {name: value for name, value in os.environ.items() if not secret.fullmatch(name)}
+    folder = call.event.cwd if stop.is_current and call.event.cwd else stop.workspace.root
+    seconds = min(call.seconds_left or _SHELL_SECONDS, _SHELL_SECONDS)
+    return call.host.shell_environment(call.event, ours, folder, seconds)
 
 
 def _run_checks(stop: Stop, context: Context) -> Judgement:

@@ -1,5 +1,7 @@
 """The Stop handler."""
 
+import time
+
 from oracle_hook import libraries
 from oracle_hook.config import SERVO_MANIFEST, read_set_up
 from oracle_hook.hook import decision as table
@@ -12,6 +14,7 @@ from oracle_hook.store.files import Busy
 from oracle_hook.store.journal import note_decision
 
 PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
+SUBAGENT_GOES_ON = "oracle-hook: a subagent is still working. What it changes from now on is checked at the next stop."
 
 
 def handle_stop(call: Call) -> Reply:
@@ -41,6 +44,8 @@ def _answer_each(stops: list[Stop]) -> Reply:
             break
     if stop.session.is_judging:
         stop.session.note_judged(reply.hint, reply.deferred_hint, stop.workspace.root)
+    if stop.is_over and stop.call.event.leaves_subagent_working:
+        reply.add_notice(SUBAGENT_GOES_ON)
     _add_switch_notices(stops[0], reply)
     return reply
 
@@ -88,7 +93,7 @@ def _finish(
     if decision not in table.EXEMPTIONS:
         stop.is_over = reply.hint is None
         if stop.is_over:
-            stop.turn.close()
+            stop.turn.close(time.time() - stop.call.seconds_spent)
         stop.policy.conclude(stop.call.event, decision, reply)
     return reply
 

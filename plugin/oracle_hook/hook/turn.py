@@ -22,6 +22,7 @@ _OPTIONAL: Record = {
     "was_interrupted": False,
     "host": "",  # these two let another session see what this one did
     "transcript": "",
+    "stopped": 0.0,  # when the stop that ended it began
 }
 
 
@@ -34,12 +35,25 @@ def handle_turn_start(call: Call) -> Reply:
             if not session.note_prompt():
                 return Reply()
             policy_for(workspace.root, call.event.session).note_prompt(call.event)
+            _take_up_late_work(call, workspace)
             turn = Turn(call.session_folder(workspace.root), workspace)
             turn.begin(call.event, call.host.name)
             hint = session.take_pending_hint()
             return Reply(hint=None if turn.is_paused else hint)
     except Busy:
         return Reply()
+
+
+def _take_up_late_work(call: Call, workspace: Workspace) -> None:
+    """What went on in the background after the last stop is unchecked, so that turn is not over."""
+    turns = [Turn(call.session_folder(each.root), each) for each in workspace.worktrees]
+    last = max(turns, key=lambda turn: turn.stopped)
+    if not last.stopped:
+        return
+    if call.event.is_hosts_own_prompt or call.host.subagent_worked_after(call.event.transcript, last.stopped):
+        for turn in turns:
+            if turn.serial == last.serial:
+                turn.note_unfinished()
 
 
 class Turn:
@@ -63,6 +77,14 @@ class Turn:
     @property
     def started(self) -> float:
         return float(self._record.get("started", 0))
+
+    @property
+    def stopped(self) -> float:
+        return 0 if self.is_open else float(self._record.get("stopped", 0))
+
+    @property
+    def transcript(self) -> str:
+        return str(self._record.get("transcript", ""))
 
     @property
     def is_open(self) -> bool:
@@ -154,12 +176,12 @@ class Turn:
         elif not self.serial:
             write_if_possible(self.path, _REQUIRED | {"id": "unrecorded", "is_owed": True})
 
-    def close(self) -> None:
+    def close(self, stopped: float = 0.0) -> None:
         if not self.serial:
             if (read_or_none(self.path) or {}).get("is_owed"):
                 remove_if_present(self.path)
         elif self.is_open:
-            self._save(is_open=False, is_owed=False)
+            self._save(is_open=False, is_owed=False, stopped=stopped)
 
     def _pin(self, snapshot: Snapshot | None, known: Snapshot | None) -> None:
         if not (snapshot and known and vars(snapshot) == vars(known)):

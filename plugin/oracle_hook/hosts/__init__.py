@@ -2,7 +2,8 @@
 
 `NAME/__init__.py` holds `HOST`, a `base.Host`: the payloads, the replies and the shape of the settings. Every Stop
 loads it, so it imports next to nothing. `NAME/rules.py` holds `RULES`, a `rules.HostRules`, which only `doctor` and
-`uninstall` load. Other packages reach both by name, and never import a host's folder.
+`uninstall` load. `NAME/transcript.py` holds `READER`, a `transcripts.Reader`, if the host records what its agent does.
+Other packages reach them by name, and never import a host's folder.
 """
 
 import os

@@ -4,9 +4,10 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Protocol
 
-    from oracle_hook.hosts.transcripts import Action
+    from oracle_hook.hosts.transcripts import Action, Reader
 else:
     Protocol = object  # `typing` is too slow to import at every Stop
 
@@ -48,7 +49,11 @@ class Event:
         self.last_message = last_message
         self.transcript = ""  # the path of the host's record of the session
         self.is_planning = is_planning
-        self.has_background_agent = has_background_agent
+        self.has_background_agent = has_background_agent  # it will report back, and a later stop judges all
+        self.is_background_agent_seen = False  # the transcript bears that out
+        self.has_background_command = False  # still running, perhaps since an earlier turn
+        self.leaves_subagent_working = False  # and no stop will follow when that ends
+        self.is_subagents = False  # the host calls us for a subagent too, whose work is part of its parent's turn
 
 
 class Host(Protocol):
@@ -68,6 +73,7 @@ class Host(Protocol):
     loads_plugin: bool = False
     flags_every_reentry: bool = True  # `stop_hook_active` is true at each stop that follows a block
     can_halt: bool = False  # a reply can end the turn whatever other hooks say, which a workflow entry needs
+    has_reader: bool = False  # its folder has a `transcript.py`
     silence: str = ""  # the reply that says nothing
 
     # The keys of its payloads, beside those that all share. An empty one is a fact that it does not send.
@@ -109,7 +115,7 @@ class Host(Protocol):
         """Raises InvalidPayload for exactly what `schemas/HOST-HANDLER.schema.json` rejects."""
         if payload.get("hook_event_name") != self.event_names[handler]:
             raise InvalidPayload(f"`hook_event_name` must be {self.event_names[handler]}")
-        return Event(
+        event = Event(
             session=text_field(payload, "session_id") or "",
             cwd=text_field(payload, "cwd"),
             is_reentry=handler == STOP and reentry_flag(payload),
@@ -119,10 +125,28 @@ class Host(Protocol):
             last_message=text_field(payload, self.message_key) or "",
             is_planning=text_field(payload, self.mode_key) == "plan",
         )
+        event.transcript = str(payload.get("transcript_path") or "")
+        return event
 
-    def read_actions(self, transcript: str, since: float, last_message: str = "") -> "list[Action] | None":
-        """What the session and its subagents have done since then. None when that cannot be known."""
-        return None
+    def read_actions(self, transcript: str, since: float, stop: Event | None = None) -> "list[Action] | None":
+        """What the session and its subagents have done since then, up to `stop`. None when that cannot be known."""
+        return self._reader().read_actions(transcript, since, stop) if self.has_reader and transcript else None
+
+    def subagent_worked_after(self, transcript: str, when: float) -> bool:
+        """Whether one of the session's subagents was at work then, or has been since."""
+        return self.may_have_subagents(transcript) and self._reader().subagent_worked_after(transcript, when)
+
+    def may_have_subagents(self, transcript: str) -> bool:
+        """Such as can outlast a stop. Each prompt asks, so this must be cheap."""
+        return False
+
+    def shell_environment(self, event: Event, ours: "Mapping[str, str]", folder: str, seconds: float) -> dict[str, str]:
+        """What the host makes of the hook's variables for its agent's shell. Raises Refusal when that fails."""
+        return dict(ours)
+
+    def _reader(self) -> "Reader":
+        reader: Reader = __import__(f"oracle_hook.hosts.{self.name}.transcript", fromlist=["READER"]).READER
+        return reader
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         """A hint sends the agent back; a notice is for the user alone."""

@@ -1,10 +1,13 @@
 """Claude Code."""
 
+import os
+import time
+
 from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oracle_hook.hosts.transcripts import Action
+    from collections.abc import Mapping
 
 
 class ClaudeHost(Host):
@@ -17,6 +20,7 @@ class ClaudeHost(Host):
     uses_sh = True
     loads_plugin = True
     can_halt = True
+    has_reader = True
     turn_key = "prompt_id"
     mode_key = "permission_mode"
     message_key = "last_assistant_message"
@@ -30,15 +34,24 @@ class ClaudeHost(Host):
     def read_event(self, handler: str, payload: Payload) -> Event:
         event = super().read_event(handler, payload)
         event.is_hosts_own_prompt = event.prompt.startswith("<task-notification>")
-        event.transcript = str(payload.get("transcript_path") or "")
-        tasks = payload.get("background_tasks")
-        event.has_background_agent = isinstance(tasks, list) and any(map(_is_running_agent, tasks))
+        kinds = _running_kinds(payload.get("background_tasks"))
+        # Only work that will end and report back is waited for. A dev server never does, nor an idle teammate.
+        agents = {kind for kind in kinds if "agent" in kind or "workflow" in kind}
+        event.has_background_agent = bool(agents)
+        event.has_background_command = bool(kinds - agents)
+        if event.has_background_agent and os.path.isfile(event.transcript):
+            # One that has finished stays "running" for as long as a server that it started.
+            event.is_background_agent_seen = self.subagent_worked_after(event.transcript, time.time())
+            event.has_background_agent = event.is_background_agent_seen
         return event
 
-    def read_actions(self, transcript: str, since: float, last_message: str = "") -> "list[Action] | None":
-        from oracle_hook.hosts.claude.transcript import read_actions
+    def may_have_subagents(self, transcript: str) -> bool:
+        return bool(transcript) and os.path.isdir(subagents_folder(transcript))
 
-        return read_actions(transcript, since, last_message)
+    def shell_environment(self, event: Event, ours: "Mapping[str, str]", folder: str, seconds: float) -> dict[str, str]:
+        from oracle_hook.hosts.claude.shell import shell_environment
+
+        return shell_environment(self.home, event.session, ours, folder, seconds)
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         if not (hint and as_context):
@@ -47,12 +60,14 @@ class ClaudeHost(Host):
         return context | super().stop_reply(None, notice, as_context)
 
 
-def _is_running_agent(task: object) -> bool:
-    """Only work that will end and report back counts. A dev server never does, and an idle teammate stays "running"."""
-    if not isinstance(task, dict) or task.get("status", "running") not in ("running", "pending"):
-        return False
-    kinds = str(task.get("type"))
-    return any(kind in kinds for kind in ("agent", "workflow")) and "teammate" not in kinds
+def _running_kinds(tasks: object) -> set[str]:
+    listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
+    kinds = {str(task.get("type")) for task in listed if task.get("status", "running") in ("running", "pending")}
+    return {kind for kind in kinds if "teammate" not in kind}
+
+
+def subagents_folder(transcript: str) -> str:
+    return os.path.join(transcript.removesuffix(".jsonl"), "subagents")
 
 
 HOST = ClaudeHost()

@@ -1,6 +1,15 @@
 """Codex. It drops a whole reply that has a key which it does not know."""
 
-from oracle_hook.hosts.base import STOP, TURN_START, Host
+import os
+import time
+
+from oracle_hook.hosts.base import STOP, TURN_START, Event, Host, Payload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+_ID_LENGTH = 36
 
 
 class CodexHost(Host):
@@ -11,6 +20,7 @@ class CodexHost(Host):
     runs_entries_of = ("claude",)  # the plugin's
     loads_plugin = True
     can_halt = True
+    has_reader = True
     silence = "{}"
     turn_key = "turn_id"
     mode_key = "permission_mode"
@@ -24,6 +34,43 @@ class CodexHost(Host):
         "Codex skips a hook without a word until you trust it: start `codex` in the project, trust the folder, "
         'and accept both hooks under "Hooks need review" or /hooks. Do that again whenever an entry changes.'
     )
+
+    def read_event(self, handler: str, payload: Payload) -> Event:
+        event = super().read_event(handler, payload)
+        event.is_subagents = bool(payload.get("agent_id"))
+        event.leaves_subagent_working = handler == STOP and self.subagent_worked_after(event.transcript, time.time())
+        return event
+
+    def may_have_subagents(self, transcript: str) -> bool:
+        try:
+            return bool(subagent_files(transcript, 0))
+        except OSError:
+            return False
+
+    def shell_environment(self, event: Event, ours: "Mapping[str, str]", folder: str, seconds: float) -> dict[str, str]:
+        from oracle_hook.hosts.codex.shell import shell_environment
+
+        return shell_environment(self.home, event.session, ours, folder, seconds)
+
+
+def thread_of(transcript: str) -> str:
+    return transcript.removesuffix(".jsonl")[-_ID_LENGTH:]
+
+
+def subagent_files(transcript: str, since: float) -> list[str]:
+    """They lie among all later sessions' files, in sessions/YEAR/MONTH/DAY, and begin with their session's id."""
+    top = transcript.rsplit(os.sep, 4)[0]
+    if os.path.basename(top) != "sessions":
+        return []
+    found, session = [], f'"session_id":"{thread_of(transcript)}"'.encode()
+    for folder, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if os.path.join(folder, name, "~") > transcript]
+        for path in (os.path.join(folder, name) for name in names):
+            # The names of those that began in the same second are in the order of their ids, which is that of time.
+            if path > transcript and os.path.isfile(path) and os.path.getmtime(path) >= since:
+                with open(path, "rb") as file:
+                    found += [path] if session in file.read(1024) else []
+    return found
 
 
 HOST = CodexHost()

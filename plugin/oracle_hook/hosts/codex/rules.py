@@ -34,7 +34,7 @@ class CodexRules(HostRules):
         file = Path(HOST.home, "config.toml")
         try:
             config = read_toml(file)
-            is_trusted = _is_trusted(config, hook.root)
+            is_trusted = is_trusted_folder(config, hook.root)
             layers = {file: config}
             if is_trusted:
                 file = hook.root / ".codex/config.toml"
@@ -135,7 +135,7 @@ def _why_dropped(settings: Table) -> str | None:
     return None
 
 
-def _is_trusted(config: Table, root: Path) -> bool:
+def is_trusted_folder(config: Table, root: Path) -> bool:
     """The folder's own word, or its repository's. Trust in a folder above the repository does not count."""
     folders = [str(root)]
     if repository := find_worktree(str(root)):

@@ -18,6 +18,7 @@ class CopilotHost(Host):
     session_variable = "COPILOT_AGENT_SESSION_ID"
     project_variable = "CLAUDE_PROJECT_DIR"
     runs_entries_of = ("claude",)
+    has_reader = True
     credential_prefixes = ("COPILOT",)
     settings_files = {"project": ".github/hooks/oracle-hook.json"}
     home_variable, home_folder, user_file = "COPILOT_HOME", ".copilot", "hooks/oracle-hook.json"
@@ -41,9 +42,17 @@ class CopilotHost(Host):
             is_reentry=handler == STOP and reentry_flag(payload),
             prompt=text_field(payload, "prompt") or "",
         )
-        if event.is_reentry:  # only a concession is looked for in it, and that follows a block
+        event.transcript = transcript or os.path.join(self.home, "session-state", event.session, "events.jsonl")
+        event.is_subagents = bool(payload.get("parentAgentId") or payload.get("parent_agent_id"))
+        event.is_hosts_own_prompt = event.prompt.startswith("<system_notification>")
+        if (
+            event.is_reentry and not event.is_subagents
+        ):  # only a concession is looked for in it, and that follows a block
             event.last_message = _last_message(transcript, event.moment)
         return event
+
+    def may_have_subagents(self, transcript: str) -> bool:
+        return b'"agentId"' in _end_of(transcript)
 
     def stop_reply(self, hint: str | None, notice: str | None, as_context: bool) -> Payload:
         """It drops a `systemMessage`, but shows the user a hook's progress."""
@@ -73,13 +82,7 @@ def _moment(timestamp: object) -> str | None:
 def _last_message(transcript: str, moment: str | None) -> str:
     """The file is written about 0.1 s late, so wait until it has caught up with this stop."""
     deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
-    while os.path.isfile(transcript):
-        try:
-            with open(transcript, "rb") as file:
-                file.seek(max(os.path.getsize(transcript) - _TRANSCRIPT_END_BYTES, 0))
-                lines = file.readlines()
-        except OSError:
-            break
+    while lines := _end_of(transcript).splitlines():
         written = _latest(lines, "hook.start").get("timestamp")
         has_caught_up = moment is None or (isinstance(written, str) and written >= moment)
         if has_caught_up or time.monotonic() > deadline:
@@ -89,13 +92,24 @@ def _last_message(transcript: str, moment: str | None) -> str:
     return ""
 
 
+def _end_of(transcript: str) -> bytes:
+    if not os.path.isfile(transcript):
+        return b""
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(os.path.getsize(transcript) - _TRANSCRIPT_END_BYTES, 0))
+            return file.read()
+    except OSError:
+        return b""
+
+
 def _latest(lines: list[bytes], kind: str) -> Payload:
     for line in reversed(lines):
         try:
             event = light_json.loads(line) if kind.encode() in line else None
         except (ValueError, RecursionError):
             continue  # cut off by where we began, or still being written
-        if isinstance(event, dict) and event.get("type") == kind:
+        if isinstance(event, dict) and event.get("type") == kind and "agentId" not in event:
             return event
     return {}
 

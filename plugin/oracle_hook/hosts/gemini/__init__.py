@@ -10,6 +10,7 @@ class GeminiHost(Host):
     project_variable = "CLAUDE_PROJECT_DIR"
     expands_variables = True
     flags_every_reentry = False  # the flag is lost as soon as the agent uses a tool
+    has_reader = True
     silence = "{}"
     moment_key = "timestamp"
     message_key = "prompt_response"
