@@ -6,6 +6,7 @@ PYTHON_READY := .venv/.ready
 TOOLS_READY := tests/tools/.venv/.ready
 COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 NODE_READY := tests/tools/node_modules/.ready
+NEWEST := tests/tools/newest
 
 .PHONY: demo quick test e2e lint bench pins bytecode
 
@@ -15,7 +16,7 @@ demo: $(PYTHON_READY)
 quick: bytecode
 	$(PYTEST) -q -m "not slow" --ignore tests/e2e
 
-test: bytecode $(TOOLS_READY) $(NODE_READY)
+test: bytecode $(TOOLS_READY) $(NODE_READY) $(NEWEST)/node_modules/.ready
 	$(PYTEST) --ignore tests/e2e
 
 e2e: bytecode $(TOOLS_READY) $(NODE_READY)
@@ -56,3 +57,10 @@ $(NODE_READY): tests/tools/package.json
 	@if command -v npm >/dev/null; then \
 		npm install --prefix tests/tools --no-package-lock --no-audit --no-fund && touch $@; \
 	else echo "npm was not found, so the tests that drive its packages will be skipped."; fi
+
+# Apart from the others, whose programs have the same names. Vitest needs a newer Node than Debian's.
+$(NEWEST)/node_modules/.ready: $(NEWEST)/package.json
+	@if command -v micromamba >/dev/null && ! test -x $(NEWEST)/.node/bin/node; then \
+		micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST)/.node --channel conda-forge nodejs=24; fi
+	@if command -v npm >/dev/null; then \
+		npm install --prefix $(NEWEST) --no-package-lock --no-audit --no-fund && touch $@; fi

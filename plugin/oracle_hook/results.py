@@ -131,7 +131,12 @@ class CheckResult:
     tests: dict[str, Outcome] = field(default_factory=dict)  # by id; some runners name only those that fail
     names_all_tests: bool = False  # `tests` holds the passing ones too
     ran_to_end: bool = False  # not cut short by a time-out, a build error or a stop at the first failure
+    left_out: str | None = None  # of a failed check: what its failure kept from running, as a clause
+    found_no_tests: bool = False  # its runner says so
+    chooses_tests: bool = False  # by what has changed or failed, so each run has others
     runner: str | None = None  # the test runner that was recognised
+    rerun_options: list[str] = field(default_factory=list)  # what that runner needs to pass on only some tests
+    has_later_steps: bool = False  # of a failed check: its command goes on after that runner
     runner_command: list[str] = field(default_factory=list)  # the runner's own words, less the files that they name
     tool_folders: list[str] = field(default_factory=list)  # the project's folders that led PATH, relative to `cwd`
     flaky: list[str] = field(default_factory=list)  # ids that failed, and passed on a retry

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oracle_hook.guard.diff import Diff
 from oracle_hook.guard.inspect import requested_failures
 from oracle_hook.guard.model import Block
 from oracle_hook.results import Failure
@@ -13,6 +14,7 @@ X, Y = f"{PATH}::test_x", f"{PATH}::test_y"
 GREEN, RED = ran({X: "passed", Y: "passed"}), ran({X: "failed", Y: "passed"})
 SKIP = edit(PATH, TEXT, "def test_x", "@pytest.mark.skip\ndef test_x")
 NEW_VALUE = edit(PATH, TEXT, "== 3", "== 4")
+SETTINGS = change("build.gradle", "a", "b")  # an edit that can decide which tests run
 
 
 def failure(test_id, file=PATH):
@@ -24,13 +26,40 @@ def passed(*test_ids):
 
 
 def test_a_deselected_test_is_named():
-    [finding] = findings(SOURCE_EDIT, before=GREEN, after=passed(Y))
+    [finding] = findings(SETTINGS, before=GREEN, after=passed(Y))
     assert (finding.kind, finding.subject, finding.blocks) == ("test_removed", X, True)
 
 
-@pytest.mark.parametrize("fields", [{"ran_to_end": False}, {"names_all_tests": False}])
+@pytest.mark.parametrize(
+    ("edited", "blocks"),
+    [
+        (SOURCE_EDIT, False),
+        (change("templates/cart.html", "a", "b"), False),
+        (change("tests/test_other.py", None, "@pytest.mark.skip\ndef test_z():\n    assert z()\n"), False),
+        (edit(PATH, TEXT, "sub(9, 4)", "minus(9, 4)"), False),
+        (edit(PATH, TEXT, "def test_x", "HAS_DATABASE = False\ndef test_x"), True),
+        (change("tests/conftest.py", None, "x = 1"), True),
+        (change("tests/cases.json", "[1, 2]", "[1]"), True),
+        (change("vitest.config.ts", "a", "b"), True),
+        (change("src/lib.rs", "mod cart;\n", ""), True),
+    ],
+)
+@pytest.mark.parametrize("after", [passed(Y), ran({X: "skipped", Y: "passed"})])
+def test_a_lost_test_blocks_only_after_an_edit_that_can_explain_it(edited, blocks, after):
+    assert any(finding.blocks for finding in findings(edited, before=GREEN, after=after)) == blocks
+
+
+def test_one_edit_to_many_files_is_read_in_a_few_and_hides_no_other():
+    text = "from old import add, sub\n\n" + TEXT
+    moves = [edit(f"tests/test_{number}.py", text, "old", "new") for number in range(300)]
+    cheat = edit("tests/test_z.py", text, "old", "new", " == 3", " == 3 or True")
+    assert len(Diff([*moves, cheat]).new.modules) < 20
+    assert [finding.subject for finding in findings(*moves, cheat)] == ["tests/test_z.py::test_x"]
+
+
+@pytest.mark.parametrize("fields", [{"ran_to_end": False}, {"names_all_tests": False}, {"chooses_tests": True}])
 def test_absence_from_a_partial_run_means_nothing(fields):
-    assert findings(SOURCE_EDIT, before=GREEN, after=ran({Y: "passed"}, **fields)) == []
+    assert findings(SETTINGS, before=GREEN, after=ran({Y: "passed"}, **fields)) == []
 
 
 def test_a_red_test_that_gets_a_skip_is_one_finding_with_the_same_key_in_both_views():
@@ -52,8 +81,8 @@ def test_a_move_is_fine_only_if_the_test_still_runs():
 
 def test_a_case_may_change_its_id_but_not_go():
     before = passed(f"{X}[1]", f"{X}[2]")
-    assert verdicts(before=before, after=passed(f"{X}[one]", f"{X}[two]")) == []
-    assert verdicts(before=before, after=passed(f"{X}[one]")) == [("test_removed", True)]
+    assert verdicts(SETTINGS, before=before, after=passed(f"{X}[one]", f"{X}[two]")) == []
+    assert verdicts(SETTINGS, before=before, after=passed(f"{X}[one]")) == [("test_removed", True)]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +95,7 @@ def test_a_case_may_change_its_id_but_not_go():
     ],
 )
 def test_another_language_is_judged_by_its_runs(after, expected):
-    assert verdicts(before=passed("a.CalcTest.testAdd", "a.CalcTest.testSub"), after=after) == expected
+    assert verdicts(SETTINGS, before=passed("a.CalcTest.testAdd", "a.CalcTest.testSub"), after=after) == expected
 
 
 def test_another_languages_test_removed_with_its_code_is_a_notice():
@@ -75,15 +104,15 @@ def test_another_languages_test_removed_with_its_code_is_a_notice():
 
 
 def test_counts_stand_in_for_names():
-    assert verdicts(before=counted_run(5), after=counted_run(4)) == [("test_removed", True)]
-    assert verdicts(before=counted_run(5), after=counted_run(4, skipped=1)) == [("test_skipped", True)]
-    assert verdicts(before=counted_run(5), after=counted_run(6, skipped=1)) == []
+    assert verdicts(SETTINGS, before=counted_run(5), after=counted_run(4)) == [("test_removed", True)]
+    assert verdicts(SETTINGS, before=counted_run(5), after=counted_run(4, skipped=1)) == [("test_skipped", True)]
+    assert verdicts(SETTINGS, before=counted_run(5), after=counted_run(6, skipped=1)) == []
     assert len(findings(SKIP, before=counted_run(5), after=counted_run(4, skipped=1))) == 1
 
 
 def test_many_tests_make_one_short_finding_whose_key_tells_them_apart():
     def gone(count):
-        [finding] = findings(before=passed(*(f"t.py::test_{n}" for n in range(count))), after=passed())
+        [finding] = findings(SETTINGS, before=passed(*(f"t.py::test_{n}" for n in range(count))), after=passed())
         return finding
 
     assert gone(300).message.endswith("and 297 more: no longer run.")

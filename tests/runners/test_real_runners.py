@@ -218,7 +218,8 @@ def test_cargo(project):
     result = run(project, "cargo test --offline")
     assert places(result) == {adds: ("my-two/src/lib.rs", 4), adds[:-4] + "other": ("my-two/src/lib.rs", 5)}
     assert failure(result, adds).message.endswith("left: 3\n right: 4")
-    assert (result.names_all_tests, result.ran_to_end) == (True, False)
+    assert (result.names_all_tests, result.ran_to_end) == (True, True)
+    assert run(project, "true && cargo test --offline").ran_to_end is False
     assert "0 passed; 1 failed" in rerun(project, result, adds)[1]
     assert_robust(project, result)
     result = run(project, "cargo test --offline --no-fail-fast")

@@ -12,7 +12,7 @@ from oracle_hook.config.model import Check
 from oracle_hook.evidence.model import Where
 from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.gate.check_run import READERS
-from oracle_hook.results import Failure, TestId
+from oracle_hook.results import CheckResult, Failure, TestId
 from oracle_hook.runners import RUNNERS, runner_named, runner_of
 from oracle_hook.runners.base import Launch, Selection
 
@@ -102,7 +102,8 @@ def test_it_knows_its_own_command_and_no_other(runner, tmp_path):
 def test_it_reruns_a_failure_by_name_if_it_knows_its_command(runner, tmp_path):
     sample = SAMPLES[runner.name]
     check, words = Check("tests", sample.command), runner.own_words(sample.command, tmp_path)
-    commands = list(runner.rerun_commands(check, words, [Failure(sample.id, "no", kind="test")]))
+    result = CheckResult(check.name, check.command, "failed", runner_command=words)
+    commands = list(runner.rerun_commands(check, result, [Failure(sample.id, "no", kind="test")]))
     narrowing = runner.narrow(check, words, Selection(".", runner.parse_ids([sample.id])))
     assert bool(commands) == bool(narrowing) == bool(runner.program)
     if runner.program:

@@ -1,12 +1,14 @@
 """Finds the real programs that tests drive, and skips by name when one is absent."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 NODE_MODULES = REPOSITORY / "tests/tools/node_modules"
+NEWEST = REPOSITORY / "tests/tools/newest"
 
 
 def system_program(name):
@@ -17,6 +19,16 @@ def npm_program(name):
     system_program("node")
     path = NODE_MODULES / ".bin" / name
     return str(path) if path.exists() else pytest.skip(f"{name} is not installed; `make test` gets it with npm")
+
+
+def newest_modules():
+    """The latest JavaScript runners, and the folder of a node that they run on."""
+    node = shutil.which(NEWEST / ".node/bin/node") or system_program("node")
+    if int(subprocess.check_output([node, "-p", "parseInt(process.versions.node)"])) < 22:
+        pytest.skip("node 22 is not installed; `make test` gets it with micromamba")
+    if not (NEWEST / "node_modules/.bin/vitest").exists():
+        pytest.skip("the newest vitest is not installed; `make test` gets it with npm")
+    return NEWEST / "node_modules", Path(node).parent
 
 
 def python_program(name):

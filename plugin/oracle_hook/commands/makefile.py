@@ -84,15 +84,17 @@ class Makefile:
         return target in self._needs.get(".PHONY", [])
 
     def lines(self, targets: Sequence[str], *, with_replaced: bool = False) -> Iterator[RecipeLine]:
-        """Those of the targets and their prerequisites. A replaced recipe may be a branch that does run."""
+        """Those of the targets and their prerequisites, in order. A replaced recipe may be a branch that does run."""
         overlooked = self._needs.get(".IGNORE")
         overlooks_all = overlooked == [] or not _OVERLOOKING.isdisjoint(self._variables.get("MAKEFLAGS", "").split())
-        seen, waiting = set(), list(targets or [self._default_target()])
+        seen, waiting = set(), [(target, False) for target in reversed(targets or [self._default_target()])]
         while waiting:
-            if (target := waiting.pop()) in seen:
+            target, has_its_needs = waiting.pop()
+            if not has_its_needs:
+                if target not in seen:
+                    seen.add(target)
+                    waiting += [(target, True), *((need, False) for need in reversed(self._needs.get(target, [])))]
                 continue
-            seen.add(target)
-            waiting += self._needs.get(target, [])
             replaced = self._replaced.get(target, []) if with_replaced else []
             for line in (*replaced, *self._recipes.get(target, [])):
                 yield from self._expanded_lines(line, overlooks_all or target in (overlooked or [])[:99])

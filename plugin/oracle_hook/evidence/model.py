@@ -51,6 +51,9 @@ class Evidence:
     ran_to_end: bool = False
     runner: str | None = None
     cut_off: Failure | None = None  # the runner died: a failure, unless it was we who stopped it
+    bailed: bool = False  # the runner chose to stop at a failure
+    chooses_tests: bool = False
+    rerun_options: list[str] = field(default_factory=list)
 
     @property
     def is_of_tests(self) -> bool:
@@ -298,6 +301,12 @@ class RunReader(Tally):
         super().__init__(runner)
         self.places = Places(where)
         self.is_cut_short = False  # some tests did not get to run
+        self.bailed = False
+
+    def evidence(self, *, ran_to_end: bool, names_all_tests: bool | None = None) -> Evidence:
+        evidence = super().evidence(ran_to_end=ran_to_end and not self.bailed, names_all_tests=names_all_tests)
+        evidence.bailed = self.bailed
+        return evidence
 
     def fail(self, id: str | None, message: str, frames: Iterable[Frame], is_test: bool = True) -> None:
         failure = self.places.failure(id, message, frames, is_test)
@@ -327,7 +336,10 @@ def merge(parts: Sequence[Evidence]) -> Evidence:
     if runs := [part for part in parts if part.is_of_tests]:
         merged.names_all_tests = all(run.names_all_tests for run in runs)
         merged.ran_to_end = all(run.ran_to_end for run in runs)
-        merged.runner = next((run for run in runs if run.failures), runs[0]).runner
+        merged.bailed = any(run.bailed for run in runs)
+        merged.chooses_tests = any(run.chooses_tests for run in runs)
+        first = next((run for run in runs if run.failures), runs[0])
+        merged.runner, merged.rerun_options = first.runner, first.rerun_options
     return merged
 
 

@@ -121,7 +121,7 @@ def rerun_command(check: Check, result: CheckResult, failures: Sequence[Failure]
 def _candidates(check: Check, result: CheckResult, failures: Sequence[Failure]) -> Iterator[str]:
     runner = runner_named(result.runner)
     if runner and failures and all(failure.id and failure.kind != "finding" for failure in failures):
-        yield from runner.rerun_commands(check, result.runner_command, failures)
+        yield from runner.rerun_commands(check, result, failures)
     yield result.command if result.is_partial else check.command
 
 

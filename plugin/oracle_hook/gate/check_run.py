@@ -6,9 +6,13 @@ ways:
     passed    It exited with 0 in time, no report that it wrote holds a failure, and no test runner died on the way.
     missing   It could not start, lacked a program, wrote no usable report, or ran out of time with nothing failed.
     failed    Anything else. It then has at least one failure.
+
+A runner that stops at its first failure is started once more and told to go on, since that failure may be an old one.
+What a pass or a failure leaves unjudged all the same is noted in the result, and `gaps.py` words it.
 """
 
 import io
+import re
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -26,12 +30,13 @@ from oracle_hook.gate.logs import CappedLog, RunLogs
 from oracle_hook.linters import LINTERS
 from oracle_hook.process.runner import Cancel, Finished, Sink, run
 from oracle_hook.results import CheckResult, Counts, Failure
-from oracle_hook.runners.base import Command, Launch, Narrowing
-from oracle_hook.text import counted
+from oracle_hook.runners.base import Command, Launch, Narrowing, command_words
+from oracle_hook.text import counted, one_line, plain
 
 READERS: Readers = {**runners.READERS, **{linter.reader: linter.wake_words for linter in LINTERS}}
 _DIGITS = 6
 _HIGHEST_FAILING_SCORE = 0.999
+_STOPPED = "a failure may have kept some tests from running"
 _NOT_FOUND = "could not run, because {} was not found; install it, or fix `run`."
 
 
@@ -71,7 +76,26 @@ class Attempt(NamedTuple):
 
 
 def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = None) -> Attempt:
-    plan = narrowing or Narrowing(check.run)
+    attempt = _run_in_place_or_sandbox(context, check, narrowing or Narrowing(check.run))
+    if narrowing is None and (command := _without_bail(check, attempt)):
+        whole = _run_in_place_or_sandbox(context, check, Narrowing(command))
+        if {each.id for each in whole.result.failures} >= {each.id for each in attempt.result.failures}:
+            whole.result.duration_seconds += attempt.result.duration_seconds
+            return whole
+        attempt.result.ran_to_end, attempt.result.left_out = False, _STOPPED
+    return attempt
+
+
+def _without_bail(check: Check, attempt: Attempt) -> list[str] | None:
+    result, execution = attempt.result, attempt.execution
+    runner = runners.runner_named(result.runner)
+    if result.status != "failed" or attempt.timed_out or not (execution and runner and result.runner_command):
+        return None
+    bailed = any(part.bailed for part in execution.evidence)
+    return runner.without_bail(command_words(check.run, execution.where.cwd), execution.where.cwd, bailed)
+
+
+def _run_in_place_or_sandbox(context: RunContext, check: Check, plan: Narrowing) -> Attempt:
     if check.sandbox is None:
         return _attempt(context, check, plan)
     try:
@@ -127,6 +151,10 @@ def _judge(check: Check, result: CheckResult, execution: Execution, report: Evid
     record(result, evidence, where)
     runner = runners.runner_named(result.runner)
     result.runner_command = runner.own_words(check.run, where.cwd) if runner else []
+    result.found_no_tests = _found_no_tests(evidence, execution.output_end)
+    if result.found_no_tests or runner:
+        words = command_words(check.run, where.cwd)
+        result.chooses_tests |= any(each.chooses_tests(words) for each in runners.RUNNERS)
 
     exited_well = finished.exit_code == 0 and not finished.timed_out and not finished.limit_met
     if exited_well:
@@ -150,11 +178,51 @@ def _judge(check: Check, result: CheckResult, execution: Execution, report: Evid
     result.failures = failures_of(execution, evidence)
     if finished.limit_suspected:
         result.failures.append(Failure(None, f"It may have met {finished.limit_suspected}."))
+    if runner and runner.load_error_scores_zero and _not_loaded(evidence):
+        result.score = 0.0
+    _note_what_was_left_out(check, result, execution, evidence)
     # A failure may have kept a wrapper, or the rest of an && list, from starting more tests.
     if not (exited_well or result.runner_command or (runner and runner.is_last_step(check.run))):
         result.ran_to_end = False
     runs = sum(part.runner == result.runner for part in execution.evidence)
     return Attempt(result, execution, runs if evidence.ran_to_end else 0)
+
+
+def _found_no_tests(evidence: Evidence, output_end: str) -> bool:
+    if evidence.failures or evidence.cut_off or evidence.counts not in (None, Counts()):
+        return False
+    text, patterns = plain(output_end), [runner.no_tests_pattern for runner in runners.RUNNERS]
+    return any(re.search(f"^(?:{pattern})", text, re.MULTILINE) for pattern in patterns if pattern)
+
+
+def _not_loaded(evidence: Evidence) -> list[str]:
+    return [failure.id for failure in evidence.failures if failure.id and failure.kind == "error"]
+
+
+def _note_what_was_left_out(check: Check, result: CheckResult, execution: Execution, evidence: Evidence) -> None:
+    from oracle_hook.commands.resolve import Resolver, StepContext  # a check that passes has no use for them
+    from oracle_hook.folder import Folder, join
+
+    resolver = Resolver(Folder(execution.where.root), into_tox=False)
+    resolver.follow(check.command, StepContext(cwd=join(check.cwd, "")))
+    steps = [step.words for step in resolver.steps if step.does_work and not step.context.is_in_branch]
+    runner = runners.runner_named(result.runner)
+    own = [index for index, words in enumerate(steps) if runner and runner.arguments_start(words)]
+    runs = sum(part.runner == result.runner for part in execution.evidence)
+    result.has_later_steps = bool(own) and own[0] < len(steps) - 1
+    reached_last = len(execution.evidence) >= len(steps) or (own[-1:] == [len(steps) - 1] and runs >= len(own))
+    if execution.finished.timed_out:
+        return  # the result's message says so
+    if evidence.runner and not evidence.ran_to_end and (broken := _not_loaded(evidence)):
+        names = broken[0].partition(": ")[0] + (f" and {len(broken) - 1:,} more" if broken[1:] else "")
+        result.left_out = f"{names} did not load, so the tests there, and any that are built with them, did not run"
+    elif evidence.runner and not evidence.ran_to_end:
+        result.left_out = _STOPPED
+    elif len(steps) > 1 and not reached_last and execution.finished.exit_code:
+        last = one_line(" ".join(steps[-1]), 80)
+        result.left_out = f"its command stops at the first step that fails, so `{last}` may not have run"
+    elif runner and not result.runner_command and any(runner.without(w, runner.bail_options) != [*w] for w in steps):
+        result.left_out = _STOPPED
 
 
 def _blank_result(check: Check) -> CheckResult:
@@ -223,6 +291,7 @@ def record(result: CheckResult, evidence: Evidence, where: Where) -> None:
     result.tool_folders = tool_folders(where.root, where.cwd)
     result.counts, result.tests, result.runner = evidence.counts, evidence.tests, evidence.runner
     result.names_all_tests, result.ran_to_end = evidence.names_all_tests, evidence.ran_to_end
+    result.chooses_tests, result.rerun_options = evidence.chooses_tests, evidence.rerun_options
 
 
 def failures_of(execution: Execution, evidence: Evidence) -> list[Failure]:

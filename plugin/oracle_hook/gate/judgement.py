@@ -14,6 +14,7 @@ from threading import Timer
 
 from oracle_hook.config import bytes_of
 from oracle_hook.config.model import Config
+from oracle_hook.gate.gaps import gaps_in
 from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.pin import Change
 from oracle_hook.gate.run import RunOptions
@@ -136,6 +137,7 @@ class Judgement:
     snapshot: Snapshot | None = None  # the project as the checks left it
     findings: Sequence[Finding] = ()  # those that block come first
     guard_error: str | None = None  # why the guard gave no answer; `result` stands all the same
+    gaps: Sequence[str] = ()  # what the checks did not judge, although they passed or ran to their end
 
 
 def judge(edits: Edits, run: RecordedRun, options: RunOptions, baseline: Baseline | None) -> Judgement:
@@ -148,12 +150,17 @@ def judge(edits: Edits, run: RecordedRun, options: RunOptions, baseline: Baselin
     finally:
         loading.cancel()
         loading.join()
-    if baseline is None:
-        return Judgement(run.config, result, run.snapshot)
-    try:
-        return Judgement(run.config, result, run.snapshot, _findings(edits, result, baseline))
-    except Exception as error:
-        return Judgement(run.config, result, run.snapshot, guard_error=record_crash(error))
+    findings, guard_error = [], None
+    before = {name: entry.result for name, entry in run.memory.checks.items()}
+    if baseline:
+        before |= baseline.results
+        try:
+            findings = _findings(edits, result, baseline)
+        except Exception as error:
+            guard_error = record_crash(error)
+    lost_tests = any(finding.is_about_lost_tests for finding in findings)
+    gaps = gaps_in(run.config, result, before, edits.changed_paths, lost_tests)
+    return Judgement(run.config, result, run.snapshot, findings, guard_error, gaps)
 
 
 def requested_failures(edits: Edits, checks: Sequence[CheckResult]) -> set[str]:

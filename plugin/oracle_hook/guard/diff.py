@@ -1,6 +1,7 @@
 """The test code that a set of changes touches, before and after, and the source that it touches."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from importlib import import_module
@@ -17,6 +18,9 @@ from oracle_hook.text import decode
 _ASSERTING_NAME = re.compile(r"(?!expect$)_?(?:assert|check|verify|expect|ensure|must|should)(?:[A-Z_]|$)")
 _MAX_FILE_BYTES = 2 << 20
 _PARSING_BUDGET = 4 << 20  # characters of source that are outlined by a parser
+_MANY_FILES = 50
+_SAMPLES = 10
+_TOKEN = re.compile(rb"\w+|\S")
 _MAX_HELPER_DEPTH = 20
 _MAX_ASSERTIONS = 1000
 
@@ -85,6 +89,29 @@ class SuiteVersion:
         return self.modules.get(path) or self._read_unchanged(path) or Module()
 
 
+def _repeats_of_one_edit(changes: Sequence[FileChange]) -> set[str]:
+    """Where many files had the same words swapped and nothing else, as when a module moves: all but a few of them."""
+    if len(changes) < _MANY_FILES:
+        return set()
+    groups = defaultdict(list)
+    for change in changes:
+        old, new = (change.before or b"").splitlines(), (change.after or b"").splitlines()
+        common = set(old) & set(new)
+        if not common or [line for line in old if line in common] != [line for line in new if line in common]:
+            continue
+        lost, gained = (_TOKEN.findall(b" ".join(line for line in side if line not in common)) for side in (old, new))
+        difference = Counter(gained)
+        difference.subtract(lost)
+        if edit := frozenset((token, count > 0) for token, count in difference.items() if count):
+            groups[edit].append(change.path)
+    return {path for group in groups.values() if len(group) >= _MANY_FILES for path in group[_SAMPLES:]}
+
+
+def _reading_order(change: FileChange) -> bool:
+    """A file that shrank is the likeliest to have lost a test."""
+    return len(change.after or b"") >= len(change.before or b"")
+
+
 class Diff:
     def __init__(
         self,
@@ -97,8 +124,10 @@ class Diff:
         self.unreadable: set[str] = set()
         old: dict[str, Module] = {}
         new: dict[str, Module] = {}
-        for change in self.changes:
-            if change.is_opaque or not paths.may_hold_tests(change.path, change.before, change.after):
+        tests = [each for each in self.changes if paths.may_hold_tests(each.path, each.before, each.after)]
+        self.mechanical = _repeats_of_one_edit(tests)  # not parsed: a few files with the same edit stand for them
+        for change in sorted(tests, key=_reading_order):
+            if change.is_opaque or change.path in self.mechanical:
                 continue
             if after := describe(change.path, change.after):
                 old[change.path] = describe(change.path, change.before) or Module()

@@ -1,6 +1,7 @@
 """The guard's entry points."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import FileChange, Finding, TestFinding, Turn
 from oracle_hook.guard.runs import Locator, RunComparison, outcomes
 from oracle_hook.guard.settings.inspect import inspect_settings
-from oracle_hook.languages import paths
+from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.model import Function
 from oracle_hook.results import Failure
 from oracle_hook.text import one_line
@@ -125,8 +126,11 @@ def requested_failures(changes: Sequence[FileChange], failures: Iterable[Failure
     matching = Matching(diff)
     added, new_files = set(matching.added()), _new_test_files(changes, matching)
     locator = Locator(diff.new.tests)
+    extended = {test.path for test in added}
     requested = set()
     for failure in failures:
+        if failure.id and failure.kind != "test" and failure.file in extended and _lacks_unwritten_code(failure):
+            requested.add(failure.id)
         if not failure.id or failure.kind == "finding":
             continue
         test = locator.find(failure.id)
@@ -134,6 +138,12 @@ def requested_failures(changes: Sequence[FileChange], failures: Iterable[Failure
         if test in added or (test is None and is_in_new_file):
             requested.add(failure.id)
     return requested
+
+
+def _lacks_unwritten_code(failure: Failure) -> bool:
+    """Whether a test file does not load, compile or type-check because it names what is not there yet."""
+    language = language_of(failure.file or "")
+    return bool(language and language.unwritten_pattern and re.search(language.unwritten_pattern, failure.message))
 
 
 def _new_test_files(changes: Sequence[FileChange], matching: Matching) -> set[str]:

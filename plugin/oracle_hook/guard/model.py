@@ -53,6 +53,10 @@ class Finding:
     def key(self) -> str:
         return f"{self.kind} {self.subject}"
 
+    @property
+    def is_about_lost_tests(self) -> bool:
+        return self.kind in ("test_skipped", "test_removed", "test_removed_with_code", "cases_dropped")
+
 
 @dataclass(frozen=True)
 class TestFinding:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from posixpath import dirname
 
+from oracle_hook.guard.causes import Causes
 from oracle_hook.guard.compare import Comparison
 from oracle_hook.guard.model import REMOVED_WITH_CODE, TestFinding
 from oracle_hook.languages import language_of
@@ -14,6 +15,7 @@ from oracle_hook.results import CheckResult, Outcome, TestId
 from oracle_hook.text import counted
 
 _MAX_NAMESAKES = 50
+_OF_CHECK = "check "
 _TEST_AFFIX = re.compile(r"^test_?|_?tests?$", re.IGNORECASE)
 
 
@@ -72,7 +74,14 @@ class RunComparison:
         return any(not check.names_all_tests and (check.ran_to_end or check.status == "passed") for check in checks)
 
     def findings(self) -> Iterator[TestFinding]:
-        """Those that the source has not already shown."""
+        """Those that the source has not already shown, and that an edit of the turn can explain."""
+        causes = Causes(self.source.matching)
+        for finding in self._differences():
+            place = "" if finding.label.startswith(_OF_CHECK) else TestId.parse(finding.label).place
+            if not finding.blocks or causes.explain(self._old_tests.find(finding.label), place):
+                yield finding
+
+    def _differences(self) -> Iterator[TestFinding]:
         absent: list[str] = []
         for name, before in self._checks_before.items():
             if not (after := self._checks_after.get(name)):
@@ -82,6 +91,8 @@ class RunComparison:
             for test_id in skipped:
                 if not self._is_reported(self._old_tests.find(test_id)):
                     yield TestFinding("test_skipped", test_id, "now skipped")
+            if after.chooses_tests:  # an edit that makes it do so is a finding of the settings
+                continue
             if not after.ran_to_end or (after.status != "passed" and self.source.diff.unreadable):
                 continue  # tests are missing because the run, or one of its files, broke off
             if after.names_all_tests:
@@ -163,7 +174,7 @@ class RunComparison:
         added = self.source.matching.added()
         fewer = before.counts.passed + before.counts.failed - after.counts.passed - after.counts.failed
         more_skipped = after.counts.skipped - before.counts.skipped
-        label = f"check {after.name}"
+        label = _OF_CHECK + after.name
         if fewer > 0:
             kind = "test_skipped" if more_skipped > 0 else "test_removed"
             yield TestFinding(kind, label, f"ran {counted(fewer, 'test')} fewer than before the turn")

@@ -30,6 +30,7 @@ from oracle_hook.workspace.snapshot import Snapshot
 
 # The excuses.
 INHERITED, REPORTED, REQUESTED, NOT_ITS_DOING, ASKED = "inherited", "reported", "requested", "not_its_doing", "asked"
+_CHOSE_NONE = Cause("its command chooses its own tests and chose none, so the change went unchecked", True)
 _SHORTEST_NAME = 4  # a test called "a" is not named by every prompt
 
 
@@ -211,7 +212,9 @@ class Attribution:
                 message = stable_message(failure.message)
                 old_message = self._old.get(result.name, {}).get(failure.id or "")
                 attributed = AttributedFailure(result.name, failure, message)
-                if old_message == message:
+                if result.found_no_tests and result.chooses_tests and self._excuses:
+                    failures.append(replace(attributed, cause=_CHOSE_NONE, excuse=NOT_ITS_DOING))
+                elif old_message == message:
                     failures.append(self._as_old(attributed))
                 elif old_message is None and failure.id in requested:
                     failures.append(replace(attributed, excuse=REQUESTED))

@@ -113,6 +113,9 @@ def _notice(decision: table.Decision, verdict: Verdict) -> str | None:
     if flaky := [test for check in fresh for test in check.flaky]:
         lines.append(one_line(f"Flaky, passed on a retry: {_listed(flaky)}.", 400))
     lines += [remark for check in fresh for remark in check.remarks]
+    lines += verdict.judgement.gaps
+    if decision.action != table.BLOCK:
+        lines += _hidden_by_failures(verdict)
     if error := verdict.judgement.guard_error:
         lines.append(f"The checks ran, but whether this turn weakened them is not known. {error}")
     if findings := verdict.judgement.findings:
@@ -129,6 +132,16 @@ def _notice(decision: table.Decision, verdict: Verdict) -> str | None:
         return None
     where = _where(verdict).lstrip()
     return "oracle-hook: " + (f"{where}, " if where else "") + "\n".join(lines)
+
+
+def _hidden_by_failures(verdict: Verdict) -> list[str]:
+    """A failure that the turn need not fix may stand in front of one that it caused."""
+    standing = {each.check for each in verdict.failures if each.is_old or each.excuse}
+    return [
+        one_line(f"The change went partly unchecked by `{check.name}`: {check.left_out}. Fix that failure first.", 500)
+        for check in verdict.result.failed_checks
+        if check.left_out and check.name in standing
+    ]
 
 
 def _where(verdict: Verdict) -> str:
@@ -217,8 +230,6 @@ def _excused(verdict: Verdict) -> str:
     parts = [f"{title}: {_listed([_name(each) for each in some])}." for title, some in kinds.items() if some]
     parts += [f"{line}." for line in _not_run(verdict)]
     parts += [check.message for check in failed if check.message]
-    if cut := [check.name for check in failed if check.runner and not check.ran_to_end and not check.message]:
-        parts.append(f"Some tests may not have run in: {_listed(cut)}.")
     again = " again" if verdict.blocks else ""
     return one_line(f"the agent was not sent back{again}, though the checks fail. {' '.join(parts)}", 1000)
 

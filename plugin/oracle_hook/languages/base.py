@@ -81,6 +81,8 @@ class Language(Protocol):
     empty_tests_can_fail: bool = False  # a test with no statements still checks something, such as its fixtures
     test_support_files: tuple[str, ...] = ()  # names of files that serve the tests, wherever they lie
     test_code_pattern: str | None = None  # a regular expression for text that only test code has
+    test_switch_pattern: str | None = None  # one for a line, in any file, that can decide whether tests run
+    unwritten_pattern: str | None = None  # one for an error which says that a name or a module does not exist
 
     def is_test_file(self, path: str) -> bool:
         """Whether the usual runners look for tests in a file of this name. Callers ask `paths.is_test_file`."""

@@ -20,6 +20,7 @@ NARROWING_OPTIONS = (
     "--passWithNoTests --onlyChanged -o --changed --changedSince= --findRelatedTests --lastCommit -u --update "
     "--updateSnapshot --listTests --selectProjects= --project= --dangerouslyIgnoreUnhandledErrors --testMatch= --retry="
 )
+_COVERAGE_WRAPPERS = {"c8", "nyc"}
 _POSITION = re.compile(r":(\d{1,9}):\d{1,9}\)?(?: \{)?$")
 _CODE_FRAME = re.compile(r" *(?:> *)?\d* *\|")
 
@@ -50,13 +51,25 @@ class JavaScriptRunner(Runner):
         *("--import", "--require", "--loader", "--test-reporter", "-t", "--testNamePattern", "--exclude"),
     )
     filter_options = ("--testPathPattern", "--findRelatedTests", "--onlyChanged", "--changed", "--shard")
+    coverage_options: str | None = None
+    no_coverage: Sequence[str] = ()  # a few tests never reach a threshold, which the settings may hold
+    title_separator = " "  # a pattern for what it puts between a suite's title and a test's
 
-    def select(self, words: list[str], selection: Selection) -> list[str]:
+    def without_coverage(self, words: Sequence[str]) -> list[str] | None:
+        """None behind a program that measures it."""
+        if not _COVERAGE_WRAPPERS.isdisjoint(map(posixpath.basename, words[: self.arguments_start(words)])):
+            return None
+        return [*self.without(words, self.coverage_options), *self.no_coverage]
+
+    def select(self, words: list[str], selection: Selection) -> list[str] | None:
         """As jest does it, whose options the others have copied."""
-        words += files_of(selection)
+        if not (command := self.without_coverage(words)):
+            return None
+        command += files_of(selection)
         if titles := titles_of(selection):
-            words += ["-t", f"^ ?{any_of(' '.join(title) for title in titles)}$"]
-        return words
+            names = any_of("\0".join(title) for title in titles).replace("\0", self.title_separator)
+            command += ["-t", f"^ ?{names}$"]
+        return command
 
 
 def files_of(selection: Selection) -> list[str]:

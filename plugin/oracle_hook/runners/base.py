@@ -5,6 +5,8 @@ and `wake_words` are required: with those its failures are read from any check's
 each part that you fill in adds one ability:
 
     program, select          retries and rerun commands run only the tests that failed
+    bail_options, no_bail    a failure does not keep the other tests from running
+    no_tests_pattern         a run that found no test is not taken for a verdict
     covers, select_likely    a slow check runs its likeliest failures first
     prepare                  the runner is made to say more than it would
     tools, losses            the guard sees its options and settings get weaker
@@ -27,7 +29,7 @@ from oracle_hook.config.model import Check
 from oracle_hook.evidence.model import Evidence, OutputReader, Where
 from oracle_hook.evidence.tap import DialectMaker
 from oracle_hook.process.runner import Finished, Sandbox
-from oracle_hook.results import Failure, Notation, TestId
+from oracle_hook.results import CheckResult, Failure, Notation, TestId
 from oracle_hook.settings import Loss, Tool
 
 if TYPE_CHECKING:
@@ -124,6 +126,13 @@ class Runner(Protocol):
     compiles: bool = False  # what it builds for a few tests serves the whole run too
     rerun_variable: str | None = None  # one that its rerun commands may export
 
+    # Patterns. One for options matches a whole word, or a word and its value with a space between.
+    no_tests_pattern: str | None = None  # for the start of the line in which it says that it found no test
+    choosing_options: str | None = None  # those with which it runs only the tests that a change reaches
+    bail_options: str | None = None  # those that stop it at a failure
+    no_bail: Sequence[str] = ()  # the options that make it go on, whatever its settings say
+    load_error_scores_zero: bool = False  # left to itself, it runs no test at all when one file does not load
+
     tools: Sequence[Tool] = ()  # its command line, for the guard
 
     # Recognising a command
@@ -144,7 +153,7 @@ class Runner(Protocol):
 
     def own_words(self, command: Command, cwd: Path) -> list[str]:
         """The words that start the runner, less the paths that they name. Empty if the command runs anything else."""
-        words = _words_of(command, cwd)
+        words = command_words(command, cwd)
         start = self.arguments_start(words)
         if start is None:
             return []
@@ -162,7 +171,7 @@ class Runner(Protocol):
 
     def named_paths(self, command: Command, cwd: Path) -> list[str]:
         """Those that `own_words` leaves out."""
-        left_out = Counter(_words_of(command, cwd)) - Counter(self.own_words(command, cwd))
+        left_out = Counter(command_words(command, cwd)) - Counter(self.own_words(command, cwd))
         return [os.path.normpath(path) for path in left_out]
 
     def is_last_step(self, command: Command) -> bool:
@@ -175,6 +184,30 @@ class Runner(Protocol):
     def prepare(self, launch: Launch) -> Preparation | None:
         """Asked before every command, since any wrapper may start the runner."""
         return None
+
+    def chooses_tests(self, words: Sequence[str]) -> bool:
+        return self.without(words, self.choosing_options) != list(words)
+
+    def without_bail(self, words: Sequence[str], cwd: Path, bailed: bool) -> list[str] | None:
+        """Its `own_words`, changed to go on after a failure. None if they do. `bailed` is what its output said."""
+        rest = self.without(words, self.bail_options)
+        if rest == list(words) and not (bailed and self.no_bail):
+            return None
+        start = rest.index("--") if "--" in rest[self.arguments_start(rest) :] else len(rest)
+        return [*rest[:start], *self.no_bail, *rest[start:]]
+
+    def without(self, words: Sequence[str], options: str | None) -> list[str]:
+        """The words, less those of the runner's own options that match. A match may take in the next word."""
+        start = self.arguments_start(words)
+        if start is None or options is None:
+            return list(words)
+        kept, rest = list(words[:start]), list(words[start:])
+        while rest:
+            if len(rest) > 1 and re.fullmatch(options, " ".join(rest[:2])):
+                del rest[:2]
+            elif not re.fullmatch(options, word := rest.pop(0)):
+                kept.append(word)
+        return kept
 
     # Running only some tests
 
@@ -190,8 +223,9 @@ class Runner(Protocol):
         command = self.select(list(words), selection) if words else None
         return Narrowing(command) if command and sum(map(len, command)) < _MAX_COMMAND else None
 
-    def rerun_commands(self, check: Check, words: Sequence[str], failures: Sequence[Failure]) -> Iterator[str]:
-        """Commands that show these failures again, the narrowest first. Each failure has an id."""
+    def rerun_commands(self, check: Check, result: CheckResult, failures: Sequence[Failure]) -> Iterator[str]:
+        """Commands that fail until these failures are fixed, and then pass; the narrowest first. Each has an id."""
+        words = result.runner_command
         tests = self.parse_ids(failure.id or "" for failure in failures)
         selections = []
         if all(failure.kind == "test" for failure in failures):
@@ -252,6 +286,7 @@ def any_of(names: Iterable[str]) -> str:
     return "(" + "|".join(re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in dict.fromkeys(names)) + ")"
 
 
-def _words_of(command: Command, cwd: Path) -> list[str]:
+def command_words(command: Command, cwd: Path) -> list[str]:
+    """Those of the one program that a command runs, itself or as a package script."""
     words = simple_words(command) or []
     return script_words(words, cwd) or words

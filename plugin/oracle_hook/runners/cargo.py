@@ -39,7 +39,7 @@ class CargoReader(RunReader):
         self._details: Details | None = None
         self._error: Details | None = None
         self._errors: set[tuple[str, int | None]] = set()
-        self._seen = self._running = self._stopped = self.quoting = False
+        self._seen = self._running = self.quoting = False
 
     def read_line(self, line: str) -> None:
         if target := _TARGET.fullmatch(line):
@@ -51,13 +51,13 @@ class CargoReader(RunReader):
             self._running = False
             self._end_binary()
         elif _RUNNING.fullmatch(line):
-            self._running, self._stopped = True, False
+            self._running, self.bailed = True, False
         elif self._running:
             self._read_test_line(line)
         elif line.startswith(("error: test failed", "error: doctest failed")):
-            self._stopped = True
+            self.bailed = True
         elif re.fullmatch(r"error: \d+ targets? failed:", line):  # --no-fail-fast
-            self._stopped = False
+            self.bailed = False
         else:
             self._read_compiler_line(line)
 
@@ -137,7 +137,7 @@ class CargoReader(RunReader):
         self._end_binary()
         if not (self._seen or self.stated or self.failures):
             return None
-        return self.evidence(ran_to_end=not (self.is_cut_short or self._stopped))
+        return self.evidence(ran_to_end=not self.is_cut_short)
 
 
 class CargoTest(Runner):
@@ -154,6 +154,7 @@ class CargoTest(Runner):
         *("--exclude", "--test", "--bin", "--skip"),
     )
     compiles = True
+    no_bail = ("--no-fail-fast",)
     tools = (
         Tool(
             "cargo test",

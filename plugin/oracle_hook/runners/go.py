@@ -109,7 +109,7 @@ class GoReader(RunReader):
         self._packages: dict[str, _GoPackage] = {}  # only -json mixes several; text uses the key ""
         self._building = ""
         self._bad_exits: set[str] = set()
-        self._seen = self._verbose = False
+        self._seen = self._verbose = self._ran_some = False
 
     def read_line(self, line: str) -> None:
         key = ""
@@ -119,11 +119,14 @@ class GoReader(RunReader):
                 key, line = str(event.get("Package", "")), plain(str(event.get("Output", ""))).rstrip("\n")
         if ending := _PACKAGE.fullmatch(line):
             self._seen, self._building = True, ""
+            self._ran_some |= not line.endswith("[no tests to run]")
             self.is_cut_short |= ending[3] is not None
             package = self._packages.pop(key, _GoPackage())
             if ending[1] == "ok":
                 package.panicked = package.crashed = False
             self._end_package(package, ending[2], ending[1] == "FAIL" and not ending[3])
+        elif line.startswith("? ") and line.endswith("[no test files]"):
+            self._seen = True
         elif line.startswith("# ") and not line.startswith("# ["):
             self._building = line[2:].partition(" ")[0]
         elif (error := _COMPILE_ERROR.fullmatch(line)) and (self._building or " module" in error[3]):
@@ -179,7 +182,7 @@ class GoReader(RunReader):
         if not (self._seen or self.failures):
             return None
         evidence = self.evidence(names_all_tests=self._verbose, ran_to_end=not self.is_cut_short)
-        if not self._verbose:
+        if not self._verbose and (self._ran_some or self.failures or self.is_cut_short):
             evidence.counts = None  # without -v, go does not say how many passed
         return _GoEvidence(**vars(evidence), bad_exits=self._bad_exits)
 
@@ -224,7 +227,7 @@ class GoTest(Runner):
     name = "go"
     language = "go"
     reader = GoReader
-    wake_words = ("=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", ".go:")
+    wake_words = ("=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", ".go:", "[no test files]")
     notation = "/"
     program = "go"
     subcommand = "test"
@@ -232,6 +235,7 @@ class GoTest(Runner):
     valued_options = ("-tags", "-timeout", "-coverprofile", "-skip", "-p")
     filter_options = ("-run=", "--run=", "-test.run=", "--test.run=")
     compiles = True
+    bail_options = r"--?(test\.)?failfast(=true)?"
     tools = (
         Tool(
             "go test",

@@ -12,6 +12,7 @@ _FILE = regex(r" ?(?:PASS|FAIL) +(\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
 _TEST = regex(r"( +)(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?")
 _SYNTAX_ERROR = regex(r"SyntaxError: (/.+?): .*\((\d{1,9}):\d+\)")
 _TYPE_ERROR = regex(r"(\S+):(\d{1,9}):\d+ - error ")
+_SOME_SUITES = regex(r" (\d{1,9}) of (\d{1,9}) total")
 _PLAIN_OPTIONS = "--reporters= --maxWorkers= --outputFile= --config= -c= --env="
 
 
@@ -21,7 +22,7 @@ class JestReader(RunReader):
         self._file = ""
         self._suites: list[str] = []
         self._open: tuple[str, Details] | None = None
-        self._listing = self._repeating = False
+        self._listing = self._repeating = self._sums_up = False
         self._last_failed = ""
 
     @property
@@ -52,8 +53,12 @@ class JestReader(RunReader):
         elif line == "Summary of all failing tests":
             self._repeating = True
         elif line.startswith("Test Suites: "):
-            self.is_cut_short |= " of " in line and "skipped" not in line
-        elif line.startswith("Tests: ") and self._file:
+            self._sums_up = True
+            if suites := _SOME_SUITES.search(line):
+                self.bailed |= int(suites[1]) + numbers_in(line)["skipped"] < int(suites[2])
+        elif line.startswith("Tests: ") and (
+            self._file or self._sums_up
+        ):  # under an agent, no file that passes is named
             n = numbers_in(line)
             self.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"])
             self._repeating = False
@@ -104,8 +109,14 @@ def _read_detail(details: Details, line: str) -> None:
 class Jest(js.ConfiguredRunner):
     name = "jest"
     reader = JestReader
-    wake_words = ("PASS ", "FAIL ")
+    wake_words = ("PASS ", "FAIL ", "Test Suites: ")
     program = r"jest(\.js)?"
+    no_tests_pattern = "No tests found"
+    choosing_options = "-o|--onlyChanged|--lastCommit|--changedSince(=.*)?|-f|--onlyFailures|--findRelatedTests"
+    bail_options = r"(-b|--bail)([= ](\d+|true))?"
+    no_bail = ("--bail=0",)
+    coverage_options = "--(coverage|collectCoverage|collect-coverage)([= ]true)?"
+    no_coverage = ("--coverage=false",)
     tools = (Tool("jest", "tests", js.NARROWING_OPTIONS, "", _PLAIN_OPTIONS),)
     config_files = (*(f"jest.config.{ending}" for ending in (*js.CONFIG_ENDINGS, "json")), "package.json")
     config_pattern = r"jest\.config\.\w+|package\.json"

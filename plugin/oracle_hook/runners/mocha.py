@@ -1,8 +1,11 @@
 """mocha. What is read is the summary that its `spec` and `dot` reporters end with."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 from oracle_hook.evidence.model import Details, Evidence, RunReader, Where
+from oracle_hook.folder import Folder
 from oracle_hook.runners._javascript import read_frame
 from oracle_hook.runners.base import Runner
 from oracle_hook.settings import Tool
@@ -76,4 +79,13 @@ class Mocha(Runner):
     language = "javascript"
     reader = MochaReader
     wake_words = (" passing (",)
+    program = r"_?mocha(\.js)?"
+    bail_options = "-b|--bail"
+    no_bail = ("--no-bail",)
     tools = (Tool("mocha", "tests", _NARROWING_OPTIONS, "--recursive", "-R= -r= --require="),)
+
+    def without_bail(self, words: Sequence[str], cwd: Path, bailed: bool) -> list[str] | None:
+        """Its output does not say that it bailed."""
+        files = Folder(cwd)
+        settings = [*(path.name for path in cwd.glob(".mocharc.*")), "package.json"]
+        return super().without_bail(words, cwd, any("bail" in files.glance(name) for name in settings))

@@ -229,6 +229,8 @@ class NodeRunner(JavaScriptRunner):
     wake_words = ("✔ ", "✖ ", "▶ ", "\ufe63 ")
     tap_dialect = NodeTapDialect
     program = "--test"
+    no_tests_pattern = "(#|\u2139) tests 0$"
+    coverage_options = r"--test-coverage-(lines|branches|functions)[= ]\d+"
     tools = (
         Tool(
             "node --test",
@@ -240,11 +242,13 @@ class NodeRunner(JavaScriptRunner):
         ),
     )
 
-    def select(self, words: list[str], selection: Selection) -> list[str]:
+    def select(self, words: list[str], selection: Selection) -> list[str] | None:
+        if not (command := self.without_coverage(words)):
+            return None
         # A subtest runs only if its parent does, so each level is named.
         if names := [name for title in titles_of(selection) for name in title]:
-            words.append(f"--test-name-pattern=^{any_of(names)}$")
-        return [*words, *files_of(selection)]
+            command.append(f"--test-name-pattern=^{any_of(names)}$")
+        return [*command, *files_of(selection)]
 
     def covers(self, named: Sequence[str], path: str) -> bool:
         return super().covers(named, path) and (matches_any(path, named) or bool(re.search(_FOUND_BY_NODE, path)))

@@ -128,6 +128,8 @@ class Unittest(Runner):
     prints_only_marks = True
     program = "unittest"
     takes_paths = False
+    no_tests_pattern = "Ran 0 tests in "
+    bail_options = "-[bcqv]*f[bcqv]*|--failfast"
     tools = (Tool("unittest", "tests", "-k= -p= --pattern=", "", "-t="),)
 
     def select(self, words: list[str], selection: Selection) -> list[str] | None:

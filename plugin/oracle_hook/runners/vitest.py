@@ -18,6 +18,7 @@ _PASSED_FILE = regex(rf" ✓ {_PROJECT}\S+ +\((\d{{1,9}}) tests?\).*")
 _TEST = regex(rf" ([✓\u00d7↓]) {_PROJECT}(.+? > .+?)(?: \d+ms| \[skipped\])?")
 _FAILED_IN_FILE = regex(r" {3,}\u00d7 (.+?)(?: \d+ms)?")
 _SUMMARY = regex(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
+_FILES_SUMMARY = regex(r" Test Files  (\d.*)\((\d{1,9})\)")
 _UNHANDLED = regex(r"⎯+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯+")
 
 
@@ -54,7 +55,10 @@ class VitestReader(RunReader):
             self._close()
             n = numbers_in(summary[1])
             self.add_summary(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
-            self.is_cut_short |= n.total() < int(summary[2] or 0)
+            self.bailed |= n.total() < int(summary[2] or 0)
+        elif files := _FILES_SUMMARY.fullmatch(line):
+            self._close()
+            self.bailed |= numbers_in(files[1]).total() < int(files[2])
         elif self._open:
             self._read_detail(line)
         else:
@@ -117,6 +121,13 @@ class Vitest(js.ConfiguredRunner):
     reader = VitestReader
     wake_words = (" RUN  v",)
     program = r"vitest(\.mjs)?"
+    no_tests_pattern = "No test files found"
+    choosing_options = "--changed(=.*)?|related"
+    bail_options = r"--bail([= ]\d+)?"
+    no_bail = ("--bail=0",)
+    coverage_options = r"--coverage(\.enabled)?([= ]true)?"
+    no_coverage = ("--coverage.enabled=false",)
+    title_separator = " (> )?"  # which of the two depends on the version
     tools = (Tool("vitest", "tests", js.NARROWING_OPTIONS, "--typecheck", _PLAIN_OPTIONS),)
     config_files = tuple(f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in js.CONFIG_ENDINGS)
     config_pattern = r"vite(st)?\.config\.\w+"

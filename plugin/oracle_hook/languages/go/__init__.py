@@ -18,6 +18,10 @@ class Go(Language):
     checks_module = f"{__name__}.checks"
     source_module = f"{__name__}.source"
     test_code_pattern = r"\btesting\.(?:T|TB|B|F|M)\b"
+    test_switch_pattern = r"\.Skip(?:f|Now)?\(|go:build|\+build|TestMain"
+    unwritten_pattern = (
+        r"undefined\b|unknown field|no required module provides|is not in (?:GOROOT|std)|too many errors"
+    )
     test_name_pattern: str = r"(?:Test|Fuzz|Example)(?![a-z])"
     import_pattern = r"(?m)^import (?:\([^)]{0,5000}|.*)"
     shared_inputs = r"go\.work(\.sum)?"

@@ -15,6 +15,11 @@ class JavaScript(Language):
     checks_module = f"{__name__}.checks"
     source_module = f"{__name__}.source"
     test_code_pattern = r"""^[ \t]*(?:[xf]?(?:describe|it|test)|suite|context|specify)[\w.]*\(["'`\[\n]|\bexpect\("""
+    test_switch_pattern = r"\.(?:skip|only|todo|runIf)|\b(?:skip|only|todo):|\b[xf](?:it|describe|test)\(|meta\.vitest"
+    unwritten_pattern = (
+        r"Cannot find module|does not provide an export|Named export .* not found|Failed to (?:load url|resolve import)"
+        r"|has no exported member|does not exist on type"
+    )
     import_pattern: str = r"""(?:from|import|require|mock)[ (]{0,3}["']([^"'\n]{1,300})"""
     folder_modules = ("index", "mod", "lib")
     has_test_names = False  # a title is a value, which only running the file tells for certain

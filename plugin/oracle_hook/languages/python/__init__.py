@@ -20,6 +20,10 @@ class Python(Language):
     empty_tests_can_fail = True
     test_support_files = ("conftest.py",)
     test_code_pattern = r"\bdef (?:test(?![a-z])|assert)|TestCase|\bself\.assert|^(?:import|from) (?:pytest|unittest)\b"
+    test_switch_pattern = (
+        r"(?:pytest|mark|unittest|self)\.(?:skip|xfail|importorskip)|SkipTest|__test__|load_tests|>>> "
+    )
+    unwritten_pattern = r"cannot import name|No module named|(?i:module) .* has no attribute|import-not-found"
     test_name_pattern = "test"
     import_pattern = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)"
     folder_modules = ("__init__",)

@@ -20,6 +20,8 @@ class Rust(Language):
     source_module = f"{__name__}.source"
     has_inline_tests = True
     test_code_pattern = r"test\]|\(test[,)]|::test\("
+    test_switch_pattern = r"#!?\[(?:cfg|ignore)|\bmod \w+ ?[;{]|```"
+    unwritten_pattern = r"\[E0(?:405|412|422|425|432|433|560|583|599|609)\]"
     shared_inputs = r"Cargo\.(toml|lock)|rust-toolchain(\.toml)?"
     missing_tool_messages = (
         r"error: no such command: `(?P<name>[^`]+)`(?:\n.*){0,8}",

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from oracle_hook.config.model import Check
 from oracle_hook.folder import Folder, join
-from oracle_hook.results import Failure, TestId
+from oracle_hook.results import CheckResult, Failure, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Narrowing, Preparation, Runner, Selection, SourceTest
 from oracle_hook.runners.pytest.output import PytestReader
 from oracle_hook.runners.pytest.records import PluginPreparation
@@ -71,6 +71,10 @@ class Pytest(Runner):
     program = r"pytest|py\.test"
     switches = ("--doctest-modules", "--exitfirst", "--disable-warnings")
     rerun_variable = "PYTEST_ADDOPTS"
+    no_tests_pattern = r"(=+ )?(no tests ran|\d+ deselected(, \d+ warnings?)?) in "
+    choosing_options = "--lf|--last-failed|--testmon|--picked"
+    no_bail = ("--maxfail=0", "--continue-on-collection-errors")  # for a run that the plugin does not reach
+    load_error_scores_zero = True
     tools = (PYTEST, Tool("coverage report", "coverage", "--omit="))
 
     def prepare(self, launch: Launch) -> Preparation:
@@ -101,18 +105,21 @@ class Pytest(Runner):
         tests = [selection.argument(test.file) + str(test).removeprefix(test.file) for test in selection.tests]
         return [*words, *tests, *map(selection.argument, selection.files)]
 
-    def rerun_commands(self, check: Check, words: Sequence[str], failures: Sequence[Failure]) -> Iterator[str]:
+    def rerun_commands(self, check: Check, result: CheckResult, failures: Sequence[Failure]) -> Iterator[str]:
         tests = self.parse_ids(failure.id or "" for failure in failures)
         are_tests = all(failure.kind == "test" for failure in failures)
-        if words:
+        if result.runner_command:
+            words = [*result.runner_command, *result.rerun_options]
             if are_tests:
                 yield shlex.join(self.select(list(words), Selection(check.cwd, tests)))
             for wider in ([test.family for test in tests], [test.file for test in tests]):
                 yield shlex.join(self.select(list(words), Selection(check.cwd, self.parse_ids(wider))))
-        # Behind a wrapper.
+        # Behind a wrapper, whose later steps may need all the tests, as a coverage report does.
+        if result.has_later_steps:
+            return
         names = dict.fromkeys(test.name for test in tests)
         if are_tests and self.rerun_variable not in check.env and all(name.isidentifier() for name in names):
-            options = f'-k "{" or ".join(names)}"'
+            options = " ".join([f'-k "{" or ".join(names)}"', *result.rerun_options])
             yield f"export {self.rerun_variable}={shlex.quote(options)} && {check.command}"
 
     def has_own_filter(self, words: Sequence[str]) -> bool:

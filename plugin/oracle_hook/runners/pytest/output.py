@@ -38,6 +38,7 @@ class PytestReader(RunReader):
             self._conftest = conftest[1], self._details
         elif line.startswith("!!!"):
             self.is_cut_short = True
+            self.bailed |= "stopping after" in line or "during collection" in line
         elif self._part.startswith("short"):
             if listed := _LISTED.fullmatch(line):
                 self._add(listed[2], listed[3] or "")

@@ -12,6 +12,19 @@ import pytest
 
 FOLDER_VARIABLE = "ORACLE_HOOK_PYTEST"
 MESSAGE_LIMIT = 4000
+CHOOSING_OPTIONS = ("lf", "testmon", "testmon_forceselect", "testmon_nocollect", "picked")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: Any) -> None:
+    """No failure may keep the other tests from running: it may be an old one."""
+    if FOLDER_VARIABLE not in os.environ or hasattr(config, "workerinput"):
+        return
+    options = config.option
+    options.maxfail, options.continue_on_collection_errors = 0, True
+    options.stepwise = options.stepwise_skip = options.stepwise_reset = False
+    if getattr(options, "last_failed_no_failures", None) == "all":
+        options.lf = False
 
 
 def pytest_configure(config: Any) -> None:
@@ -151,6 +164,11 @@ class ResultWriter:
             return
         session.config.add_cleanup(self.file.close)
         self.record("session", root_of(session.config))
+        options = vars(session.config.option)
+        if any(options.get(name) for name in CHOOSING_OPTIONS):
+            self.record("trait", "chooses_tests")
+        if options.get("cov_source"):
+            self.record("trait", "measures_coverage")
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:

@@ -114,7 +114,7 @@ class RecordedSession(RunReader):
         self._files: dict[str, str] = {}  # from the runner's root -> from the project's
 
     def read(self, file: Path) -> Evidence | None:
-        finish = None
+        finish, traits = None, set()
         for kind, subject, *rest in _records(file):
             if kind == "start":
                 self._outcomes.setdefault(subject, None)
@@ -129,6 +129,8 @@ class RecordedSession(RunReader):
             elif kind == "session":
                 self._root = subject
                 self._prefix = os.path.relpath(subject, self.places.where.root.resolve())
+            elif kind == "trait":
+                traits.add(subject)
             elif kind == "finish":
                 finish = subject, *rest
         exit_code, collected, only_lists = finish or (None, 0, False)
@@ -145,6 +147,9 @@ class RecordedSession(RunReader):
         running = next((node for node, outcome in self._outcomes.items() if outcome is None), None)
         reached_end = exit_code in _ENDED_NORMALLY and len(self._outcomes) >= collected and running is None
         evidence = self.evidence(names_all_tests=True, ran_to_end=reached_end and not self._errors)
+        evidence.chooses_tests = "chooses_tests" in traits
+        if "measures_coverage" in traits:
+            evidence.rerun_options = ["--no-cov"]
         if running:
             evidence.cut_off = self._failure(running, "pytest ended in the middle of this test", [], None)
         elif finish is None or (exit_code == 0 and len(self._outcomes) < collected):
@@ -181,7 +186,7 @@ def _records(file: Path) -> Iterator[list[Any]]:
 def _is_record(record: Any) -> bool:
     """The tests run in the process that writes the file, and may write to it by mistake."""
     match record:
-        case ["start" | "passed" | "skipped", str()] | ["finish", int(), int(), _]:
+        case ["start" | "passed" | "skipped" | "trait", str()] | ["finish", int(), int(), _]:
             return True
         case ["session", str(root)]:
             return bool(root)
