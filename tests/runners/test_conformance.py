@@ -202,7 +202,7 @@ def test_rerun_fails_before_the_fix_and_passes_after_it(project, monkeypatch, na
     write_source(project, sample, "101")
     result = run(project, sample.command)
     command = rerun_command(Check("tests", sample.command), result, result.failures)
-    assert name == "mocha" or "one" in command
+    assert "one" in command
     assert subprocess.run(command, shell=True, cwd=project.root, capture_output=True).returncode != 0, command
     write_source(project, sample)
     fixed = subprocess.run(command, shell=True, cwd=project.root, capture_output=True)

@@ -6,12 +6,16 @@ from pathlib import Path
 
 from oracle_hook.evidence.model import Details, Evidence, RunReader, Where
 from oracle_hook.folder import Folder
-from oracle_hook.runners._javascript import read_frame
-from oracle_hook.runners.base import Runner
+from oracle_hook.runners._javascript import JavaScriptRunner, read_frame
+from oracle_hook.runners.base import Selection, any_of
 from oracle_hook.settings import Tool
+from oracle_hook.text import regex
 
 _PASSING = re.compile(r"  (\d{1,9}) passing \(\d+(?:ms|[smh])\)")
 _OTHERS = re.compile(r"  (\d{1,9}) (pending|failing)")
+_FILTERS = "-[gfi]|--(f?grep|invert)(=.*)?"
+_FILE_FIRST = regex(r"^[^>]+\.[cm]?[jt]sx? > ")
+_HOOK = regex(r'"(before|after) (all|each)" hook')
 _MAX_TITLES = 50
 _NARROWING_OPTIONS = "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run"
 
@@ -74,15 +78,25 @@ class MochaReader(RunReader):
         return self.summed_up(names_all_tests=False)
 
 
-class Mocha(Runner):
+class Mocha(JavaScriptRunner):
     name = "mocha"
-    language = "javascript"
     reader = MochaReader
     wake_words = (" passing (",)
     program = r"_?mocha(\.js)?"
+    takes_paths = False
     bail_options = "-b|--bail"
     no_bail = ("--no-bail",)
     tools = (Tool("mocha", "tests", _NARROWING_OPTIONS, "--recursive", "-R= -r= --require="),)
+
+    def select(self, words: list[str], selection: Selection) -> list[str] | None:
+        """By title alone: its settings may name files, which it would add to ours."""
+        command = self.without_coverage(words)
+        if not command or selection.files or self.without(words, _FILTERS) != words:
+            return None
+        titles = [_FILE_FIRST.sub("", str(test)).replace(" > ", " ") for test in selection.tests]
+        if any(map(_HOOK.search, titles)):  # it is reported as a test, but cannot be chosen
+            return None
+        return [*command, "-g", f"^{any_of(titles)}$"]
 
     def without_bail(self, words: Sequence[str], cwd: Path, bailed: bool) -> list[str] | None:
         """Its output does not say that it bailed."""
