@@ -1,5 +1,5 @@
 #!/bin/sh
-# oracle-hook shim, version 1. The agent host runs it as `stop` and as `turn-start`; it finds the tool and passes
+# oracle-hook shim, version 2. The agent host runs it as `stop` and as `turn-start`; it finds the tool and passes
 # the payload on. Commit it. You may edit it: `oracle-hook install` never overwrites an edited copy.
 # It must exit 0 and print nothing but the tool's reply, because hosts read other exits as "block".
 
@@ -16,9 +16,9 @@ notify() {
 }
 
 run() {
-  "$@" 2>/dev/null
-  # Exit 1 is a payload or a flag that is not for us.
-  [ $? -le 1 ] && exit 0
+  { complaint=$(exec "$@" 2>&1 >&3 3>&-); } 3>&1
+  # The tool says so when a payload or a flag is not for it. Any other exit 1 is a crash.
+  case $?:$complaint in 0:* | 1:*"oracle-hook stop: "*) exit 0 ;; esac
   notify "the tool did not start or was killed, so nothing was checked. Run \`oracle-hook install\` again."
 }
 

@@ -30,8 +30,9 @@ find_tool() {
   return 1
 }
 
+# Takes the place of the shell that calls it.
 run_tool() {
-  if [ -n "$python" ]; then "$python" -E -P -S "$launcher" "$@"; else "$tool" "$@"; fi
+  if [ -n "$python" ]; then exec "$python" -E -P -S "$launcher" "$@"; else exec "$tool" "$@"; fi
 }
 
 # Whether what was found is an environment of the plugin's, built from another version. Sets `venv` to it.

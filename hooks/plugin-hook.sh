@@ -9,20 +9,22 @@ plugin_data=${CLAUDE_PLUGIN_DATA:-}
 . "$hooks/plugin-find.sh"
 cd -P . || exit 0
 
-opted_in='' may_apply=''
-if [ -r "$data/opted-in" ]; then
-  while IFS= read -r project; do
-    case $PWD/ in "$project"/*) opted_in=1 ;; esac
-    # The agent may have changed to another folder since it worked there.
-    case ${CLAUDE_PROJECT_DIR:-}/ in "$project"/*) may_apply=1 ;; esac
-  done <"$data/opted-in"
-fi
+opted_in='' may_apply='' git_dir=''
 folder=$PWD
 while [ -n "$folder" ]; do
+  [ -d "$folder/.servo" ] && may_apply=1
   # A worktree of an opted-in project has a .git file, and may lie anywhere.
-  { [ -d "$folder/.servo" ] || { [ -f "$folder/.git" ] && [ -r "$data/opted-in" ]; }; } && may_apply=1
+  [ -f "$folder/.git" ] && [ -r "$data/opted-in" ] && may_apply=1 && read -r _ git_dir <"$folder/.git"
   folder=${folder%/*}
 done
+if [ -r "$data/opted-in" ]; then
+  while IFS= read -r project; do
+    # The agent may have changed to another folder since it worked there.
+    for place in "$PWD" "${CLAUDE_PROJECT_DIR:-}" "$git_dir"; do
+      case $place/ in "$project"/*) opted_in=1 ;; esac
+    done
+  done <"$data/opted-in"
+fi
 for armed in "$data"/until-green/*; do [ -f "$armed" ] && may_apply=1; done
 [ -n "$opted_in$may_apply" ] || exit 0
 
@@ -33,7 +35,7 @@ notify() {
 
 find_tool || notify "the tool was not found, so nothing was checked. Run /oracle-hook:doctor, which installs it."
 [ "$event" = stop ] && is_outdated && export ORACLE_HOOK_PLUGIN_OUTDATED=1
-run_tool "$event" --scope plugin --host-timeout 600 2>/dev/null
-# Exit 1 is a payload that is not for us.
-[ $? -le 1 ] || notify "the tool did not start or was killed, so nothing was checked. Run /oracle-hook:doctor."
-exit 0
+{ complaint=$(run_tool "$event" --scope plugin --host-timeout 600 2>&1 >&3 3>&-); } 3>&1
+# The tool says so when a payload is not for it. Any other exit 1 is a crash.
+case $?:$complaint in 0:* | 1:*"oracle-hook stop: "*) exit 0 ;; esac
+notify "the tool did not start or was killed, so nothing was checked. Run /oracle-hook:doctor."

@@ -1,5 +1,6 @@
 """The `oracle-hook` command."""
 
+import os
 import sys
 
 
@@ -7,9 +8,12 @@ def main() -> int:
     arguments = sys.argv[1:]
     # A host reads exit 2 as "block" or "drop the prompt", so the hook never meets an argument parser.
     if arguments and arguments[0] in ("stop", "turn-start"):
-        from oracle_hook.hook.entry import run_hook
+        try:
+            from oracle_hook.hook.entry import run_hook
 
-        return run_hook(arguments[0], arguments[1:])
+            return run_hook(arguments[0], arguments[1:])
+        except Exception as error:  # Python's own exit 1 would be read as "not our payload"
+            return _say_that_we_are_broken(arguments, error)
 
     try:
         from oracle_hook import libraries
@@ -21,6 +25,21 @@ def main() -> int:
     except KeyboardInterrupt:  # here, so that the imports are covered too
         print("oracle-hook: interrupted.", file=sys.stderr)
         return 130
+
+
+def _say_that_we_are_broken(arguments: list[str], error: Exception) -> int:
+    """With nothing else of ours, since any of it may be what is broken."""
+    import json
+
+    if "plugin" in arguments:
+        return 3  # its script knows whether this folder is one to speak in
+    cause = f"{type(error).__name__}: {error}"[:300]
+    notice = f"oracle-hook: the tool is broken ({cause}), so nothing was checked. Install it again."
+    if arguments[0] == "stop" and os.environ.get("ORACLE_HOOK_OFF") != "1":
+        print(
+            json.dumps({"type": "progress", "message": notice} if "copilot" in arguments else {"systemMessage": notice})
+        )
+    return 0
 
 
 if __name__ == "__main__":

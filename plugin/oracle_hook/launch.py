@@ -9,7 +9,11 @@ import sys
 
 if __name__ == "__main__":
     sys.path.append(__file__.rsplit("/", 2)[0])
-    from oracle_hook.__main__ import main
+    try:
+        from oracle_hook.__main__ import main
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(3)  # every version of the scripts gives a notice for this, and not for exit 1
 
     exit_code = main()
     sys.stdout.flush()

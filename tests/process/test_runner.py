@@ -100,6 +100,15 @@ def test_nothing_outlives_a_time_out(tmp_path, monkeypatch, lister):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows another process's limits")
+def test_a_daemon_that_sets_its_own_title_ends_at_the_time_out(tmp_path):
+    daemon = """perl -MPOSIX -e 'fork && exit; setsid; fork && exit; $0 = "x" x 99999;
+        open F, ">daemon"; print F $$; close F; sleep 60';"""
+    finished, _ = shell(f"{daemon} sleep 60", tmp_path, timeout=1.5)
+    assert finished.timed_out and eventually(lambda: not is_alive(tmp_path / "daemon"))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
 def test_nothing_outlives_our_own_death(project, death):
     project.configure(f"{DAEMON} {IN_GROUP} {DEAF} wait")

@@ -29,6 +29,7 @@ def call_main(argv, cwd, stdin, environment):
             contextlib.chdir(cwd),
             patch.dict(os.environ, environment),
             patch.object(sys, "argv", argv),
+            patch("oracle_hook.hook.entry.Watch", lambda *_: contextlib.nullcontext()),  # it would end pytest
             _standard_stream("stdin", 0, "r", given),
             _standard_stream("stdout", 1, "w", output),
             _standard_stream("stderr", 2, "w", errors),

@@ -66,6 +66,9 @@ class PrintedProgress(ExitStack, Progress):
         # Results are printed in the order in which the checks started, so that a log reads the same each time.
         self._waiting_lines: dict[str, str | None] = {}
 
+    def queued(self) -> None:
+        print("oracle-hook: waiting for another run of this repository's checks to end.", file=sys.stderr)
+
     def started(self, check: Check) -> None:
         self._running[check.name] = check
         self._waiting_lines[check.name] = None

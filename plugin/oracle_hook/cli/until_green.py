@@ -15,7 +15,7 @@ from oracle_hook.hook.until_green import Cycle, command_of
 from oracle_hook.hosts import sessions_around
 from oracle_hook.hosts.base import Event
 from oracle_hook.install.status import all_files, installed_among
-from oracle_hook.store.records import data_dir, session_dir
+from oracle_hook.store.records import session_dir, unwritable
 from oracle_hook.store.switches import is_paused
 
 
@@ -53,7 +53,7 @@ def _start(root: Path, command: str | None) -> None:
         state = "already armed"
     config = cycle.config(str(root))
     if not cycle.save():
-        raise Refusal("state_unwritable", f"{data_dir()} cannot be written; fix that, or set ORACLE_HOOK_DATA_DIR.")
+        raise unwritable()
     for host, session in sessions:
         turn = Turn(session_dir(root, host, session), Workspace(str(root), str(root)))
         if not turn.is_open:  # the hook did not see this turn begin, and the guard needs something to compare with

@@ -19,6 +19,7 @@ from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.pin import Change
 from oracle_hook.gate.run import RunOptions
 from oracle_hook.guard.model import Block, FileChange, Finding, Turn
+from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.store.crashes import record_crash
 from oracle_hook.workspace.compare import Differences, changed_files, differences
@@ -28,6 +29,7 @@ from oracle_hook.workspace.snapshot import ABSENT, Copies, Snapshot
 
 _MOST_CHANGES_TO_GUESS_FROM = 1000  # past this, no test is nearer than any other
 _HEAD_START_SECONDS = 0.03  # for the first check's process, before we compete with it
+_GUARD_OUT_OF_TIME = "The time ran out while the changed files were compared; look at the change yourself."
 
 
 class Edits:
@@ -155,7 +157,9 @@ def judge(edits: Edits, run: RecordedRun, options: RunOptions, baseline: Baselin
     if baseline:
         before |= baseline.results
         try:
-            findings = _findings(edits, result, baseline)
+            findings = in_time(lambda: _findings(edits, result, baseline), share=0.8)
+        except OutOfTime:
+            guard_error = _GUARD_OUT_OF_TIME
         except Exception as error:
             guard_error = record_crash(error)
     lost_tests = any(finding.is_about_lost_tests for finding in findings)
@@ -171,7 +175,9 @@ def requested_failures(edits: Edits, checks: Sequence[CheckResult]) -> set[str]:
     try:
         from oracle_hook.guard import inspect
 
-        return inspect.requested_failures(edits.since_pin, failures)
+        return in_time(lambda: inspect.requested_failures(edits.since_pin, failures), share=0.4)
+    except OutOfTime:
+        return set()
     except Exception as error:
         record_crash(error)
         return set()

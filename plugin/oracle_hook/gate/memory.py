@@ -1,7 +1,8 @@
 """The latest result of each check of a project, and the run that records it.
 
 The record serves three ends: it is the baseline of later turns, a pass in it can be reused while the check's inputs are
-unchanged, and it says how long each check takes. A result is only ever recorded for files that held still under it.
+unchanged, and it says how long each check takes. If its inputs changed while it ran, a result serves fewer ends: it is
+never reused, and if code changed, only its failures stay known.
 """
 
 import hashlib
@@ -16,13 +17,19 @@ from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.environment import drop_stale_caches
 from oracle_hook.gate.run import RunOptions, run_gate
+from oracle_hook.gate.run_lock import turn_to_run
 from oracle_hook.hosts import all_hosts
-from oracle_hook.results import CheckResult, Counts, Failure, GateResult
+from oracle_hook.results import NOT_NEEDED, CheckResult, Counts, Failure, GateResult
+from oracle_hook.store.files import Busy
 from oracle_hook.store.records import project_dir, read_or_none, results_file, write_if_possible
 from oracle_hook.workspace.compare import Differences, Litter, changed_files, differences
-from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
+from oracle_hook.workspace.kinds import is_code
+from oracle_hook.workspace.snapshot import Copies, Snapshot, has_changed_since, take_snapshot
 
 _MOST_FAILED_ALONE = 500
+_STILL_WAITING = (
+    "Another run of this repository's checks took all the time; run `oracle-hook check`, which waits for it."
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Remembered:
     definition: str  # a digest of the check's table in the config
     time: float
     is_current: bool  # it is the whole result for the memory's snapshot, and not only the latest that we have
+    held_still: bool = True  # none of its inputs changed while it ran
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Memory:
     config: str = ""  # a digest
     checks: dict[str, Remembered] = field(default_factory=dict)
     paces: dict[str, Pace] = field(default_factory=dict)
+    saved_meanwhile: list[str] = field(default_factory=list)  # files of the snapshot that the checks may not have seen
 
     @staticmethod
     def read(path: str) -> "Memory":
@@ -61,7 +70,13 @@ class Memory:
                 for name, entry in record["checks"].items()
             }
             paces = {name: Pace(**entry) for name, entry in record["paces"].items()}
-            return Memory(Snapshot.from_record(record["tree"]), record["config"], checks, paces)
+            return Memory(
+                Snapshot.from_record(record["tree"]),
+                record["config"],
+                checks,
+                paces,
+                [*record.get("saved_meanwhile", ())],
+            )
         except (KeyError, TypeError, AttributeError):
             return Memory()
 
@@ -69,7 +84,8 @@ class Memory:
         checks = {name: vars(entry) | {"result": result_record(entry.result)} for name, entry in self.checks.items()}
         tree = self.snapshot and self.snapshot.to_record()
         paces = {name: vars(pace) for name, pace in self.paces.items()}
-        write_if_possible(path, {"tree": tree, "config": self.config, "checks": checks, "paces": paces})
+        record = {"tree": tree, "config": self.config, "checks": checks, "paces": paces}
+        write_if_possible(path, record | {"saved_meanwhile": self.saved_meanwhile})
 
     def pace_of(self, check: Check) -> Pace | None:
         pace = self.paces.get(check.name)
@@ -91,28 +107,100 @@ class RecordedRun:
         self.config = config
         self._root, self._is_one_off = root, is_one_off
         self._file = os.path.join(project_dir(root), "one-off-results.json") if is_one_off else results_file(root)
+        self._shared_file = os.path.join(project_dir(root), "last-run.json")
+        self._version = _version_of(self._file)
         self.memory = Memory.read(self._file)
         self.snapshot: Snapshot | None = None  # after `run`, the project as the checks left it
+        self._changed: Differences | None = None  # since the memory's snapshot
 
     def run(self, options: RunOptions, now: Snapshot | None = None, copies: Copies | None = None) -> GateResult:
         """`now` is the project's snapshot, if the caller has just taken one."""
         root = str(self._root)
         now = now or take_snapshot(root, None if copies else self.memory.snapshot, copies)
-        changed = changed_files(root, self.memory.snapshot, now)
-        drop_stale_caches(self._root, {*(changed or ()), *(now.files if now else ())})
-        still_true = self.memory.results_that_hold(self.config, changed)
-        result = run_gate(self._root, self.config, options, self._reusable(still_true) if options.may_reuse else {})
         self.snapshot = now
+        still_true, passes = self._recall(now, options)
+        if self._has_all(passes):
+            return run_gate(self._root, self.config, options, passes)
+        try:
+            with turn_to_run(self._root, options) as waited:
+                if waited or _version_of(self._file) != self._version:
+                    self.memory, self.snapshot = Memory.read(self._file), take_snapshot(root, now, copies)
+                    still_true, passes = self._recall(self.snapshot, options)
+                shared = self._shared_result(now, options)
+                return shared or self._run_now(_after_waiting(options, waited), still_true, passes, copies)
+        except Busy:
+            return GateResult("env_error", reason="timeout", message=_STILL_WAITING)
+
+    def _recall(
+        self, now: Snapshot | None, options: RunOptions
+    ) -> tuple[dict[str, CheckResult], dict[str, CheckResult]]:
+        """The results that are still true, and those of them that stand for a run."""
+        self._changed = changed_files(str(self._root), self.memory.snapshot, now)
+        still_true = self.memory.results_that_hold(self.config, self._changed)
+        return still_true, self._reusable(still_true) if options.may_reuse else {}
+
+    def _has_all(self, passes: dict[str, CheckResult]) -> bool:
+        return bool(passes) and all(check.name in passes for check in self.config.all_checks)
+
+    def _run_now(
+        self,
+        options: RunOptions,
+        still_true: dict[str, CheckResult],
+        passes: dict[str, CheckResult],
+        copies: Copies | None,
+    ) -> GateResult:
+        before = self.snapshot
+        drop_stale_caches(self._root, {*(self._changed or ()), *(before.files if before else ())})
+        result = run_gate(self._root, self.config, options, passes)
         if not all(check.is_reused for check in result.checks):
-            self.snapshot = take_snapshot(root, now, copies)
-            self._remember(result, still_true, self._edited_meanwhile(now, result))
+            self.snapshot = take_snapshot(str(self._root), before, copies)
+            edited = self._edited_meanwhile(before, result)
+            self._remember(result, still_true, edited)
+            if before and (edited or any(check.status != "passed" for check in result.checks)):
+                self._share(result, before)
         return result
+
+    def _share(self, result: GateResult, tree: Snapshot) -> None:
+        """What cannot be reused later is still the answer for those who are waiting to run the same tree."""
+        if not any(check.reason == "timeout" or check.failed_then_timed_out for check in result.checks):
+            about = {"ended": time.time(), "config": _digest_of_config(self.config), "tree": tree.to_record()}
+            checks = [*map(result_record, result.checks)]
+            write_if_possible(self._shared_file, about | {"result": vars(result) | {"checks": checks}})
+
+    def _shared_result(self, now: Snapshot | None, options: RunOptions) -> GateResult | None:
+        if (
+            options.asked_at is None
+            or not options.may_reuse
+            or not has_changed_since(self._shared_file, options.asked_at)
+        ):
+            return None
+        record = read_or_none(self._shared_file) or {}
+        try:
+            result = GateResult(**record["result"] | {"checks": [*map(result_from, record["result"]["checks"])]})
+            if not (
+                options.asked_at <= record["ended"] <= time.time()
+                and record["config"] == _digest_of_config(self.config)
+            ):
+                return None
+            tree = Snapshot.from_record(record["tree"])
+        except (KeyError, TypeError, AttributeError):
+            return None
+        if changed_files(str(self._root), tree, now) != {}:
+            return None
+        # A run that ended at its first failures serves only one who would have ended there too.
+        parts = [check for check in result.checks if check.is_partial]
+        is_whole = not parts and all(check.reason != NOT_NEEDED for check in result.checks)
+        return result if is_whole or (options.shortcut and any(map(options.shortcut.settles, parts))) else None
 
     def _reusable(self, still_true: dict[str, CheckResult]) -> dict[str, CheckResult]:
         """Passes only: what mends a failure may lie outside the project's files."""
         if self.memory.config != _digest_of_config(self.config):
             return {}
-        passes = {name: replace(each, is_reused=True) for name, each in still_true.items() if each.status == "passed"}
+        passes = {
+            name: replace(each, is_reused=True)
+            for name, each in still_true.items()
+            if each.status == "passed" and self.memory.checks[name].held_still
+        }
         # What one check builds for another is not among the inputs, so those tied by `needs` run together.
         ties = [{check.name, *check.needs} for check in self.config.checks if check.needs]
         while broken := [tie for tie in ties if not tie.isdisjoint(passes) and not tie <= passes.keys()]:
@@ -127,23 +215,45 @@ class RecordedRun:
         is_whole = not any(each.is_reused or each.is_partial or each.status == "missing" for each in result.checks)
         litter = Litter(str(self._root))
         litter.learn(changed, before, self.snapshot, all_checks_ran=is_whole and not self._is_one_off)
-        return litter.leave_out(changed)
+        return litter.leave_out(changed, before, self.snapshot)
 
     def _remember(self, result: GateResult, still_true: dict[str, CheckResult], edited: Differences | None) -> None:
         fresh = {check.name: check for check in result.checks if not check.is_reused}
         memory = Memory(self.snapshot, _digest_of_config(self.config))
+        # A formatter rewrites what was edited before the run. Any other file may have been saved by a person.
+        memory.saved_meanwhile = sorted(set(edited or ()).difference(self._changed or ()))
         for check in self.config.all_checks:
             held_still = not touches_inputs(check, edited)
+            is_same_code = not touches_inputs(check, edited and [*filter(is_code, edited)])
             ran, old = fresh.get(check.name), self.memory.checks.get(check.name)
-            if ran and ran.status != "missing" and held_still:
+            if ran and ran.status != "missing":
                 whole = _with_the_rest(ran, old.result) if old else ran
-                memory.checks[check.name] = Remembered(whole, digest(check), time.time(), not ran.is_partial)
+                memory.checks[check.name] = Remembered(
+                    whole, digest(check), time.time(), is_same_code and not ran.is_partial, held_still
+                )
             elif old:
-                is_current = held_still and ran is None and check.name in still_true
-                memory.checks[check.name] = replace(old, is_current=is_current)
+                is_current = is_same_code and ran is None and check.name in still_true
+                memory.checks[check.name] = replace(
+                    old, is_current=is_current, held_still=held_still and old.held_still
+                )
             if pace := _pace(ran, self.memory.pace_of(check)):
                 memory.paces[check.name] = pace
         memory.save(self._file)
+
+
+def _version_of(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _after_waiting(options: RunOptions, waited: float) -> RunOptions:
+    if not waited or options.ends_by is None or (left := options.ends_by - time.monotonic()) >= options.timeout:
+        return options
+    advice = f"{waited:.0f} s went on waiting for another run of this repository's checks, so run `oracle-hook check`"
+    return replace(options, timeout=max(left, 0.1), time_advice=advice)
 
 
 def _with_the_rest(ran: CheckResult, old: CheckResult) -> CheckResult:

@@ -16,6 +16,7 @@ class Pin:
         self.snapshot = snapshot  # None when the beginning was not seen
         self.set_up = set_up
         self.copies = copies
+        self.time = 0.0  # when the work began, if that is known
 
 
 class Change:
@@ -31,5 +32,5 @@ class Change:
 
 
 def change_since(pin: Pin) -> Change:
-    now = take_snapshot(pin.root, pin.snapshot, pin.copies)
+    now = take_snapshot(pin.root, pin.snapshot, pin.copies, pin.time)
     return Change(pin, now, changed_files(pin.root, pin.snapshot, now), read_set_up(pin.config_root))

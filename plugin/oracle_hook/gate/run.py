@@ -29,6 +29,9 @@ class RunOptions:
     cancel: Cancel | None = None
     shortcut: Shortcut | None = None
     may_reuse: bool = False  # a recorded pass for the same inputs stands for a run
+    # For one who has to wait for another run of the repository to end. That wait is no part of `timeout`.
+    asked_at: float | None = None  # a run of the same tree that ends after this `time.time` serves, even if it is red
+    ends_by: float | None = None  # the host's limit on the wait and the run together, by `time.monotonic`
 
 
 def run_gate(

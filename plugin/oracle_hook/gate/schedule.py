@@ -22,6 +22,9 @@ _Result = TypeVar("_Result")
 class Progress:
     """Told about each check as it runs, always on the caller's thread. This one says nothing."""
 
+    def queued(self) -> None:
+        """Another run of this repository has to end first."""
+
     def started(self, check: Check) -> None:
         pass
 

@@ -24,6 +24,7 @@ from oracle_hook.hosts.transcripts import NEVER, Action
 from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.base import Language
 from oracle_hook.likely.nearest import Sources
+from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import Failure
 from oracle_hook.store.records import project_dir, read_or_none
 from oracle_hook.text import one_line
@@ -252,7 +253,11 @@ class _Reach:
         if not code:
             return others, ()
         root = self._change.pin.root
-        return others, Sources(root, language, list_files(root, self._change.now), code).import_distances(code)
+        files = list_files(root, self._change.now)
+        try:
+            return others, in_time(lambda: Sources(root, language, files, code).import_distances(code), share=0.4)
+        except OutOfTime:
+            return others, files  # none can be ruled out
 
 
 def _serves_all(path: str) -> bool:

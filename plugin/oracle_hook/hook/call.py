@@ -5,7 +5,7 @@ import time
 
 from oracle_hook.config import is_set_up
 from oracle_hook.hosts import DEFAULT_HOST, HOST_NAMES
-from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, Event, Host
+from oracle_hook.hosts.base import OWN_AGENT_VARIABLE, TURN_START, TURN_START_SECONDS, Event, Host
 from oracle_hook.store.records import cycle_file, session_dir
 from oracle_hook.store.switches import is_paused
 from oracle_hook.workspace.locate import default_target, in_every_worktree, workspace_for
@@ -65,12 +65,18 @@ class Call:
 
     @property
     def seconds_left(self) -> float | None:
-        """Until the host gives up on us, less the time that it takes to answer. A host's time-out is silent."""
+        """For the checks, or for waiting. What follows them has the margin."""
+        ends = self.before_the_limit(margins=1)
+        return None if ends is None else max(ends - time.monotonic(), 0.1)
+
+    def before_the_limit(self, margins: float) -> float | None:
+        """A moment shortly before the host gives up on us, by `time.monotonic`. None when its limit is unknown."""
         limit = self.arguments.host_timeout
+        if self.handler == TURN_START:
+            limit = min(limit or TURN_START_SECONDS, TURN_START_SECONDS)
         if limit is None:
             return None
-        margin = min(5, max(1.2, limit / 5))
-        return max(limit - margin - self.seconds_spent, 0.1)
+        return self._started + limit - margins * min(5, max(1.2, limit / 5))
 
     def session_folder(self, root: str, purpose: str = "") -> str:
         return session_dir(root, self.host.name + purpose, self.event.session)

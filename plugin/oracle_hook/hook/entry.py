@@ -8,6 +8,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.hook.call import Arguments, BadArguments, Call, Reply
 from oracle_hook.hosts import calling_host
 from oracle_hook.hosts.base import STOP, Host, InvalidPayload, Payload
+from oracle_hook.process.deadline import Watch, set_deadline
 from oracle_hook.store import light_json
 
 MAX_PAYLOAD_BYTES = 8 << 20
@@ -32,7 +33,12 @@ def run_hook(handler: str, words: list[str]) -> int:
             return 0
         print(f"oracle-hook stop: {problem}; see `oracle-hook stop --help`.", file=sys.stderr)
         return 1
-    _send(host, handler, _answer(Call(handler, host, event, arguments, started)))
+    call = Call(handler, host, event, arguments, started)
+    set_deadline(call.before_the_limit(margins=0.45))
+    with Watch(call.before_the_limit(margins=0.25), lambda: _send(host, handler, _out_of_time(call))):
+        reply = _answer(call)
+    set_deadline(None)
+    _send(host, handler, reply)
     return 0
 
 
@@ -74,6 +80,14 @@ def _answer(call: Call) -> Reply:
 
         cause = record_crash(error)
     return Reply(notice=f"oracle-hook: this turn was not checked. {cause}")
+
+
+def _out_of_time(call: Call) -> Reply:
+    """The turn's record stays open, so the next stop answers for this turn too."""
+    return Reply(
+        notice=f"oracle-hook: this turn was not checked (timeout). The host's limit of {call.arguments.host_timeout} s "
+        "came first; run `oracle-hook check`, or raise it with `oracle-hook install --timeout S`."
+    )
 
 
 def _send(host: Host, handler: str, reply: Reply) -> None:

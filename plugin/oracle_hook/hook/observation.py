@@ -13,6 +13,7 @@ from oracle_hook.hook.call import Call, Workspace
 from oracle_hook.hook.policy import policy_for
 from oracle_hook.hook.session import Session
 from oracle_hook.hook.turn import Turn
+from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.store.records import project_dir
 from oracle_hook.workspace.locate import contains, find_worktree
 
@@ -60,7 +61,11 @@ class Observation:
         """What the session's tools did in this turn, if the host lets us know."""
         event = self.call.event
         if not self._has_read_actions and self._since:
-            self._actions = self.call.host.read_actions(event.transcript, self._since, event)
+            read = self.call.host.read_actions
+            try:
+                self._actions = in_time(lambda: read(event.transcript, self._since, event), share=0.4)
+            except OutOfTime:
+                self._actions = None
             self._has_read_actions = True
         return self._actions
 

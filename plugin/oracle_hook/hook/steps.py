@@ -1,6 +1,7 @@
 """The steps of a Stop that runs checks, in the order in which `stop.py` takes them."""
 
 import os
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,11 +21,13 @@ from oracle_hook.hook.call import Call, Reply
 from oracle_hook.hook.observation import Stop
 from oracle_hook.hosts.shell import using_variables
 from oracle_hook.likely.first import LikelyFirst
+from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import GateResult
 from oracle_hook.workspace.compare import changed_files
 
 _TIME_VARIABLE = "SERVO_META_JUDGE_GATE_TIMEOUT"
 _SHELL_SECONDS = 15
+_NO_TIME = "there was no time to find out who changed what"
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,10 @@ class Context:
 def recall(stop: Stop) -> Context:
     turn, policy = stop.turn, stop.policy
     history = History.read(turn.folder, turn.serial, is_in_chain=stop.has_blocked)
-    authorship = find_authorship(stop, history.own_paths)
+    try:
+        authorship = in_time(lambda: find_authorship(stop, history.own_paths), share=0.5)
+    except OutOfTime:
+        authorship = Authorship(stop.change, doubts=dict.fromkeys(stop.change.paths or (), _NO_TIME))
     pin, edits = authorship.change.pin, Edits(authorship.change, ignored=authorship.imported_or_foreign)
     blocks = policy.count_blocks(stop.session.blocks)
     try:
@@ -63,7 +69,7 @@ def recall(stop: Stop) -> Context:
         failures=[failure for entry in memory.checks.values() for failure in entry.result.failures],
         red_runs=[RedRun(block.failures, block.snapshot) for block in history.blocks],
     )
-    blame = Blame(authorship, between_turns or {}, turn.is_owed)
+    blame = Blame(authorship, [*(between_turns or ()), *memory.saved_meanwhile], turn.is_owed)
     return Context(
         config=config,
         refusal=refusal,
@@ -122,6 +128,9 @@ def _run_checks(stop: Stop, context: Context) -> Judgement:
         may_end_early=_chain(stop, context).blocks_on_a_new_failure and context.history.repeats < 2,
     )
     options = replace(_time_limit(stop.call, config), shortcut=likely_first, may_reuse=not policy.is_strict)
+    options = replace(
+        options, asked_at=time.time() - stop.call.seconds_spent, ends_by=stop.call.before_the_limit(margins=1)
+    )
     return judge(context.edits, run, options, None if config.hook.guard == "off" else context.baseline)
 
 

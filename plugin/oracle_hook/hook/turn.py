@@ -121,7 +121,9 @@ class Turn:
 
     def read_pin(self) -> Pin:
         snapshot = Snapshot.from_record(read_or_none(self._snapshot_path)) if self.is_pinned else None
-        return Pin(self.workspace.root, self.workspace.config_root, snapshot, self.set_up, self._copies)
+        pin = Pin(self.workspace.root, self.workspace.config_root, snapshot, self.set_up, self._copies)
+        pin.time = self.started
+        return pin
 
     def begin(self, event: Event, host: str) -> None:
         turn_id = event.turn or ""

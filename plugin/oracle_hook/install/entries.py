@@ -20,14 +20,13 @@ from functools import partial
 from pathlib import Path
 
 from oracle_hook.errors import Refusal
-from oracle_hook.hosts.base import STOP, TURN_START, Host, Payload
+from oracle_hook.hosts.base import STOP, TURN_START, TURN_START_SECONDS, Host, Payload
 from oracle_hook.hosts.settings import HookEntry, SettingsFile, command_of, entries_under
 from oracle_hook.json_text import BOM, JsonDocument, JsonNode, Malformed, Splice, decode, is_blank
 from oracle_hook.validation import schema_problem
 
 PROGRAM = "oracle-hook"
 SCRIPT = ".servo/hooks/meta-judge.sh"
-TURN_START_SECONDS = 30
 
 _SCRIPT_FAILED = f"oracle-hook: {SCRIPT} is missing or broken, so nothing was checked. Run `oracle-hook install`."
 _PATH = re.escape(SCRIPT)

@@ -12,7 +12,10 @@ from oracle_hook.install.entries import SCRIPT
 from oracle_hook.process.runner import capture
 
 # The `fingerprint` of each version of hooks/meta-judge.sh. Add a line when it changes, and never remove one.
-OUR_VERSIONS = ("f8a853a2586ee6a548515bc42942ec5a23cdd313805896df63151eaa35b8205b",)
+OUR_VERSIONS = (
+    "f8a853a2586ee6a548515bc42942ec5a23cdd313805896df63151eaa35b8205b",
+    "e8278a112a2eb55d3848a9671632e422acd2405107269a98e3dab06b7e4d53dc",
+)
 SERVO_VERSIONS = (
     "2ab1e98d4a37d73a967f5b4d68faec3ff9c11b05b196fcb2678e0cd252e8b1e6",
     "406e6c17c6cec6c3bb2f669f74249c4928780a317ef6a92ddd84f8070de0780c",

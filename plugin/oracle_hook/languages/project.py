@@ -138,7 +138,7 @@ def _ask_git(root: Path) -> list[str]:
     """Tracked and new files, without ignored ones and submodules. Empty where git has no answer."""
     excluded = [f"--exclude={name}/" for name in (*sorted(_INSTALLED), ".venv")]
     try:
-        listing = Git(str(root), "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard", *excluded)
+        listing = Git(str(root), "ls-files", "-zco", "--exclude-standard", *excluded)
         names = listing.output()
     except GitFailed:
         return []

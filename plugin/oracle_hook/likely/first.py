@@ -11,6 +11,7 @@ from oracle_hook.gate.judgement import Edits
 from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.gate.run import score_gate
 from oracle_hook.gate.shortcut import Stage
+from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import CheckResult, Counts
 from oracle_hook.runners import runner_named
 from oracle_hook.runners.base import EarlyStop
@@ -57,7 +58,12 @@ class LikelyFirst:
         runner = pace.runner if pace else None
         last = self.memory.checks.get(check.name)
         old = [*self.known.old_ids(check.name), *(pace.failed_only_alone if pace else ())]
-        for narrowing in guessed_stages(check, self.edits, runner, last.result if last else None, EarlyStop(ends, old)):
+        guesses = guessed_stages(check, self.edits, runner, last.result if last else None, EarlyStop(ends, old))
+        try:
+            narrowings = in_time(lambda: list(guesses), share=budget / max(seconds_left, budget))
+        except OutOfTime:
+            return
+        for narrowing in narrowings:
             if (seconds := ends - time.time()) > 0:
                 # A runner that stops by itself does so between two tests, which lets their fixtures clean up.
                 yield Stage(narrowing, seconds + (_LEAST_SECONDS if narrowing.stops_itself else 0))

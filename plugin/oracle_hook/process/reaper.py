@@ -4,17 +4,21 @@ The watchdog also runs this file as a script, after the hook itself has died, so
 """
 
 import os
+import resource
 import signal
 import subprocess
 import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 # Inherited by every descendant, so it finds those that left the process group and lost their parent.
 MARK_VARIABLE = "ORACLE_HOOK_RUN"
+# A daemon that sets its own title overwrites its variables. On Linux the mark is therefore also the value of
+# RLIMIT_LOCKS, which is inherited as well, and which the kernel no longer enforces.
+_MARK_LIMIT = 10
 GRACE_SECONDS = 0.5
 _KILL_ROUNDS = 5
 
@@ -25,6 +29,31 @@ class _Process(NamedTuple):
     group: int
     environment: bytes
     name: bytes
+
+
+@contextmanager
+def marking_children(mark: str) -> Iterator[None]:
+    """A limit belongs to the whole process, so no other thread may start a program meanwhile."""
+    before = _limit_of(os.getpid())
+    is_possible = before is not None and before[1] == resource.RLIM_INFINITY
+    if is_possible:
+        resource.setrlimit(_MARK_LIMIT, (_as_limit(mark), resource.RLIM_INFINITY))
+    try:
+        yield
+    finally:
+        if is_possible and before:
+            resource.setrlimit(_MARK_LIMIT, before)
+
+
+def _as_limit(mark: str) -> int:
+    return int(mark, 16) % sys.maxsize
+
+
+def _limit_of(pid: int) -> tuple[int, int] | None:
+    if sys.platform == "linux":
+        with suppress(OSError, ValueError):
+            return resource.prlimit(pid, _MARK_LIMIT)
+    return None
 
 
 def ask_to_stop(mark: str, group: int) -> bool:
@@ -68,7 +97,9 @@ def _send(pids: list[int], number: int) -> None:
 def _family(mark: str, group: int) -> list[int]:
     def is_ours(process: _Process) -> bool:
         marked = MARK_VARIABLE.encode() in process.environment and mark.encode() in process.environment
-        return marked or (group > 0 and process.group == group)
+        if marked or (group > 0 and process.group == group):
+            return True
+        return _limit_of(process.pid) == (_as_limit(mark), resource.RLIM_INFINITY)
 
     processes = _processes()
     return _with_descendants([process.pid for process in processes if is_ours(process)], processes)

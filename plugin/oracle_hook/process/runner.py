@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from time import monotonic, sleep
 from typing import IO, Protocol
 
@@ -34,6 +35,8 @@ group=0
 while read -r word; do [ "$word" = done ] && exit; group=$word; done
 "$@" "$group" || { [ "$group" = 0 ] || kill -s KILL -- "-$group"; }"""
 _NOT_STARTED = 127
+_starting = Lock()
+_kept_descriptors: set[int] = set()
 
 
 class Cancel:
@@ -104,15 +107,16 @@ def run(
     started = time.monotonic()
     killed_first: frozenset[str] = frozenset()
     with _watchdog(mark, _AGENT_SECONDS if is_agent else 0) as watchdog, _holding(stdin) as given:
-        child = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env={**env, reaper.MARK_VARIABLE: f"{env.get(reaper.MARK_VARIABLE, '')} {mark}".strip()},
-            stdin=given,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if errors else subprocess.STDOUT,
-            start_new_session=True,
-        )
+        with _starting, reaper.marking_children(mark):
+            child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**env, reaper.MARK_VARIABLE: f"{env.get(reaper.MARK_VARIABLE, '')} {mark}".strip()},
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if errors else subprocess.STDOUT,
+                start_new_session=True,
+            )
         with child, closing(_Pipes(child, output, errors)) as pipes:
             try:
                 with suppress(BrokenPipeError):
@@ -138,6 +142,17 @@ def run(
 
 
 @contextmanager
+def kept_until_reaped(descriptor: int) -> Iterator[None]:
+    """The watchdogs hold it too. So if we die, a lock on it lasts until the programs that we started have ended."""
+    _kept_descriptors.add(descriptor)
+    try:
+        yield
+    finally:
+        with _starting:
+            _kept_descriptors.remove(descriptor)
+
+
+@contextmanager
 def _holding(data: bytes) -> Iterator[IO[bytes] | int]:
     """A file, since a pipe would block us when the program does not read it."""
     if not data:
@@ -152,15 +167,18 @@ def _holding(data: bytes) -> Iterator[IO[bytes] | int]:
 @contextmanager
 def _watchdog(mark: str, grace_seconds: int) -> Iterator[IO[bytes]]:
     reap = [sys.executable, "-I", "-S", reaper.__file__, mark, str(grace_seconds)]
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "oracle-hook-watchdog", *reap],
-        bufsize=0,
-        cwd="/",
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as shell:
+    with _starting:
+        shell = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, "oracle-hook-watchdog", *reap],
+            bufsize=0,
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=tuple(_kept_descriptors),
+            start_new_session=True,
+        )
+    with shell:
         assert shell.stdin is not None
         try:
             yield shell.stdin

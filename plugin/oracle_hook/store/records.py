@@ -5,6 +5,7 @@ import sys
 import zlib
 
 from oracle_hook import libraries
+from oracle_hook.errors import Refusal
 from oracle_hook.store import light_json
 from oracle_hook.store.files import make_private_dirs, write_atomically
 
@@ -34,6 +35,10 @@ def data_dir() -> str:
     import platformdirs
 
     return platformdirs.user_data_dir("oracle-hook")
+
+
+def unwritable() -> Refusal:
+    return Refusal("state_unwritable", f"{data_dir()} cannot be written; fix that, or set ORACLE_HOOK_DATA_DIR.")
 
 
 def file_name_for(label: str, identity: str) -> str:

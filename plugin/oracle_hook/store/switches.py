@@ -3,7 +3,7 @@
 import os
 
 from oracle_hook.store.files import Lock, make_private_dirs, remove_if_present, write_atomically
-from oracle_hook.store.records import data_dir, project_dir, write_record
+from oracle_hook.store.records import data_dir, project_dir, unwritable, write_record
 
 
 def is_paused(root: str | os.PathLike[str]) -> bool:
@@ -12,10 +12,13 @@ def is_paused(root: str | os.PathLike[str]) -> bool:
 
 def set_paused(root: str | os.PathLike[str], is_paused: bool) -> None:
     path = os.path.join(project_dir(root), "paused")
-    if is_paused:
-        write_record(path, {})
-    else:
-        remove_if_present(path)
+    try:
+        if is_paused:
+            write_record(path, {})
+        elif os.path.lexists(path):
+            remove_if_present(path)
+    except OSError:
+        raise unwritable() from None
 
 
 def opt_in_file() -> str:
@@ -33,7 +36,10 @@ def opted_in_projects() -> list[str]:
 
 
 def set_opted_in(root: str, is_opted_in: bool) -> None:
-    make_private_dirs(data_dir())
-    with Lock(data_dir(), wait_seconds=10):
-        roots = [other for other in opted_in_projects() if other != root] + [root] * is_opted_in
-        write_atomically(opt_in_file(), os.fsencode("\n".join(["1", *roots, ""])), mode=0o600)
+    try:
+        make_private_dirs(data_dir())
+        with Lock(data_dir(), wait_seconds=10):
+            roots = [other for other in opted_in_projects() if other != root] + [root] * is_opted_in
+            write_atomically(opt_in_file(), os.fsencode("\n".join(["1", *roots, ""])), mode=0o600)
+    except OSError:
+        raise unwritable() from None

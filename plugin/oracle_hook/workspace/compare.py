@@ -65,41 +65,59 @@ def changed_files(
 ) -> Differences | None:
     """What differs between two snapshots, apart from litter."""
     changed = differences(root, old, new, new_is_now=new_is_now)
-    if not changed:
+    if not (changed and old and new):
         return changed
-    return Litter(root).leave_out(changed)
+    return Litter(root).leave_out(changed, old, new)
 
 
 class Litter:
-    """The files that the checks write, learned by watching them run. They are no change, ignored by git or not."""
+    """The files that the checks write, learned by watching them run. They are no change, ignored by git or not.
+
+    Someone may save a file while the checks run, and a formatter rewrites real files. So litter is never tracked and
+    never code. A run must have written it, and either its name says what it is, or the next run changed it again
+    although nobody had touched it between the two. A generator does that, and a formatter does not.
+    """
 
     def __init__(self, root: str) -> None:
-        self._path = os.path.join(project_dir(root), "litter.json")
+        self._root, self._path = root, os.path.join(project_dir(root), "litter.json")
         record = read_or_none(self._path) or {}
-        self._paths: set[str] = set(record.get("paths", ()))
-        self._suspects: set[str] = set(record.get("suspects", ()))
+        # An earlier release put files in `paths` on less evidence.
+        self._paths: set[str] = {*filter(_is_named_as_output, record.get("paths", ())), *record.get("generated", ())}
+        self._written: dict[str, str] = record.get("written", {})  # the other files, as the last run left them
 
-    def leave_out(self, changed: Differences | None) -> Differences | None:
-        return changed and {path: old_id for path, old_id in changed.items() if path not in self._paths}
+    def leave_out(self, changed: Differences, old: Snapshot, new: Snapshot) -> Differences:
+        litter = self._untracked({path: changed[path] for path in self._paths & changed.keys()}, old, new)
+        return {path: old_id for path, old_id in changed.items() if path not in litter}
 
     def learn(self, during_run: Differences, before: Snapshot, after: Snapshot, *, all_checks_ran: bool) -> None:
-        """Someone may have edited a file while the checks ran. So code is never litter, and a file that was there
-        before is litter only if its name says so, or two runs in a row changed it."""
-        candidates = {path for path in during_run if not is_code(path)}
+        candidates = {path for path in self._untracked(during_run, before, after) if not is_code(path)}
         paths = {
             path
             for path in candidates
-            if during_run[path] == ABSENT or path in self._suspects or path in self._paths or _is_named_as_output(path)
+            if path in self._paths or _is_named_as_output(path) or self._written.get(path) == during_run[path]
         }
+        written = {path: after.files[path] for path in candidates - paths if path in after.files}
         # What a whole run left untouched is the checks' no longer.
         paths |= {
             path
             for path in self._paths
             if path in after.files and (not all_checks_ran or before.stamps.get(path) != after.stamps.get(path))
         }
-        if (paths, candidates - paths) != (self._paths, self._suspects):
-            self._paths, self._suspects = paths, candidates - paths
-            write_if_possible(self._path, {"paths": sorted(self._paths), "suspects": sorted(self._suspects)})
+        if (paths, written) != (self._paths, self._written):
+            self._paths, self._written = paths, written
+            named = set(filter(_is_named_as_output, paths))
+            write_if_possible(
+                self._path, {"paths": sorted(named), "generated": sorted(paths - named), "written": written}
+            )
+
+    def _untracked(self, changed: Differences, old: Snapshot, new: Snapshot) -> set[str]:
+        """At both moments. A file that exists, and that a snapshot does not list, is as it was committed."""
+        untracked = set()
+        for path in changed.keys() - old.committed.keys() - new.committed.keys():
+            was_untracked = path in old.files or changed[path] == ABSENT
+            if was_untracked and (path in new.files or not os.path.lexists(os.path.join(self._root, path))):
+                untracked.add(path)
+        return untracked
 
 
 def _is_named_as_output(path: str) -> bool:

@@ -4,15 +4,17 @@ import os
 import stat
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from os import fsdecode
 
 from oracle_hook.workspace.compare import Differences
 from oracle_hook.workspace.git import Git, GitFailed
+from oracle_hook.workspace.locate import find_worktree
 from oracle_hook.workspace.snapshot import MAX_FILE_BYTES, Copies, Snapshot
 
 MAX_TOTAL_BYTES = 128 << 20
+_MOST_FILES_TO_CONVERT = 200
 
 
 def list_files(root: str, tree: Snapshot | None) -> set[str]:
@@ -47,7 +49,26 @@ def read_earlier(root: str, tree: Snapshot, wanted: Differences, copies: Copies)
         with suppress(GitFailed):
             blobs = _read_blobs(os.path.join(root, prefix), object_ids.values())
             found |= {path: blobs[object_id] for path, object_id in object_ids.items() if object_id in blobs}
+            if not prefix:  # a nested repository's filters never run
+                for path in _converted(root, found.keys() & object_ids.keys())[:_MOST_FILES_TO_CONVERT]:
+                    del found[path]  # if the filter fails, the content is unknown
+                    found[path] = Git(
+                        root, "cat-file", "--filters", f"--path={_from_top(root, path)}", object_ids[path]
+                    ).output()
     return found
+
+
+def _converted(root: str, paths: Iterable[str]) -> list[str]:
+    """Those that git stores in another form than the work tree has."""
+    words = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
+    fields = fsdecode(ask_with_input(root, words, "".join(f"{path}\0" for path in paths))).split("\0")
+    values = zip(fields[::3], fields[2::3], strict=False)
+    return sorted({path for path, value in values if value not in ("unspecified", "unset", "lfs")})
+
+
+def _from_top(root: str, path: str) -> str:
+    worktree = find_worktree(root)
+    return os.path.relpath(os.path.join(root, path), worktree.top if worktree else root)
 
 
 def _read_blobs(folder: str, object_ids: Iterable[str]) -> dict[str, bytes]:
@@ -65,7 +86,13 @@ def _read_blobs(folder: str, object_ids: Iterable[str]) -> dict[str, bytes]:
 
 
 def _cat_file(folder: str, mode: str, object_ids: Iterable[str]) -> bytes:
-    with tempfile.NamedTemporaryFile("w") as questions:
-        questions.writelines(f"{object_id}\n" for object_id in object_ids)
+    return ask_with_input(folder, ("cat-file", mode), "".join(f"{object_id}\n" for object_id in object_ids))
+
+
+def ask_with_input(folder: str, words: Sequence[str], text: str) -> bytes:
+    if not text:
+        return b""
+    with tempfile.NamedTemporaryFile() as questions:
+        questions.write(os.fsencode(text))
         questions.flush()
-        return Git(folder, "cat-file", mode, stdin=questions.name).output()
+        return Git(folder, *words, stdin=questions.name).output()

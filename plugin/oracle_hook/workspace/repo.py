@@ -37,7 +37,8 @@ class Repo:
             name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_KEPT_VARIABLES)
         }
         # A replacement ref could make one tree pose as another.
-        argv = ["git", "--no-optional-locks", "--no-replace-objects", "--literal-pathspecs", "-C", self.folder, *words]
+        argv = ["git", "--no-optional-locks", "--no-replace-objects", "--literal-pathspecs", "-C", self.folder]
+        argv += ["-c", "core.fsmonitor=", *words]  # a monitor may be stale, or a nested repository's
         return capture(argv, env={**env, **self.env}, stdin=stdin, timeout=_SECONDS, output=output)
 
     def git(self, *words: str, stdin: bytes = b"", output: Sink | None = None) -> Captured:

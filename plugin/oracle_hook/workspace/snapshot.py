@@ -3,6 +3,9 @@
 A snapshot is the commit that each repository is at, plus the id of every file that may differ from it.
 `git status` names those files, so a snapshot costs little more than that command. Without git,
 every file is listed.
+
+What git would pass over is listed too: files that it was told not to look at, files that it sees only through a filter,
+and files that it ignores by a rule which is no older than they are.
 """
 
 import os
@@ -12,7 +15,7 @@ import time
 from oracle_hook.store.files import make_private_dirs, remove_if_present, write_atomically
 from oracle_hook.store.records import Record, project_dir, read_or_none, write_if_possible
 from oracle_hook.workspace import kinds
-from oracle_hook.workspace.git import Git, GitFailed
+from oracle_hook.workspace.git import Git, GitFailed, without_filters
 from oracle_hook.workspace.kinds import is_worth_reading
 from oracle_hook.workspace.locate import Worktree, find_worktree, worktree_at
 
@@ -24,8 +27,11 @@ MAX_COPIED_BYTES = 32 << 20
 MAX_HASHED_FILE_BYTES = 8 << 20
 MAX_HASHED_BYTES = 128 << 20
 _SECOND = 10**9
+_CLOCK_TICK = 0.004  # seconds by which a file's time may lag the clock
 MAX_LOOSE_FILES = 200_000  # that no commit holds
 _STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--branch", "--no-ahead-behind", "--no-renames")
+# All files but those that git stores as they are, and those of Git LFS, which are large and lose nothing.
+_CONVERTED = (":(exclude,attr:!filter !ident !working-tree-encoding)", ":(exclude,attr:filter=lfs)")
 
 
 class Snapshot:
@@ -34,7 +40,7 @@ class Snapshot:
     def __init__(self) -> None:
         self.heads: dict[str, str] = {}  # "" or "sub/module/" -> the commit there; none outside git
         self.files: dict[str, str] = {}  # path -> content id, or ABSENT
-        self.committed: dict[str, str] = {}  # the id in the commit, for those of `files` that it has
+        self.committed: dict[str, str] = {}  # the id in the commit, or ABSENT, for those of `files` that git tracks
         self.stamps: dict[str, str] = {}  # while a file's stamp holds, so does its id
 
     def to_record(self) -> Record:
@@ -138,7 +144,7 @@ class Hasher:
 
 
 def read_index(root: str, prefix: str, worktree: Worktree) -> Record:
-    """What `git status` passes over: `submodules`, and `hidden` files (path -> id) that git was told not to look at.
+    """What `git status` passes over: `submodules`, and `hidden` files (path -> id) whose edits it may not see.
 
     Listing them is slow, so the answer is kept.
     """
@@ -147,24 +153,41 @@ def read_index(root: str, prefix: str, worktree: Worktree) -> Record:
     try:
         status = os.stat(os.path.join(worktree.git_dir, "index"))
     except FileNotFoundError:
-        return _summary(b"", ())
-    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ino}"
+        return _summary(b"", (), [])
+    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
     answer = cache.get(f"/{prefix}")
     if isinstance(answer, dict) and answer.get("stamp") == stamp:
         return answer
-    listing = Git(os.path.join(root, prefix), "ls-files", "-z", "--stage", "-v").output()
+    folder = os.path.join(root, prefix)
+    listing = Git(folder, "ls-files", "-z", "--stage", "-v")
+    try:
+        converted = _converted_files(folder, worktree)
+    finally:
+        entries = listing.output()
     # A sparse checkout marks each file that it leaves out with S, and git clears the mark of one that appears.
     is_sparse = os.path.exists(os.path.join(worktree.git_dir, "info/sparse-checkout"))
-    answer = _summary(listing, (b"h", b"s") if is_sparse else (b"h", b"s", b"S")) | {"stamp": stamp}
+    if is_sparse:  # that file stays when it is switched off
+        is_sparse = Git(folder, "config", "--bool", "--default=false", "core.sparseCheckout").output() == b"true\n"
+    answer = _summary(entries, (b"h", b"s") if is_sparse else (b"h", b"s", b"S"), converted)
+    answer |= {"stamp": stamp, "is_sparse": is_sparse}
     write_if_possible(cache_path, cache | {f"/{prefix}": answer})
     return answer
 
 
-def _summary(listing: bytes, hidden_tags: tuple[bytes, ...]) -> Record:
+def _converted_files(folder: str, worktree: Worktree) -> list[tuple[str, str, str]]:
+    """Asked at the top, since git before 2.42 looks up the wrong attributes from a subfolder."""
+    listing = Git(worktree.top, "--no-literal-pathspecs", "ls-files", "-z", "--stage", "-v", "--", *_CONVERTED).output()
+    inside = folder[len(worktree.top) :].lstrip("/")
+    found = _starting_with(b"\0" + listing, b"H 100")
+    return [(mode, object_id, path[len(inside) :]) for mode, object_id, path in found if path.startswith(inside)]
+
+
+def _summary(listing: bytes, hidden_tags: tuple[bytes, ...], converted: list[tuple[str, str, str]]) -> Record:
     entries = b"\0" + listing
-    hidden = [entry for tag in hidden_tags for entry in _starting_with(entries, tag + b" ")]
+    hidden = converted + [entry for tag in hidden_tags for entry in _starting_with(entries, tag + b" ")]
     return {
         "is_empty": not listing,
+        "is_sparse": False,
         "hidden": {path: committed_id(mode, object_id) for mode, object_id, path in hidden if mode != "160000"},
         "submodules": [path for mode, _, path in hidden + _starting_with(entries, b"H 160000") if mode == "160000"],
     }
@@ -186,9 +209,21 @@ class _TooManyFiles(Exception):
     pass
 
 
-def take_snapshot(root: str, known: Snapshot | None = None, copies: Copies | None = None) -> Snapshot | None:
-    """None past the limit. `known` is an earlier tree: its unchanged files are neither read nor copied again."""
-    scan = _Scan(root)
+def has_changed_since(path: str, since: float) -> bool:
+    try:
+        return os.lstat(path).st_ctime >= since - _CLOCK_TICK
+    except OSError:
+        return False
+
+
+def take_snapshot(
+    root: str, known: Snapshot | None = None, copies: Copies | None = None, since: float = 0
+) -> Snapshot | None:
+    """None past the limit. `known` is an earlier tree: its unchanged files are neither read nor copied again.
+
+    Given `since`, the time of `known`, an ignore rule that was written after it hides no file that was too.
+    """
+    scan = _Scan(root, known or Snapshot(), since)
     try:
         scan.folder("", scan.home)
     except _TooManyFiles:
@@ -210,8 +245,8 @@ def _urgency(path: str) -> tuple[bool, bool, str]:
 class _Scan:
     """Collects the commits, and the paths that may differ from them."""
 
-    def __init__(self, root: str) -> None:
-        self.root = root
+    def __init__(self, root: str, known: Snapshot, since: float) -> None:
+        self.root, self.known, self.since = root, known, since
         self.home = find_worktree(root)
         self.tree = Snapshot()
         self.paths: set[str] = set()
@@ -228,18 +263,33 @@ class _Scan:
         """False for a folder of which git knows nothing, because the repository around it ignores it."""
         folder = os.path.join(self.root, prefix)
         inside = folder[len(worktree.top) :].lstrip("/")  # git's paths start at its own top
-        status = Git(folder, *_STATUS, "--ignore-submodules=all", *(("--", ".") if inside else ()))
+        words = [f"--work-tree={worktree.top}", *_STATUS, "--ignore-submodules=all"]
+        if self.since:
+            words.append("--ignored=matching")
+        if inside:
+            words += ["--", "."]
+        # A nested repository may be a stranger's.
+        settings = without_filters(worktree) if prefix else {}
+        if not os.access(f"{worktree.git_dir}/HEAD", os.X_OK):  # some file systems call every file executable
+            settings["core.fileMode"] = "true"
+        status = Git(folder, *words, settings=settings)
         try:
             index = read_index(self.root, prefix, worktree)
         finally:
-            head, tracked, untracked = _read_status(status.output(), len(inside))
+            head, tracked, untracked, ignored = _read_status(status.output(), len(inside))
         if inside and index["is_empty"] and not tracked and not untracked:
             return False
         if head:
             self.tree.heads[prefix] = head
         for path, content_id in (index["hidden"] | tracked).items():
-            if self._add(prefix + path) and content_id != ABSENT:
+            if self._add(prefix + path):
                 self.tree.committed[prefix + path] = content_id
+        if index["is_sparse"]:  # a change of its patterns takes files away, and git says nothing of that
+            self._add(os.path.relpath(f"{worktree.git_dir}/info/sparse-checkout", self.root))
+        if ignored and self._may_have_new_rules(prefix, worktree, [*tracked, *untracked, *ignored]):
+            from oracle_hook.workspace.ignored import newly_ignored
+
+            untracked += newly_ignored(folder, worktree.top, ignored, self.since, self.known.heads.get(prefix))
         marked = tuple(
             path.rpartition("/")[0] + "/" for path in untracked if path.rpartition("/")[2] in kinds.TOOL_FOLDER_MARKS
         )
@@ -250,6 +300,21 @@ class _Scan:
         for path in nested:
             self._nested(prefix + path)
         return True
+
+    def _may_have_new_rules(self, prefix: str, worktree: Worktree, listed: list[str]) -> bool:
+        if self.tree.heads.get(prefix) != self.known.heads.get(prefix):
+            return True
+        own = [prefix + path for path in listed if path.endswith(".gitignore")]
+        sources = [
+            f"{self.root}/{path}" for path in own if not (kinds.is_bookkeeping(path) or kinds.is_in_tool_folder(path))
+        ]
+        sources += [
+            f"{worktree.top}/.gitignore",
+            f"{worktree.common_dir}/info/exclude",
+            f"{worktree.common_dir}/config",
+        ]
+        sources.append(f"{os.environ.get('XDG_CONFIG_HOME') or os.path.expanduser('~/.config')}/git/ignore")
+        return any(has_changed_since(path, self.since) for path in sources)
 
     def _nested(self, prefix: str) -> None:
         worktree = worktree_at(os.path.join(self.root, prefix[:-1]))
@@ -288,12 +353,14 @@ class _Scan:
         return True
 
 
-def _read_status(output: bytes, skip: int) -> tuple[str | None, dict[str, str], list[str]]:
-    """The commit; each changed path with its id in that commit; and the untracked paths."""
-    head, tracked, untracked = None, {}, []
+def _read_status(output: bytes, skip: int) -> tuple[str | None, dict[str, str], list[str], list[str]]:
+    """The commit; each changed path with its id in that commit; the untracked paths; and the ignored ones."""
+    head, tracked, untracked, ignored = None, {}, [], []
     for line in os.fsdecode(output).split("\0"):
         if line.startswith("? "):
             untracked.append(line[2 + skip :])
+        elif line.startswith("! "):
+            ignored.append(line[2 + skip :])
         elif line.startswith("1 "):
             fields = line.split(" ", 8)
             tracked[fields[8][skip:]] = committed_id(fields[3], fields[6])
@@ -302,4 +369,4 @@ def _read_status(output: bytes, skip: int) -> tuple[str | None, dict[str, str], 
             tracked[fields[10][skip:]] = committed_id(fields[4], fields[8])
         elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):
             head = line.rpartition(" ")[2]
-    return head, tracked, untracked
+    return head, tracked, untracked, ignored
