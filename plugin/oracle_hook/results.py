@@ -107,12 +107,13 @@ class Counts:
 
 @dataclass(frozen=True)
 class Failure:
-    id: str | None  # None for a failure with no identity of its own, such as a crash
+    id: str | None  # None where the tool gives it no name, as for a crash
     message: str
     file: str | None = None  # relative to the project
     line: int | None = None
     trace: tuple[str, ...] = ()  # the project's files in its traceback
     kind: Literal["test", "finding", "error"] = "error"  # a finding is a linter's or a type checker's
+    fingerprint: str = field(default="", repr=False)  # of the whole output, where no reader could tell what failed
 
     def to_json(self) -> dict[str, Any]:
         return {"id": self.id, "file": self.file, "line": self.line, "message": self.message}
@@ -139,7 +140,7 @@ class CheckResult:
     has_later_steps: bool = False  # of a failed check: its command goes on after that runner
     runner_command: list[str] = field(default_factory=list)  # the runner's own words, less the files that they name
     tool_folders: list[str] = field(default_factory=list)  # the project's folders that led PATH, relative to `cwd`
-    flaky: list[str] = field(default_factory=list)  # ids that failed, and passed on a retry
+    flaky: list[str] = field(default_factory=list)  # ids that failed, and then passed on the same inputs
     is_reused: bool = False  # an earlier pass for the same inputs
     is_partial: bool = False  # only some of its tests were asked for
     failed_only_alone: list[str] = field(default_factory=list)  # ids that failed among a few tests, and not among all

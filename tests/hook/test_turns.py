@@ -101,7 +101,8 @@ def test_a_failure_is_never_reused(project, session):
     project.configure("test -f .git/service-is-up")
     assert session.stop().block
     project.write(".git/service-is-up")
-    assert session.stop(active=True).silent
+    answer = session.stop(active=True)
+    assert answer.block is None and answer.notice == "oracle-hook: Flaky, passed on a retry: tests."
 
 
 def test_a_run_during_which_the_inputs_changed_is_not_stored(project, session):

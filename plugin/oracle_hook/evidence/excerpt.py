@@ -7,6 +7,7 @@ from oracle_hook.results import Counts
 from oracle_hook.text import clip, plain, regex
 
 _KEPT_BYTES = 1 << 16
+_WHOLE_BYTES = 6 << 20
 _LINE_LIMIT = 240
 _PROGRESS = regex(r"(\S+ )?[.FEsxXu]+ *\[ *\d+%\]|[.FEsxXu]{20,}…?")
 _MARKS = regex(r"^(?:\S+\.\w+ )?([.FEsxu]+)(?: +\[ *\d+%\]|make.*|Terminated)?$", re.MULTILINE)
@@ -54,15 +55,20 @@ class _Picker:
 
 
 class OutputEnd:
-    """A sink that remembers only the last bytes that it was given, and the first lines that look like errors."""
+    """A sink that keeps the output's end, the first lines that look like errors, and the whole if it fits."""
 
     def __init__(self) -> None:
+        self.whole: bytearray | None = bytearray()
         self._data = b""
         self._unfinished = b""
         self._offset = 0
         self._pickers = (_Picker(_ERROR_HINTS, _ERROR), _Picker(_PLACE_HINTS, _PLACE))
 
     def write(self, chunk: bytes) -> None:
+        if self.whole is not None and len(self.whole) + len(chunk) <= _WHOLE_BYTES:
+            self.whole += chunk
+        else:
+            self.whole = None
         self._data = (self._data + chunk)[-_KEPT_BYTES:]
         lines, _, unfinished = (self._unfinished + chunk).rpartition(b"\n")
         self._unfinished = unfinished[:_SCANNED_LINE_BYTES]

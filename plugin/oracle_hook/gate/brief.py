@@ -31,6 +31,7 @@ class Section:
     result: CheckResult
     failures: Sequence[Failure]
     in_subshell: bool = True  # the form of its `Rerun:` line
+    leads_with_the_point: bool = False  # even where its failures have no id
     root: str = "."  # the way to the project from where the reader is
 
     def path(self, relative: str) -> str:
@@ -94,7 +95,9 @@ def _entry(section: Section, group: Sequence[Failure], room: int) -> list[str]:
     heading = name_and_place(failure)
     message = [line for line in plain(failure.message).splitlines() if line.strip()]
     # A test's message leads with the point. Unparsed output ends with it.
-    lines = _fitting(message, room) if failure.id else _fitting(message[::-1], room)[::-1]
+    lines = (
+        _fitting(message, room) if failure.id or section.leads_with_the_point else _fitting(message[::-1], room)[::-1]
+    )
     if heading and len(lines) == 1 and failure.kind == "finding":
         lines = [f"{heading}: {lines[0]}"]
     elif heading:

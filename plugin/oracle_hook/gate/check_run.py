@@ -12,8 +12,10 @@ What a pass or a failure leaves unjudged all the same is noted in the result, an
 """
 
 import io
+import os
 import re
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -49,6 +51,7 @@ class RunContext:
     time_advice: str  # tells the user how to allow more time
     logs: RunLogs | None  # None keeps no log
     cancel: Cancel = field(default_factory=Cancel)
+    flaky: Collection[tuple[str, str]] = ()  # by check and test, those that run again if they fail
 
     @property
     def seconds_left(self) -> float:
@@ -63,6 +66,7 @@ class Execution(NamedTuple):
     summary: str  # the lines that matter, for when no tool was recognised
     log: str | None
     evidence: list[Evidence]  # one for each tool that was
+    output: bytearray | None = None  # None when it was too long to keep
 
 
 class Attempt(NamedTuple):
@@ -262,7 +266,7 @@ def execute(context: RunContext, name: str, launch: Launch, timeout: float, *lis
         evidence, output_end = output.finish(), end.text
         for preparation in preparations:
             evidence = preparation.revise(evidence, finished, output_end)
-    return Execution(where, timeout, finished, output_end, end.summary, log_path, evidence)
+    return Execution(where, timeout, finished, output_end, end.summary, log_path, evidence, end.whole)
 
 
 def gather(execution: Execution, report: Evidence | None = None) -> Evidence:
@@ -305,7 +309,17 @@ def failures_of(execution: Execution, evidence: Evidence) -> list[Failure]:
     if evidence.counts and evidence.counts.passed and not evidence.counts.failed:
         message = f"No test failed, but the command {exited}:\n{message}"
     frames = [(file, int(line)) for file, line in TRACEBACK_FRAME.findall(execution.output_end[-8000:])]
-    return [replace(Places(execution.where).failure(None, "", reversed(frames), False), message=message)]
+    failure = Places(execution.where).failure(None, "", reversed(frames), False)
+    return [replace(failure, message=message, fingerprint=_fingerprint(execution))]
+
+
+def _fingerprint(execution: Execution) -> str:
+    from oracle_hook.evidence.complaints import fingerprint  # a check that passes does without it
+
+    output = os.urandom(8).hex() if execution.output is None else execution.output.decode(errors="replace")
+    if not 0 <= (execution.finished.exit_code or 0) < 128:  # a crash may print nothing
+        output += f"\nended with {execution.finished.exit_code}"
+    return fingerprint(output, str(execution.where.root))
 
 
 def failing_score(counts: Counts | None) -> float:

@@ -8,9 +8,12 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from oracle_hook.evidence.outages import DEPENDENCY, Outage, is_comparison, outage_in, unset_variable
+from oracle_hook.folder import Folder
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.shell import current_variables
 from oracle_hook.languages import LANGUAGES
+from oracle_hook.results import Failure
 from oracle_hook.text import regex
 
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
@@ -69,3 +72,27 @@ def missing_program(exit_code: int, output: str, cwd: Path) -> str | None:
         if tool := language.missing_tool(end, cwd):
             return tool
     return None
+
+
+def find_outage(failure: Failure, root: Path) -> Outage | None:
+    """What the machine lacks, if that is what the failure says."""
+    if failure.id and is_comparison(failure.message):
+        return None
+    found = (outage_on_line(line, failure, root) for line in failure.message.split("\n"))
+    outage = next(filter(None, found), None)
+    # A linter's finding may quote any words.
+    return outage if outage and (failure.kind != "finding" or outage.kind == DEPENDENCY) else None
+
+
+def outage_on_line(line: str, failure: Failure, root: Path) -> Outage | None:
+    def failing_code() -> str:
+        lines = Folder(root).glance(failure.file or "").split("\n")
+        return "".join(lines[(failure.line or 0) - 1 : failure.line or 0])
+
+    line = line[:1000]
+    for language in LANGUAGES:
+        if module := language.missing_module(line):
+            return Outage(DEPENDENCY, f"the module {module} is not found", "Install it", module)
+        if variable := language.missing_variable(line, failing_code):
+            return unset_variable(variable)
+    return outage_in(line)

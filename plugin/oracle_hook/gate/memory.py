@@ -16,6 +16,8 @@ from typing import Any
 from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.environment import drop_stale_caches
+from oracle_hook.gate.flaky import remember_flaky, suspects
+from oracle_hook.gate.retries import now_passing
 from oracle_hook.gate.run import RunOptions, run_gate
 from oracle_hook.gate.run_lock import turn_to_run
 from oracle_hook.hosts import all_hosts
@@ -39,6 +41,7 @@ class Remembered:
     time: float
     is_current: bool  # it is the whole result for the memory's snapshot, and not only the latest that we have
     held_still: bool = True  # none of its inputs changed while it ran
+    suspects: Sequence[str] = ()  # what failed on that snapshot, and is flaky if it passes on it
 
 
 @dataclass(frozen=True)
@@ -152,6 +155,7 @@ class RecordedRun:
         before = self.snapshot
         drop_stale_caches(self._root, {*(self._changed or ()), *(before.files if before else ())})
         result = run_gate(self._root, self.config, options, passes)
+        self._note_flaky(result, self._changed)
         if not all(check.is_reused for check in result.checks):
             self.snapshot = take_snapshot(str(self._root), before, copies)
             edited = self._edited_meanwhile(before, result)
@@ -192,6 +196,14 @@ class RecordedRun:
         is_whole = not parts and all(check.reason != NOT_NEEDED for check in result.checks)
         return result if is_whole or (options.shortcut and any(map(options.shortcut.settles, parts))) else None
 
+    def _note_flaky(self, result: GateResult, changed: Differences | None) -> None:
+        fresh = {each.name: each for each in result.checks if not each.is_reused}
+        for check in self.config.all_checks:
+            ran, old = fresh.get(check.name), self.memory.checks.get(check.name)
+            if ran and old and old.suspects and old.definition == digest(check) and not touches_inputs(check, changed):
+                ran.flaky = list(dict.fromkeys([*ran.flaky, *now_passing(old.suspects, ran)]))
+        remember_flaky(self._root, fresh.values())
+
     def _reusable(self, still_true: dict[str, CheckResult]) -> dict[str, CheckResult]:
         """Passes only: what mends a failure may lie outside the project's files."""
         if self.memory.config != _digest_of_config(self.config):
@@ -228,13 +240,14 @@ class RecordedRun:
             ran, old = fresh.get(check.name), self.memory.checks.get(check.name)
             if ran and ran.status != "missing":
                 whole = _with_the_rest(ran, old.result) if old else ran
+                failed = suspects(ran, self._root) if held_still else ()
                 memory.checks[check.name] = Remembered(
-                    whole, digest(check), time.time(), is_same_code and not ran.is_partial, held_still
+                    whole, digest(check), time.time(), is_same_code and not ran.is_partial, held_still, failed
                 )
             elif old:
                 is_current = is_same_code and ran is None and check.name in still_true
                 memory.checks[check.name] = replace(
-                    old, is_current=is_current, held_still=held_still and old.held_still
+                    old, is_current=is_current, held_still=held_still and old.held_still, suspects=()
                 )
             if pace := _pace(ran, self.memory.pace_of(check)):
                 memory.paces[check.name] = pace

@@ -1,6 +1,11 @@
-"""Runs a check with its `retries`: what failed runs again, and is called flaky if it then passes."""
+"""Runs a check, and runs again what failed if it has `retries` or is known to be flaky. What then passes is flaky.
+
+A known flaky test is rerun among the same tests as before where the time allows, since passing alone would not show
+that the turn has not made it depend on their order.
+"""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from oracle_hook.config.model import Check
@@ -9,20 +14,31 @@ from oracle_hook.results import CheckResult, Counts, Failure
 from oracle_hook.runners import runner_named
 from oracle_hook.runners.base import Narrowing, Selection
 
+_RERUNS_OF_THE_KNOWN = 2
+
 
 def run_check(context: RunContext, check: Check, part: Narrowing | None = None) -> CheckResult:
     """The whole check, or just that `part` of it."""
     attempt = run_once(context, check, part)
     seconds = attempt.result.duration_seconds
-    for _ in range(check.retries):
+    for number in range(max(check.retries, _RERUNS_OF_THE_KNOWN)):
         if attempt.result.status != "failed" or attempt.timed_out:
             break
-        if narrowing := _just_the_failures(check, attempt):
+        asked = attempt.result.failures
+        if number < check.retries:
+            narrowing = _just_the_failures(check, attempt, asked)
+        elif known := known_flaky_names(context, attempt.result):
+            has_time = context.seconds_left > 1.2 * attempt.result.duration_seconds
+            asked = [failure for failure in asked if failure.id in known]
+            narrowing = None if has_time else _just_the_failures(check, attempt, asked)
+        else:
+            break
+        if narrowing:
             again = run_once(context, check, narrowing)
             seconds += again.result.duration_seconds
             if again.timed_out:
                 break
-            if result := _after_some(attempt.result, again.result, same_command=narrowing.run == check.run):
+            if result := _after_some(attempt.result, again.result, asked, same_command=narrowing.run == check.run):
                 attempt = attempt._replace(result=result)
                 continue
         again = run_once(context, check, part)
@@ -33,11 +49,29 @@ def run_check(context: RunContext, check: Check, part: Narrowing | None = None) 
     return replace(attempt.result, duration_seconds=seconds)
 
 
-def _just_the_failures(check: Check, attempt: Attempt) -> Narrowing | None:
+def flaky_name(result: CheckResult, failure: Failure) -> str:
+    return failure.id or result.name
+
+
+def known_flaky_names(context: RunContext, result: CheckResult) -> list[str]:
+    """Among its failures."""
+    names = (flaky_name(result, failure) for failure in result.failures)
+    return [name for name in names if (result.name, name) in context.flaky]
+
+
+def now_passing(names: Sequence[str], new: CheckResult) -> list[str]:
+    """Of what failed in an earlier run with the same inputs."""
+    if new.status == "passed":
+        names = [name for name in names if name not in new.failed_only_alone]
+        return [name for name in names if new.tests.get(name) != "skipped"]
+    return _recovered([Failure(name, "", kind="test") for name in names if name != new.name], new)
+
+
+def _just_the_failures(check: Check, attempt: Attempt, failures: list[Failure]) -> Narrowing | None:
     """None unless every other test is known to have run."""
     result, runner = attempt.result, runner_named(attempt.result.runner)
-    ids = [failure.id for failure in result.failures if failure.id and failure.kind == "test"]
-    if runner is None or not attempt.complete_runs or len(ids) < len(result.failures):
+    ids = [failure.id for failure in failures if failure.id and failure.kind == "test"]
+    if runner is None or not attempt.complete_runs or not ids or len(ids) < len(failures):
         return None
     selection = Selection(check.cwd, runner.parse_ids(ids), runs=attempt.complete_runs)
     return runner.narrow(check, result.runner_command, selection)
@@ -45,7 +79,7 @@ def _just_the_failures(check: Check, attempt: Attempt) -> Narrowing | None:
 
 def _after_all(old: CheckResult, new: CheckResult) -> CheckResult:
     if new.status == "passed":
-        recovered = [f.id or old.name for f in old.failures if new.tests.get(f.id or "") != "skipped"]
+        recovered = now_passing([flaky_name(old, failure) for failure in old.failures], new)
     else:
         recovered = _recovered(old.failures, new)
     still_failing = {failure.id for failure in new.failures}
@@ -53,13 +87,13 @@ def _after_all(old: CheckResult, new: CheckResult) -> CheckResult:
     return replace(new, flaky=flaky, log=old.log if new.status == "passed" else new.log)
 
 
-def _after_some(old: CheckResult, new: CheckResult, same_command: bool) -> CheckResult | None:
+def _after_some(old: CheckResult, new: CheckResult, asked: list[Failure], same_command: bool) -> CheckResult | None:
     """None when the narrowed run settles nothing, as when a coverage limit fails it."""
     if new.status == "missing":
         return None
-    recovered = set(_recovered(old.failures, new))
+    recovered = set(_recovered(asked, new))
     failures = [failure for failure in old.failures if failure.id not in recovered]
-    if {failure.id for failure in failures} != {failure.id for failure in new.failures}:
+    if {failure.id for failure in asked} - recovered != {failure.id for failure in new.failures}:
         return None
     # The same command may have got further this time, to tests that the failure had kept from running.
     later = {id: outcome for id, outcome in new.tests.items() if id not in old.tests} if same_command else {}

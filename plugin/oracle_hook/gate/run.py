@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +12,7 @@ from oracle_hook.config.rules import MAX_SECONDS
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.check_run import RunContext
 from oracle_hook.gate.logs import RunLogs
+from oracle_hook.gate.retries import known_flaky_names
 from oracle_hook.gate.schedule import Progress, run_checks
 from oracle_hook.gate.servo import run_servo_oracle
 from oracle_hook.gate.shortcut import Shortcut
@@ -32,6 +33,7 @@ class RunOptions:
     # For one who has to wait for another run of the repository to end. That wait is no part of `timeout`.
     asked_at: float | None = None  # a run of the same tree that ends after this `time.time` serves, even if it is red
     ends_by: float | None = None  # the host's limit on the wait and the run together, by `time.monotonic`
+    flaky: Collection[tuple[str, str]] = ()  # by check and test, those that run again if they fail
 
 
 def run_gate(
@@ -44,9 +46,13 @@ def run_gate(
     if config.checks and all(check.name in known for check in config.checks):
         return score_gate([known[check.name] for check in config.checks], config.threshold)
     deadline = time.monotonic() + options.timeout
-    context = RunContext(root, deadline, options.time_advice, RunLogs(root), Cancel(options.cancel))
+    context = RunContext(root, deadline, options.time_advice, RunLogs(root), Cancel(options.cancel), options.flaky)
     if config.is_servo:
         verdict = run_servo_oracle(context, config.oracle_script)
+        if known_flaky_names(context, verdict.checks[0]):
+            again = run_servo_oracle(context, config.oracle_script)
+            if again.status == "pass":
+                verdict, again.checks[0].flaky = again, known_flaky_names(context, verdict.checks[0])
         options.progress.finished(verdict.checks[0])
         return verdict
     return score_gate(run_checks(context, config, known, options.progress, options.shortcut), config.threshold)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from oracle_hook.config.model import Check
 from oracle_hook.gate.check_run import RunContext
-from oracle_hook.gate.retries import run_check
+from oracle_hook.gate.retries import known_flaky_names, run_check
 from oracle_hook.process.runner import Cancel
 from oracle_hook.results import CheckResult
 from oracle_hook.runners.base import Narrowing
@@ -35,7 +35,7 @@ def run_with_shortcut(context: RunContext, check: Check, shortcut: Shortcut, oth
     for stage in shortcut.stages(check, min(context.seconds_left, check.timeout or context.seconds_left)):
         brief = replace(context, deadline=min(context.deadline, time.monotonic() + stage.seconds))
         part = run_check(brief, check, stage.narrowing)
-        if check.retries and brief.seconds_left <= 0:
+        if (check.retries or known_flaky_names(context, part)) and brief.seconds_left <= 0:
             part.status = "missing"  # a failure that had no time for its retries may be flaky
         flaky += part.flaky
         if part.reason == "check_missing" and stage.narrowing.shown:

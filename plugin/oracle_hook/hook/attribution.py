@@ -4,6 +4,10 @@ A failure is *old* if it failed the same way before this turn: in the latest rec
 this session was told of it. An old failure is excused as `[hook] inherited` says. A new one is the turn's, unless it
 follows from someone else's change; where that cannot be told, the agent is asked about it once. No failure that the
 prompt names is excused as old or as someone else's, since it is the task.
+What the machine lacks is excused, whether it is old or new.
+
+Two failures are the same if they have one `_identity`, and the later one's `_gist` says nothing new. For a tool that we
+cannot parse, the gist is the fingerprint of its whole output.
 
 `History` is what the session has been told so far, `Attribution` does the sorting, and the table and the messages read
 the `Verdict`.
@@ -14,23 +18,32 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from oracle_hook.config.model import Config
+from oracle_hook.evidence.complaints import is_a_count, lines_beyond, says_nothing_new
 from oracle_hook.evidence.grouping import stable_message
+from oracle_hook.gate.environment import find_outage
 from oracle_hook.gate.judgement import Edits, Judgement, requested_failures
 from oracle_hook.gate.memory import Memory, digest, failure_from
 from oracle_hook.guard.model import Finding
 from oracle_hook.hook.authorship import Blame, Cause
+from oracle_hook.hook.environment import Environment, both_versions
+from oracle_hook.hook.observation import Stop
 from oracle_hook.results import CheckResult, Failure, GateResult, TestId
 from oracle_hook.store.records import Record, read_or_none, write_if_possible
+from oracle_hook.text import clip
 from oracle_hook.workspace.snapshot import Snapshot
 
 # The excuses.
 INHERITED, REPORTED, REQUESTED, NOT_ITS_DOING, ASKED = "inherited", "reported", "requested", "not_its_doing", "asked"
 _CHOSE_NONE = Cause("its command chooses its own tests and chose none, so the change went unchecked", True)
+ENVIRONMENT = "environment"
+_UNNAMED = "\n"  # no id begins so
+_NEW_LINES_ROOM = 700
 _SHORTEST_NAME = 4  # a test called "a" is not named by every prompt
 
 
@@ -38,12 +51,13 @@ _SHORTEST_NAME = 4  # a test called "a" is not named by every prompt
 class AttributedFailure:
     check: str
     failure: Failure
-    stable_message: str
+    gist: str
     is_old: bool = False
     is_in_scope: bool = True  # it is new, or the prompt names it
     is_left_behind: bool = False  # the agent caused it in an earlier turn
     excuse: str | None = None
     cause: Cause | None = None  # for a new failure that is not the turn's, or may not be
+    shows_new_lines: bool = False  # its message is only what an old failure's output has gained
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,7 @@ class SentBlock:
 @dataclass(frozen=True)
 class ReportedFailure:
     check: str
-    message: str  # its stable form
+    message: str  # its gist
     turn: str  # the serial of the turn in which it was first reported
     time: float  # when it was last seen
     is_agents: bool  # the agent caused it
@@ -151,17 +165,15 @@ class History:
         for each in verdict.failures:
             if was_hinted and not each.is_in_scope and not each.excuse:
                 self.has_nudged = True
-            if each.failure.id is None:
-                continue
-            key = _key(each.check, each.failure.id)
+            key = _key(each.check, each.failure)
             earlier, first_turn = self.reported.get(key), self.turn
-            if earlier and each.is_old and earlier.message == each.stable_message:
+            if earlier and each.is_old and says_nothing_new(each.gist, earlier.message):
                 first_turn = earlier.turn
             is_agents = each.is_left_behind or not (each.is_old or each.excuse or each.cause)
-            self.reported[key] = ReportedFailure(each.check, each.stable_message, first_turn, time.time(), is_agents)
+            self.reported[key] = ReportedFailure(each.check, each.gist, first_turn, time.time(), is_agents)
 
     def _forget_what_is_fixed(self, result: GateResult) -> None:
-        failing = {_key(check.name, failure.id) for check in result.checks for failure in check.failures}
+        failing = {_key(check.name, failure) for check in result.checks for failure in check.failures}
         judged = {check.name for check in result.checks if check.status != "missing" and not check.is_partial}
         self.reported = {
             key: entry for key, entry in self.reported.items() if key in failing or entry.check not in judged
@@ -172,33 +184,32 @@ class Attribution:
     """It changes nothing, so the gate's threads may ask it whether a failure is reason enough to end a run."""
 
     def __init__(
-        self,
-        config: Config,
-        edits: Edits,
-        baseline: Memory,
-        history: History,
-        blame: Blame,
-        prompts: str,
-        excuses: bool,
+        self, stop: Stop, config: Config, edits: Edits, baseline: Memory, history: History, blame: Blame
     ) -> None:
-        """Without `excuses`, not even a failing test that the turn was asked to write has one."""
         self._config, self._edits, self._baseline, self._history = config, edits, baseline, history
-        self._blame, self._prompts, self._excuses = blame, prompts, excuses
+        self._blame, self._prompts, self._environment = blame, stop.turn.prompts, Environment(stop, edits, blame)
+        self._excuses = not stop.policy.is_strict  # else not even an outage or a requested red test has one
+        self._roots = [stop.workspace.root, *(each.root for each in stop.workspace.worktrees)]
         self._reported_earlier: set[str] = set()
-        self._old: dict[str, dict[str, str]] = defaultdict(dict)  # by check and id, their stable messages
+        self._old: dict[str, dict[str, str]] = defaultdict(dict)  # by check and identity, their gists
         for name, entry in baseline.checks.items():
-            self._old[name] = {each.id: stable_message(each.message) for each in entry.result.failures if each.id}
+            self._old[name] = {_identity(each): self._gist(each) for each in entry.result.failures}
         for key, report in history.reported.items():
-            test_id, latest = key.partition("\n")[2], baseline.checks.get(report.check)
-            messages = self._old[report.check]
-            # By a later run, of anyone's, in which it did not fail the same way.
-            was_mended = latest and latest.time > report.time and messages.get(test_id) != report.message
-            if report.turn != history.turn and not was_mended:
-                messages[test_id] = report.message
+            identity, latest = key.partition("\n")[2], baseline.checks.get(report.check)
+            gists = self._old[report.check]
+            if report.turn == history.turn:
+                continue
+            if not (latest and latest.time > report.time):
+                gists[identity] = report.message
+            # Else a later run, of anyone's, may have seen it mended.
+            if identity in gists and says_nothing_new(gists[identity], report.message):
                 self._reported_earlier.add(key)
 
+    def _gist(self, failure: Failure) -> str:
+        return failure.fingerprint or stable_message(failure.message, self._roots)
+
     def old_ids(self, check_name: str) -> list[str]:
-        return list(self._old.get(check_name, ()))
+        return [identity for identity in self._old.get(check_name, ()) if not identity.startswith(_UNNAMED)]
 
     def blames_the_turn(self, result: CheckResult) -> bool:
         return any(not each.is_old and not each.excuse for each in self.attribute([result]))
@@ -206,24 +217,71 @@ class Attribution:
     def attribute(self, failed: Sequence[CheckResult]) -> list[AttributedFailure]:
         """Those that are the turn's to fix come first."""
         requested = requested_failures(self._edits, failed) if self._excuses else set()
-        failures = []
-        for result in failed:
-            for failure in self._with_old_ids(result):
-                message = stable_message(failure.message)
-                old_message = self._old.get(result.name, {}).get(failure.id or "")
-                attributed = AttributedFailure(result.name, failure, message)
-                if result.found_no_tests and result.chooses_tests and self._excuses:
-                    failures.append(replace(attributed, cause=_CHOSE_NONE, excuse=NOT_ITS_DOING))
-                elif old_message == message:
-                    failures.append(self._as_old(attributed))
-                elif old_message is None and failure.id in requested:
-                    failures.append(replace(attributed, excuse=REQUESTED))
-                else:
-                    failures.append(self._as_new(attributed))
+        failures = [self._sort(result, each, requested) for result in failed for each in self._with_old_ids(result)]
         return sorted(failures, key=lambda each: (bool(each.excuse), each.is_old, not each.is_in_scope))
 
+    def _sort(self, result: CheckResult, failure: Failure, requested: set[str]) -> AttributedFailure:
+        check = next(check for check in self._config.all_checks if check.name == result.name)
+        each = AttributedFailure(check.name, failure, self._gist(failure))
+        if result.found_no_tests and result.chooses_tests and self._excuses:
+            return replace(each, cause=_CHOSE_NONE, excuse=NOT_ITS_DOING)
+        before = self._old.get(check.name, {}).get(_identity(failure))
+        is_old = says_nothing_new(each.gist, before)
+        lines = self._lines_beyond(None if is_old else before, result) if failure.fingerprint else []
+        outage = self._environment.cause_of(check, failure, lines, is_old)
+        if is_old:
+            each = self._as_old(each)
+        elif before and lines:
+            shown = replace(failure, message=self._shown(lines), file=None, line=None)
+            each = replace(each, failure=shown, shows_new_lines=True)
+        if outage and outage.is_certain and self._excuses and not each.is_left_behind:
+            if not self._is_named(failure):
+                return replace(each, cause=outage, excuse=ENVIRONMENT)
+            return self._asked_once(each, Cause(f"{outage.text}, but the prompt names it", False, outage.remedy))
+        if is_old:
+            return each
+        if before is None and failure.id in requested:
+            return replace(each, excuse=REQUESTED)
+        if outage and self._excuses:
+            return self._asked_once(each, outage)
+        return self._as_new(each, self._blame.cause_of(check, failure) or self._hidden_by_an_outage(each))
+
+    def _lines_beyond(self, fingerprint: str | None, result: CheckResult) -> list[str]:
+        output = ""
+        with suppress(OSError):
+            output = (self._edits.root / (result.log or "")).read_text(errors="replace")
+        return lines_beyond(fingerprint, output or result.failures[0].message, str(self._edits.root))
+
+    def _shown(self, lines: list[str]) -> str:
+        """The first that fit. Of equal complaints, the new one is likely at a line that the turn wrote."""
+        written: dict[str, set[int]] = {}
+        for change in self._edits.since_pin if len(lines) > 1 else ():
+            if any(change.path in line for line in lines):
+                before, after = both_versions(self._edits.root, change)
+                kept = _moved_lines(before, after).values()
+                written[change.path] = set(range(1, after.count(b"\n") + 2)).difference(kept)
+
+        def is_at_an_old_line(line: str) -> bool:
+            place = re.search(r"([\w./-]+)(?:[:(]|,? line )(\d{1,9})", line[:500])
+            return bool(place and int(place[2]) not in written.get(place[1].removeprefix("./"), [int(place[2])]))
+
+        ordered = sorted(lines, key=lambda line: (is_at_an_old_line(line), is_a_count(line)))
+        return clip("\n".join(clip(line, 240) for line in ordered[:8]), _NEW_LINES_ROOM)
+
+    def _hidden_by_an_outage(self, new: AttributedFailure) -> Cause | None:
+        """While its service was down, nobody could see whether a test was broken."""
+        earlier = self._failures_before.get(_key(new.check, new.failure))
+        if earlier and find_outage(earlier, self._edits.root) and not find_outage(new.failure, self._edits.root):
+            return Cause("the environment kept it from running before this turn", is_certain=False)
+        return None
+
+    @cached_property
+    def _failures_before(self) -> dict[str, Failure]:
+        checks = self._baseline.checks.items()
+        return {_key(name, failure): failure for name, entry in checks for failure in entry.result.failures}
+
     def _as_old(self, old: AttributedFailure) -> AttributedFailure:
-        key, inherited = _key(old.check, old.failure.id), self._config.hook.inherited
+        key, inherited = _key(old.check, old.failure), self._config.hook.inherited
         is_in_scope, excuse = self._is_named(old.failure), None
         if not is_in_scope and inherited != "block":
             if key in self._reported_earlier:
@@ -234,19 +292,24 @@ class Attribution:
         is_left_behind = report is not None and report.is_agents
         return replace(old, is_old=True, is_in_scope=is_in_scope, is_left_behind=is_left_behind, excuse=excuse)
 
-    def _as_new(self, new: AttributedFailure) -> AttributedFailure:
-        check = next(check for check in self._config.all_checks if check.name == new.check)
-        cause = self._blame.cause_of(check, new.failure)
+    def _as_new(self, new: AttributedFailure, cause: Cause | None) -> AttributedFailure:
         if cause is None or self._config.hook.inherited == "block" or self._is_named(new.failure):
             return replace(new, cause=cause)
         if cause.is_certain:
             return replace(new, cause=cause, excuse=NOT_ITS_DOING)
-        was_asked = (new.failure.id, new.stable_message) in self._sent
-        return replace(new, cause=cause, excuse=ASKED if was_asked else None)
+        return self._asked_once(new, cause)
+
+    def _asked_once(self, each: AttributedFailure, cause: Cause) -> AttributedFailure:
+        was_asked = any(says_nothing_new(each.gist, gist) for gist in self._sent.get(_identity(each.failure), ()))
+        return replace(each, cause=cause, excuse=ASKED if was_asked else None)
 
     @cached_property
-    def _sent(self) -> set[tuple[str | None, str]]:
-        return {(each.id, stable_message(each.message)) for block in self._history.blocks for each in block.failures}
+    def _sent(self) -> dict[str, list[str]]:
+        gists = defaultdict(list)
+        for block in self._history.blocks:
+            for failure in block.failures:
+                gists[_identity(failure)].append(self._gist(failure))
+        return gists
 
     def _with_old_ids(self, result: CheckResult) -> list[Failure]:
         """Equal findings in one file are numbered from the top, so a new copy can take an old one's id.
@@ -300,8 +363,15 @@ def _moved_lines(before: bytes, after: bytes) -> dict[int, int]:
 
 
 def signature_of(failures: Iterable[AttributedFailure]) -> str:
-    return digest(sorted((each.check, each.failure.id or "", each.stable_message) for each in failures))
+    return digest(sorted((each.check, each.failure.id or "", each.gist) for each in failures))
 
 
-def _key(check: str, test_id: str | None) -> str:
-    return f"{check}\n{test_id}"
+def _identity(failure: Failure) -> str:
+    """Its id. A failure that has none is known by its words, or is the one that stands for the whole output."""
+    if failure.id or failure.fingerprint:
+        return failure.id or _UNNAMED
+    return _UNNAMED + digest((failure.file, stable_message(failure.message)))
+
+
+def _key(check: str, failure: Failure) -> str:
+    return f"{check}\n{_identity(failure)}"

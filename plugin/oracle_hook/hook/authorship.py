@@ -180,6 +180,7 @@ class Cause:
 
     text: str
     is_certain: bool
+    remedy: str = ""  # where the cause lies in the environment
 
 
 class Blame:
@@ -195,6 +196,7 @@ class Blame:
             self._doubts |= dict.fromkeys(changed_before, _UNSEEN)
         self._sides: dict[str, tuple[_Reach, _Reach]] = {}
         self._causes: dict[tuple[str | None, ...], Cause | None] = {}
+        self._single: dict[tuple[str, str], _Reach] = {}
 
     def cause_of(self, check: Check, failure: Failure) -> Cause | None:
         """None when it is the turn's."""
@@ -222,6 +224,10 @@ class Blame:
         names = [path for path in theirs if self._others[path] == why]
         more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
         return Cause(f"{one_line(', '.join(names[:2]), 160)}{more} {why}", is_certain=not ours)
+
+    def reaches(self, check: Check, path: str, failure: Failure) -> bool:
+        """Whether the change of this one file may have caused it."""
+        return bool(self._single.setdefault((check.name, path), self._reach(check, [path])).suspects(failure))
 
     def _reach(self, check: Check, changed: Iterable[str]) -> "_Reach":
         inputs = [path for path in inputs_among(check, changed) if paths.is_source(path) or paths.is_test_code(path)]

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from oracle_hook.evidence.grouping import group_failures
 from oracle_hook.gate.brief import DATA_NOTE, Section, describe_sections, harmless, name_and_place
 from oracle_hook.hook import decision as table
-from oracle_hook.hook.attribution import ASKED, NOT_ITS_DOING, REQUESTED, AttributedFailure, Verdict
+from oracle_hook.hook.attribution import ASKED, ENVIRONMENT, NOT_ITS_DOING, REQUESTED, AttributedFailure, Verdict
+from oracle_hook.hook.authorship import Cause
 from oracle_hook.hook.call import Reply
 from oracle_hook.text import clip, counted, one_line, plain
 from oracle_hook.workspace.locate import contains, find_worktree
@@ -53,6 +55,8 @@ def _hint(verdict: Verdict) -> str:
         head.append(f"{opening} project's checks fail{_where(verdict)} ({scores}).")
     if verdict.progress_line:
         head.append(verdict.progress_line)
+    for cause, names in list(_outages(verdict).items())[:2]:
+        tail.append(f"Not your task: {counted(len(names), 'failure')} from the environment ({cause.text}).")
     tail += _not_run(verdict)
     if any(check.is_partial for check in result.checks):
         tail.append(_PARTIAL)
@@ -85,10 +89,11 @@ def _sections(verdict: Verdict) -> list[Section]:
     checks = {check.name: check for check in verdict.judgement.config.all_checks}
     results = {check.name: check for check in verdict.result.checks}
     sections = []
-    for (name, title), group in groupby(verdict.failures, lambda each: (each.check, _title(verdict, each))):
-        sections.append(
-            Section(title, checks[name], results[name], [each.failure for each in group], root=_way_to_root(verdict))
-        )
+    failures = [each for each in verdict.failures if each.excuse != ENVIRONMENT]
+    for (name, title), group in groupby(failures, lambda each: (each.check, _title(verdict, each))):
+        members = list(group)
+        section = Section(title, checks[name], results[name], [each.failure for each in members])
+        sections.append(replace(section, root=_way_to_root(verdict), leads_with_the_point=members[0].shows_new_lines))
     return sections
 
 
@@ -100,6 +105,8 @@ def _title(verdict: Verdict, failure: AttributedFailure) -> str:
         return f"In {check}, these failures are not this turn's doing ({failure.cause.text}). Leave them:"
     if failure.cause and not failure.cause.is_certain:
         return f"{check} failed. It is uncertain whether this turn caused it ({failure.cause.text}). If not, say so:"
+    if failure.shows_new_lines:
+        return f"{check} failed before this turn too, but these lines of its output are new:"
     if not failure.is_old:
         return f"{check} failed:"
     if failure.is_in_scope or verdict.judgement.config.hook.inherited == "block":
@@ -110,7 +117,14 @@ def _title(verdict: Verdict, failure: AttributedFailure) -> str:
 def _notice(decision: table.Decision, verdict: Verdict) -> str | None:
     lines = _outcome(decision, verdict)
     fresh = [check for check in verdict.result.checks if not check.is_reused]
-    if flaky := [test for check in fresh for test in check.flaky]:
+    for cause, names in list(_outages(verdict).items())[:_SHOWN]:
+        lines.append(f"The environment fails {_listed(names)}: {cause.text}. {cause.remedy}.")
+    if decision.action != table.BLOCK:
+        doubts = (each.cause for each in verdict.failures if each.cause and not each.cause.is_certain)
+        remedies = dict.fromkeys(cause.remedy for cause in doubts if cause.remedy)
+        lines += [f"If the environment is the cause: {remedy}." for remedy in list(remedies)[:_SHOWN]]
+    # After a block, the run that showed a test to be flaky may have been the agent's own.
+    if flaky := [test for check in (verdict.result.checks if verdict.blocks else fresh) for test in check.flaky]:
         lines.append(one_line(f"Flaky, passed on a retry: {_listed(flaky)}.", 400))
     lines += [remark for check in fresh for remark in check.remarks]
     lines += verdict.judgement.gaps
@@ -142,6 +156,14 @@ def _hidden_by_failures(verdict: Verdict) -> list[str]:
         for check in verdict.result.failed_checks
         if check.left_out and check.name in standing
     ]
+
+
+def _outages(verdict: Verdict) -> dict[Cause, list[str]]:
+    names: dict[Cause, list[str]] = {}
+    for each in verdict.failures:
+        if each.cause and each.excuse == ENVIRONMENT:
+            names.setdefault(each.cause, []).append(_name(each))
+    return names
 
 
 def _where(verdict: Verdict) -> str:
@@ -203,7 +225,7 @@ def _what_fails(verdict: Verdict) -> list[str]:
 def _summary(attributed: AttributedFailure, count: int) -> str:
     failure = attributed.failure
     lines = plain(failure.message).strip().split("\n")
-    message = lines[0] if failure.id else lines[-1]
+    message = lines[0] if failure.id or attributed.shows_new_lines else lines[-1]
     if failure.id and (message.startswith("expect(") or message.endswith(":")):  # the values follow
         message = " ".join(line.strip() for line in lines)
     remarks = [f"and {count - 1:,} more"] if count > 1 else []
@@ -218,7 +240,7 @@ def _summary(attributed: AttributedFailure, count: int) -> str:
 
 
 def _excused(verdict: Verdict) -> str:
-    failures, failed = verdict.failures, verdict.result.failed_checks
+    failures, failed = [each for each in verdict.failures if each.excuse != ENVIRONMENT], verdict.result.failed_checks
     kinds = {
         "Left failing by the agent": [each for each in failures if each.is_left_behind],
         "Added as a failing test": [each for each in failures if each.excuse == REQUESTED],

@@ -10,6 +10,7 @@ from oracle_hook.config.model import Config
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.brief import concession_in
 from oracle_hook.gate.environment import secret_names
+from oracle_hook.gate.flaky import known_flaky
 from oracle_hook.gate.history import is_merged
 from oracle_hook.gate.judgement import Baseline, Edits, Judgement, RedRun, judge
 from oracle_hook.gate.memory import Memory, RecordedRun, digest
@@ -77,7 +78,7 @@ def recall(stop: Stop) -> Context:
         history=history,
         baseline=baseline,
         authorship=authorship,
-        attribution=Attribution(config, edits, memory, history, blame, turn.prompts, not policy.is_strict),
+        attribution=Attribution(stop, config, edits, memory, history, blame),
         is_not_its_work=not (stop.is_current or policy.is_strict or _has_own_work(stop, authorship)),
         blocks=blocks,
         changed_since_block=_has_changed_since_block(stop, history),
@@ -131,6 +132,7 @@ def _run_checks(stop: Stop, context: Context) -> Judgement:
     options = replace(
         options, asked_at=time.time() - stop.call.seconds_spent, ends_by=stop.call.before_the_limit(margins=1)
     )
+    options = replace(options, flaky=known_flaky(stop.workspace.root))
     return judge(context.edits, run, options, None if config.hook.guard == "off" else context.baseline)
 
 

@@ -5,6 +5,7 @@ are required. Every other member has a default, and each one that you write swit
 
     checks_module, shared_inputs          `init` finds the project's checks
     tool_folders                          a check finds the project's own tools
+    missing_module_messages, manifest     a dependency that is not installed is not blamed on the turn
     is_test_file, source_module           the guard reads the tests' source
     import_pattern, test_name_pattern     the likely failures run first
 
@@ -16,7 +17,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 from posixpath import basename, dirname
@@ -25,6 +26,7 @@ from typing import TYPE_CHECKING, Protocol
 from oracle_hook.text import decode
 
 if TYPE_CHECKING:
+    from oracle_hook.folder import Folder
     from oracle_hook.languages.model import Function
     from oracle_hook.languages.outline import Symbol
     from oracle_hook.languages.project import FoundCheck, Project
@@ -70,6 +72,25 @@ class Language(Protocol):
         for message in self.missing_tool_messages:
             if found := re.search(rf"^{message}(?:\nmake.*)*\Z", output, re.MULTILINE):
                 return found["name"]
+        return None
+
+    missing_module_messages: tuple[str, ...] = ()  # how its tools say that the module in the group `name` is not found
+    manifest: str | None = None  # the file that declares dependencies by the names in those messages
+    install_command: str = ""
+
+    def missing_module(self, line: str) -> str | None:
+        found = (re.search(message, line) for message in self.missing_module_messages)
+        return next((match["name"] for match in found if match), None)
+
+    def uninstalled_dependency(self, folders: Sequence[Folder], module: str) -> tuple[str, str] | None:
+        """The name under which one of these folders declares a missing module, and the command that installs it."""
+        declaration = re.compile(rf"(?m)^\s*(?:require )?{re.escape(module)}[ =.]")
+        if self.manifest and any(declaration.search(folder.glance(self.manifest)) for folder in folders):
+            return module, self.install_command
+        return None
+
+    def missing_variable(self, line: str, failing_code: Callable[[], str]) -> str | None:
+        """The variable of the environment whose absence this line of an error shows, without saying so."""
         return None
 
     # Tests

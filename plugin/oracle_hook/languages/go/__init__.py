@@ -26,6 +26,9 @@ class Go(Language):
     import_pattern = r"(?m)^import (?:\([^)]{0,5000}|.*)"
     shared_inputs = r"go\.work(\.sum)?"
     referring_manifests = r"go\.mod"
+    missing_module_messages = (r"(?P<name>[\w./-]+)@v[^\s:]+: (?:module lookup disabled|Get \")",)
+    manifest = "go.mod"
+    install_command = "go mod download"
 
     def is_test_file(self, path: str) -> bool:
         return path.endswith("_test.go")

@@ -1,9 +1,12 @@
 """JavaScript and TypeScript."""
 
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from posixpath import dirname
 
+from oracle_hook.folder import Folder
 from oracle_hook.languages.base import Language, folders_up_to
 
 COLLECTED = r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.\w+$|(?:^|/)(?:__tests__|test)/"
@@ -33,6 +36,20 @@ class JavaScript(Language):
         r"npm (?:error|ERR!) npx canceled due to missing packages[^\[]*\[\"(?P<name>[^\"]+)\"(?:.*\n?){1,4}",
     )
     referring_manifests = r"package\.json|[tj]sconfig.*\.json|.*\.config\.\w+"
+    missing_module_messages = (
+        r"(?:Cannot find (?:module|package) '|Failed to (?:resolve import \"|load url ))"
+        r"(?P<name>(?:@[\w.-]+/)?\w[\w.-]*)",
+    )
+
+    def uninstalled_dependency(self, folders: Sequence[Folder], module: str) -> tuple[str, str] | None:
+        if any(os.path.lexists(folder.location / "node_modules" / module) for folder in folders):
+            return None  # it is there, and lacks the file that was asked for
+        declaration = re.compile(rf'[dD]ependencies"\s*:\s*{{[^}}]*"{re.escape(module)}"\s*:')
+        if not any(declaration.search(folder.glance("package.json")) for folder in folders):
+            return None
+        locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+        managers = (manager for folder in folders for lock, manager in locks.items() if folder.has(lock))
+        return module, f"{next(managers, 'npm')} install"
 
     def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
         folders = [folder / "node_modules/.bin" for folder in folders_up_to(root, cwd)]

@@ -3,11 +3,12 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
+from oracle_hook.folder import Folder
 from oracle_hook.languages.base import Language, folders_up_to, prepend_paths
 from oracle_hook.workspace.locate import find_worktree
 
@@ -38,6 +39,8 @@ class Python(Language):
         r"error: Failed to spawn: `(?P<name>[^`]+)`\n.*",  # uv
         r"(?i:Command not found): (?P<name>\S+)",  # poetry
     )
+    # With a dot in the name, the package is there and lacks that module.
+    missing_module_messages = (r"""(?:No module named '|library stub for module named ")(?P<name>\w+)['"]""",)
     launcher_pattern = r"((uv|poetry) run +)?((\S*python[\d.]*|coverage run) +(-m +)?|\S*/)?"
 
     def tool_folders(self, root: Path, cwd: Path) -> list[Path]:
@@ -78,6 +81,20 @@ class Python(Language):
         if name and f"No module named {name}" in output and _is_own_module(name, cwd):
             return None
         return name
+
+    def uninstalled_dependency(self, folders: Sequence[Folder], module: str) -> tuple[str, str] | None:
+        from oracle_hook.languages.python.checks import requirement_for
+
+        for folder in folders:
+            if name := requirement_for(folder, module):
+                locks = {"uv.lock": "uv sync", "poetry.lock": "poetry install", "Pipfile": "pipenv install --dev"}
+                commands = (command for each in folders for lock, command in locks.items() if each.has(lock))
+                return name, next(commands, f"pip install {name}")
+        return None
+
+    def missing_variable(self, line: str, failing_code: Callable[[], str]) -> str | None:
+        key = re.search(r"KeyError: '([A-Z][A-Z0-9_]+)'$", line)
+        return key[1] if key and "environ[" in failing_code() else None
 
     def is_test_file(self, path: str) -> bool:
         return path.rpartition("/")[2].startswith("test") or path.endswith("_test.py")

@@ -48,6 +48,18 @@ _HAS_MODULE = (
     "import sys; sys.path[:] = filter(None, sys.path); import importlib.util as u; "
     "sys.exit(not u.find_spec(sys.argv[1]))"
 )
+_DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv",
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "attr": "attrs",
+    "MySQLdb": "mysqlclient",
+    "rest_framework": "djangorestframework",
+    "git": "gitpython",
+    "grpc": "grpcio",
+}
 
 
 def find_checks(project: Project) -> list[FoundCheck]:
@@ -281,6 +293,15 @@ def _collects(outer: Folder, package: str) -> bool:
 
 def _as_argument(path: str) -> str:
     return f"./{path}" if path.startswith(("-", "@")) else path
+
+
+def requirement_for(folder: Folder, module: str) -> str | None:
+    """The declared distribution that provides a module, as far as names can tell."""
+    wanted = _normal_name(_DISTRIBUTIONS.get(module, module))
+    usual = re.compile(rf"(?:py|python-|django-?)?{re.escape(wanted)}(?:-?py|-python|-binary|-headless)*")
+    with suppress(Refusal):
+        return min(filter(usual.fullmatch, _declared_dependencies(folder)), key=len, default=None)
+    return None
 
 
 def _declared_dependencies(folder: Folder) -> set[str]:

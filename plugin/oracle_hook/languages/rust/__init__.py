@@ -29,6 +29,9 @@ class Rust(Language):
         r"error: (?P<name>rustup) could not choose a version(?:.*\n?){1,4}",
     )
     referring_manifests = r"Cargo\.toml"
+    missing_module_messages = (r"error: (?:no matching package named|failed to (?:download|get)) `(?P<name>[\w-]+)",)
+    manifest = "Cargo.toml"
+    install_command = "cargo fetch"
 
     def is_test_file(self, path: str) -> bool:
         return False  # cargo goes by attributes, and cannot be given a file
