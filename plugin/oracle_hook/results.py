@@ -141,6 +141,7 @@ class CheckResult:
     runner_command: list[str] = field(default_factory=list)  # the runner's own words, less the files that they name
     tool_folders: list[str] = field(default_factory=list)  # the project's folders that led PATH, relative to `cwd`
     flaky: list[str] = field(default_factory=list)  # ids that failed, and then passed on the same inputs
+    exports: dict[str, str] = field(default_factory=dict)  # variables that kept it to its worktree, as shell words
     is_reused: bool = False  # an earlier pass for the same inputs
     is_partial: bool = False  # only some of its tests were asked for
     failed_only_alone: list[str] = field(default_factory=list)  # ids that failed among a few tests, and not among all

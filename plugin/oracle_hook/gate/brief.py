@@ -75,7 +75,7 @@ def _describe(causes: Sequence[tuple[Section, list[Failure]]], count: int, messa
             command = rerun_command(section.check, section.result, [group[0] for group in groups], section.in_subshell)
             if section.root != ".":
                 command = f"(cd {shlex.quote(section.root)} && {command})"
-            lines.append(f"Rerun: {one_line(command, 2 * LIMIT)}")
+            lines.append(f"Rerun: {one_line(command, 3 * LIMIT)}")
         if section.result.log and not any(section.result.log in paragraph for paragraph in paragraphs):
             lines.append(f"Full output: {section.path(section.result.log)}")
         paragraphs.append("\n".join(lines))
@@ -118,7 +118,8 @@ def _fitting(lines: Sequence[str], room: int) -> list[str]:
 def rerun_command(check: Check, result: CheckResult, failures: Sequence[Failure], in_subshell: bool = True) -> str:
     """For a shell in the project's root: just these tests if that is short, else their files, else the whole check."""
     commands = (_from_root(check, result, command, in_subshell) for command in _candidates(check, result, failures))
-    return next((text for text in commands if len(text) <= LIMIT and text.isprintable()), "oracle-hook check")
+    room = LIMIT + min(sum(map(len, result.exports.values())), LIMIT)
+    return next((text for text in commands if len(text) <= room and text.isprintable()), "oracle-hook check")
 
 
 def _candidates(check: Check, result: CheckResult, failures: Sequence[Failure]) -> Iterator[str]:
@@ -136,6 +137,8 @@ def _from_root(check: Check, result: CheckResult, command: str, in_subshell: boo
         steps.append(f'export PATH={folders}:"$PATH"')
     if variables:
         steps.append(f"export {' '.join(variables)}")
+    if result.exports:
+        steps.append("export " + " ".join(f"{name}={word}" for name, word in result.exports.items()))
     line = " && ".join([*steps, command])
     if in_subshell and (steps or command.startswith("export ")):
         return f"({line})"  # so that a shell that stays open keeps its folder and its variables

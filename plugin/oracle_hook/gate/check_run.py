@@ -5,6 +5,7 @@ ways:
 
     passed    It exited with 0 in time, no report that it wrote holds a failure, and no test runner died on the way.
     missing   It could not start, lacked a program, wrote no usable report, or ran out of time with nothing failed.
+              Or another worktree stood in its way: see `worktrees.py`.
     failed    Anything else. It then has at least one failure.
 
 A runner that stops at its first failure is started once more and told to go on, since that failure may be an old one.
@@ -19,7 +20,7 @@ from collections.abc import Collection
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from oracle_hook import runners
 from oracle_hook.config.model import Check
@@ -27,13 +28,16 @@ from oracle_hook.errors import Refusal
 from oracle_hook.evidence.excerpt import OutputEnd, count_marks
 from oracle_hook.evidence.model import TRACEBACK_FRAME, Evidence, Places, Readers, Where, merge
 from oracle_hook.evidence.output import OutputEvidence
-from oracle_hook.gate.environment import check_environment, missing_program, tool_folders
+from oracle_hook.gate.environment import check_environment, isolated, missing_program, tool_folders
 from oracle_hook.gate.logs import CappedLog, RunLogs
 from oracle_hook.linters import LINTERS
 from oracle_hook.process.runner import Cancel, Finished, Sink, run
 from oracle_hook.results import CheckResult, Counts, Failure
 from oracle_hook.runners.base import Command, Launch, Narrowing, command_words
 from oracle_hook.text import counted, one_line, plain
+
+if TYPE_CHECKING:
+    from oracle_hook.gate.worktrees import IsolatedCheck
 
 READERS: Readers = {**runners.READERS, **{linter.reader: linter.wake_words for linter in LINTERS}}
 _DIGITS = 6
@@ -130,10 +134,17 @@ def _attempt(context: RunContext, check: Check, plan: Narrowing) -> Attempt:
         from oracle_hook.evidence.reports import ReportWatch  # other checks start sooner without it
 
         watch = ReportWatch(where, check.report, runners.TAP_DIALECTS)
-    env = check.sandbox.env if check.sandbox else check_environment(where.root, where.cwd, check.env)
+    env = dict(check.sandbox.env) if check.sandbox else check_environment(where.root, where.cwd, check.env)
+    isolation = None if check.sandbox else isolated(where.root, where.cwd, check.run, env, check.env)
+    if isolation:
+        if obstacle := isolation.isolate():
+            return _missing(result, "check_missing", f"could not run, because {obstacle}.")
+        result.exports = isolation.exports()
     try:
         execution = execute(context, check.name, Launch(plan.run, where, env, plan.selection, check.sandbox), timeout)
     except FileNotFoundError:
+        if isolation and (lack := isolation.lacking("", plan.run[0])):
+            return _missing(result, "check_missing", f"could not run, because {lack}.")
         return _missing(result, "check_missing", _NOT_FOUND.format(plan.run[0]))
     except OSError as error:
         return _missing(result, "invocation_failed", f"could not start ({error.strerror}); fix that, or fix `run`.")
@@ -144,14 +155,22 @@ def _attempt(context: RunContext, check: Check, plan: Narrowing) -> Attempt:
         report = watch.read(None if finished.timed_out else finished.exit_code) if watch else None
     except Refusal as refusal:
         return _missing(result, refusal.reason, f"exited with 0, but cannot be judged. {refusal.message}", execution)
-    return _judge(check, result, execution, report, remedy)
+    return _judge(check, result, execution, report, remedy, isolation)
 
 
-def _judge(check: Check, result: CheckResult, execution: Execution, report: Evidence | None, remedy: str) -> Attempt:
+def _judge(
+    check: Check,
+    result: CheckResult,
+    execution: Execution,
+    report: Evidence | None,
+    remedy: str,
+    isolation: "IsolatedCheck | None",
+) -> Attempt:
     """The pass rule. `remedy` says how to allow more time."""
     where, finished, evidence = execution.where, execution.finished, gather(execution, report)
     if finished.timed_out:
         _keep_what_is_certain(evidence, execution.output_end, check.run, where)
+    nested = isolation and isolation.leave_out_nested(evidence, execution.output_end)
     record(result, evidence, where)
     runner = runners.runner_named(result.runner)
     result.runner_command = runner.own_words(check.run, where.cwd) if runner else []
@@ -161,6 +180,17 @@ def _judge(check: Check, result: CheckResult, execution: Execution, report: Evid
         result.chooses_tests |= any(each.chooses_tests(words) for each in runners.RUNNERS)
 
     exited_well = finished.exit_code == 0 and not finished.timed_out and not finished.limit_met
+    if isolation and not (exited_well or finished.timed_out or finished.limit_met):
+        if nested and not evidence.failures:
+            if not isolation.has_judged_the_rest(evidence):
+                why = f"was stopped by the files of another worktree; make its tools ignore {nested}."
+                return _missing(result, "check_missing", why, execution)
+            result.status, result.score = "passed", 1.0
+            return Attempt(result, execution)
+        said = "\n".join([*(failure.message for failure in evidence.failures), execution.output_end])
+        program = None if evidence.failures else missing_program(finished.exit_code, execution.output_end, where.cwd)
+        if lack := isolation.lacking(said, program):
+            return _missing(result, "check_missing", f"could not run, because {lack}.", execution)
     if exited_well:
         evidence.failures = report.failures if report else []  # what was only printed does not outweigh exit 0
         if not (evidence.failures or evidence.cut_off):

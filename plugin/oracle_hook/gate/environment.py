@@ -5,16 +5,22 @@ It is the user's, less the agent host's secrets, plus the project's own tools.
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oracle_hook.evidence.outages import DEPENDENCY, Outage, is_comparison, outage_in, unset_variable
 from oracle_hook.folder import Folder
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.shell import current_variables
 from oracle_hook.languages import LANGUAGES
+from oracle_hook.languages.base import prepend_paths
 from oracle_hook.results import Failure
 from oracle_hook.text import regex
+from oracle_hook.workspace.checkouts import Checkout
+
+if TYPE_CHECKING:
+    from oracle_hook.gate.worktrees import IsolatedCheck
 
 OUR_SECRETS = [f"ORACLE_HOOK_{name}" for name in ("API_KEY", "EVENT_SECRET", "NOTIFY_PUSH", "NOTIFY_SLACK")]
 _OTHER_AGENTS = ("CURSOR",)  # no host of ours, but one of ours may run in its terminal
@@ -37,6 +43,20 @@ def check_environment(root: Path, cwd: Path, wanted: Mapping[str, str]) -> dict[
     environment["PWD"] = str(cwd)
     known = {**os.environ, **environment}
     return environment | {name: _VARIABLE.sub(lambda m: known.get(m[1], ""), value) for name, value in wanted.items()}
+
+
+def isolated(
+    root: Path, cwd: Path, command: str | Sequence[str], environment: dict[str, str], wanted: Collection[str]
+) -> "IsolatedCheck | None":
+    """None where the repository has no other worktree. `environment` is the check's, and its `env` set `wanted`."""
+    checkout = Checkout.among_others(root)
+    if checkout is None:
+        return None
+    from oracle_hook.gate.worktrees import IsolatedCheck  # other projects' checks start sooner without it
+
+    usual = {**current_variables(), **{name: environment[name] for name in wanted}}
+    prepend_paths(usual, "PATH", [folder for language in LANGUAGES for folder in language.tool_folders(root, cwd)])
+    return IsolatedCheck(checkout, root, cwd, command, environment, usual)
 
 
 def secret_names() -> re.Pattern[str]:

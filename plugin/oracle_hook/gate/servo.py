@@ -8,7 +8,7 @@ from pathlib import Path
 from oracle_hook.config import SERVO_ORACLE
 from oracle_hook.evidence.model import Where
 from oracle_hook.gate.check_run import RunContext, execute, failures_of, gather, record
-from oracle_hook.gate.environment import check_environment
+from oracle_hook.gate.environment import check_environment, isolated
 from oracle_hook.results import CheckResult, GateResult
 from oracle_hook.runners.base import Launch
 from oracle_hook.store.files import remove_if_present, write_atomically
@@ -65,6 +65,10 @@ def run_servo_oracle(context: RunContext, pinned: bytes | None) -> GateResult:
     if pinned is None and not os.access(root / SERVO_ORACLE, os.X_OK):
         return could_not_judge("oracle_not_executable", f"is not executable; run `chmod +x {SERVO_ORACLE}`.")
     where, env = Where(root, root), check_environment(root, root, {})
+    if isolation := isolated(root, root, check.command, env, ()):
+        if obstacle := isolation.isolate():
+            return could_not_judge("check_missing", f"could not run, because {obstacle}.")
+        check.exports = isolation.exports()
     try:
         with _script(root, pinned) as script:
             execution = execute(context, check.name, Launch([str(script)], where, env), timeout, lines.write)
@@ -79,6 +83,8 @@ def run_servo_oracle(context: RunContext, pinned: bytes | None) -> GateResult:
 
     if execution.finished.timed_out:
         return could_not_judge("timeout", f"did not finish in {round(timeout, 1):g} s; {context.time_advice}.")
+    if exit_code and isolation and (lack := isolation.lacking(execution.output_end, None)):
+        return could_not_judge("check_missing", f"could not run, because {lack}.")
     if exit_code == 2 and lines.missing:
         return could_not_judge("check_missing", f"could not run {', '.join(lines.missing)}; install what is missing.")
     if exit_code == 2:

@@ -6,11 +6,12 @@ are required. Every other member has a default, and each one that you write swit
     checks_module, shared_inputs          `init` finds the project's checks
     tool_folders                          a check finds the project's own tools
     missing_module_messages, manifest     a dependency that is not installed is not blamed on the turn
+    worktrees_module, program_pattern     a worktree is judged by its own code
     is_test_file, source_module           the guard reads the tests' source
     import_pattern, test_name_pattern     the likely failures run first
 
 Every run of a check imports every language, so the class must load quickly and with the standard library alone. That
-is why it only names the two modules that parse and detect, which are imported when they are first needed.
+is why it only names its larger modules, which are imported when they are first needed.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 from posixpath import basename, dirname
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from oracle_hook.text import decode
 
@@ -31,6 +32,18 @@ if TYPE_CHECKING:
     from oracle_hook.languages.outline import Symbol
     from oracle_hook.languages.project import FoundCheck, Project
     from oracle_hook.results import TestId
+    from oracle_hook.workspace.checkouts import Checkout
+
+
+class Isolation(NamedTuple):
+    """A check that is to run in one of a repository's several worktrees."""
+
+    checkout: Checkout
+    root: Path
+    cwd: Path
+    text: str  # its command, with the scripts and recipes that this starts
+    variables: dict[str, str]
+    is_started: bool = True  # whether it may start the programs of the language that is asked
 
 
 class Language(Protocol):
@@ -92,6 +105,19 @@ class Language(Protocol):
     def missing_variable(self, line: str, failing_code: Callable[[], str]) -> str | None:
         """The variable of the environment whose absence this line of an error shows, without saying so."""
         return None
+
+    # Worktrees. An answer is a cause and its remedy, which finish the sentence "It could not run, because ...".
+
+    worktrees_module: str | None = None  # it has the two functions below
+    program_pattern: str = ""  # a regular expression for the names of the programs that run or read such code
+
+    def isolate(self, check: Isolation) -> str | None:
+        """Sets the check up to use only this checkout's code. It answers if that cannot be done."""
+        return import_module(self.worktrees_module).isolate(check) if self.worktrees_module else None
+
+    def lacking(self, check: Isolation, output: str, program: str | None) -> str | None:
+        """Answers if the check failed for want of an install or a build here. `program` is one that it did not find."""
+        return import_module(self.worktrees_module).lacking(check, output, program) if self.worktrees_module else None
 
     # Tests
 

@@ -64,7 +64,7 @@ class LoopJudgement:
         for each in result.failed_checks:
             title = f"`{each.name}` failed:"
             # No permission rule allows a subshell, or an `export` of PATH, which already leads to the project's tools.
-            shown = replace(each, tool_folders=[])
+            shown = replace(each, tool_folders=[], exports={})
             sections.append(Section(title, checks[each.name], shown, each.failures, in_subshell=False))
         parts.append(describe_sections(sections, _EVIDENCE_CHARACTERS))
         return as_data("\n\n".join(parts)).strip()

@@ -17,6 +17,8 @@ class Go(Language):
     suffixes = (".go",)
     checks_module = f"{__name__}.checks"
     source_module = f"{__name__}.source"
+    worktrees_module = f"{__name__}.worktrees"
+    program_pattern = r"go|gotestsum|golangci-lint|staticcheck"
     test_code_pattern = r"\btesting\.(?:T|TB|B|F|M)\b"
     test_switch_pattern = r"\.Skip(?:f|Now)?\(|go:build|\+build|TestMain"
     unwritten_pattern = (

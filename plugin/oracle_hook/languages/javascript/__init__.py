@@ -17,6 +17,8 @@ class JavaScript(Language):
     suffixes = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
     checks_module = f"{__name__}.checks"
     source_module = f"{__name__}.source"
+    worktrees_module = f"{__name__}.worktrees"
+    program_pattern = r"node|p?npm|npx|yarn|bunx?|jest|vitest|mocha|ava|tsx|(vue-)?tsc|eslint|biome|prettier|turbo|nx"
     test_code_pattern = r"""^[ \t]*(?:[xf]?(?:describe|it|test)|suite|context|specify)[\w.]*\(["'`\[\n]|\bexpect\("""
     test_switch_pattern = r"\.(?:skip|only|todo|runIf)|\b(?:skip|only|todo):|\b[xf](?:it|describe|test)\(|meta\.vitest"
     unwritten_pattern = (

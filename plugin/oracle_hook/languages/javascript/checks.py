@@ -25,13 +25,13 @@ _CANDIDATES: dict[CheckKind, tuple[str, ...]] = {
 }
 # Type checks go by too many names to list, and `types` may as well write declarations, so the command decides.
 _ONLY_CHECKS_TYPES = re.compile(r"(vue-)?tsc\b[^;&|\n]{0,200} --noEmit(?! false)[^;&|\n]*")
-_MANAGERS = {
+MANAGERS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
     "yarn": ("yarn.lock", ".yarnrc.yml"),
     "bun": ("bun.lock", "bun.lockb"),
     "npm": ("package-lock.json", "npm-shrinkwrap.json"),
 }
-_DEPENDENCY_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+DEPENDENCY_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _FANS_OUT = re.compile(
     r"\b(turbo|lerna|nx|wsrun)\s|\byarn workspaces?\b|^\s*\(?cd\s"
     r"|\b(npm|pnpm|yarn|bun)\b.{0,200}\s(--workspaces?|-ws|-r|--recursive|--filter|-F|--prefix|--cwd|-C|--dir)\b"
@@ -61,7 +61,7 @@ def find_checks(project: Project) -> list[FoundCheck]:
     requires = {folder.path: _declared_dependencies(folder) for folder in scripts}
     found = []
     for folder, chosen in scripts.items():
-        manager = _package_manager([outer for outer in project.at_and_above(folder) if outer in scripts])
+        manager = package_manager([outer for outer in project.at_and_above(folder) if outer in scripts])
         depends_on = required_packages(folder.path, by_name, requires)
         for kind, script in chosen.items():
             words = [manager, "run", script.name]
@@ -148,10 +148,10 @@ def _whole_tree_tool(outer: Folder, script: PackageScript) -> str | None:
     return None
 
 
-def _package_manager(nearest_first: list[Folder]) -> str:
+def package_manager(nearest_first: list[Folder]) -> str:
     for folder in nearest_first:
         declared = str(folder.json(MANIFEST).get("packageManager")).partition("@")[0].strip()
-        if declared in _MANAGERS:
+        if declared in MANAGERS:
             return declared
         if manager := _manager_by_files(folder):
             return manager
@@ -166,8 +166,8 @@ def _package_manager(nearest_first: list[Folder]) -> str:
 
 
 def _manager_by_files(folder: Folder) -> str | None:
-    return next((name for name, files in _MANAGERS.items() if folder.first_of(*files)), None)
+    return next((name for name, files in MANAGERS.items() if folder.first_of(*files)), None)
 
 
 def _declared_dependencies(package: Folder) -> set[str]:
-    return {name for key in _DEPENDENCY_TABLES for name in section(package.json(MANIFEST), key)}
+    return {name for key in DEPENDENCY_TABLES for name in section(package.json(MANIFEST), key)}

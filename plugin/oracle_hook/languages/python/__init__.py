@@ -18,6 +18,10 @@ class Python(Language):
     suffixes = (".py",)
     checks_module = f"{__name__}.checks"
     source_module = f"{__name__}.source"
+    worktrees_module = f"{__name__}.worktrees"
+    program_pattern = (
+        r"(python|pypy)[\d.]*|py\.?test|mypy|pyright|pylint|ruff|coverage|tox|nox|uv|poetry|pdm|hatch|pipenv"
+    )
     empty_tests_can_fail = True
     test_support_files = ("conftest.py",)
     test_code_pattern = r"\bdef (?:test(?![a-z])|assert)|TestCase|\bself\.assert|^(?:import|from) (?:pytest|unittest)\b"

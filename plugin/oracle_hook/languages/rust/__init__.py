@@ -18,6 +18,8 @@ class Rust(Language):
     suffixes = (".rs",)
     checks_module = f"{__name__}.checks"
     source_module = f"{__name__}.source"
+    worktrees_module = f"{__name__}.worktrees"
+    program_pattern = r"cargo(-\w+)?"
     has_inline_tests = True
     test_code_pattern = r"test\]|\(test[,)]|::test\("
     test_switch_pattern = r"#!?\[(?:cfg|ignore)|\bmod \w+ ?[;{]|```"
