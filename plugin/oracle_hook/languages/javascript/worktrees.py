@@ -55,10 +55,10 @@ def isolate(check: Isolation) -> str | None:
     if _INSTALLS.search(check.text):
         return None
     own, listings = _by_name(packages), cache(_installed_in)
-    for home in _with_linked(checkout, _near(check, packages)):
+    for home in _with_linked(checkout, _near(check, packages)[::-1]):
         found = ChainMap(*map(listings, _search_path(check, home)))
         misfit = misfits.get(_install_folder(checkout, home))
-        if misfit and any(name in found for name in _dependencies(home)):
+        if misfit and any(name in found for name in (*_dependencies(home), *own)):
             return f"{misfit} asks for other packages than the main checkout's; {_remedy(check, home)}"
         if stray := _stray(checkout, home, found, own):
             return f"{stray}; {_remedy(check, home)}"
@@ -97,7 +97,8 @@ def lacking(check: Isolation, output: str, program: str | None) -> str | None:
 
 
 def _near(check: Isolation, packages: list[Path]) -> list[Path]:
-    return [home for home in packages if check.cwd.is_relative_to(home) or home.is_relative_to(check.cwd)]
+    """The packages above the check's folder and in it, outermost first."""
+    return [home for home in sorted(packages) if check.cwd.is_relative_to(home) or home.is_relative_to(check.cwd)]
 
 
 def _by_name(packages: list[Path]) -> dict[str, Path]:
@@ -229,7 +230,7 @@ def _with_linked(checkout: Checkout, homes: list[Path]) -> list[Path]:
 def _stray(checkout: Checkout, home: Path, found: Mapping[str, Path], own: dict[str, Path]) -> str | None:
     """How a file of this package would get one of our packages from another checkout."""
     declared = _dependencies(home)
-    for name in filter(found.__contains__, own):
+    for name in sorted(filter(found.__contains__, own), key=lambda name: name not in declared):
         path = found[name]
         if checkout.twin(path):
             return f"Node would take `{name}` from {path.resolve()}"
