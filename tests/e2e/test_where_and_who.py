@@ -177,7 +177,7 @@ def test_checks_get_what_claude_gives_its_shell(shop, home):
     ("policy", "names"),
     [
         ('exclude = ["my_d*"]', ["MY_KEY", "MY_PROFILE", "MY_SET"]),
-        ('inherit = "core"', ["MY_PROFILE", "MY_SET"]),
+        ('inherit = "core"', ["MY_SET"]),
         ("ignore_default_excludes = false", ["MY_DROPPED", "MY_PROFILE", "MY_SET"]),
         ('include_only = ["PATH", "HOME", "MY_S*", "MY_K*"]', ["MY_KEY", "MY_SET"]),
     ],

@@ -40,7 +40,7 @@ class ClaudeHost(Host):
         event.has_background_agent = bool(agents)
         event.has_background_command = bool(kinds - agents)
         if event.has_background_agent and os.path.isfile(event.transcript):
-            # One that has finished stays "running" for as long as a server that it started.
+            # One that hangs stays "running" for good.
             event.is_background_agent_seen = self.subagent_worked_after(event.transcript, time.time())
             event.has_background_agent = event.is_background_agent_seen
         return event

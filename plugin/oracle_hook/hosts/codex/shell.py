@@ -1,4 +1,4 @@
-"""What Codex gives a command: what `shell_environment_policy` lets through, and its snapshot of a login shell."""
+"""What Codex gives a command: its snapshot of a login shell, as far as `shell_environment_policy` lets it through."""
 
 import glob
 import os
@@ -21,14 +21,14 @@ _DEFAULT_EXCLUDES = ["*KEY*", "*SECRET*", "*TOKEN*"]
 
 def shell_environment(home: str, session: str, ours: Mapping[str, str], folder: str, seconds: float) -> dict[str, str]:
     policy = _policy(home, folder)
-    inherited = {"core": _CORE, "none": []}.get(str(policy.get("inherit")), ["*"])
-    variables = {name: value for name, value in ours.items() if _matches(name, inherited)}
     snapshots, shell = [], ""
     with suppress(KeyError, ValueError):
         snapshots = glob.glob(glob.escape(os.path.join(home, "shell_snapshots", os.path.basename(session))) + ".*sh")
         shell = pwd.getpwuid(os.getuid()).pw_shell
-    variables = after_sourcing(sorted(snapshots)[-1:], shell, variables, folder, seconds)
+    variables = after_sourcing(sorted(snapshots)[-1:], shell, ours, folder, seconds)
 
+    inherited = {"core": _CORE, "none": []}.get(str(policy.get("inherit")), ["*"])
+    variables = {name: value for name, value in variables.items() if _matches(name, inherited)}
     excluded = strings(policy.get("exclude")) + (_DEFAULT_EXCLUDES * (policy.get("ignore_default_excludes") is False))
     variables = {name: value for name, value in variables.items() if not _matches(name, excluded)}
     variables |= {name: value for name, value in policy["set"].items() if isinstance(value, str)}
