@@ -1,21 +1,27 @@
 """vitest, with its default and verbose reporters."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
 
 from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, RunReader, Where, numbers_in
-from oracle_hook.folder import Table, section
+from oracle_hook.folder import Folder, Table, section
 from oracle_hook.runners import _javascript as js
 from oracle_hook.settings import Loss, Pair, Tool
 from oracle_hook.text import regex
 
 _PLAIN_OPTIONS = "--reporter= --outputFile= --config= -c= --environment= --pool="
-_PROJECT = r"(?:\|[^|]+\| +)?"
+# A project's name lies between bars, or in colour between spaces. The path after it is relative to that project.
+_IN_PROJECT = regex(r"( FAIL  | FAIL (?=\|)| [\u276f✓\u00d7↓] )(?:\|([^|]+)\|| (\S[^>]*?) ) +((.+?\.[cm]?[jt]sx?)\b.*)")
+_CONFIG_FILES = tuple(f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in js.CONFIG_ENDINGS)
+_NAMING_FILES = ("package.json", *_CONFIG_FILES)
 _RUN = regex(r" RUN +v[\d.]+\S* (.+)")
-_FAIL = regex(rf" FAIL +{_PROJECT}(.+?)(?: \[ .* \])?")
-_FILE = regex(rf" \u276f {_PROJECT}(.+?) \(\d+ tests?\b.*")
-_PASSED_FILE = regex(rf" ✓ {_PROJECT}\S+ +\((\d{{1,9}}) tests?\).*")
-_TEST = regex(rf" ([✓\u00d7↓]) {_PROJECT}(.+? > .+?)(?: \d+ms| \[skipped\])?")
+_FAIL = regex(r" FAIL +(.+?)(?: \[ .* \])?")
+_FILE = regex(r" \u276f (.+?) \(\d+ tests?\b.*")
+_PASSED_FILE = regex(r" ✓ \S+ +\((\d{1,9}) tests?\).*")
+_TEST = regex(r" ([✓\u00d7↓]) (.+? > .+?)(?: \d+ms| \[skipped\])?")
 _FAILED_IN_FILE = regex(r" {3,}\u00d7 (.+?)(?: \d+ms)?")
 _SUMMARY = regex(r" +Tests  (no tests|\d.*\((\d{1,9})\))")
 _FILES_SUMMARY = regex(r" Test Files  (\d.*)\((\d{1,9})\)")
@@ -26,6 +32,8 @@ class VitestReader(RunReader):
     def __init__(self, where: Where) -> None:
         super().__init__("vitest", where)
         self._root = self._file = ""
+        self._base = ""  # the folder of the open failure's project, from the root
+        self._project_folder = lru_cache(maxsize=4096)(self._find_project_folder)
         self._open: list[str | None] = []  # tests with one error share it
         self._details = Details()
         self._early: dict[str, Details] = {}  # failures as first listed, which is all that a time-out leaves
@@ -38,6 +46,10 @@ class VitestReader(RunReader):
         return bool(self._open)
 
     def read_line(self, line: str) -> None:
+        base = ""
+        if self._root and (named := _IN_PROJECT.fullmatch(line)):
+            base = self._project_folder(named[2] or named[3], named[5])
+            line = named[1] + os.path.join(base, named[4])
         if run := _RUN.fullmatch(line):
             self._root = run[1].strip()
         elif not self._root:
@@ -51,6 +63,7 @@ class VitestReader(RunReader):
                 self._close()
             if len(self._open) < MAX_FAILURES:
                 self._open.append(fail[1])
+                self._base = base
         elif summary := _SUMMARY.fullmatch(line):
             self._close()
             n = numbers_in(summary[1])
@@ -63,6 +76,16 @@ class VitestReader(RunReader):
             self._read_detail(line)
         else:
             self._read_progress(line)
+
+    def _find_project_folder(self, name: str, file: str) -> str:
+        """A project is named in its manifest or its settings, or else after its folder."""
+        folders = [Path(each) for each in self.places.folders if os.path.isfile(os.path.join(each, file))]
+        if len(folders) > 1:
+            setting = re.compile(rf"""name["']? *: *["'`]{re.escape(name)}["'`]""")
+            named = [each for each in folders if any(setting.search(Folder(each).glance(n)) for n in _NAMING_FILES)]
+            folders = named or [each for each in folders if each.name == name]
+        folder = os.path.relpath(folders[0].resolve(), os.path.realpath(self._root)) if folders else "."
+        return "" if folder == "." else folder
 
     def _read_progress(self, line: str) -> None:
         failed = None
@@ -87,7 +110,7 @@ class VitestReader(RunReader):
         if text.startswith(("\u276f ", "File: ")):
             frame = text.partition(" ")[2]
             for path in dict.fromkeys([frame, frame.partition(" ")[2]]):  # it may start with a function's name
-                js.read_frame(self._details, os.path.join(self._root, path))
+                js.read_frame(self._details, os.path.join(self._root, self._base, path))
         elif not self._details.frames and not js.is_source_line(line):
             self._details.add_line(line)
 
@@ -129,7 +152,7 @@ class Vitest(js.ConfiguredRunner):
     no_coverage = ("--coverage.enabled=false",)
     title_separator = " (> )?"  # which of the two depends on the version
     tools = (Tool("vitest", "tests", js.NARROWING_OPTIONS, "--typecheck", _PLAIN_OPTIONS),)
-    config_files = tuple(f"{tool}.config.{ending}" for tool in ("vitest", "vite") for ending in js.CONFIG_ENDINGS)
+    config_files = _CONFIG_FILES
     config_pattern = r"vite(st)?\.config\.\w+"
 
     def has_own_filter(self, words: Sequence[str]) -> bool:
