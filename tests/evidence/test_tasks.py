@@ -82,3 +82,11 @@ def test_a_line_that_only_looks_like_a_task_hides_nothing(project):
     project.write("a.py")
     result = replay(project, "a.py b$ x\nsh x$ y\na.py:1: error: bad  [misc]\n")
     assert [(each.file, each.line) for each in result.failures] == [("a.py", 1)]
+
+
+@pytest.mark.parametrize(("passing", "counts"), [(0, Counts(0, 0, 2)), (1, None)])
+def test_tasks_are_counted_only_to_show_that_none_ran_a_test(project, passing, counts):
+    project.write("packages/cart/package.json", "{}")
+    start, label = (text.format("cart") for text in PNPM)
+    project.write("output", f"{start}\n{label}  {passing} passing (1ms)\n{label}  2 pending\n")
+    assert run(project, "cat output").counts == counts

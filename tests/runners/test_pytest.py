@@ -93,7 +93,8 @@ def test_rerun_commands(suite):
 
 @pytest.mark.slow
 def test_runs_that_leave_tests_out(suite):
-    assert not run(suite, f"{PYTEST} -x").ran_to_end
+    assert run(suite, f"{PYTEST} -x").tests == run(suite, PYTEST).tests
+    assert not run(suite, "true && python -I -m pytest -x").ran_to_end  # out of the plugin's reach
     deselected = run(suite, f"{PYTEST} -k passes")
     assert (deselected.tests, deselected.ran_to_end) == ({"tests/test_a.py::test_passes": "passed"}, True)
 

@@ -76,10 +76,16 @@ class OutputEvidence:
         return packages
 
     def finish(self) -> list[Evidence]:
-        """One for each tool that was recognised. A task gives no counts, since a cached one may print nothing."""
+        """One for each tool that was recognised. A task gives no counts, since a cached one may print nothing.
+
+        Only if no task ran a test do their counts stand, to show it.
+        """
         if self._unfinished:
             self.write(b"\n")
-        parts = [part for task in self._tasks.values() for part in task.finish() if part.failures]
+        parts = [part for task in self._tasks.values() for part in task.finish()]
+        if parts and not any(part.failures or part.counts is None or part.counts.passed for part in parts):
+            return [*self._unlabelled.finish(), *parts]
+        parts = [part for part in parts if part.failures]
         return [*self._unlabelled.finish(), *(Evidence(part.failures, runner=part.runner) for part in parts)]
 
 

@@ -96,8 +96,9 @@ def run_once(context: RunContext, check: Check, narrowing: Narrowing | None = No
 
 def _without_bail(check: Check, attempt: Attempt) -> list[str] | None:
     result, execution = attempt.result, attempt.execution
-    runner = runners.runner_named(result.runner)
-    if result.status != "failed" or attempt.timed_out or not (execution and runner and result.runner_command):
+    if result.status != "failed" or attempt.timed_out or execution is None:
+        return None
+    if (runner := runners.runner_of(check.run, execution.where.cwd)) is None:
         return None
     bailed = any(part.bailed for part in execution.evidence)
     return runner.without_bail(command_words(check.run, execution.where.cwd), execution.where.cwd, bailed)
@@ -250,7 +251,7 @@ def _note_what_was_left_out(check: Check, result: CheckResult, execution: Execut
     if evidence.runner and not evidence.ran_to_end and (broken := _not_loaded(evidence)):
         names = broken[0].partition(": ")[0] + (f" and {len(broken) - 1:,} more" if broken[1:] else "")
         result.left_out = f"{names} did not load, so the tests there, and any that are built with them, did not run"
-    elif evidence.runner and not evidence.ran_to_end:
+    elif (evidence.is_of_tests and not evidence.ran_to_end) or any(part.bailed for part in execution.evidence):
         result.left_out = _STOPPED
     elif len(steps) > 1 and not reached_last and execution.finished.exit_code:
         last = one_line(" ".join(steps[-1]), 80)

@@ -14,10 +14,16 @@ _NAMED = 3
 def gaps_in(
     config: Config, result: GateResult, before: Mapping[str, CheckResult], changed: Sequence[str], lost_tests: bool
 ) -> list[str]:
-    """`before` holds earlier results. With `lost_tests`, the guard has already told of the tests that no longer run."""
+    """`before` holds earlier results, and `changed` is empty if unknown.
+
+    With `lost_tests`, the guard has already told of the tests that no longer run.
+    """
     checks, gaps = {check.name: check for check in config.all_checks}, []
+    code = [path for path in changed if paths.is_source(path) or paths.is_test_code(path)]
     for now in result.checks:
-        if now.status == "missing" or now.is_partial or not touches_inputs(checks[now.name], changed):
+        if changed and not touches_inputs(checks[now.name], code):
+            continue
+        if now.status == "missing" or now.is_partial:
             continue
         gap = _nothing_ran(now) if now.status == "passed" else None
         if gap is None and not lost_tests and now.name in before:
