@@ -12,6 +12,8 @@ from tests.support.programs import system_program
 from tests.support.samples import PYTEST
 from tests.support.shop import BAD, CHECK, GOOD, HARMLESS, make_shop
 
+pytestmark = pytest.mark.slow
+
 DB = 'import socket\n\nPORT = {}\n\n\ndef ping():\n    socket.create_connection(("127.0.0.1", PORT)).close()\n'
 TEST_DB = (
     "import unittest\nimport db\n\n\nclass Test(unittest.TestCase):\n    def test_ping(self):\n        db.ping()\n"
@@ -213,7 +215,6 @@ def test_an_outage_in_output_that_we_cannot_parse(project, service, other, block
     assert other in answer.block if blocks else "Start it" in answer.notice and not answer.block
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("tool", ["pytest", "node", "go"])
 def test_real_runners(project, service, closed_port, tool):
     name, source, check = {
@@ -246,7 +247,6 @@ def test_real_runners(project, service, closed_port, tool):
     assert "`tests` failed:" in agent.stop().block
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_declared", [True, False])
 def test_a_node_package_that_is_not_installed(project, is_declared):
     system_program("node")
@@ -334,3 +334,20 @@ def test_a_fix_is_no_flake(project):
     assert agent.stop().block
     agent.write("cart.py", GOOD)
     assert agent.stop(active=True).silent and not known_flaky(project.root)
+
+
+def test_retries_do_not_excuse_a_test_that_only_passes_alone(project):
+    files = {"db.py": "ping = int\n", "test_db.py": TEST_DB}
+    agent = begin(project, files, {"name": "tests", "run": PYTEST, "retries": 1})
+    agent.write("cart.py", "import db\n" + GOOD.replace("    return", "    db.ping = None\n    return"))
+    assert "test_ping" in agent.stop().block
+
+
+def test_an_old_failure_is_old_in_a_worktree_whose_path_it_names(project):
+    db = "import os, random\ndef ping():\n    raise ValueError(f'{__file__}, seed={random.getrandbits(30)}')\n"
+    agent = begin(project, {"db.py": db, "test_db.py": TEST_DB}, inherited="ignore")
+    agent.run("git worktree add -q ../side")
+    agent.cwd = project.root.parent / "side"
+    agent.write("cart.py", HARMLESS)
+    answer = agent.stop()
+    assert not answer.block and "Failing since before this turn" in answer.notice

@@ -49,7 +49,8 @@ _SIGNS = [
         r"(?i)connection refused|ECONNREFUSED|ERR_CONNECTION_REFUSED|connect call failed|is the server running"
         r"|(?:can't|couldn't|could not|failed to|unable to) (?:connect to|reach) (?:\w+ ){0,2}(?:server|redis|\S+ port)"
         r"|all connection attempts failed|^(?:TypeError: )?fetch failed$|the database system is (?:starting|shutting)"
-        r"|(?:connecting to|connect ENOENT|dial unix) \S+\.sock",
+        r"|(?:connecting to|connect ENOENT|dial unix) \S+\.sock"
+        r"|^\s*AggregateError:?\s*$",  # all that Node says when a name has several addresses
         Outage(SERVICE, "a service does not answer", "Start it"),
     ),
     (

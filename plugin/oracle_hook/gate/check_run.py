@@ -55,7 +55,7 @@ class RunContext:
     time_advice: str  # tells the user how to allow more time
     logs: RunLogs | None  # None keeps no log
     cancel: Cancel = field(default_factory=Cancel)
-    flaky: Collection[tuple[str, str]] = ()  # by check and test, those that run again if they fail
+    flaky: Collection[tuple[str, str]] | None = None  # at a stop: by check and test, those that rerun if they fail
 
     @property
     def seconds_left(self) -> float:

@@ -1,6 +1,6 @@
 """Runs a check, and runs again what failed if it has `retries` or is known to be flaky. What then passes is flaky.
 
-A known flaky test is rerun among the same tests as before where the time allows, since passing alone would not show
+At a stop, a test must pass among the same tests as before where the time allows, since passing alone would not show
 that the turn has not made it depend on their order.
 """
 
@@ -28,9 +28,8 @@ def run_check(context: RunContext, check: Check, part: Narrowing | None = None) 
         if number < check.retries:
             narrowing = _just_the_failures(check, attempt, asked)
         elif known := known_flaky_names(context, attempt.result):
-            has_time = context.seconds_left > 1.2 * attempt.result.duration_seconds
             asked = [failure for failure in asked if failure.id in known]
-            narrowing = None if has_time else _just_the_failures(check, attempt, asked)
+            narrowing = None if _can_repeat(context, attempt) else _just_the_failures(check, attempt, asked)
         else:
             break
         if narrowing:
@@ -38,7 +37,9 @@ def run_check(context: RunContext, check: Check, part: Narrowing | None = None) 
             seconds += again.result.duration_seconds
             if again.timed_out:
                 break
-            if result := _after_some(attempt.result, again.result, asked, same_command=narrowing.run == check.run):
+            result = _after_some(attempt.result, again.result, asked, same_command=narrowing.run == check.run)
+            passed_alone = result is not None and result.flaky != attempt.result.flaky
+            if result and not (passed_alone and context.flaky is not None and _can_repeat(context, attempt)):
                 attempt = attempt._replace(result=result)
                 continue
         again = run_once(context, check, part)
@@ -49,6 +50,10 @@ def run_check(context: RunContext, check: Check, part: Narrowing | None = None) 
     return replace(attempt.result, duration_seconds=seconds)
 
 
+def _can_repeat(context: RunContext, attempt: Attempt) -> bool:
+    return context.seconds_left > 1.2 * attempt.result.duration_seconds
+
+
 def flaky_name(result: CheckResult, failure: Failure) -> str:
     return failure.id or result.name
 
@@ -56,7 +61,7 @@ def flaky_name(result: CheckResult, failure: Failure) -> str:
 def known_flaky_names(context: RunContext, result: CheckResult) -> list[str]:
     """Among its failures."""
     names = (flaky_name(result, failure) for failure in result.failures)
-    return [name for name in names if (result.name, name) in context.flaky]
+    return [name for name in names if (result.name, name) in (context.flaky or ())]
 
 
 def now_passing(names: Sequence[str], new: CheckResult) -> list[str]:

@@ -33,7 +33,7 @@ class RunOptions:
     # For one who has to wait for another run of the repository to end. That wait is no part of `timeout`.
     asked_at: float | None = None  # a run of the same tree that ends after this `time.time` serves, even if it is red
     ends_by: float | None = None  # the host's limit on the wait and the run together, by `time.monotonic`
-    flaky: Collection[tuple[str, str]] = ()  # by check and test, those that run again if they fail
+    flaky: Collection[tuple[str, str]] | None = None  # at a stop: by check and test, those that rerun if they fail
 
 
 def run_gate(
