@@ -79,7 +79,7 @@ def test_old_failures_stay_known_when_a_run_changes_files(project, session, writ
     assert not answer.block and "Failing since before this turn" in answer.notice
 
 
-def test_a_break_that_is_saved_while_the_checks_run_is_not_the_next_turns(project):
+def test_a_break_that_is_saved_while_the_checks_run_may_not_be_the_next_turns(project):
     make_shop(project)
     project.configure(f"{CHECK} && if [ -f .git/saved ]; then mv .git/saved cart.py; fi")
     project.write(".git/saved", BAD)
@@ -87,8 +87,19 @@ def test_a_break_that_is_saved_while_the_checks_run_is_not_the_next_turns(projec
     agent = Agent(project)
     agent.prompt()
     agent.write("tax.py", HARMLESS)
-    answer = agent.stop()
-    assert not answer.block and "cart.py changed before this turn" in answer.notice
+    assert "uncertain whether this turn caused it (code also changed while checks" in agent.stop().block
+    assert not agent.stop(active=True).block
+
+
+def test_a_break_that_is_saved_after_the_agent_stopped_may_not_be_its_own(project):
+    make_shop(project)
+    project.configure(f"if [ -f .git/saved ]; then mv .git/saved cart.py; fi; {CHECK}")
+    project.check()
+    project.write(".git/saved", BAD)
+    agent = Agent(project)
+    agent.prompt()
+    agent.write("tax.py", HARMLESS)
+    assert "uncertain whether this turn caused it" in agent.stop().block
 
 
 def with_filter(project, clean, smudge):

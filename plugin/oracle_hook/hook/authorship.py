@@ -29,12 +29,14 @@ from oracle_hook.results import Failure
 from oracle_hook.store.records import project_dir, read_or_none
 from oracle_hook.text import one_line
 from oracle_hook.workspace.contents import list_files
+from oracle_hook.workspace.kinds import is_code
 
 BEFORE = "changed before this turn"
 IMPORTED = "changed by commits that this turn did not write"
 MEANWHILE = "changed during this turn by the user or another session"
 _ANOTHER_SESSION = "another session was at work in the same folder"
 _INTERRUPTED = "the user may have edited files while the turn was interrupted"
+_UNDER_A_RUN = "code also changed while checks were running"
 _UNSEEN = "the start of an earlier turn was not seen"
 _NOT_BY_ITS_TOOLS = "some files also changed while none of the agent's tools was running"
 _IN_BACKGROUND = "some files changed while only a background command of the agent's was running"
@@ -197,6 +199,13 @@ class Blame:
         self._sides: dict[str, tuple[_Reach, _Reach]] = {}
         self._causes: dict[tuple[str | None, ...], Cause | None] = {}
         self._single: dict[tuple[str, str], _Reach] = {}
+
+    def doubt(self, changed_under_a_run: Iterable[str]) -> None:
+        """A person may have saved these, or a check may have generated them from the turn's own work."""
+        if code := set(filter(is_code, changed_under_a_run)) - self._own - self._others.keys():
+            self._own |= code
+            self._doubts |= dict.fromkeys(code, _UNDER_A_RUN)
+            self._sides, self._causes = {}, {}
 
     def cause_of(self, check: Check, failure: Failure) -> Cause | None:
         """None when it is the turn's."""

@@ -41,6 +41,7 @@ class Context:
     history: History
     baseline: Baseline
     authorship: Authorship
+    blame: Blame
     attribution: Attribution
     is_not_its_work: bool  # the session is elsewhere, and nothing here is its own and still unmerged
     blocks: int
@@ -70,7 +71,8 @@ def recall(stop: Stop) -> Context:
         failures=[failure for entry in memory.checks.values() for failure in entry.result.failures],
         red_runs=[RedRun(block.failures, block.snapshot) for block in history.blocks],
     )
-    blame = Blame(authorship, [*(between_turns or ()), *memory.saved_meanwhile], turn.is_owed)
+    blame = Blame(authorship, between_turns or {}, turn.is_owed)
+    blame.doubt(memory.saved_meanwhile)
     return Context(
         config=config,
         refusal=refusal,
@@ -78,6 +80,7 @@ def recall(stop: Stop) -> Context:
         history=history,
         baseline=baseline,
         authorship=authorship,
+        blame=blame,
         attribution=Attribution(stop, config, edits, memory, history, blame),
         is_not_its_work=not (stop.is_current or policy.is_strict or _has_own_work(stop, authorship)),
         blocks=blocks,
@@ -152,6 +155,7 @@ def _time_limit(call: Call, config: Config) -> RunOptions:
 def attribute(stop: Stop, context: Context, judgement: Judgement) -> Verdict:
     """Whose is each failure, and which of the guard's findings has the agent yet to hear?"""
     config, result = context.config, judgement.result
+    context.blame.doubt(changed_files(stop.workspace.root, stop.change.now, judgement.snapshot) or ())
     failures = context.attribution.attribute(result.failed_checks) if result.status == "below_threshold" else []
     unsent = []
     if config.hook.guard == "block":
