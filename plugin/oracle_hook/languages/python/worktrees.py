@@ -41,7 +41,9 @@ def isolate(check: Isolation) -> str | None:
     source = Path(__file__).with_name("sitecustomize.py").read_text(encoding="utf-8")
     call = f"install({str(checkout.top)!a}, {[*map(str, checkout.others)]!a}, {copied!a})"
     write_atomically(checkout.scratch / "sitecustomize.py", f"{source}\n\n{call}\n".encode())
-    prepend_paths(variables, "PYTHONPATH", [checkout.scratch])
+    # Type checkers and pytest's loader of plugins search the path by themselves.
+    sources = {Path(folders[0]) for name, folders in copied.items() if folders and "." not in name}
+    prepend_paths(variables, "PYTHONPATH", [checkout.scratch, *sorted(sources)])
     if (editable or copied) and _DROPS_OUR_PATH.search(check.text):
         what = editable[0] if editable else f"a copy of `{next(iter(copied))}`"
         return f"it sets its own import path, so Python would import {what} from another checkout; {_remedy(check)}"
@@ -94,7 +96,7 @@ def _remedy(check: Isolation) -> str:
     folders = [Folder(folder) for folder in folders_up_to(check.checkout.top, check.cwd)]
     for folder in folders:
         if lock := folder.first_of(*_INSTALLERS):
-            return f"run `{_INSTALLERS[lock]}` in {folder.location}"
+            return f"run `{_unlink(folder)}{_INSTALLERS[lock]}` in {folder.location}"
     folder = next((each for each in folders if each.first_of(*_MANIFESTS, *_REQUIREMENTS)), Folder(check.cwd))
     arguments = [f"-r {name}" for name in _REQUIREMENTS if folder.has(name)]
     for package in _packages(check.checkout):
@@ -102,9 +104,13 @@ def _remedy(check: Isolation) -> str:
         is_installable = manifest.has("setup.py") or re.search(r"(?m)^\[project\]", manifest.glance("pyproject.toml"))
         if is_installable and package.is_relative_to(folder.location) and len(arguments) < 8:
             arguments.append(f"-e {os.path.join('.', package.relative_to(folder.location)).removesuffix('/.')}")
-    unlink = "rm .venv && " if (folder.location / ".venv").is_symlink() else ""
     install = f".venv/bin/pip install {' '.join(arguments) or '.'}"
-    return f"run `{unlink}python3 -m venv --clear .venv && {install}` in {folder.location}"
+    return f"run `{_unlink(folder)}python3 -m venv --clear .venv && {install}` in {folder.location}"
+
+
+def _unlink(folder: Folder) -> str:
+    """An install through a link would change the other checkout's environment."""
+    return "rm .venv && " if (folder.location / ".venv").is_symlink() else ""
 
 
 def _site_folders(check: Isolation) -> Iterator[Path]:
