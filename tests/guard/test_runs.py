@@ -174,3 +174,18 @@ def test_a_requested_failure_beside_rust_source():
     failures = [failure("src/lib.rs::tests::sums", "src/lib.rs")]
     assert requested_failures([edit("src/lib.rs", text, *added)], failures) == {failures[0].id}
     assert requested_failures([edit("src/lib.rs", text, *added, "add() {}", "add() { 1 }")], failures) == set()
+
+
+@pytest.mark.parametrize(
+    ("kind", "message", "is_requested"),
+    [
+        ("error", "ImportError: cannot import name 'mul' from 'calc'", True),
+        ("finding", 'attr-defined: Module has no attribute "mul"', True),
+        ("error", "ZeroDivisionError: division by zero", False),
+        ("finding", "F401: `os` imported but unused", False),
+    ],
+)
+def test_a_requested_test_excuses_only_the_lack_of_unwritten_code(kind, message, is_requested):
+    failures = [Failure(PATH, message, PATH, kind=kind)]
+    assert bool(requested_failures([ADDED], failures)) == is_requested
+    assert requested_failures([NEW_VALUE], failures) == set()

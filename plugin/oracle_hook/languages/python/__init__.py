@@ -28,7 +28,7 @@ class Python(Language):
     test_switch_pattern = (
         r"(?:pytest|mark|unittest|self)\.(?:skip|xfail|importorskip)|SkipTest|__test__|load_tests|>>> "
     )
-    unwritten_pattern = r"cannot import name|No module named|(?i:module) .* has no attribute|import-not-found"
+    unwritten_pattern = r"cannot import name|No module named|has no attribute|import-not-found"
     test_name_pattern = "test"
     import_pattern = r"(?m)^[ \t]*(?:from [\w.]+ )?import (?:\([^)]{0,2000}|.*)"
     folder_modules = ("__init__",)
