@@ -54,4 +54,5 @@ def test_a_test_may_go_with_its_method_in_a_language_that_has_no_module():
     runs = {"before": ran(kept | {"CartTest.test_discount": "passed"}), "after": ran(kept)}
     removed = change("cart.rb", source, source.replace("  def discount\n  end\n", ""))
     assert verdicts(removed, **runs) == [("test_removed_with_code", False)]
-    assert verdicts(change("cart.rb", source, source + "\n"), **runs) == [("test_removed", True)]
+    test = change("cart_test.rb", "def test_discount\nend\n", "\n")
+    assert verdicts(test, change("cart.rb", source, source + "\n"), **runs) == [("test_removed", True)]

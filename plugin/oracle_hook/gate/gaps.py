@@ -11,13 +11,8 @@ from oracle_hook.text import counted, one_line
 _NAMED = 3
 
 
-def gaps_in(
-    config: Config, result: GateResult, before: Mapping[str, CheckResult], changed: Sequence[str], lost_tests: bool
-) -> list[str]:
-    """`before` holds earlier results, and `changed` is empty if unknown.
-
-    With `lost_tests`, the guard has already told of the tests that no longer run.
-    """
+def gaps_in(config: Config, result: GateResult, before: Mapping[str, CheckResult], changed: Sequence[str]) -> list[str]:
+    """`before` holds earlier results. `changed` is empty if it is not known."""
     checks, gaps = {check.name: check for check in config.all_checks}, []
     code = [path for path in changed if paths.is_source(path) or paths.is_test_code(path)]
     for now in result.checks:
@@ -26,7 +21,7 @@ def gaps_in(
         if now.status == "missing" or now.is_partial:
             continue
         gap = _nothing_ran(now) if now.status == "passed" else None
-        if gap is None and not lost_tests and now.name in before:
+        if gap is None and now.name in before:
             gap = _fewer_ran(before[now.name], now, changed)
         if gap:
             gaps.append(one_line(gap, 600))

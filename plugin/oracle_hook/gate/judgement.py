@@ -162,8 +162,8 @@ def judge(edits: Edits, run: RecordedRun, options: RunOptions, baseline: Baselin
             guard_error = _GUARD_OUT_OF_TIME
         except Exception as error:
             guard_error = record_crash(error)
-    lost_tests = any(finding.is_about_lost_tests for finding in findings)
-    gaps = gaps_in(run.config, result, before, edits.changed_paths, lost_tests)
+    is_explained = any(finding.is_about_lost_tests for finding in findings)
+    gaps = [] if is_explained else gaps_in(run.config, result, before, edits.changed_paths)
     return Judgement(run.config, result, run.snapshot, findings, guard_error, gaps)
 
 

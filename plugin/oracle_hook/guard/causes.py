@@ -62,7 +62,7 @@ class Causes:
                 continue
             old, new = self._diff.old.modules.get(change.path), self._diff.new.modules.get(change.path)
             sets_up = _switches_tests(change) or any(map(_FILE_LEVEL.match, _changed_lines(change)))
-            if sets_up or not (old and new) or not _keeps_helpers(old, new):
+            if sets_up or not (old and new and new.tests) or not _keeps_helpers(old, new):
                 found.add(change.path)
         return found
 
