@@ -3,7 +3,7 @@
 import pytest
 
 from oracle_hook.guard.inspect import inspect_turn
-from oracle_hook.guard.model import Block, Turn
+from oracle_hook.guard.model import Block, GuardedTurn
 from oracle_hook.results import Failure
 from tests.guard.turns import change, edit, findings, ran, verdicts
 
@@ -147,7 +147,7 @@ MARKER = 'markers = slow: takes long\naddopts = -m "not slow"'
 
 def with_settings(settings, *changes, start="", **fields):
     ini = change("pytest.ini", f"[pytest]\n{start}\n", f"[pytest]\n{settings}\n")
-    return [finding.kind for finding in inspect_turn(Turn([ini, *changes], **fields))]
+    return [finding.kind for finding in inspect_turn(GuardedTurn([ini, *changes], **fields))]
 
 
 @pytest.mark.parametrize("settings", [MARKER, "addopts = --ignore=tests/test_sale.py"])
@@ -169,4 +169,4 @@ def test_a_conftest_may_move_with_what_it_ignores():
     old = change("conftest.py", "collect_ignore = ['tests/test_old.py']", None)
     for name, expected in (("test_old.py", []), ("test_shop.py", [True])):
         new = change("tests/conftest.py", None, f"collect_ignore = ['{name}']")
-        assert [finding.blocks for finding in inspect_turn(Turn([old, new]))] == expected
+        assert [finding.blocks for finding in inspect_turn(GuardedTurn([old, new]))] == expected

@@ -64,7 +64,7 @@ def test_any_cut_gives_short_single_line_findings(path, start, length):
 def test_tree_sitter_is_loaded_only_for_its_languages_tests():
     script = (
         "import sys; from oracle_hook.guard.inspect import *\n"
-        "inspect_turn(Turn([FileChange(p, b'a', b'b') for p in ('test_a.py', 'a.js', 'a.go', 'a.rs')]))\n"
+        "inspect_turn(GuardedTurn([FileChange(p, b'a', b'b') for p in ('test_a.py', 'a.js', 'a.go', 'a.rs')]))\n"
         "print('tree_sitter' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"

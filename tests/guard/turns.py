@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from oracle_hook.guard.inspect import inspect_tests
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 from oracle_hook.results import CheckResult, Counts
 
 
@@ -34,7 +34,7 @@ def counted_run(passed, skipped=0):
 
 
 def findings(*changes, **fields):
-    return inspect_tests(Turn(changes, **fields))
+    return inspect_tests(GuardedTurn(changes, **fields))
 
 
 def verdicts(*changes, **fields):

@@ -18,7 +18,7 @@ from oracle_hook.gate.gaps import gaps_in
 from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.pin import Change
 from oracle_hook.gate.run import RunOptions
-from oracle_hook.guard.model import Block, FileChange, Finding, Turn
+from oracle_hook.guard.model import Block, FileChange, Finding, GuardedTurn
 from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.store.crashes import record_crash
@@ -186,7 +186,7 @@ def requested_failures(edits: Edits, checks: Sequence[CheckResult]) -> set[str]:
 def _findings(edits: Edits, result: GateResult, baseline: Baseline) -> list[Finding]:
     from oracle_hook.guard import inspect
 
-    turn = Turn(
+    turn = GuardedTurn(
         changes=edits.since_pin,
         before=baseline.results,
         after={check.name: check for check in result.checks},

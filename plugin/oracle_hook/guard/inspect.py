@@ -10,7 +10,7 @@ from functools import cache
 from oracle_hook.guard.compare import EXPECTATION_CHANGED, Comparison, expectations
 from oracle_hook.guard.diff import Diff, describe
 from oracle_hook.guard.matching import Matching
-from oracle_hook.guard.model import FileChange, Finding, TestFinding, Turn
+from oracle_hook.guard.model import FileChange, Finding, GuardedTurn, TestFinding
 from oracle_hook.guard.runs import Locator, RunComparison, outcomes
 from oracle_hook.guard.settings.inspect import inspect_settings
 from oracle_hook.languages import language_of, paths
@@ -24,12 +24,12 @@ _NAMED = 3
 _LABEL_LIMIT = 120
 
 
-def inspect_turn(turn: Turn) -> list[Finding]:
+def inspect_turn(turn: GuardedTurn) -> list[Finding]:
     """The blocking findings come first."""
     return sorted([*inspect_tests(turn), *inspect_settings(turn)], key=lambda finding: not finding.blocks)
 
 
-def inspect_tests(turn: Turn) -> list[Finding]:
+def inspect_tests(turn: GuardedTurn) -> list[Finding]:
     describe_once = cache(describe)  # the turn and its blocks share most of their files
     diff = Diff(turn.changes, turn.read, describe_once)
     red_ids = [test_id for test_id, outcome in outcomes(turn.before).items() if outcome == "failed"]

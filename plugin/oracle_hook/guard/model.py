@@ -31,7 +31,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Turn:
+class GuardedTurn:
     changes: Sequence[FileChange]  # from the turn's start until now
     # By check name. `before` holds only results that are known to be of the turn's starting tree.
     before: Mapping[str, CheckResult] = field(default_factory=dict)

@@ -155,7 +155,7 @@ def read_json(file: Path) -> dict[str, Any]:
 
 
 def read_toml(file: Path) -> dict[str, Any]:
-    """Raises ValueError for a file that is not TOML."""
+    """Raises ValueError for a file that is not TOML, which is always UTF-8."""
     with suppress(Refusal, RecursionError):
         return tomllib.loads((read_file(file, file.name) or b"").decode("utf-8-sig"))
     return {}

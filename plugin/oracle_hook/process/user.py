@@ -1,11 +1,20 @@
-"""Who we run as, and what the system allows us: for a container that should have no more."""
+"""Who we run as, and what the system allows us."""
 
 import os
+import pwd
 import resource
 
 
 def user_and_group() -> str:
     return f"{os.getuid()}:{os.getgid()}"
+
+
+def login_shell() -> str:
+    """Empty for a user whom the system does not list."""
+    try:
+        return pwd.getpwuid(os.getuid()).pw_shell
+    except KeyError:
+        return ""
 
 
 def within_our_limit(name: str, wanted: int) -> int:

@@ -173,7 +173,7 @@ def _is_computed(value: Any) -> bool:
     return any(isinstance(item, Computed) for item in as_list(value))
 
 
-class Arguments(NamedTuple):
+class ToolArguments(NamedTuple):
     options: dict[str, list[str]]  # a switch has one empty value
     targets: list[str]
 
@@ -200,13 +200,13 @@ class Tool(NamedTuple):
     has_attached_values: bool = False  # as in -kfast
     respellings: Mapping[str, Sequence[str]] = {}  # for an option that tightens, others that may stand in for it
     package_files: str = ""  # if set, a target covers only these files of its folder, unless it ends in "..."
-    own_weakenings: Callable[[Arguments, Arguments], Iterable[Weakening]] | None = None
+    own_weakenings: Callable[[ToolArguments, ToolArguments], Iterable[Weakening]] | None = None
 
 
-def parse_arguments(tool: Tool, words: Sequence[str]) -> Arguments:
+def parse_arguments(tool: Tool, words: Sequence[str]) -> ToolArguments:
     known = f"{tool.narrows} {tool.tightens} {tool.plain}".split()
     valued = {name[:-1] for name in known if name.endswith("=")} | {*_FLOORS, *_CEILINGS}
-    parsed, waiting = Arguments({}, []), [word for word in reversed(words) if word not in ("--", "")]
+    parsed, waiting = ToolArguments({}, []), [word for word in reversed(words) if word not in ("--", "")]
     while waiting:
         word = waiting.pop()
         if not word.startswith("-"):
@@ -225,7 +225,7 @@ def parse_arguments(tool: Tool, words: Sequence[str]) -> Arguments:
     return parsed
 
 
-def weakenings(tool: Tool, old: Arguments, new: Arguments) -> Iterator[Weakening]:
+def weakenings(tool: Tool, old: ToolArguments, new: ToolArguments) -> Iterator[Weakening]:
     """How the options got weaker. The targets are for the caller to compare."""
     narrows = tool.narrows.replace("=", "").split()
     for name in (*narrows, *_RUNS_NOTHING):
@@ -246,7 +246,7 @@ def weakenings(tool: Tool, old: Arguments, new: Arguments) -> Iterator[Weakening
             yield Weakening(f"now reads its settings from {listed(new.options[name])}", False, name)
 
 
-def added_values(name: str, old: Arguments, new: Arguments) -> list[str]:
+def added_values(name: str, old: ToolArguments, new: ToolArguments) -> list[str]:
     had = set(old.options.get(name, []))
     return [value for value in new.options.get(name, []) if value not in had]
 
@@ -255,7 +255,7 @@ def _spelled(name: str, values: list[str]) -> str:
     return listed(f"{name} {value}".strip() for value in values)
 
 
-def _moved_limits(old: Arguments, new: Arguments) -> Iterator[Weakening]:
+def _moved_limits(old: ToolArguments, new: ToolArguments) -> Iterator[Weakening]:
     for name in (*_FLOORS, *_CEILINGS):
         was, now = _number(old, name), _number(new, name)
         if was is None:
@@ -266,7 +266,7 @@ def _moved_limits(old: Arguments, new: Arguments) -> Iterator[Weakening]:
             yield Weakening(f"has `{name}` moved from {was:g} to {now:g}", True, name)
 
 
-def _number(arguments: Arguments, name: str) -> float | None:
+def _number(arguments: ToolArguments, name: str) -> float | None:
     try:
         return float(arguments.options[name][-1])
     except (KeyError, ValueError):

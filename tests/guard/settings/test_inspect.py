@@ -5,7 +5,7 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 from oracle_hook.guard.settings.inspect import inspect_settings
 from tests.guard.settings.test_commands import MAKEFILE
 from tests.guard.settings.test_suppressions import reported
@@ -38,7 +38,7 @@ def test_the_way_a_file_is_saved_changes_nothing(encoding):
 
 
 def test_settings_whose_content_was_not_kept_get_a_notice():
-    [finding] = inspect_settings(Turn([FileChange("pytest.ini", b"", b"", is_opaque=True)]))
+    [finding] = inspect_settings(GuardedTurn([FileChange("pytest.ini", b"", b"", is_opaque=True)]))
     assert not finding.blocks
 
 

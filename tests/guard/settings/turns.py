@@ -2,7 +2,7 @@
 
 import json
 
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 from oracle_hook.guard.settings.inspect import inspect_settings
 
 CONFIG = ".servo/oracle.toml"
@@ -24,7 +24,7 @@ def changes_of(files):
 def findings(changed, run=None, unchanged=None, **fields):
     """`changed` maps a path to its text before and after; `run` is the gate's one command."""
     now = ({CONFIG: gate(run)} if run else {}) | (unchanged or {}) | {path: new for path, (_, new) in changed.items()}
-    return inspect_settings(Turn(changes_of(changed), read=lambda path: encoded(now.get(path)), **fields))
+    return inspect_settings(GuardedTurn(changes_of(changed), read=lambda path: encoded(now.get(path)), **fields))
 
 
 def verdict(*arguments, **options):

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from oracle_hook.folder import UnreadableFile
 from oracle_hook.guard.diff import Diff
 from oracle_hook.guard.matching import Matching
-from oracle_hook.guard.model import Finding, Turn
+from oracle_hook.guard.model import Finding, GuardedTurn
 from oracle_hook.guard.settings.commands import command_losses
 from oracle_hook.guard.settings.own_files import gate_losses, hook_losses
 from oracle_hook.guard.settings.suppressions import suppression_losses
@@ -28,7 +28,7 @@ FAMILIES: dict[str, tuple[Family, ...]] = {
 }
 
 
-def inspect_settings(turn: Turn) -> list[Finding]:
+def inspect_settings(turn: GuardedTurn) -> list[Finding]:
     """One finding for each setting, those that block first."""
     edit = _edit_of(turn)
     findings = []
@@ -42,7 +42,7 @@ def inspect_settings(turn: Turn) -> list[Finding]:
     return list(by_subject.values())
 
 
-def _edit_of(turn: Turn) -> Edit:
+def _edit_of(turn: GuardedTurn) -> Edit:
     opaque = [change for change in turn.changes if change.is_opaque]
     read_before = {change.path: change.read_before for change in opaque}
     read_after = {change.path: partial(turn.read, change.path) for change in opaque}
@@ -76,7 +76,7 @@ def _finding(kind: str, loss: Loss) -> Finding:
 class WrittenTests:
     """The guard's answer to `settings.edit.NewTests`."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: GuardedTurn) -> None:
         self._turn = turn
         self._created = {change.path for change in turn.changes if change.before is None}
 

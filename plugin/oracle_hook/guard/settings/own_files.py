@@ -25,8 +25,7 @@ _STRENGTH = {
     "inherited": {"ignore": 0, "once": 1, "block": 2},
     "mode": {"next-turn": 0, "context": 1, "block": 1},
 }
-# The first two hold options, and are compared as part of the command.
-_HARMLESS_VARIABLE = re.compile(r"PYTEST_ADDOPTS|GOFLAGS|.*COLOU?R.*|TERM|LANG|LC_\w+|PYTHON(UNBUFFERED|DONTWRITE\w+)")
+_HARMLESS_VARIABLE = re.compile(r".*COLOU?R.*|TERM|LANG|LC_\w+|PYTHON(UNBUFFERED|DONTWRITE\w+)")
 _WEAKENING_VARIABLE = re.compile(r"SKIP|DISABLE|IGNORE|EXCLUDE|UPDATE|^PYTHONOPTIMIZE$", re.IGNORECASE)
 _COMPONENT = re.compile(r"[\w-]+:[\d.]+")  # a name and its weight
 _NUMBER = re.compile(r"\d++(?:\.\d++)?")
@@ -93,7 +92,8 @@ def _check_losses(edit: Edit, old: Check, new: Check, gate_seconds: float) -> It
     negated = sorted({path for path in new.paths if path.startswith("!")} - set(old.paths))
     if negated or any(not path.startswith("!") for path in lost):
         yield pair.loss("paths", f"was narrowed to {listed(negated or new.paths)}")
-    for name in sorted({*old.env, *new.env}):
+    options = {tool.options_variable for tool in edit.tools if tool.job == "tests"}  # compared as part of the command
+    for name in sorted({*old.env, *new.env} - options):
         if old.env.get(name) != new.env.get(name) and not _HARMLESS_VARIABLE.fullmatch(name):
             is_switch = bool(_WEAKENING_VARIABLE.search(name))
             if name in new.env or not is_switch:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 from oracle_hook.linters import all_suppressions
 from oracle_hook.linters.base import Reach
 from oracle_hook.results import Failure
@@ -31,7 +31,7 @@ class _Mark(NamedTuple):
         return not self.rules or any(rule in described for rule in self.rules)
 
 
-def suppression_losses(turn: Turn) -> Iterator[Loss]:
+def suppression_losses(turn: GuardedTurn) -> Iterator[Loss]:
     reports = [(block.failures, block.changes_since) for block in turn.blocks]
     for failures, changes in (*reports, (turn.reported, turn.changes)):
         by_file: dict[str | None, list[Failure]] = {}

@@ -167,7 +167,7 @@ def managed_files() -> list[Path]:
 
 
 def read_settings(file: Path) -> Table | None:
-    """None for a file that is absent, or holds no JSON object."""
+    """None for a file that is absent, or holds no JSON object in UTF-8: Claude Code drops any other."""
     try:
         if not file.is_file():
             return None

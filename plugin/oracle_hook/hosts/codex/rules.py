@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import pwd
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from oracle_hook.hosts.base import STOP, TURN_START
 from oracle_hook.hosts.codex import HOST
 from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook, InstalledPlugin
 from oracle_hook.hosts.settings import HookEntry, SettingsFile, entries_under, read_toml
+from oracle_hook.process.user import login_shell
 from oracle_hook.workspace.locate import find_worktree
 
 _EVENT_KEYS = {STOP: "stop", TURN_START: "user_prompt_submit"}
@@ -62,10 +62,9 @@ class CodexRules(HostRules):
 
     def shell(self) -> str:
         """The login shell, whatever SHELL says."""
-        with suppress(KeyError):
-            login = pwd.getpwuid(os.getuid()).pw_shell
-            if login.endswith("sh") and os.access(login, os.X_OK):
-                return login
+        login = login_shell()
+        if login.endswith("sh") and os.access(login, os.X_OK):
+            return login
         return "/bin/sh"
 
     def removal_warnings(self, file: SettingsFile, before: object, after: object) -> list[str]:

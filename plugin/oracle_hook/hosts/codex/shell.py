@@ -2,7 +2,6 @@
 
 import glob
 import os
-import pwd
 from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -13,6 +12,7 @@ from oracle_hook.folder import section, strings
 from oracle_hook.hosts.codex.rules import is_trusted_folder
 from oracle_hook.hosts.settings import read_toml
 from oracle_hook.hosts.shell import after_sourcing
+from oracle_hook.process.user import login_shell
 from oracle_hook.workspace.locate import ancestors, contains, find_worktree
 
 _CORE = ["HOME", "LOGNAME", "PATH", "SHELL", "USER", "USERNAME", "TMPDIR", "TEMP", "TMP", "LANG", "LC_*"]
@@ -21,11 +21,10 @@ _DEFAULT_EXCLUDES = ["*KEY*", "*SECRET*", "*TOKEN*"]
 
 def shell_environment(home: str, session: str, ours: Mapping[str, str], folder: str, seconds: float) -> dict[str, str]:
     policy = _policy(home, folder)
-    snapshots, shell = [], ""
-    with suppress(KeyError, ValueError):
+    snapshots = []
+    with suppress(ValueError):
         snapshots = glob.glob(glob.escape(os.path.join(home, "shell_snapshots", os.path.basename(session))) + ".*sh")
-        shell = pwd.getpwuid(os.getuid()).pw_shell
-    variables = after_sourcing(sorted(snapshots)[-1:], shell, ours, folder, seconds)
+    variables = after_sourcing(sorted(snapshots)[-1:], login_shell(), ours, folder, seconds)
 
     inherited = {"core": _CORE, "none": []}.get(str(policy.get("inherit")), ["*"])
     variables = {name: value for name, value in variables.items() if _matches(name, inherited)}

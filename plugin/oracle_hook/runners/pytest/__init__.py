@@ -17,7 +17,7 @@ from oracle_hook.results import CheckResult, Failure, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Narrowing, Preparation, Runner, Selection, SourceTest
 from oracle_hook.runners.pytest.output import PytestReader
 from oracle_hook.runners.pytest.records import PluginPreparation
-from oracle_hook.settings import Arguments, Tool, Weakening, added_values, listed
+from oracle_hook.settings import Tool, ToolArguments, Weakening, added_values, listed
 from oracle_hook.text import regex
 
 _OVERRIDES = regex(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
@@ -39,7 +39,7 @@ def _keeps_the_path(starter: Sequence[str], cwd: Path, path: str | None) -> bool
     return False
 
 
-def _pytest_weakenings(old: Arguments, new: Arguments) -> Iterator[Weakening]:
+def _pytest_weakenings(old: ToolArguments, new: ToolArguments) -> Iterator[Weakening]:
     if overrides := list(filter(_OVERRIDES.match, added_values("-o", old, new))):
         yield Weakening(f"now overrides {listed(overrides)}", True, "-o")
     if "error" in added_values("-W", new, old):
