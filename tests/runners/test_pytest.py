@@ -217,3 +217,27 @@ def test_what_the_tests_run_and_print_is_not_evidence(project):
     result = run(project, PYTEST)
     assert result.tests == {"test_a.py::test_nested": "passed", "test_a.py::test_prints": "failed"}
     assert list(places(result)) == ["test_a.py::test_prints"]
+
+
+LISTS_PACKAGES = """
+    import importlib.metadata, unittest
+    class A(unittest.TestCase):
+        def test_a(self):
+            assert "oracle-hook-pytest" not in [each.name for each in importlib.metadata.distributions()]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["python -m unittest -v", PYTEST, "python wrapper.py"])
+def test_no_test_finds_the_plugin_among_the_packages(project, command):
+    project.write("test_a.py", LISTS_PACKAGES)
+    project.write("wrapper.py", "import pytest\nraise SystemExit(pytest.main())\n")
+    result = run(project, command)
+    assert (result.status, result.counts, result.names_all_tests) == ("passed", Counts(1), True)
+
+
+@pytest.mark.slow
+def test_the_plugin_is_a_whole_package_that_pip_does_not_list(project):
+    project.write("ask.py", "from importlib.metadata import files\nassert files('oracle-hook-pytest')\n")
+    command = "python ask.py && python -m pip freeze > frozen && ! grep oracle.hook.pytest frozen"
+    assert run(project, command).status == "passed"

@@ -28,11 +28,13 @@ from oracle_hook.commands.shell import simple_words, split_at
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.model import Evidence, OutputReader, Where
 from oracle_hook.evidence.tap import DialectMaker
+from oracle_hook.folder import Folder, join
 from oracle_hook.process.runner import Finished, Sandbox
 from oracle_hook.results import CheckResult, Failure, Notation, TestId
 from oracle_hook.settings import Loss, Tool
 
 if TYPE_CHECKING:
+    from oracle_hook.commands.resolve import Resolver
     from oracle_hook.settings.edit import Edit
 
 Command = str | Sequence[str]
@@ -90,6 +92,15 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
     selection: Selection | None = None
     sandbox: Sandbox | None = None  # it may add to `env`, and this machine's settings do not apply in it
+
+    def resolve(self) -> "Resolver":
+        """Follows the command through its Makefiles and scripts."""
+        from oracle_hook.commands.resolve import Resolver, StepContext
+
+        resolver = Resolver(Folder(self.where.root), into_tox=False)
+        text = self.command if isinstance(self.command, str) else shlex.join(self.command)
+        resolver.follow(text, StepContext(cwd=join(self.where.project_path(".") or "", "")))
+        return resolver
 
 
 class Preparation:

@@ -10,9 +10,10 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oracle_hook.config.model import Check
-from oracle_hook.folder import Folder, join
+from oracle_hook.folder import Folder
 from oracle_hook.results import CheckResult, Failure, TestId
 from oracle_hook.runners.base import Launch, LossFinder, Narrowing, Preparation, Runner, Selection, SourceTest
 from oracle_hook.runners.pytest.output import PytestReader
@@ -20,6 +21,10 @@ from oracle_hook.runners.pytest.records import PluginPreparation
 from oracle_hook.settings import Tool, ToolArguments, Weakening, added_values, listed
 from oracle_hook.text import regex
 
+if TYPE_CHECKING:
+    from oracle_hook.commands.resolve import Resolver
+
+_NO_WRAPPER = regex(r"((uv|poetry) run )?(\S*python[\d.]*|coverage run)( -\w+)* -m (unittest|pip)( |$)")
 _OVERRIDES = regex(r"(addopts|testpaths|python_(files|classes|functions)|norecursedirs|xfail_strict)=")
 _NO_AUTOLOAD = regex(r"PYTEST_DISABLE_PLUGIN_AUTOLOAD|--disable-plugin-autoload")
 _REPLACES_THE_PATH = regex(r"(?<![$({])\bPYTHONPATH\b(?!\s*:?=\s*\S*\$[({]?PYTHONPATH)")
@@ -77,19 +82,19 @@ class Pytest(Runner):
     load_error_scores_zero = True
     tools = (PYTEST, Tool("coverage report", "coverage", "--omit="))
 
-    def prepare(self, launch: Launch) -> Preparation:
+    def prepare(self, launch: Launch) -> Preparation | None:
         words = self.own_words(launch.command, launch.where.cwd)
-        may_be_off = not words or _NO_AUTOLOAD.search(f"{launch.command} {words} {launch.env}")
-        return PluginPreparation(launch, bool(words), names_plugin=bool(may_be_off) and self._must_name_plugin(launch))
+        if words and not _NO_AUTOLOAD.search(f"{launch.command} {words} {launch.env}"):
+            return PluginPreparation(launch, True)
+        resolver = launch.resolve()
+        steps = [step.words for step in resolver.steps if step.does_work]
+        if steps and all(_NO_WRAPPER.match(" ".join(step)) for step in steps):
+            return None
+        return PluginPreparation(launch, bool(words), names_plugin=self._must_name_plugin(launch, resolver))
 
-    def _must_name_plugin(self, launch: Launch) -> bool:
+    def _must_name_plugin(self, launch: Launch, resolver: "Resolver") -> bool:
         """Whether autoloading is off, and each pytest that the command is seen to start could import the plugin."""
-        from oracle_hook.commands.resolve import Resolver, StepContext
-
         files = Folder(launch.where.root)
-        resolver = Resolver(files, into_tox=False)
-        command = launch.command if isinstance(launch.command, str) else shlex.join(launch.command)
-        resolver.follow(command, StepContext(cwd=join(launch.where.project_path(".") or "", "")))
         steps = [step for step in resolver.steps if step.does_work and self.arguments_start(step.words)]
         paths = {path for step in steps for path in step.context.files}
         text = "\n".join([*resolver.texts, *map(files.glance, paths)])

@@ -4,7 +4,9 @@ It is never imported here: `records.py` copies it to a folder on the check's PYT
 """
 
 import os
+import sys
 import time
+from functools import partial
 from json import dumps, load
 from typing import Any
 
@@ -42,6 +44,14 @@ def pytest_configure(config: Any) -> None:
             config.pluginmanager.register(Selector(config, settings))
             if settings["early_stop"]:
                 config.pluginmanager.register(EarlyStopper(config, settings))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: Any) -> None:
+    """A test that lists the installed packages must not find this one."""
+    for entry in [entry for entry in sys.path if os.path.basename(str(entry)).startswith(__name__ + "-")]:
+        sys.path.remove(entry)
+        session.config.add_cleanup(partial(sys.path.append, entry))
 
 
 @pytest.hookimpl(tryfirst=True)

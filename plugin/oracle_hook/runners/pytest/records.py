@@ -1,9 +1,12 @@
 """Our side of the pytest plugin: switches it on for one command, and reads what it wrote.
 
 The plugin goes into a temporary folder at the end of PYTHONPATH, beside metadata that declares a `pytest11` entry
-point. pytest finds it as it finds any installed plugin, and misses nothing if a wrapper clears the path. pytest dies
-when it cannot import a module that PYTEST_PLUGINS names, so the plugin is named there only when autoloading is off and
-the command, followed through its Makefiles and scripts, is seen to keep the path.
+point. pytest finds it as it finds any installed plugin, and misses nothing if a wrapper clears the path. A check may
+list the installed packages, so the metadata lies in a wheel, which pip passes over, and the plugin takes that off
+`sys.path` before the tests load.
+
+pytest dies when it cannot import a module that PYTEST_PLUGINS names, so the plugin is named there only when autoloading
+is off and the command, followed through its Makefiles and scripts, is seen to keep the path.
 """
 
 import json
@@ -11,6 +14,7 @@ import os
 import re
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -26,6 +30,7 @@ _FOLDER_VARIABLE = "ORACLE_HOOK_PYTEST"
 _MODULE = "oracle_hook_pytest"
 _METADATA = {
     "METADATA": "Metadata-Version: 2.1\nName: oracle-hook-pytest\nVersion: 1\n",
+    "RECORD": f"{_MODULE}-1.dist-info/METADATA,,\n",
     "entry_points.txt": f"[pytest11]\n{_MODULE} = {_MODULE}\n",
 }
 _NO_FIXTURE = re.compile(r"(fixture '\w+' not found)\n[> ]*available fixtures")
@@ -43,8 +48,8 @@ class PluginPreparation(Preparation):
             self.folders = [folder]
             (folder / "runs").mkdir()
             (folder / "settings.json").write_text(json.dumps(_settings(launch)))
-            _install_plugin(folder / "plugin")
-            path = filter(None, [launch.env.get("PYTHONPATH"), str(folder / "plugin")])
+            entries = _install_plugin(folder / "plugin")
+            path = filter(None, [launch.env.get("PYTHONPATH"), *entries])
             self.env = {_FOLDER_VARIABLE: str(folder), "PYTHONPATH": os.pathsep.join(path)}
             if names_plugin:
                 plugins = filter(None, [launch.env.get("PYTEST_PLUGINS"), _MODULE])
@@ -82,12 +87,15 @@ class PluginPreparation(Preparation):
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _install_plugin(folder: Path) -> None:
-    metadata = folder / f"{_MODULE}-1.dist-info"
-    metadata.mkdir(parents=True)
-    for name, text in _METADATA.items():
-        (metadata / name).write_text(text)
+def _install_plugin(folder: Path) -> list[str]:
+    """Gives the entries for PYTHONPATH."""
+    folder.mkdir()
     shutil.copyfile(Path(__file__).with_name("plugin.py"), folder / f"{_MODULE}.py")
+    wheel = folder / f"{_MODULE}-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, text in _METADATA.items():
+            archive.writestr(f"{_MODULE}-1.dist-info/{name}", text)
+    return [str(folder), str(wheel)]
 
 
 def _settings(launch: Launch) -> dict[str, Any]:
