@@ -67,6 +67,7 @@ class Makefile:
         self.paths = [path]  # itself, and the files that it includes
         self.unread: list[UnreadableFile] = []  # about those of them that were passed over
         self.exports = False  # then its commands may depend on variables that only make sets
+        self.may_skip_recipes = False  # it has conditions, or `lines` met a target that may be up to date
         self._files, self._cwd = files, cwd
         self._overrides = overrides or {}
         self._variables = {"MAKE": "make", **self._overrides}
@@ -95,6 +96,8 @@ class Makefile:
                     seen.add(target)
                     waiting += [(target, True), *((need, False) for need in reversed(self._needs.get(target, [])))]
                 continue
+            if target in self._recipes and not self.is_phony(target):
+                self.may_skip_recipes |= bool(self._files.glob(join(self._cwd, target)))
             replaced = self._replaced.get(target, []) if with_replaced else []
             for line in (*replaced, *self._recipes.get(target, [])):
                 yield from self._expanded_lines(line, overlooks_all or target in (overlooked or [])[:99])
@@ -122,6 +125,7 @@ class Makefile:
                 continue
             line = raw.partition("#")[0].strip()[:_MAX_LINE]
             self.exports |= line.startswith("export")
+            self.may_skip_recipes |= line.startswith(("ifeq", "ifneq", "ifdef", "ifndef"))
             if assignment := _ASSIGNMENT.fullmatch(line):
                 self._assign(*assignment.groups())
             elif definition := _DEFINE.fullmatch(line):

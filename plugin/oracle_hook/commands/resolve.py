@@ -26,6 +26,9 @@ _CHORES = {
     *("echo", "printf", "true", "false", ":", "exit", "return", "set", "cd", "export", "local", "readonly"),
     *("[", "[[", "test", "mkdir", "rm", "cat", "tee", "sleep", "trap", "shift"),
 }
+_LAUNCHER_ARGUMENT = re.compile(r"run|dev|error|-.*|\d\w*|\w+=.*")
+# With any of these, a step may not run, or its output may go elsewhere.
+_NOT_PLAIN = re.compile(r"[|<>`]|(?<!&)&(?!&)|\(\)|(?<![\w./-])(exit|return|if|case|for|while|until|function)\b")
 _LAUNCHER = re.compile(
     r"python[\d.]*|pypy3?|py|uvx?|poetry|pipenv|pdm|hatch|pipx|npx|bunx|pnpm|yarn|npm|bun|node|tsx|env|cross-env|time"
     r"|timeout|exec|command|nice|coverage|c8|nyc|xvfb-run|dotenv"
@@ -53,6 +56,10 @@ class CommandStep:
     def does_work(self) -> bool:
         return program_of(self.words[0]) not in _CHORES
 
+    def only_launches(self, index: int) -> bool:
+        """Whether the word there is a program that the words before it start, and not a thing that they act on."""
+        return all(is_launcher(word) or _LAUNCHER_ARGUMENT.fullmatch(word) for word in self.words[:index])
+
 
 def program_of(word: str) -> str:
     return posixpath.basename(word).removesuffix(".js")
@@ -79,6 +86,13 @@ class Resolver:
         self.is_cut_short = False
         self._files, self._into_tox = files, into_tox
         self._depth = 0
+        self._make_may_skip = False
+
+    def sure_steps(self) -> list[CommandStep]:
+        """Those that ran, with their output in sight, if the command succeeded. Empty where that cannot be told."""
+        if self._make_may_skip or any(map(_NOT_PLAIN.search, self.texts)):
+            return []
+        return [step for step in self.steps if not step.context.is_ignored]
 
     def follow(self, text: str, context: StepContext) -> None:
         if len(self.texts) >= _MAX_TEXTS or self._depth >= _MAX_DEPTH:
@@ -131,6 +145,7 @@ class Resolver:
         self.unread.update(error.path for error in rules.unread)
         context = replace(context, cwd=cwd, env={**context.env, **rules.environment})
         lines = list(rules.lines(call.targets))
+        self._make_may_skip |= rules.may_skip_recipes
         for line in lines:
             is_ignored = call.overlooks_failures or line.is_overlooked
             self.follow(line.text, context.inside(*rules.paths, line.path, is_ignored=is_ignored))

@@ -297,7 +297,23 @@ def execute(context: RunContext, name: str, launch: Launch, timeout: float, *lis
         evidence, output_end = output.finish(), end.text
         for preparation in preparations:
             evidence = preparation.revise(evidence, finished, output_end)
+    if finished.exit_code == 0:
+        evidence += _never_summed_up(launch, evidence, output_end)
     return Execution(where, timeout, finished, output_end, end.summary, log_path, evidence, end.whole)
+
+
+def _never_summed_up(launch: Launch, evidence: list[Evidence], output_end: str) -> list[Evidence]:
+    """The code under test can end its runner with any status, as `os._exit(0)` does."""
+    for step in launch.resolve().sure_steps():
+        for runner in runners.RUNNERS:
+            start, own = runner.arguments_start(step.words), [part for part in evidence if part.runner == runner.name]
+            is_started = start is not None and step.only_launches(start - 1 - bool(runner.subcommand))
+            if is_started and runner.ended_early(
+                step.words, launch.where.root / step.context.cwd, own, plain(output_end)
+            ):
+                failure = Failure(None, f"{runner.name} ended before it had run its tests")
+                return [Evidence(runner=runner.name, cut_off=failure)]
+    return []
 
 
 def gather(execution: Execution, report: Evidence | None = None) -> Evidence:

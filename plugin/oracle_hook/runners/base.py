@@ -7,6 +7,7 @@ each part that you fill in adds one ability:
     program, select          retries and rerun commands run only the tests that failed
     bail_options, no_bail    a failure does not keep the other tests from running
     no_tests_pattern         a run that found no test is not taken for a verdict
+    ended_early              code that ends the runner with status 0 does not pass
     covers, select_likely    a slow check runs its likeliest failures first
     prepare                  the runner is made to say more than it would
     tools, losses            the guard sees its options and settings get weaker
@@ -195,6 +196,13 @@ class Runner(Protocol):
     def prepare(self, launch: Launch) -> Preparation | None:
         """Asked before every command, since any wrapper may start the runner."""
         return None
+
+    def ended_early(self, words: Sequence[str], cwd: Path, own: Sequence[Evidence], output_end: str) -> bool:
+        """Whether it began to run tests and never summed up. `own` is what its reader found.
+
+        Asked after a command that exited with 0, which surely ran these words and hid none of their output.
+        """
+        return False
 
     def chooses_tests(self, words: Sequence[str]) -> bool:
         return self.without(words, self.choosing_options) != list(words)

@@ -168,6 +168,11 @@ class CargoTest(Runner):
         ),
     )
 
+    def ended_early(self, words: Sequence[str], cwd: Path, own: Sequence[Evidence], output_end: str) -> bool:
+        """Each binary says how many tests it is running, and ends with their result."""
+        binaries = re.split(r"(?m)^ +(?:Running|Doc-tests) ", output_end)
+        return any(_RUNNING.search(text) and "test result: " not in text for text in binaries)
+
     def select(self, words: list[str], selection: Selection) -> list[str] | None:
         if selection.files or any(test.is_doc_test for test in selection.tests):
             return None

@@ -1,6 +1,7 @@
 """jest. Its default reporter names every test only for a single file or with --verbose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from oracle_hook.evidence.model import Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Table, section
@@ -120,6 +121,10 @@ class Jest(js.ConfiguredRunner):
     tools = (Tool("jest", "tests", js.NARROWING_OPTIONS, "", _PLAIN_OPTIONS),)
     config_files = (*(f"jest.config.{ending}" for ending in (*js.CONFIG_ENDINGS, "json")), "package.json")
     config_pattern = r"jest\.config\.\w+|package\.json"
+
+    def ended_early(self, words: Sequence[str], cwd: Path, own: Sequence[Evidence], output_end: str) -> bool:
+        _, complaint, rest = output_end.rpartition("●  process.exit called with")
+        return bool(complaint) and "Tests: " not in rest
 
     def own_table(self, name: str, config: Table) -> Table | None:
         if name != "package.json":

@@ -16,6 +16,7 @@ _OTHERS = re.compile(r"  (\d{1,9}) (pending|failing)")
 _FILTERS = "-[gfi]|--(f?grep|invert)(=.*)?"
 _FILE_FIRST = regex(r"^[^>]+\.[cm]?[jt]sx? > ")
 _HOOK = regex(r'"(before|after) (all|each)" hook')
+_OTHER_OUTPUT = r"reporter| (-[RhV]|--(config|opts|help|version|list-)|init\b)"
 _MAX_TITLES = 50
 _NARROWING_OPTIONS = "-g= --grep= -f= --fgrep= --ignore= --exclude= --dry-run"
 
@@ -100,6 +101,15 @@ class Mocha(JavaScriptRunner):
 
     def without_bail(self, words: Sequence[str], cwd: Path, bailed: bool) -> list[str] | None:
         """Its output does not say that it bailed."""
-        files = Folder(cwd)
-        settings = [*(path.name for path in cwd.glob(".mocharc.*")), "package.json"]
-        return super().without_bail(words, cwd, any("bail" in files.glance(name) for name in settings))
+        return super().without_bail(words, cwd, "bail" in _settings_text(cwd))
+
+    def ended_early(self, words: Sequence[str], cwd: Path, own: Sequence[Evidence], output_end: str) -> bool:
+        """Only the default reporter is known to sum up. It opens with two empty lines."""
+        if own or " passing" in output_end or re.search(_OTHER_OUTPUT, f"{' '.join(words)} {_settings_text(cwd)}"):
+            return False
+        return re.search(r"(\A|\n)\n\n(  \S|\Z)|\A\s*  \S", output_end) is not None
+
+
+def _settings_text(cwd: Path) -> str:
+    names = [*(path.name for path in cwd.glob(".mocharc.*")), "package.json"]
+    return "\n".join(map(Folder(cwd).glance, names))

@@ -132,6 +132,10 @@ class Unittest(Runner):
     bail_options = "-[bcqv]*f[bcqv]*|--failfast"
     tools = (Tool("unittest", "tests", "-k= -p= --pattern=", "", "-t="),)
 
+    def ended_early(self, words: Sequence[str], cwd: Path, own: Sequence[Evidence], output_end: str) -> bool:
+        runs_tests = "-m unittest" in " ".join(words) and not {"-h", "--help"} & set(words)
+        return runs_tests and not (any(part.ran_to_end for part in own) or _RAN.search(output_end))
+
     def select(self, words: list[str], selection: Selection) -> list[str] | None:
         if selection.files or "-k" in words:
             return None
