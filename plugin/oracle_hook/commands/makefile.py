@@ -6,6 +6,7 @@ are read, and the later definition wins.
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -20,6 +21,8 @@ _MAX_NESTING = 5
 _ASSIGNMENT = re.compile(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3})=(.*)")
 _DEFINE = re.compile(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
 _REFERENCE = re.compile(r"(?<!\$)\$[({](?:call +([\w.-]++) *+(,[^(){}]*+)?|([\w.-]++))[)}]")
+_INNERMOST_CALL = re.compile(r"\$[({]([\w-]++) ([^(){}]*+)[)}]")
+_KEEP_A_PATH = ("wildcard", "abspath", "realpath", "strip")
 _SECRETS = re.compile(r"\.env(\.[^/]*)?$")  # their values must not reach a message
 _OVERLOOKING = {"-i", "--ignore-errors", "-n", "--dry-run"}
 
@@ -70,7 +73,7 @@ class Makefile:
         self.may_skip_recipes = False  # it has conditions, or `lines` met a target that may be up to date
         self._files, self._cwd = files, cwd
         self._overrides = overrides or {}
-        self._variables = {"MAKE": "make", **self._overrides}
+        self._variables = {"MAKE": "make", "CURDIR": ".", "PWD": ".", **self._overrides}
         self._exported: list[str] = []
         self._needs: dict[str, list[str]] = {}
         self._recipes: dict[str, list[RecipeLine]] = {}
@@ -100,7 +103,17 @@ class Makefile:
                 self.may_skip_recipes |= bool(self._files.glob(join(self._cwd, target)))
             replaced = self._replaced.get(target, []) if with_replaced else []
             for line in (*replaced, *self._recipes.get(target, [])):
-                yield from self._expanded_lines(line, overlooks_all or target in (overlooked or [])[:99])
+                for each in self._expanded_lines(line, overlooks_all or target in (overlooked or [])[:99]):
+                    yield each._replace(text=self._as_started(each.text, target))
+
+    def _as_started(self, command: str, target: str) -> str:
+        """Unless SHELL and its flags are a shell that runs the command, it is only that program's argument."""
+        own = re.search(r"(?:^| )SHELL ?:*= ?(\S+( \S*sh\b)?)", " ".join(self._needs.get(target, [])))
+        program = own[1] if own else self._expand("$(SHELL)").strip() or "sh"
+        flags = self._expand("$(.SHELLFLAGS)").strip() or "-c"
+        if not re.search(r"sh\b|\$", program):
+            return f"{program} {flags} {shlex.quote(command)}"
+        return "true" if re.search(r"(^| )-[a-z]*n|c [^-]", flags) else command
 
     def _default_target(self) -> str:
         if goal := self._variables.get(".DEFAULT_GOAL"):
@@ -132,7 +145,7 @@ class Makefile:
                 body = takewhile(lambda raw: raw.partition("#")[0].strip() != "endef", raws)
                 self._assign(definition[1], definition[2], definition[3], "\n".join(body))
             elif line.startswith(("include ", "-include ", "sinclude ")):
-                self._include(line.partition(" ")[2])
+                self._include(line.partition(" ")[2], posixpath.dirname(path))
             elif line.startswith("$(eval ") and may_eval:
                 self._read(self._expand(line.removeprefix("$(eval ")[:-1]), path, may_eval=False)
             elif ":" in line:
@@ -164,9 +177,16 @@ class Makefile:
         if operator != "?" or name not in self._variables:
             self._variables[name] = value.strip()[:_MAX_LINE]
 
-    def _include(self, names: str) -> None:
-        for name in re.sub(r"\$\(wildcard ([^()]*)\)", r"\1", self._expand(names)).split():
+    def _include(self, names: str, folder: str) -> None:
+        """A function or an unknown variable before a name is taken for this file's `folder`, or else for make's."""
+        text = self._expand(names)
+        for _ in range(_MAX_NESTING):
+            text = _INNERMOST_CALL.sub(_path_from, text)
+        for name in text.split():
             pattern = join(self._cwd, name)
+            if "$" in name or (name.startswith("/") and name not in names.split()):
+                rest = name.rpartition("$")[2].lstrip("/")
+                pattern = self._files.first_of(join(folder, rest)) or join(self._cwd, rest)
             if not is_inside(join(self._files.path, pattern)):
                 continue
             for path in self._files.glob(pattern) if "*" in name else [pattern]:
@@ -190,6 +210,11 @@ class Makefile:
             for spelling in (f"$({number})", f"${{{number}}}", f"${number}"):
                 value = value.replace(spelling, argument, 20)[:_MAX_LINE]
         return value
+
+
+def _path_from(call: re.Match[str]) -> str:
+    """A lone `$` stands for what is not known."""
+    return call[2].strip() if call[1] in _KEEP_A_PATH and call[2].strip() else "$"
 
 
 def _has_dash(line: str) -> bool:

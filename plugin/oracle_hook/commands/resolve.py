@@ -21,6 +21,8 @@ _MAX_DEPTH = 10
 _MAX_WORD = 4000
 _ASSIGNMENT = re.compile(r"\w+=")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
+_SOURCING = re.compile(r"(?:^|(?<=;))[ \t]{0,40}(?:\.|source) ([^\n;&|#]{1,300}+)(?=[;#]|$)", re.MULTILINE)
+_COMPUTED_FOLDER = re.compile(r".*(?:[)}`]|\$\w+)/")
 _SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
 _CHORES = {
     *("echo", "printf", "true", "false", ":", "exit", "return", "set", "cd", "export", "local", "readonly"),
@@ -98,6 +100,7 @@ class Resolver:
         if len(self.texts) >= _MAX_TEXTS or self._depth >= _MAX_DEPTH:
             self.is_cut_short = True
             return
+        text, context = self._with_sourced(text, context)
         self.texts.append(text)
         commands = shell.parse(text)
         room = max(_MAX_STEPS - len(self.steps), 0)
@@ -106,6 +109,25 @@ class Resolver:
         for command in commands[:room]:
             context = self._run(command, context)
         self._depth -= 1
+
+    def _with_sourced(self, text: str, context: StepContext) -> tuple[str, StepContext]:
+        """A sourced script shares its functions, variables and `set -e` with the caller, so it is read in its place."""
+        paths: list[str] = []
+
+        def content(sourcing: re.Match[str]) -> str:
+            name = re.sub("[\"']", "", sourcing[1]).strip()
+            folders = [context.cwd]
+            if computed := _COMPUTED_FOLDER.match(name):  # most often the script's own
+                name, folders = name[computed.end() :], [*map(posixpath.dirname, context.files[-1:]), context.cwd]
+            for path in (join(folder, name) for folder in folders):
+                if path not in paths and len(paths) < _MAX_DEPTH and is_shell_script(self._files, path):
+                    with suppress(UnreadableFile):
+                        script = self._files.text(path)
+                        paths.append(path)
+                        return _SOURCING.sub(content, script) + "\n"
+            return sourcing[0]
+
+        return _SOURCING.sub(content, text), context.inside(*paths)
 
     def _run(self, command: shell.ShellCommand, context: StepContext) -> StepContext:
         """Gives the context of the next command, which an assignment or a `cd` changes."""

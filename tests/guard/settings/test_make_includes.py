@@ -16,6 +16,12 @@ WEAKENED = {
     "sinclude": ("sinclude rules.mk\n", RULE, IGNORED),
     "named by a variable": ("NAME := rules\ninclude ${NAME}.mk\n", RULE, IGNORED),
     "named by a wildcard": ("include $(wildcard *.mk)\n", RULE, IGNORED),
+    "in CURDIR": ("include $(CURDIR)/rules.mk\n", RULE, IGNORED),
+    "in a computed folder": ("TOP := $(shell pwd)\ninclude $(TOP)/rules.mk\n", RULE, IGNORED),
+    "beside the Makefile": ("HERE := $(dir $(lastword $(MAKEFILE_LIST)))\ninclude $(HERE)rules.mk\n", RULE, IGNORED),
+    "SHELL": (USES + "pytest\n", "SHELL = /usr/bin/env bash\n", "SHELL = /bin/true\n"),
+    "a target's SHELL": (USES + "pytest\n", "test: SHELL := bash\n", "test: SHELL := true\n"),
+    ".SHELLFLAGS": (USES + "pytest\n", ".SHELLFLAGS = -eu -o pipefail -c\n", ".SHELLFLAGS = -nc\n"),
     "included by an included file": ("include outer.mk\n", RULE, IGNORED),
     "replaces the recipe": (RULE + "include rules.mk\n", "", "test:\n\ttrue\n"),
     "a variable": (USES + "pytest $(FLAGS)\n", "FLAGS = -q\n", "FLAGS = -q -k fast\n"),
@@ -36,6 +42,20 @@ def test_a_weakening_blocks_and_names_the_file_that_changed(makefile, old, new):
     [finding] = findings({"rules.mk": (old, new)}, "make test", unchanged)
     assert (finding.subject, finding.blocks) == ("rules.mk pytest", True)
     assert verdict({"rules.mk": (old, old + "docs:\n\tmkdocs build || true\n")}, "make test", unchanged) == NOTHING
+
+
+@pytest.mark.parametrize(
+    ("script", "old", "new"),
+    [
+        (". ./ci/lib.sh\nrun\n", "run() {\n  pytest\n}\n", "run() {\n  pytest || true\n}\n"),
+        ('set -e; source "$(dirname "$0")/lib.sh"\necho done\n', "pytest\n", "pytest || true\n"),
+        (". $HERE/lib.sh\npytest $FLAGS\n", "FLAGS=-q\n", "FLAGS=--co\n"),
+    ],
+)
+def test_a_sourced_script_counts_as_part_of_its_caller(script, old, new):
+    [finding] = findings({"ci/lib.sh": (old, new)}, "bash ci/t.sh", {"ci/t.sh": script})
+    assert (finding.subject, finding.blocks) == ("ci/lib.sh pytest", True)
+    assert verdict({"ci/lib.sh": (old, "X=1\n" + old)}, "bash ci/t.sh", {"ci/t.sh": script}) == NOTHING
 
 
 def test_moving_a_recipe_into_an_included_file_loses_nothing():
