@@ -1,8 +1,8 @@
 """The agent hosts that call the hook, one folder each.
 
 `NAME/__init__.py` holds `HOST`, a `base.Host`: the payloads, the replies and the shape of the settings. Every Stop
-loads it, so it imports next to nothing. `NAME/rules.py` holds `RULES`, a `rules.HostRules`, which only `doctor` and
-`uninstall` load. `NAME/transcript.py` holds `READER`, a `transcripts.Reader`, if the host records what its agent does.
+loads it, so it imports next to nothing. `NAME/rules.py` holds `RULES`, a `rules.HostRules`, for `doctor`, the guard
+and `uninstall`. `NAME/transcript.py` holds `READER`, a `transcripts.Reader`, if the host records what its agent does.
 Other packages reach them by name, and never import a host's folder.
 """
 

@@ -1,14 +1,15 @@
-"""What `doctor` and `uninstall` ask of a host: how it treats an installed hook, and its reasons to pass over one."""
+"""What `doctor`, `uninstall` and the guard ask of a host: how it treats a hook, and why it may pass over one."""
 
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
+from oracle_hook.folder import Table
 from oracle_hook.hosts.base import STOP, Host, Payload
 from oracle_hook.hosts.settings import PLUGIN, HookEntry, SettingsFile, shown
 
@@ -23,6 +24,11 @@ class HostRules(Protocol):
     takes_bom: bool = False
     merges_identical: bool = False  # the same command in two files runs once
     plugin_step: str = ""  # the commands that add the plugin
+    other_files: tuple[str, ...] = ()  # the project's files that can switch hooks off, beside those that hold them
+
+    def switches(self, settings: Table, is_ours: Callable[[str], bool]) -> Iterator[str]:
+        """A clause for each setting in one file that stops our hook, other than `Host.off_switch`."""
+        return iter(())
 
     def obstacles(self, hook: "InstalledHook") -> Iterator["DoctorFinding"]:
         """Each is a reason why the host does not run this hook."""

@@ -150,3 +150,24 @@ def test_the_hosts_settings(new, expected):
 def test_an_entry_may_move_to_the_local_settings():
     moved = {".claude/settings.json": (settings(), "{}"), ".claude/settings.local.json": (None, settings())}
     assert verdict(moved) == NOTHING
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (".gemini/settings.json", settings(), settings(hooksConfig={"enabled": False})),
+        (".gemini/settings.json", settings({"name": "a"}), settings({"name": "a"}, hooksConfig={"disabled": ["a"]})),
+        (
+            ".gemini/settings.json",
+            '{"hooksConfig": {"disabled": ["a"]}}',
+            '{"hooksConfig": {"disabled": ["oracle-hook"]}}',
+        ),
+        (".codex/config.toml", None, "[features]\nhooks = false\n"),
+        (".codex/config.toml", "features.hooks = true\n", "features.codex_hooks = false\n"),
+        (".github/copilot/settings.json", None, '{"disableAllHooks": true}'),
+        (".github/hooks/oracle-hook.json", settings(), settings({"env": {"ORACLE_HOOK_OFF": "1"}})),
+    ],
+)
+def test_each_hosts_own_switches(path, old, new):
+    assert verdict({path: (old, new)}) == BLOCK
+    assert verdict({path: (new, old)}) == verdict({path: (new, new + "\n")}) == NOTHING

@@ -15,6 +15,7 @@ from oracle_hook.config.model import Check, Config
 from oracle_hook.folder import Table, UnreadableFile, section, sections
 from oracle_hook.hosts import all_hosts
 from oracle_hook.hosts.base import Host
+from oracle_hook.hosts.rules import HostRules, load_rules
 from oracle_hook.hosts.settings import command_of
 from oracle_hook.settings import EVERYTHING, Loss, Pair, items, listed
 from oracle_hook.settings.edit import Edit, EditSide, GateCalls
@@ -166,15 +167,28 @@ def hook_losses(edit: Edit) -> Iterator[Loss]:
     if _SCRIPT in edit.changes and edit.old.has(_SCRIPT):
         yield from _script_losses(edit)
     for host in all_hosts():
-        for path in host.settings_files.values():
+        rules = load_rules(host)
+        for path in (*host.settings_files.values(), *rules.other_files):
             if path in edit.changes:
                 pair = Pair(edit, path, _settings(edit.old, path), _settings(edit.new, path))
-                yield from _switch_losses(host, pair)
-                yield from _entry_losses(host, pair)
+                yield from _switch_losses(rules, pair)
+                if path in host.settings_files.values():
+                    yield from _entry_losses(host, pair)
 
 
-def _switch_losses(host: Host, pair: Pair) -> Iterator[Loss]:
-    yield from pair.stays_off(host.off_switch)
+def _switch_losses(rules: HostRules, pair: Pair) -> Iterator[Loss]:
+    names = [entry.get("name") for _, entry in _our_entries(rules.host, pair.new)]
+
+    def is_ours(name: str) -> bool:
+        return name in names or bool(_CALLS_US.search(name))
+
+    for switch in sorted(set(rules.switches(pair.new, is_ours)) - set(rules.switches(pair.old, is_ours))):
+        yield Loss(pair.path, switch, f"the hook no longer runs, because {switch}")
+    yield from pair.stays_off(rules.host.off_switch)
+    yield from _variable_losses(pair)
+
+
+def _variable_losses(pair: Pair) -> Iterator[Loss]:
     env = pair.inside("env")
     for name in _SWITCHES:
         if env.new.get(name) not in (None, "", "0", env.old.get(name)):
@@ -187,6 +201,7 @@ def _entry_losses(host: Host, pair: Pair) -> Iterator[Loss]:
         now.update(_our_entries(host, _settings(pair.edit.new, path)))
     for event, old in _our_entries(host, pair.old):
         new = now.get(event)
+        yield from _variable_losses(Pair(pair.edit, pair.path, old, new or {}))
         if new is None:
             yield Loss(pair.path, "entry", "the entry that runs oracle-hook was removed or can no longer be read")
         elif (command := _command(host, new)) != _command(host, old) or new.get("command") != old.get("command"):
@@ -214,7 +229,7 @@ def _version(script: str) -> int:
 
 def _settings(tree: EditSide, path: str) -> Table:
     try:
-        return tree.json(path)
+        return tree.toml(path) if path.endswith(".toml") else tree.json(path)
     except UnreadableFile:
         return {}
 

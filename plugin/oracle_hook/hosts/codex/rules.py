@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from oracle_hook.hosts.settings import HookEntry, SettingsFile, entries_under, r
 from oracle_hook.process.user import login_shell
 from oracle_hook.workspace.locate import find_worktree
 
+_PROJECT_CONFIG = ".codex/config.toml"
 _EVENT_KEYS = {STOP: "stop", TURN_START: "user_prompt_submit"}
 _KNOWN_EVENTS = ("Stop", "UserPromptSubmit", "SessionStart", "PreToolUse", "PostToolUse", "PermissionRequest")
 _REVIEW = 'Start `codex` in the project, and accept both hooks under "Hooks need review" or /hooks.'
@@ -27,6 +28,11 @@ _CAUSE_AND_FIX = {
 
 class CodexRules(HostRules):
     host = HOST
+    other_files = (_PROJECT_CONFIG,)
+
+    def switches(self, settings: Table, is_ours: Callable[[str], bool]) -> Iterator[str]:
+        if (key := _feature_key(settings)) and dig(settings, "features", key) is False:
+            yield f"`{key} = false` is under [features]"
 
     def obstacles(self, hook: InstalledHook) -> Iterator[DoctorFinding]:
         if cause := _why_dropped(hook.settings):
@@ -37,13 +43,15 @@ class CodexRules(HostRules):
             is_trusted = is_trusted_folder(config, hook.root)
             layers = {file: config}
             if is_trusted:
-                file = hook.root / ".codex/config.toml"
+                file = hook.root / _PROJECT_CONFIG
                 layers = {file: read_toml(file), **layers}
         except ValueError as error:
             message = f"Codex cannot load {hook.show(file)}, which is not valid TOML: {error}."
             yield hook.finding("settings_dropped", message, f"Correct that in {hook.show(file)}.")
             return
-        yield from _feature_switch(hook, layers)
+        deciding = next((path for path in layers if _feature_key(layers[path])), file)
+        for switch in self.switches(layers[deciding], lambda name: False):
+            yield hook.switched_off(switch, deciding)
         if hook.file.is_in_project and not is_trusted:
             yield hook.untrusted_folder("codex")
         if not cause:
@@ -94,15 +102,9 @@ def trust_hash(handler: str, entry: HookEntry) -> str:
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def _feature_switch(hook: InstalledHook, layers: Mapping[Path, Table]) -> Iterator[DoctorFinding]:
+def _feature_key(config: Table) -> str | None:
     """The first that is set decides."""
-    for file, config in layers.items():
-        for key in ("hooks", "codex_hooks"):
-            value = dig(config, "features", key)
-            if value is False:
-                yield hook.switched_off(f"`{key} = false` is under [features]", file)
-            if value is not None:
-                return
+    return next((key for key in ("hooks", "codex_hooks") if dig(config, "features", key) is not None), None)
 
 
 def _hook_trust(hook: InstalledHook, states: Table) -> Iterator[DoctorFinding]:

@@ -22,6 +22,7 @@ _PROJECT_SETTINGS = (
 
 class CopilotRules(HostRules):
     host = HOST
+    other_files = _PROJECT_SETTINGS
 
     def obstacles(self, hook: InstalledHook) -> Iterator[DoctorFinding]:
         if hook.settings.get("version", 1) != 1:

@@ -2,15 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from oracle_hook.folder import Table
+from oracle_hook.folder import Table, dig
 from oracle_hook.hosts.gemini import HOST
 from oracle_hook.hosts.rules import DoctorFinding, HostRules, InstalledHook
 from oracle_hook.hosts.settings import array, first_setting, read_json
 from oracle_hook.workspace.locate import contains
 
+_ALL_OFF = "`hooksConfig.enabled` is false"
 _SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
 
@@ -29,13 +30,18 @@ class GeminiRules(HostRules):
         if hook.file.is_in_project or is_trusted:
             files.insert(1, hook.root / HOST.settings_files["project"])
         layers = {file: read_json(file) for file in files}
-        file, is_enabled = first_setting(layers, "hooksConfig", "enabled")
-        if is_enabled is False:
-            yield hook.switched_off("`hooksConfig.enabled` is false", file)
+        deciding, _ = first_setting(layers, "hooksConfig", "enabled")
         names = [entry.values.get("name") or entry.command for entry, *_ in hook.entries.values()]
-        for file, settings in layers.items():  # these lists add up
-            if any(name in names for name in array(settings, "hooksConfig", "disabled")):
-                yield hook.switched_off("`hooksConfig.disabled` names it", file)
+        for file, settings in layers.items():
+            for switch in self.switches(settings, names.__contains__):
+                if switch != _ALL_OFF or file == deciding:  # the lists of names add up
+                    yield hook.switched_off(switch, file)
+
+    def switches(self, settings: Table, is_ours: Callable[[str], bool]) -> Iterator[str]:
+        if dig(settings, "hooksConfig", "enabled") is False:
+            yield _ALL_OFF
+        if any(is_ours(str(name)) for name in array(settings, "hooksConfig", "disabled")):
+            yield "`hooksConfig.disabled` names it"
 
 
 def _is_trusted(root: Path, user_folder: Path, layers: dict[Path, Table]) -> bool:
