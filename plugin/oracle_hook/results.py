@@ -55,6 +55,12 @@ class TestId:
         return self.file or ".".join(self.suites)
 
     @property
+    def possible_names(self) -> list[str]:
+        """A title may itself hold the " > " that parts it from its suite's, so it may begin at any of them."""
+        parts = self.family.split(" > ")
+        return [self.name, *(" > ".join(parts[start:]) for start in range(len(parts) - 1))]
+
+    @property
     def is_doc_test(self) -> bool:
         """Such a test has the name of the code that it documents."""
         return self.case == _DOC_TEST

@@ -310,3 +310,14 @@ def test_the_prompt_names_an_old_failure_whatever_its_parameters_hold(project, s
     session.prompt("Please fix test_compare.")
     project.write("notes.txt", "done")
     assert "still fails, as it did before this turn" in session.stop().block
+
+
+@pytest.mark.parametrize(("prompt", "blocks"), [("Fix 'sorts when a > b'.", True), ("Explain why a > b.", False)])
+@pytest.mark.parametrize("suite", ["", "a.test.js > order > "])
+def test_the_prompt_names_an_old_failure_whatever_its_title_holds(project, session, suite, prompt, blocks):
+    project.configure(f"printf '1..1\\nnot ok 1 - {suite}sorts when a > b\\n'; false", hook={"inherited": "ignore"})
+    project.commit()
+    project.check()
+    session.prompt(prompt)
+    project.write("notes.txt", "done")
+    assert bool(session.stop().block) == blocks

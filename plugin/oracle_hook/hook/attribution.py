@@ -332,9 +332,12 @@ class Attribution:
     def _is_named(self, failure: Failure) -> bool:
         if failure.kind == "finding" or failure.id is None:
             return False
-        name = TestId.parse(failure.id).name
+        test = TestId.parse(failure.id)
+        name = test.name
+        if any(" " in each and each.lower() in self._lower_prompts for each in test.possible_names):
+            return True
         if " " in name:
-            return name.lower() in self._lower_prompts
+            return False
         file_name = (failure.file or "").rpartition("/")[2]
         return (len(name) >= _SHORTEST_NAME and name in self._words) or file_name in self._words
 
