@@ -9,10 +9,10 @@ from typing import NamedTuple
 import pytest
 
 from oracle_hook.config.model import Check
-from oracle_hook.evidence.model import Where
+from oracle_hook.evidence.model import RunReader, Where
 from oracle_hook.evidence.output import OutputEvidence
 from oracle_hook.gate.check_run import READERS
-from oracle_hook.results import CheckResult, Failure, TestId
+from oracle_hook.results import CheckResult, Counts, Failure, TestId
 from oracle_hook.runners import RUNNERS, runner_named, runner_of
 from oracle_hook.runners.base import Launch, Selection
 
@@ -129,3 +129,26 @@ def test_running_a_check_loads_nothing_that_only_the_guard_or_a_report_needs():
     script = "import sys, oracle_hook.gate.check_run; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"tree_sitter", "pathspec", "pyexpat", "oracle_hook.settings.edit"} & set(loaded)
+
+
+class OwnTapReader(RunReader):
+    reads_tap = True
+
+    def __init__(self, where):
+        super().__init__("own", where)
+
+    def read_line(self, line):
+        if line.endswith("adds"):
+            self.fail("a.t > adds", "told better", [])
+
+    def finish(self):
+        return self.summed_up()
+
+
+def test_a_runner_that_prints_tap_has_each_test_counted_once(tmp_path):
+    output = OutputEvidence(Where(tmp_path, tmp_path), {**READERS, OwnTapReader: ("adds",)})
+    output.write(b"1..3\nok 1 first\nnot ok 2 adds\nnot ok 3 unread\n")
+    [evidence] = output.finish()
+    assert [failure.id for failure in evidence.failures] == ["a.t > adds", "unread"]
+    assert (evidence.runner, evidence.counts, evidence.ran_to_end) == ("own", Counts(1, 2), True)
+    assert evidence.tests == {"first": "passed", "a.t > adds": "failed", "unread": "failed"}

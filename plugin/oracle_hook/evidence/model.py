@@ -78,6 +78,7 @@ class OutputReader(Protocol):
     """Reads one tool's output, a line at a time, without control codes or the line's end.
 
     It may have an attribute `quoting`, true within a failure's details. No other reader is given those lines.
+    One whose tool prints TAP has `reads_tap = True`, so that no test is counted twice.
     """
 
     def read_line(self, line: str) -> None: ...

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from oracle_hook.evidence.model import Evidence, OutputReader, Places, Readers, Where
+from oracle_hook.evidence.tap import TapReader, completed_by_tap
 from oracle_hook.text import plain, regex
 
 _MAX_LINE_BYTES = 4000
@@ -135,7 +136,12 @@ class _Dispatcher:
             reader.read_line(_text(raw))
 
     def finish(self) -> list[Evidence]:
-        return [evidence for reader in self._awake if (evidence := reader.finish())]
+        found = {reader: evidence for reader in self._awake if (evidence := reader.finish())}
+        general = next((reader for reader in found if isinstance(reader, TapReader)), None)
+        own = next((reader for reader in found if getattr(reader, "reads_tap", False)), None)
+        if general and own:
+            found[own] = completed_by_tap(found[own], found.pop(general))
+        return list(found.values())
 
 
 def _text(raw: bytes) -> str:

@@ -6,13 +6,14 @@ the parent opens a brace. Several streams may follow each other, and a runner ma
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
 from oracle_hook.evidence.model import Evidence, Places, Tally, Where, merge, tidy, tidy_name
-from oracle_hook.results import Failure, Outcome
+from oracle_hook.results import Failure, Outcome, TestId
 from oracle_hook.text import clip, counted, one_line, regex
 
 WAKE_WORDS = ("TAP version ", "# Subtest: ", "ok 1", "1..")
@@ -294,3 +295,23 @@ class TapReader:
         if not parts or self._tally.tests:
             return merge([*parts, self._tally.evidence(ran_to_end=ended, names_all_tests=True)])
         return merge([*parts, Evidence(self._tally.failures)])
+
+
+def completed_by_tap(own: Evidence, general: Evidence) -> Evidence:
+    """What a runner's reader made of its TAP, and what only `TapReader` saw: other points, and a broken plan."""
+
+    def title(id: str) -> str:
+        test = TestId.parse(id, " > ")
+        return test.name or test.file
+
+    taken = Counter((title(id), outcome) for id, outcome in own.tests.items())
+    rest, repeated = Tally(), set()
+    for id, outcome in general.tests.items():
+        if taken[title(id), outcome]:
+            taken[title(id), outcome] -= 1
+            repeated.add(id)
+        else:
+            rest.add(id, outcome)
+    rest.failures = [failure for failure in general.failures if failure.id not in repeated]
+    whole = merge([own, rest.evidence(ran_to_end=True)])
+    return replace(whole, counts=general.counts, ran_to_end=general.ran_to_end, names_all_tests=general.names_all_tests)

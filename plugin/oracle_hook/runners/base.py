@@ -12,6 +12,17 @@ each part that you fill in adds one ability:
     prepare                  the runner is made to say more than it would
     tools, losses            the guard sees its options and settings get weaker
 
+The reader is a subclass of `evidence.model.RunReader`. Its `read_line` calls `fail` for each failure, `add` for any
+other test and `add_summary` for the totals, and its `finish` returns `summed_up()`. Copy `mocha.py`, the shortest.
+It gets no line until one holds a wake word. No two readers may share a wake word; those of linters and of TAP count.
+
+If the runner prints TAP, set `reads_tap = True` on the reader, and end each id with the point's name. It need only read
+the failures: the general TAP reader adds the other points and the counts. `tap_dialect` is for a runner whose points
+show whose they are from the first on, as node's do.
+
+`language` is the `name` of a language in `languages/`, whose changed files then lead to this runner's likely tests.
+For a language that has no module there, any other word will do.
+
 A check imports every runner before it starts, so import anything heavy inside the method that needs it.
 """
 
