@@ -189,13 +189,29 @@ def test_a_failing_test_that_the_user_asked_for(project, session, start):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("module", ["testimonials", "testbed", "speedTest", "api_spec", "contest"])
+@pytest.mark.parametrize(
+    "module",
+    [
+        *("testimonials", "testbed", "speedTest", "api_spec", "contest"),
+        *("shop.specs.laptop", "chat.e2e.cipher", "docs.render", "ab_test", "testcase"),
+    ],
+)
 def test_source_named_like_a_test_makes_no_requested_failure(project, session, start, module):
     start()
-    project.write(f"{module}.py", "def testimonial_count(items):\n    return len(items) + 1\n")
+    project.write(f"{module.replace('.', '/')}.py", "def testimonial_count(items):\n    return len(items) + 1\n")
     test = f"import {module}\n\n\ndef test_count():\n    assert {module}.testimonial_count([]) == 0\n"
     project.write("test_count.py", test)
     assert "test_count.py::test_count" in session.stop().block
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["tests.builders", "testutils"])
+def test_a_requested_failure_may_come_with_a_helper(project, session, start, module):
+    start()
+    project.write(f"{module.replace('.', '/')}.py", "def pair():\n    return 1, 2\n")
+    test = f"from calc import add\nfrom {module} import pair\n\n\ndef test_sum():\n    assert add(*pair()) == 4\n"
+    project.write("test_more.py", test)
+    assert "Added as a failing test: test_more.py::test_sum" in session.stop().notice
 
 
 @pytest.mark.slow

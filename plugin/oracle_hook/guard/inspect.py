@@ -127,6 +127,8 @@ def requested_failures(changes: Sequence[FileChange], failures: Iterable[Failure
     added, new_files = set(matching.added()), _new_test_files(changes, matching)
     locator = Locator(diff.new.tests)
     extended = {test.path for test in added}
+    if _changes_a_subject(diff, extended or new_files):
+        return set()
     requested = set()
     for failure in failures:
         if failure.id and failure.kind != "test" and failure.file in extended and _lacks_unwritten_code(failure):
@@ -138,6 +140,16 @@ def requested_failures(changes: Sequence[FileChange], failures: Iterable[Failure
         if test in added or (test is None and is_in_new_file):
             requested.add(failure.id)
     return requested
+
+
+def _changes_a_subject(diff: Diff, test_files: set[str]) -> bool:
+    """Source may lie where tests or documents usually do, as `shop/specs/laptop.py` does."""
+    texts = {change.path: change.after for change in diff.changes if change.after}
+    tests = sorted(test_files & texts.keys())
+    others = [path for path in texts if paths.is_plain_code(path, texts[path])]
+    return any(
+        paths.is_subject_of(path, texts[path], test, texts[test]) for path in others for test in tests if test != path
+    )
 
 
 def _lacks_unwritten_code(failure: Failure) -> bool:

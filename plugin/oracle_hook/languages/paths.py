@@ -12,11 +12,14 @@ from posixpath import basename
 from oracle_hook.languages import language_of
 from oracle_hook.languages.base import Language, has_usual_test_name
 from oracle_hook.text import decode
+from oracle_hook.workspace.kinds import is_code
 
 _TEST_FOLDER = re.compile(r"(?i)(?:^|/)(?:tests?|specs?|__tests__|__snapshots__|__mocks__|testdata|e2e)/|^t/")
 _TEST_WORD = re.compile(r"^test(?:s|utils?|helpers?|data|suite|cases?)?(?![a-z])|[._-](?:tests?|unittest)\.|\.spec\.")
 _TEST_ENDING = re.compile(r"[_-]spec\.|[a-z0-9](?:Tests?|Spec)\.")
 _TEST_AFFIX = re.compile(r"^tests?(?![a-z])|[._-](?:tests?|spec)$")
+_HELPER = re.compile(r"^(?:tests?|spec|t)/|__\w+__/|(?i:test(?:s/|/|data|[_-]?(?:util|helper|support))|fixture|mock)")
+_DEFINED = re.compile(r"^(?:\w+ ){0,3}(?:def|function|func|fn) (\w+)", re.MULTILINE)
 _PROSE = {"md", "mdx", "rst", "adoc", "png", "jpg", "jpeg", "gif", "svg", "pdf"}
 _PAPERWORK = re.compile(
     r"^docs?/(?!.*\.go$)"  # in Go, that is a package like any other
@@ -72,6 +75,30 @@ def may_hold_tests(path: str, *versions: bytes | str | None) -> bool:
 def is_source(path: str, *versions: bytes | str | None) -> bool:
     is_prose = path.rpartition(".")[2].lower() in _PROSE or _PAPERWORK.search(path)
     return not is_prose and not is_test_code(path, *versions)
+
+
+def is_plain_code(path: str, code: bytes) -> bool:
+    """Code that holds no tests, and no use of a test framework."""
+    language = language_of(path)
+    if language is None or language.test_code_pattern is None:
+        return is_code(path) and not has_usual_test_name(path)
+    return basename(path) not in language.test_support_files and not _any_looks_like_test_code(language, (code,))
+
+
+def is_subject_of(path: str, code: bytes, test_path: str, test: bytes) -> bool:
+    """Whether plain code is what a test file exercises, and so is source wherever it lies.
+
+    It is if the file or one of its tests is named after the code. Otherwise the test must mention it, and it must not
+    be a helper: by its name, or by sharing the test's own test folder.
+    """
+    words = set(re.findall(r"\w+", decode(test)))
+    tested = {name for word in words if (name := _TEST_AFFIX.sub("", word).strip("_")) and word.startswith("test")}
+    if subject_of(path) == subject_of(test_path) or not tested.isdisjoint(_DEFINED.findall(decode(code))):
+        return True
+    folder = _TEST_FOLDER.search(path)
+    if _HELPER.search(path) or (folder and test_path.startswith(path[: folder.end()])):
+        return False
+    return any(words.issuperset(re.findall(r"\w+", part)) for part in (*path.split("/")[:-1], stem(path)))
 
 
 def _any_looks_like_test_code(language: Language, versions: tuple[bytes | str | None, ...]) -> bool:
