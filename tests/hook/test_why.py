@@ -77,6 +77,7 @@ def agent(project, service):
 def test_a_service_that_is_down_and_comes_back(project, agent, service):
     service.stop()
     for name, more in (("db.py", "\n\ndef size():\n    return 2\n"), ("cart.py", 'URL = "https://example.com"\n')):
+        agent.write(f"{name}.csv", "a,new,file\n")
         agent.write(name, project.read(name) + more)
         answer = agent.stop()
         assert not answer.block and "test_ping: a service does not answer. Start it." in answer.notice

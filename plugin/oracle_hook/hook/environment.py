@@ -195,7 +195,8 @@ class Environment:
 def both_versions(root: Path, change: FileChange) -> tuple[bytes, bytes]:
     """Of a data file too. One that is absent or lost is empty."""
     if change.is_opaque:
-        return change.read_before() or b"", read_now(str(root), change.path) or b""
+        before = None if change.before is None else change.read_before()
+        return before or b"", read_now(str(root), change.path) or b""
     return change.before or b"", change.after or b""
 
 
