@@ -181,3 +181,21 @@ def test_a_pause_holds_though_another_worktree_has_an_older_turn(shop):
         agent.write("cart.py", HARMLESS if cwd != shop.root else BAD)
         assert agent.stop().silent
         shop.tool("pause")
+
+
+def test_a_commit_that_a_new_worktree_begins_with_is_still_checked(shop, agent):
+    agent.prompt()
+    agent.write("cart.py", BAD)
+    agent.run("git commit -qam broken")
+    with agent.tool("EnterWorktree"):
+        agent.cwd = add_worktree(shop)
+    assert "test_cart_1" in agent.stop().block
+
+
+def test_an_interrupted_turn_goes_on_in_the_worktree_that_it_moved_to(shop, agent):
+    agent.prompt()
+    with agent.tool("EnterWorktree"):
+        agent.cwd = add_worktree(shop)
+    agent.write("cart.py", BAD)
+    agent.prompt("Go on.")
+    assert "test_cart_1" in agent.stop().block

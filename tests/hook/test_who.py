@@ -236,3 +236,75 @@ def test_work_that_killed_hooks_never_judged_is_not_adopted_by_the_next_prompt(a
     assert "test_cart_1" in agent.stop().block
     agent.write("cart.py", GOOD)
     assert agent.stop(active=True).silent
+
+
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_file_that_two_sessions_edited_is_in_doubt(shop, is_last):
+    agent, other = Agent(shop), Agent(shop, "other")
+    agent.prompt()
+    other.prompt()
+    for writer in (other, agent) if is_last else (agent, other):
+        let_time_pass()
+        writer.write("cart.py", f"{BAD}# {writer.name}\n")
+    assert "uncertain whether this turn caused it (another session" in agent.stop().block
+
+
+@pytest.mark.parametrize("was_blocked", [True, False])
+def test_the_users_edit_on_top_of_the_agents_is_in_doubt(shop, was_blocked):
+    agent = Agent(shop)
+    agent.prompt()
+    agent.write("test_tax.py", tests_of("tax", [1, 2] if was_blocked else [1, 2, 3, 4]))
+    if was_blocked:
+        assert "this turn weakened" in agent.stop().block
+    let_time_pass()
+    shop.write("test_tax.py", tests_of("tax", [1]))
+    assert "It is uncertain by whom" in agent.stop(active=was_blocked).block
+
+
+def test_a_turn_whose_prompt_was_missed_began_after_the_last_stop(shop, agent):
+    agent.prompt()
+    assert agent.stop().silent
+    let_time_pass()
+    agent.turn += 1
+    agent.write("test_cart.py", tests_of("cart", [1]))
+    hint = agent.stop().block
+    assert "test_cart_2" in hint and ("this turn weakened" in hint) == agent.has_transcript
+
+
+def test_a_first_turn_whose_prompt_was_missed_began_with_its_first_tool(shop):
+    shop.git("rm", "-q", "test_tax.py")
+    shop.commit()
+    let_time_pass()
+    agent = Agent(shop)
+    agent.write("test_cart.py", tests_of("cart", [1]))
+    hint = agent.stop().block
+    assert "test_cart_2" in hint and "test_tax" not in hint
+
+
+def test_a_pull_into_a_worktree_that_the_agent_has_left_is_checked(shop, agent, colleague):
+    agent.prompt()
+    colleague("tax.py", BAD)
+    agent.run("git worktree add -q ../side && cd ../side && git pull -q origin main")
+    answer = agent.stop()
+    assert answer.block is None and "test_tax_1" in answer.notice
+
+
+def test_another_session_may_have_made_the_new_worktree(shop):
+    agent, other = Agent(shop, has_transcript=False), Agent(shop, "other")
+    agent.prompt()
+    other.prompt()
+    other.run("git worktree add -q ../side")
+    other.write("../side/cart.py", BAD)
+    assert "uncertain whether this turn caused it (another session" in agent.stop().block
+
+
+def test_all_worktrees_share_the_one_nudge(shop, agent):
+    shop.write("tax.py", BAD)
+    shop.commit()
+    shop.check()
+    agent.prompt()
+    for name in ("one", "two"):
+        agent.run(f"git worktree add -q ../{name}")
+        agent.write(f"../{name}/cart.py", HARMLESS)
+    assert "predate this turn" in agent.stop().block
+    assert agent.stop(active=True).block is None

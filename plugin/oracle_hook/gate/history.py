@@ -121,12 +121,12 @@ def set_up_as_of(root: str, snapshot: Snapshot | None, copies: Copies) -> SetUp:
     return {CONFIG_FILE: set_up[CONFIG_FILE]} if CONFIG_FILE in set_up else set_up
 
 
-def is_merged(snapshot: Snapshot | None, into: str) -> bool:
+def is_merged(snapshot: Snapshot | None, into: str, commit: str = "HEAD") -> bool:
     """Whether all that a worktree holds is committed, and part of the history of the other."""
     if snapshot is None or snapshot.files or "" not in snapshot.heads:
         return False
     try:
-        Git(into, "merge-base", "--is-ancestor", snapshot.heads[""], "HEAD").output()
+        Git(into, "merge-base", "--is-ancestor", snapshot.heads[""], commit).output()
     except GitFailed:
         return False
     return True

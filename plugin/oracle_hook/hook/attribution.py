@@ -144,6 +144,10 @@ class History:
         write_if_possible(self.path, record | {"turn": self.turn, "own_paths": self.own_paths})
 
     @property
+    def saved_at(self) -> float:
+        return os.path.getmtime(self.path) if os.path.exists(self.path) else 0
+
+    @property
     def sent_findings(self) -> set[str]:
         return {key for block in self.blocks for key in block.findings}
 

@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from oracle_hook.commands import shell
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
@@ -18,7 +19,7 @@ from oracle_hook.config.model import Check
 from oracle_hook.gate.history import TurnHistory, last_changed
 from oracle_hook.gate.memory import inputs_among
 from oracle_hook.gate.pin import Change, Pin
-from oracle_hook.hook.observation import Stop
+from oracle_hook.hook.observation import CLOCK_TICK, Stop
 from oracle_hook.hosts import HOST_NAMES, load_host
 from oracle_hook.hosts.transcripts import NEVER, Action
 from oracle_hook.languages import language_of, paths
@@ -40,7 +41,6 @@ _UNDER_A_RUN = "code also changed while checks were running"
 _UNSEEN = "the start of an earlier turn was not seen"
 _NOT_BY_ITS_TOOLS = "some files also changed while none of the agent's tools was running"
 _IN_BACKGROUND = "some files changed while only a background command of the agent's was running"
-_CLOCK_TICK = 0.02  # a file's time may lag the clock by this much
 _FORGOTTEN_SECONDS = 2 * 3600  # a turn that has been open for longer is taken to be dead
 _ONLY_READS = re.compile(
     r"(?:cat|head|tail|less|ls|tree|grep|rg|wc|pwd|cd|echo|printf|sleep|which|stat|file|diff|cut|date|true|test|\[\[?)"
@@ -73,8 +73,8 @@ class Authorship:
         return next(doubts, None)
 
 
-def find_authorship(stop: Stop, known_as_own: Collection[str]) -> Authorship:
-    """`known_as_own` is from the turn's earlier stops. Our own checks may have touched those files since."""
+def find_authorship(stop: Stop, known_as_own: Collection[str], known_until: float) -> Authorship:
+    """`known_as_own` is from the turn's last stop, whose checks may have touched those files until `known_until`."""
     whole, pin, since = stop.change, stop.change.pin, stop.turn.started
     if not whole.paths or not pin.snapshot or not whole.now or not since:
         return Authorship(whole)
@@ -84,14 +84,17 @@ def find_authorship(stop: Stop, known_as_own: Collection[str]) -> Authorship:
     own = history.without_imports(whole.paths)
     authorship = Authorship(Change(pin, whole.now, own, whole.set_up))
     authorship.others = {path: IMPORTED for path, old in whole.paths.items() if own.get(path) != old}
-    _leave_out_edits_of_others(stop, authorship, [path for path in own if path not in known_as_own])
+    settled = {path for path in known_as_own if last_changed(pin.root, path) <= known_until}
+    _leave_out_edits_of_others(stop, authorship, [path for path in own if path not in settled], known_as_own)
     for name in (CONFIG_FILE, SERVO_ORACLE):
         if name in whole.paths and name not in own:  # the turn is judged by the config that it was handed
             authorship.change.pin = Pin(pin.root, pin.config_root, pin.snapshot, whole.set_up, pin.copies)
     return authorship
 
 
-def _leave_out_edits_of_others(stop: Stop, authorship: Authorship, undecided: list[str]) -> None:
+def _leave_out_edits_of_others(
+    stop: Stop, authorship: Authorship, undecided: list[str], once_own: Collection[str]
+) -> None:
     root, own = stop.workspace.root, authorship.change.paths or {}
     rivals = _rival_actions(stop) if undecided else []
     if stop.observation.actions is None:
@@ -104,13 +107,17 @@ def _leave_out_edits_of_others(stop: Stop, authorship: Authorship, undecided: li
     theirs = [_Activity(actions) for actions in rivals if actions is not None]
     for path in undecided:
         full, when = os.path.join(root, path), last_changed(root, path)
-        if full in ours.edited:
-            continue
         is_named, was_running = ours.names(path), ours.was_running(when)
+        if full in ours.edited or path in once_own or (is_named and was_running):
+            if any(full in each.edited or each.names(path) for each in theirs):
+                authorship.doubts[path] = _ANOTHER_SESSION
+            elif not was_running:
+                authorship.doubts[path] = _NOT_BY_ITS_TOOLS
+            continue
         # A removal's time is known only as its folder's, which later work there moves on.
         may_have_removed = not os.path.lexists(full) and ours.had_run_a_command(when)
-        is_theirs = any(full in each.edited for each in theirs) and not (is_named and was_running)
-        if is_theirs or not (was_running or is_named or may_have_removed):
+        is_theirs = any(full in each.edited for each in theirs)
+        if not is_named and (is_theirs or not (was_running or may_have_removed)):
             del own[path]
             authorship.others[path] = MEANWHILE
         elif not was_running and not (is_named and may_have_removed):
@@ -127,11 +134,14 @@ def _was_waited_for(action: Action, since: float) -> bool:
 
 def _rival_actions(stop: Stop) -> list[list[Action] | None]:
     """For each other session that has had a turn in this workspace since ours began, what it did, if that is known."""
-    sessions, since, rivals = os.path.join(project_dir(stop.workspace.root), "sessions"), stop.turn.started, []
-    for name in os.listdir(sessions) if os.path.isdir(sessions) else ():
-        path = os.path.join(sessions, name, "turn.json")
+    # Where we are not, another session may have gone since its prompt, just as ours may have.
+    workspaces = [stop.workspace] if stop.is_current else stop.workspace.worktrees
+    folders = [folder for each in workspaces for folder in Path(project_dir(each.root), "sessions").glob("*")]
+    since, rivals = stop.turn.started, []
+    for folder in folders:
+        path = str(folder / "turn.json")
         record = read_or_none(path)
-        if record is None or path == stop.turn.path:
+        if record is None or folder.name == os.path.basename(stop.turn.folder):
             continue
         age = since - os.path.getmtime(path)
         if age <= 0 or (record.get("is_open") and age < _FORGOTTEN_SECONDS):
@@ -152,10 +162,10 @@ class _Activity:
         return os.path.basename(path) in self._words
 
     def was_running(self, when: float) -> bool:
-        return any(start - _CLOCK_TICK <= when <= end + _CLOCK_TICK for start, end in self._spans)
+        return any(start - CLOCK_TICK <= when <= end + CLOCK_TICK for start, end in self._spans)
 
     def had_run_a_command(self, when: float) -> bool:
-        return any(action.command != "" and action.started - _CLOCK_TICK <= when for action in self._actions)
+        return any(action.command != "" and action.started - CLOCK_TICK <= when for action in self._actions)
 
     @cached_property
     def _spans(self) -> list[tuple[float, float]]:

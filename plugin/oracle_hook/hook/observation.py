@@ -7,12 +7,13 @@ unless another session is at work there.
 """
 
 import os
+import time
 
 from oracle_hook.gate.pin import Change, change_since
 from oracle_hook.hook.call import Call, Workspace
 from oracle_hook.hook.policy import policy_for
 from oracle_hook.hook.session import Session
-from oracle_hook.hook.turn import Turn
+from oracle_hook.hook.turn import Turn, made_at
 from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.store.records import project_dir
 from oracle_hook.workspace.locate import contains, find_worktree
@@ -21,6 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oracle_hook.hosts.transcripts import Action
 
+CLOCK_TICK = 0.02  # a file's time may lag the clock by this much
 _BETWEEN_WORDS = str.maketrans(dict.fromkeys("\"'`;&|()<>=", " "))
 
 
@@ -77,7 +79,7 @@ class Observation:
         latest = max([current, *elsewhere], key=lambda turn: turn.started)
         # An ended record still serves when another hook blocked.
         if not (self.session.is_reentry or latest.is_for(self.call.event.turn)) and not current.is_open:
-            current.forget()
+            self._make_up_for_the_prompt(current, latest)
             latest = current
         turns = [
             turn for turn in (current, *elsewhere) if turn.is_open or (turn.serial and turn.serial == latest.serial)
@@ -96,13 +98,23 @@ class Observation:
         self.roots = [turn.workspace.root for turn in turns]
         return [Stop(self, turn) for turn in turns]
 
+    def _make_up_for_the_prompt(self, current: Turn, last: Turn) -> None:
+        """The turn began after the last one ended. A session's first began before its tools did anything."""
+        event, host = self.call.event, self.call.host
+        since = os.path.getmtime(last.path) if last.stopped else 0
+        if not last.started and (actions := host.read_actions(event.transcript, 0, event)) is not None:
+            since = min((action.started for action in actions), default=time.time()) - CLOCK_TICK
+        if since > 0 and not current.workspace.is_paused:
+            current.begin_late(event, host.name, since, last)
+        else:
+            current.forget()
+
     def _may_have_worked_in(self, turn: Turn, since: float) -> bool:
         root = turn.workspace.root
         worktree = find_worktree(root)
         if worktree is None or turn.workspace not in self.current.worktrees:
             return False
-        pointer = os.path.join(worktree.git_dir, "commondir")
-        made = os.path.getmtime(pointer) if os.path.exists(pointer) else 0
+        made = made_at(root)
         if self.actions is None:
             return (made >= since or bool(turn.serial)) and not _has_another_session(turn, since)
         if worktree.top in self._visited_worktrees():

@@ -17,9 +17,10 @@ from oracle_hook.gate.memory import Memory, RecordedRun, digest
 from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.attribution import Attribution, History, SentBlock, Verdict, signature_of
-from oracle_hook.hook.authorship import Authorship, Blame, find_authorship
+from oracle_hook.hook.authorship import IMPORTED, Authorship, Blame, find_authorship
 from oracle_hook.hook.call import Call, Reply
 from oracle_hook.hook.observation import Stop
+from oracle_hook.hook.turn import Turn
 from oracle_hook.hosts.shell import using_variables
 from oracle_hook.likely.first import LikelyFirst
 from oracle_hook.process.deadline import OutOfTime, in_time
@@ -52,8 +53,10 @@ class Context:
 def recall(stop: Stop) -> Context:
     turn, policy = stop.turn, stop.policy
     history = History.read(turn.folder, turn.serial, is_in_chain=stop.has_blocked)
+    folders = (stop.call.session_folder(each.root) for each in stop.workspace.worktrees if each is not stop.workspace)
+    history.has_nudged |= any(History.read(folder, "", is_in_chain=False).has_nudged for folder in folders)
     try:
-        authorship = in_time(lambda: find_authorship(stop, history.own_paths), share=0.5)
+        authorship = in_time(lambda: find_authorship(stop, history.own_paths, history.saved_at), share=0.5)
     except OutOfTime:
         authorship = Authorship(stop.change, doubts=dict.fromkeys(stop.change.paths or (), _NO_TIME))
     pin, edits = authorship.change.pin, Edits(authorship.change, ignored=authorship.imported_or_foreign)
@@ -90,7 +93,12 @@ def recall(stop: Stop) -> Context:
 
 
 def _has_own_work(stop: Stop, authorship: Authorship) -> bool:
-    return authorship.change.paths != {} and not is_merged(stop.change.now, stop.observation.current.root)
+    has_changed = authorship.change.paths != {} or IMPORTED in authorship.others.values()
+    current = stop.observation.current
+    start = Turn(stop.call.session_folder(current.root), current).read_pin().snapshot
+    # What the current worktree already began with is no change there, and so would be checked nowhere.
+    was_there = start and "" in start.heads and is_merged(stop.change.now, current.root, start.heads[""])
+    return has_changed and bool(was_there or not is_merged(stop.change.now, current.root))
 
 
 def _has_changed_since_block(stop: Stop, history: History) -> bool:

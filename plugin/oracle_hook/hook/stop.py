@@ -55,8 +55,8 @@ def answer(stop: Stop) -> Reply:
     if decision := _decide_without_checks(stop):
         return _finish(stop, decision, Reply())
 
-    stop.session.note_judging()
     stop.turn.note_unfinished()
+    stop.session.note_judging()
     libraries.enable()
     from oracle_hook.hook import messages, steps
 
@@ -81,7 +81,7 @@ def _decide_without_checks(stop: Stop) -> table.Decision | None:
         is_reentry=stop.session.is_reentry,
         is_recorded=bool(stop.turn.serial),
         has_blocked=stop.has_blocked,
-        has_changed=lambda: stop.turn.is_owed or not stop.change.is_empty,
+        has_changed=lambda: stop.turn.must_be_checked or not stop.change.is_empty,
     )
 
 

@@ -11,6 +11,7 @@ from oracle_hook.hook.session import Session
 from oracle_hook.hosts.base import Event
 from oracle_hook.store.files import Busy, make_private_dirs, remove_if_present, write_atomically
 from oracle_hook.store.records import Record, read_or_none, results_file, write_if_possible
+from oracle_hook.workspace.locate import find_worktree
 from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 
 MAX_PROMPT_CHARACTERS = 64_000
@@ -19,6 +20,7 @@ _OPTIONAL: Record = {
     "started": 0.0,  # 0 when it is not known
     "is_pinned": True,  # False from the turn's start until its snapshot is on disk
     "is_owed": False,  # the checks must run even if nothing changes, since earlier work went unseen
+    "is_pinned_late": False,  # so too if the pin was only worked out, since that misses an edit that was undone
     "was_interrupted": False,
     "host": "",  # these two let another session see what this one did
     "transcript": "",
@@ -37,6 +39,7 @@ def handle_turn_start(call: Call) -> Reply:
             policy_for(workspace.root, call.event.session).note_prompt(call.event)
             _take_up_late_work(call, workspace)
             turn = Turn(call.session_folder(workspace.root), workspace)
+            _carry_over_open_turn(call, turn)
             turn.begin(call.event, call.host.name)
             hint = session.take_pending_hint()
             return Reply(hint=None if turn.is_paused else hint)
@@ -54,6 +57,21 @@ def _take_up_late_work(call: Call, workspace: Workspace) -> None:
         for turn in turns:
             if turn.serial == last.serial:
                 turn.note_unfinished()
+
+
+def _carry_over_open_turn(call: Call, turn: "Turn") -> None:
+    """A turn that moved here from another worktree and was interrupted may have left unchecked work here."""
+    for each in turn.workspace.worktrees:
+        origin = Turn(call.session_folder(each.root), each)
+        if origin.is_open and origin.started > turn.started and not turn.is_open:
+            turn.pin_afterwards(origin)
+
+
+def made_at(root: str) -> float:
+    """When its linked worktree was made. 0 for any other folder."""
+    worktree = find_worktree(root)
+    pointer = os.path.join(worktree.git_dir, "commondir") if worktree else ""
+    return os.path.getmtime(pointer) if os.path.exists(pointer) else 0
 
 
 class Turn:
@@ -97,6 +115,10 @@ class Turn:
     @property
     def is_owed(self) -> bool:
         return bool(self._record.get("is_owed"))
+
+    @property
+    def must_be_checked(self) -> bool:
+        return self.is_owed or bool(self._record.get("is_pinned_late"))
 
     @property
     def was_interrupted(self) -> bool:
@@ -154,13 +176,24 @@ class Turn:
         self._pin_results(results_file(self.workspace.root))
         self._pin(take_snapshot(self.workspace.root, known, self._copies), known)
 
+    def begin_late(self, event: Event, host: str, since: float, last: "Turn") -> None:
+        """For a turn whose prompt we missed. It began at some time after `since`, and is yet to be pinned."""
+        set_up = last.set_up or read_set_up(self.workspace.config_root)
+        self._record = _REQUIRED | _OPTIONAL | {"id": event.turn or "", "serial": os.urandom(4).hex(), "set_up": set_up}
+        self._record |= {"started": since, "host": host, "transcript": event.transcript}
+        self._save(is_open=True, is_pinned=False, was_interrupted=True)
+        results = (results_file(each.root) for each in (self.workspace, *self.workspace.worktrees))
+        if older := [path for path in results if os.path.exists(path) and os.path.getmtime(path) <= since]:
+            self._pin_results(older[0])
+
     def pin_afterwards(self, origin: "Turn") -> None:
         """Works out how the workspace stood when `origin` began, in this worktree or another."""
         from oracle_hook.gate.history import set_up_as_of, snapshot_as_of
 
         root, is_same = self.workspace.root, origin is self
         snapshot = snapshot_as_of(root, origin.started, self._copies)
-        self._record = origin._record | {"is_open": True, "is_pinned": False, "is_owed": is_same}
+        self._record = origin._record | {"is_open": True, "is_pinned": False, "is_owed": is_same and self.is_owed}
+        self._record["is_pinned_late"] = is_same and made_at(root) < origin.started
         if not is_same:
             self._record["set_up"] = set_up_as_of(root, snapshot, self._copies) or origin.set_up
             own = results_file(root)
@@ -183,7 +216,7 @@ class Turn:
             if (read_or_none(self.path) or {}).get("is_owed"):
                 remove_if_present(self.path)
         elif self.is_open:
-            self._save(is_open=False, is_owed=False, stopped=stopped)
+            self._save(is_open=False, is_owed=False, is_pinned_late=False, stopped=stopped)
 
     def _pin(self, snapshot: Snapshot | None, known: Snapshot | None) -> None:
         if not (snapshot and known and vars(snapshot) == vars(known)):
