@@ -1,4 +1,7 @@
-"""Whatever two sessions do, in any order: chains end, nothing exits 2, and no break goes unmentioned."""
+"""Whatever two sessions do, in any order: chains end, nothing exits 2, and no break goes unmentioned.
+
+The state machine runs the hook as a process of its own. The sessions of `tests/sessions` also ask who broke what.
+"""
 
 import json
 import os
@@ -15,6 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from oracle_hook.assets import PACKAGE
 from oracle_hook.store.records import project_dir
+from tests.sessions.play import play, scratch_world
 from tests.support.host import Answer, prompt_payload, stop_payload
 from tests.support.project import Project
 
@@ -135,3 +139,14 @@ def test_any_sequence():
     """SEQUENCES=200 makes a longer search."""
     effort = settings(max_examples=LONG or 6, stateful_step_count=20, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(TwoSessions, settings=effort)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(0, 60, 15))
+def test_generated_sessions_keep_both_rules(tmp_path, first):
+    """`python -m tests.sessions --count 10000` plays more."""
+    with scratch_world(tmp_path) as world:
+        outcomes = [play(world, seed) for seed in range(first, first + 15)]
+    failed = [str(outcome) for outcome in outcomes if outcome.violations]
+    assert not failed, "\n\n".join(failed)
+    assert all(any(outcome.tally[kind] for outcome in outcomes) for kind in ("blocks", "notices", "silences"))
