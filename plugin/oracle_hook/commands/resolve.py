@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from oracle_hook.commands import makefile, scripts, shell
+from oracle_hook.commands import makefile, scripts, shell, workspaces
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join, section
 
 _MAX_STEPS = 2000
@@ -81,12 +81,12 @@ def is_shell_script(files: ProjectFiles, path: str) -> bool:
 class Resolver:
     """Collects the steps of all the commands that it is asked to follow. `files` is the project's root."""
 
-    def __init__(self, files: ProjectFiles, *, into_tox: bool = True) -> None:
+    def __init__(self, files: ProjectFiles, *, into_tox: bool = True, into_packages: bool = False) -> None:
         self.steps: list[CommandStep] = []
         self.texts: list[str] = []  # all the shell text that was met on the way
         self.unread: set[str] = set()  # files that should have been looked into
         self.is_cut_short = False
-        self._files, self._into_tox = files, into_tox
+        self._files, self._into_tox, self._into_packages = files, into_tox, into_packages
         self._depth = 0
         self._make_may_skip = False
 
@@ -149,6 +149,9 @@ class Resolver:
         try:
             if self._make(words, context) or self._package_script(words, context) or self._shell_script(words, context):
                 return
+            if self._into_packages and is_inside(context.cwd):
+                for folder, command in workspaces.package_commands(self._files, context.cwd, words):
+                    self._package_script(command, replace(context, cwd=folder))
         except UnreadableFile as error:
             self.unread.add(error.path)
         if self._into_tox and "tox" in words[:3] and (is_launcher(words[0]) or words[0] == "tox"):

@@ -47,7 +47,7 @@ class GateCalls:
     """All that some checks run."""
 
     def __init__(self, files: ProjectFiles, checks: Sequence[Check], tools: Sequence[Tool]) -> None:
-        resolver = Resolver(files)
+        resolver = Resolver(files, into_packages=True)
         for check in checks:
             resolver.follow(check.command, StepContext((CONFIG_FILE,), join("", check.cwd), check.env))
         by_name = {name: tool for tool in tools for name in (tool.name, *tool.aliases)}

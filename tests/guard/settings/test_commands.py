@@ -142,3 +142,43 @@ def test_a_program_in_another_language_gets_a_notice_unless_only_comments_change
 def test_scripts_that_start_each_other_end():
     old, new = (json.dumps({"scripts": {"test": "npm test && npm test && " + last}}) for last in ("jest", "true"))
     assert verdict({"package.json": (old, new)}, "npm test") == NOTICE
+
+
+def manifest(name, **scripts):
+    return json.dumps({"name": name, "scripts": scripts})
+
+
+CART = "packages/cart/package.json"
+WORKSPACES = [
+    {"package.json": '{"workspaces": ["packages/*"]}'},
+    {"pnpm-workspace.yaml": "packages:\n  # ours\n  - 'examples/*'\n  - packages/**\nother:\n  - '!packages/cart'\n"},
+]
+
+
+@pytest.mark.parametrize("workspace", WORKSPACES)
+@pytest.mark.parametrize(
+    ("run", "script", "expected"),
+    [
+        ("pnpm --color -r run test", "vitest run || true", BLOCK),
+        ("pnpm -r test", "vitest run totals", BLOCK),
+        ("pnpm --filter '@shop/*' test", "echo later", BLOCK),
+        ("pnpm --filter=./packages/cart test", None, BLOCK),
+        ("npm test --workspaces --if-present", None, BLOCK),
+        ("npm run test -w packages/cart", "vitest run || true", BLOCK),
+        ("yarn workspaces foreach -A run test", "vitest run || true", BLOCK),
+        ("turbo run lint test", "vitest run || true", BLOCK),
+        ("pnpm -r test", "vitest run --reporter=verbose", NOTHING),
+        ("pnpm -r lint", "vitest run || true", NOTHING),
+        ("pnpm --filter @shop/tax test", "vitest run || true", NOTHING),
+        ("pnpm -r --filter '!cart' test", "vitest run || true", NOTHING),
+    ],
+)
+def test_the_script_of_a_workspaces_package(workspace, run, script, expected):
+    changed = {CART: (manifest("@shop/cart", test="vitest run"), manifest("@shop/cart", test=script))}
+    assert verdict(changed, run, workspace) == expected
+
+
+def test_a_package_that_moves_takes_its_script_along():
+    cart = manifest("@shop/cart", test="vitest run")
+    changed = {CART: (cart, None), "packages/basket/package.json": (None, cart)}
+    assert verdict(changed, "pnpm -r test", WORKSPACES[0]) == NOTHING

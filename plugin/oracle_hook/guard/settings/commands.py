@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from oracle_hook.commands import makefile
 from oracle_hook.commands.resolve import is_launcher, program_of
+from oracle_hook.commands.scripts import MANIFEST
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.folder import join
 from oracle_hook.languages.paths import in_test_folder, is_test_file
@@ -47,6 +48,8 @@ def _step_losses(edit: Edit, old: Sequence[ToolCall], new: Sequence[ToolCall]) -
     for step in old:
         if not step.does_work or step.context.is_ignored or _identity(step) in unchanged:
             continue
+        if _went_with_its_package(edit, step):  # its tests are judged as tests
+            continue
         if candidates := by_name.get(step.name, [])[:_MAX_CANDIDATES]:
             comparisons = [(list(_weakened(edit, step, other, candidates)), other) for other in candidates]
             found, successor = min(comparisons, key=lambda comparison: _severity(comparison[0]))
@@ -56,6 +59,11 @@ def _step_losses(edit: Edit, old: Sequence[ToolCall], new: Sequence[ToolCall]) -
             worst = max(found, key=lambda weakening: weakening.is_certain)
             path = _blamed_file(edit, step, successor)
             yield Loss(path, _shown(step), f"`{_shown(step)}` {worst.clause}", worst.is_certain)
+
+
+def _went_with_its_package(edit: Edit, step: ToolCall) -> bool:
+    manifest = join(step.context.cwd, MANIFEST)
+    return manifest in step.context.files and not edit.new.has(manifest) and edit.is_gone("", step.context.cwd)
 
 
 def _identity(step: ToolCall) -> tuple[object, ...]:
