@@ -43,6 +43,9 @@ npm error code 2
 TURBO = ("@shop/{0}:test: cache miss, executing 2354cc8f5b8fa461", "@shop/{0}:test: ")
 PNPM = ("packages/{0} test$ mocha", "packages/{0} test: ")
 
+TURBO_IN_COLOUR = ("\x1b[35m@shop/{0}:test: \x1b[0mcache miss, executing 2354cc8f", "\x1b[35m@shop/{0}:test: \x1b[0m")
+PNPM_IN_COLOUR = tuple(f"\x1b[36mpackages/{{0}}\x1b[39m \x1b[96mtest\x1b[39m{end}" for end in ("$ mocha", ": "))
+
 
 def replay(project, output):
     project.write("output.txt", output.encode())
@@ -59,12 +62,12 @@ def test_mocha(project):
     assert (result.counts, result.ran_to_end) == (Counts(3, 2, 1), False)
 
 
-@pytest.mark.parametrize(("start", "label"), [TURBO, PNPM], ids=["turbo", "pnpm"])
+@pytest.mark.parametrize(("start", "label"), [TURBO, PNPM, TURBO_IN_COLOUR, PNPM_IN_COLOUR])
 def test_mixed_lines_are_read_for_each_package(project, start, label):
     for name in "ab":
         project.write(f"packages/{name}/package.json", f'{{"name": "@shop/{name}"}}')
         project.write(f"packages/{name}/test/cart.js")
-    lines = [line for line in MOCHA.splitlines() if line or start == TURBO[0]]  # pnpm drops the blank ones
+    lines = [line for line in MOCHA.splitlines() if line or "cache" in start]  # pnpm drops the blank ones
     mixed = [start.format(name) for name in "ab"] + [label.format(name) + line for line in lines for name in "ab"]
     output = "\n".join(mixed)
     result = replay(project, output)
@@ -84,9 +87,12 @@ def test_a_line_that_only_looks_like_a_task_hides_nothing(project):
     assert [(each.file, each.line) for each in result.failures] == [("a.py", 1)]
 
 
-@pytest.mark.parametrize(("passing", "counts"), [(0, Counts(0, 0, 2)), (1, None)])
-def test_tasks_are_counted_only_to_show_that_none_ran_a_test(project, passing, counts):
+@pytest.mark.parametrize(
+    ("form", "passing", "counts"),
+    [(PNPM, 0, Counts(0, 0, 2)), (PNPM, 1, Counts(1, 0, 2)), (TURBO, 0, Counts(0, 0, 2)), (TURBO, 1, None)],
+)
+def test_tasks_that_may_be_cached_are_counted_only_to_show_that_none_ran_a_test(project, form, passing, counts):
     project.write("packages/cart/package.json", "{}")
-    start, label = (text.format("cart") for text in PNPM)
+    start, label = (text.format("cart") for text in form)
     project.write("output", f"{start}\n{label}  {passing} passing (1ms)\n{label}  2 pending\n")
     assert run(project, "cat output").counts == counts

@@ -33,6 +33,7 @@ class OutputEvidence:
         self._readers = readers
         self._unlabelled = _Dispatcher(where, readers)
         self._tasks: dict[bytes, _Dispatcher] = {}
+        self._may_be_cached = False
         self._unfinished = b""
 
     def write(self, chunk: bytes) -> None:
@@ -40,16 +41,17 @@ class OutputEvidence:
         self._unfinished = rest[:_MAX_LINE_BYTES]
         if not newline:
             return
-        if not (self._tasks or b": cache " in block or b"$ " in block):
+        if not (self._tasks or b"cache " in block or b"$ " in block):
             self._unlabelled.read(block)
             return
         parted: dict[_Dispatcher, list[bytes]] = {}
         for line in block.split(b"\n"):
-            label, _, text = line[:_MAX_LINE_BYTES].partition(b": ")
+            uncoloured = _COLOUR.sub(b"", line[:_MAX_LINE_BYTES])
+            label, _, text = uncoloured.partition(b": ")
             if task := self._tasks.get(label):
                 parted.setdefault(task, []).append(text)
             else:
-                self._notice_start(line[:300])
+                self._notice_start(uncoloured[:300])
                 parted.setdefault(self._unlabelled, []).append(line)
         for dispatcher, lines in parted.items():
             dispatcher.read(b"\n".join(lines))
@@ -59,6 +61,7 @@ class OutputEvidence:
             return
         if b": cache " in line and (start := _TURBO_START.match(line)):
             folder = self._packages.get(start[2].decode(errors="replace"), self._where.cwd)
+            self._may_be_cached = True
         elif b"$ " in line and (start := _PNPM_START.match(line)):
             folder = self._where.cwd / start[2].decode(errors="replace")
             if folder not in self._packages.values():
@@ -77,14 +80,16 @@ class OutputEvidence:
         return packages
 
     def finish(self) -> list[Evidence]:
-        """One for each tool that was recognised. A task gives no counts, since a cached one may print nothing.
+        """One for each tool that was recognised.
 
-        Only if no task ran a test do their counts stand, to show it.
+        The tasks' counts stand only if none can be missing: a failure keeps later tasks from starting, and a cached
+        one may print nothing. They also stand if no task ran a test, to show it.
         """
         if self._unfinished:
             self.write(b"\n")
         parts = [part for task in self._tasks.values() for part in task.finish()]
-        if parts and not any(part.failures or part.counts is None or part.counts.passed for part in parts):
+        none_ran = all(part.counts and not part.counts.passed for part in parts)
+        if (none_ran or not self._may_be_cached) and not any(part.failures for part in parts):
             return [*self._unlabelled.finish(), *parts]
         parts = [part for part in parts if part.failures]
         return [*self._unlabelled.finish(), *(Evidence(part.failures, runner=part.runner) for part in parts)]
