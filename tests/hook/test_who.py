@@ -6,6 +6,7 @@ import pytest
 
 from oracle_hook.hook import steps, turn
 from tests.support.agent import Agent, let_time_pass
+from tests.support.programs import system_program
 from tests.support.project import Project
 from tests.support.shop import BAD, GOOD, HARMLESS, make_shop, tests_of
 
@@ -308,3 +309,27 @@ def test_all_worktrees_share_the_one_nudge(shop, agent):
         agent.write(f"../{name}/cart.py", HARMLESS)
     assert "predate this turn" in agent.stop().block
     assert agent.stop(active=True).block is None
+
+
+@pytest.mark.parametrize("way", ["by a package's name", "through many files"])
+def test_a_break_that_arrives_from_afar_is_not_laid_on_a_nearer_edit(project, way):
+    chain = ["@shop/core"] if way == "by a package's name" else [f"../step{n}/s{n}.js" for n in range(6)]
+    project.write("core/package.json", '{"name": "@shop/core", "main": "src/rate.js"}')
+    project.write("core/src/rate.js", "module.exports = 2;\n")
+    (project.root / "node_modules/@shop").mkdir(parents=True)
+    (project.root / "node_modules/@shop/core").symlink_to("../../core")
+    for name, following in zip(chain, [*chain[1:], "../core/src/rate.js"], strict=True):
+        if name.endswith(".js"):
+            project.write(name.removeprefix("../"), f"module.exports = require('{following}');\n")
+    cart = f"module.exports = require('{chain[0]}');\n"
+    project.write("app/cart.js", cart)
+    test = "require('node:test')('doubles', () => require('node:assert').equal(require('./cart.js'), 2));\n"
+    project.write("app/cart.test.js", test)
+    project.configure(f"{system_program('node')} --test app/cart.test.js")
+    project.commit()
+    assert project.check()["exit_code"] == 0
+    project.write("app/cart.js", f"{cart}exports.unused = 1;\n")
+    agent = Agent(project)
+    agent.prompt()
+    agent.write("core/src/rate.js", "module.exports = 3;\n")
+    assert "uncertain whether this turn caused it" in agent.stop().block

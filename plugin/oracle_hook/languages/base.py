@@ -171,6 +171,10 @@ class Language(Protocol):
             return [module, basename(dirname(path)), f"{dirname(path)}/"]
         return [module]
 
+    def package_import_names(self, root: Path, folder: str) -> list[str]:
+        """Those for a file that imports this folder's package, where a manifest and not the path gives its name."""
+        return []
+
 
 def has_usual_test_name(path: str) -> bool:
     return bool(re.search(r"^(?:tests?\.|test_)|[._](?:test|spec)\.", basename(path)))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, filterfalse, zip_longest
+from pathlib import Path
 from posixpath import dirname
 
 from oracle_hook.guard.model import FileChange
@@ -27,7 +28,7 @@ class Sources:
     """The project's files of one language, and which of them import which."""
 
     def __init__(self, root: str, language: Language, all_paths: Iterable[str], changed: Collection[str]) -> None:
-        self.language = language
+        self.language, self._root = language, Path(root)
         self.texts: dict[str, str] = {}
         own = _nearest_first([path for path in all_paths if language_of(path) is language], changed)
         room = MAX_TOTAL_BYTES
@@ -36,8 +37,11 @@ class Sources:
                 self.texts[path] = decode(content)
                 room -= len(content)
 
-    def import_distances(self, changed: Collection[str]) -> dict[str, int]:
-        """The files that can reach a changed one, by how many imports away they are."""
+    def import_distances(self, changed: Collection[str], however_far: bool = False) -> dict[str, int]:
+        """The files that can reach a changed one, by how many imports away they are.
+
+        To rule a file out, look `however_far`. Whatever imports a package is then taken to reach all of its files.
+        """
         distances = dict.fromkeys(changed, 0)
         importers = defaultdict(list)
         for path, text in self.texts.items():
@@ -47,8 +51,12 @@ class Sources:
             for name in imported or ():
                 importers[name].append(path)
         frontier = list(changed)
-        for distance in range(1, _MAX_DISTANCE + 1):
+        distance = 0
+        while frontier and (however_far or distance < _MAX_DISTANCE):
+            distance += 1
             names = {name for path in frontier for name in self.language.import_names(path)}
+            for folder in set(map(dirname, frontier)) if however_far else ():
+                names.update(self.language.package_import_names(self._root, folder))
             frontier = sorted({path for name in names for path in importers[name]} - distances.keys())
             distances |= dict.fromkeys(frontier, distance)
         return distances

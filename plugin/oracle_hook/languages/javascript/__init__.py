@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from posixpath import dirname
 
-from oracle_hook.folder import Folder
+from oracle_hook.folder import Folder, UnreadableFile, folders_up
 from oracle_hook.languages.base import Language, folders_up_to
 
 COLLECTED = r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.\w+$|(?:^|/)(?:__tests__|test)/"
@@ -67,3 +68,10 @@ class JavaScript(Language):
         if ".." in specifiers or "../" in specifiers:
             names.add(f"{dirname(dirname(path))}/")
         return names
+
+    def package_import_names(self, root: Path, folder: str) -> list[str]:
+        for path in folders_up(folder):
+            with suppress(UnreadableFile):
+                if name := Folder(root, path).json("package.json").get("name"):
+                    return re.findall(r"[\w-]+", str(name))[-1:]
+        return []
