@@ -333,3 +333,22 @@ def test_a_break_that_arrives_from_afar_is_not_laid_on_a_nearer_edit(project, wa
     agent.prompt()
     agent.write("core/src/rate.js", "module.exports = 3;\n")
     assert "uncertain whether this turn caused it" in agent.stop().block
+
+
+@pytest.mark.parametrize(("imported", "is_blocked"), [("../src/index.js", False), ("../../app/src/index.js", True)])
+def test_an_edit_does_not_reach_another_package_through_files_of_the_same_name(project, imported, is_blocked):
+    for name in ("core", "app"):
+        project.write(f"{name}/package.json", f'{{"name": "@shop/{name}"}}')
+        project.write(f"{name}/src/index.js", "exports.rate = 2;\n")
+    rate = f"require('{imported}').rate * require('../src/index.js').rate"
+    project.write("core/test/a.test.js", f"require('node:test')('x', () => require('node:assert').equal({rate}, 4));\n")
+    project.configure(f"{system_program('node')} --test core/test/a.test.js")
+    project.commit()
+    assert project.check()["exit_code"] == 0
+    project.write("core/src/index.js", "exports.rate = 3;\n")
+    agent = Agent(project)
+    agent.prompt()
+    agent.write("app/src/index.js", "exports.rate = 2;\nexports.unused = 1;\n")
+    answer = agent.stop()
+    assert bool(answer.block) == is_blocked
+    assert "core/src/index.js changed before this turn" in (answer.block or answer.notice)

@@ -280,9 +280,7 @@ class _Reach:
         root = self._change.pin.root
         files = list_files(root, self._change.now)
         try:
-            return others, in_time(
-                lambda: Sources(root, language, files, code).import_distances(code, however_far=True), share=0.4
-            )
+            return others, in_time(lambda: Sources(root, language, files, code).all_reaching(code), share=0.4)
         except OutOfTime:
             return others, files  # none can be ruled out
 

@@ -46,6 +46,11 @@ class Isolation(NamedTuple):
     is_started: bool = True  # whether it may start the programs of the language that is asked
 
 
+class NamedPackage(NamedTuple):
+    folder: str
+    import_names: tuple[str, ...]  # what `imports` has for a file that imports it
+
+
 class Language(Protocol):
     name: str  # what a runner calls it
     suffixes: tuple[str, ...]  # each with its dot
@@ -171,9 +176,13 @@ class Language(Protocol):
             return [module, basename(dirname(path)), f"{dirname(path)}/"]
         return [module]
 
-    def package_import_names(self, root: Path, folder: str) -> list[str]:
-        """Those for a file that imports this folder's package, where a manifest and not the path gives its name."""
-        return []
+    def package_of(self, root: Path, folder: str) -> NamedPackage:
+        """For a language in which a manifest, and not the path, gives a package its name."""
+        return NamedPackage("", ())
+
+    def imports_beyond(self, package: str, path: str, text: str) -> set[str]:
+        """Those of a file's `imports` that may lead out of its package's folder."""
+        return set()
 
 
 def has_usual_test_name(path: str) -> bool:

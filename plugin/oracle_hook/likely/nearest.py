@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import accumulate, filterfalse, zip_longest
 from pathlib import Path
 from posixpath import dirname
@@ -37,29 +38,49 @@ class Sources:
                 self.texts[path] = decode(content)
                 room -= len(content)
 
-    def import_distances(self, changed: Collection[str], however_far: bool = False) -> dict[str, int]:
-        """The files that can reach a changed one, by how many imports away they are.
-
-        To rule a file out, look `however_far`. Whatever imports a package is then taken to reach all of its files.
-        """
-        distances = dict.fromkeys(changed, 0)
-        importers = defaultdict(list)
-        for path, text in self.texts.items():
-            imported = self.language.imports(path, text)
-            if imported is None:
-                distances.setdefault(path, 1)
-            for name in imported or ():
-                importers[name].append(path)
+    def import_distances(self, changed: Collection[str]) -> dict[str, int]:
+        """The files that can reach a changed one, by how many imports away they are."""
+        importers, unbounded = self._importers()
+        distances = dict.fromkeys(unbounded, 1) | dict.fromkeys(changed, 0)
         frontier = list(changed)
-        distance = 0
-        while frontier and (however_far or distance < _MAX_DISTANCE):
-            distance += 1
+        for distance in range(1, _MAX_DISTANCE + 1):
             names = {name for path in frontier for name in self.language.import_names(path)}
-            for folder in set(map(dirname, frontier)) if however_far else ():
-                names.update(self.language.package_import_names(self._root, folder))
             frontier = sorted({path for name in names for path in importers[name]} - distances.keys())
             distances |= dict.fromkeys(frontier, distance)
         return distances
+
+    def all_reaching(self, changed: Collection[str]) -> set[str]:
+        """The same files, however far away. Whatever imports a package by its name reaches all of its files."""
+        importers, unbounded = self._importers()
+        package_of = cache(partial(self.language.package_of, self._root))
+        outsiders = defaultdict(list)
+        for path, text in self.texts.items():
+            for name in self.language.imports_beyond(package_of(dirname(path)).folder, path, text):
+                outsiders[name].append(path)
+        reached, waiting, asked = {*changed, *unbounded}, list(changed), set()
+        while waiting:
+            path = waiting.pop()
+            package = package_of(dirname(path))
+            for name in (*self.language.import_names(path), *package.import_names):
+                if (package.folder, name) in asked:
+                    continue
+                asked.add((package.folder, name))
+                insiders = (each for each in importers[name] if package_of(dirname(each)) == package)
+                found = {*insiders, *outsiders[name]} - reached
+                reached |= found
+                waiting += found
+        return reached
+
+    def _importers(self) -> tuple[dict[str, list[str]], list[str]]:
+        """The files by each name that they import, and those that can use any file without an import."""
+        importers, unbounded = defaultdict(list), []
+        for path, text in self.texts.items():
+            imported = self.language.imports(path, text)
+            if imported is None:
+                unbounded.append(path)
+            for name in imported or ():
+                importers[name].append(path)
+        return importers, unbounded
 
 
 def _nearest_first(own: list[str], changed: Collection[str]) -> list[str]:

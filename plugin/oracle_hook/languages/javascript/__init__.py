@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from posixpath import dirname
 
-from oracle_hook.folder import Folder, UnreadableFile, folders_up
-from oracle_hook.languages.base import Language, folders_up_to
+from oracle_hook.folder import Folder, UnreadableFile, folders_up, join
+from oracle_hook.languages.base import Language, NamedPackage, folders_up_to
 
 COLLECTED = r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.\w+$|(?:^|/)(?:__tests__|test)/"
 
@@ -69,9 +69,16 @@ class JavaScript(Language):
             names.add(f"{dirname(dirname(path))}/")
         return names
 
-    def package_import_names(self, root: Path, folder: str) -> list[str]:
+    def package_of(self, root: Path, folder: str) -> NamedPackage:
         for path in folders_up(folder):
             with suppress(UnreadableFile):
                 if name := Folder(root, path).json("package.json").get("name"):
-                    return re.findall(r"[\w-]+", str(name))[-1:]
-        return []
+                    return NamedPackage(path, tuple(re.findall(r"[\w-]+", str(name))[-1:]))
+        return NamedPackage("", ())
+
+    def imports_beyond(self, package: str, path: str, text: str) -> set[str]:
+        def stays_inside(specifier: str) -> bool:
+            return specifier.startswith(".") and f"{join(dirname(path), specifier)}/".startswith(f"{package}/")
+
+        specifiers = [each for each in re.findall(self.import_pattern, text) if not stays_inside(each)]
+        return set(re.findall(r"[\w-]+", " ".join(specifiers)))
