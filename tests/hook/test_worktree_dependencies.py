@@ -224,6 +224,28 @@ def test_what_a_python_worktree_lacks(project):
     assert "_version.py has not been generated" in why_missing(worktree)
 
 
+@pytest.mark.parametrize("line", ["from ._version import NUMBER", "from . import _version"])
+def test_a_type_checker_misses_a_generated_module(project, line):
+    project.write("shop/__init__.py")
+    project.write("shop/cart.py", f"{line}\n")
+    project.write("shop/_version.py", "NUMBER = 1\n")
+    project.write(".gitignore", "_version.py\n")
+    project.configure(f"{sys.executable} -m mypy shop")
+    project.commit()
+    assert "_version.py has not been generated" in why_missing(add_worktree(project, BESIDE))
+
+
+def test_the_remedy_is_told_although_another_check_fails(project):
+    project.write("check.py", "import _version\n")
+    project.write("_version.py")
+    project.write(".gitignore", "_version.py\n")
+    project.configure("python check.py", {"name": "lint", "run": "test ! -e stray.py"})
+    project.commit()
+    agent, answer = answer_to(project, add_worktree(project, BESIDE), "stray.py", GOOD)
+    assert "`lint` failed" in answer.block
+    assert "_version.py has not been generated" in agent.stop(active=True).notice
+
+
 def test_paths_from_the_users_shell(project, monkeypatch):
     project.write("lib/cart.py", GOOD)
     project.write("bin/judge", "#!/bin/sh\npython -c 'import cart; assert cart.double(2) == 4'\n", executable=True)
@@ -261,6 +283,28 @@ def test_a_go_workspace_that_git_does_not_track(project):
     project.write("go.work", "go 1.18\n\nuse (\n\t./app // the program\n\t./cart\n)\n")
     for place in (INSIDE, BESIDE):
         assert_judged_by_its_own(project, add_worktree(project, place), "cart/cart.go", GOOD_GO, BAD_GO)
+
+
+@pytest.mark.parametrize(
+    ("generated", "use"),
+    [
+        ("made.go", "var _ = Made"),
+        ("made/made.go", 'import _ "shop.test/app/made"'),
+        ("made/page.txt", 'import _ "embed"\n\n//go:embed made/page.txt\nvar page string'),
+    ],
+)
+def test_what_a_go_worktree_has_not_generated(project, generated, use):
+    system_program("go")
+    project.write("go.mod", "module shop.test/app\n\ngo 1.18\n")
+    project.write("app.go", f"package app\n\n{use}\n")
+    project.write(generated, "package app\n\nconst Made = 1\n")
+    project.write(".gitignore", "made*\n")
+    project.configure("go build ./...")
+    project.commit()
+    worktree = add_worktree(project, BESIDE)
+    assert "has not been generated" in why_missing(worktree)
+    worktree.write("app.go", "package app\n\nvar _ = Misspelt\n")
+    assert worktree.check()["exit_code"] == 1
 
 
 def test_an_absolute_replace(project):

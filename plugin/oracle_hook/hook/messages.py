@@ -185,6 +185,12 @@ def _not_run(verdict: Verdict) -> list[str]:
     return [one_line(f"{title}: {_listed(names)}", 200) for title, names in groups.items() if names]
 
 
+def _causes_and_remedies(verdict: Verdict) -> list[str]:
+    """Also of a check that could not run while another failed."""
+    checks = verdict.result.checks
+    return [one_line(check.message, 400) for check in checks if check.message and check.status != "passed"]
+
+
 def _outcome(decision: table.Decision, verdict: Verdict) -> list[str]:
     result = verdict.result
     if decision.action == table.BLOCK or decision in table.PASSES:
@@ -216,7 +222,7 @@ def _what_fails(verdict: Verdict) -> list[str]:
     if rest := sum(map(len, groups[_SHOWN:])):
         lines.append(f"- and {rest:,} more")
     lines += _not_run(verdict)
-    lines += [one_line(check.message, 400) for check in result.failed_checks if check.message]
+    lines += _causes_and_remedies(verdict)
     if logs := [check.log for check in result.failed_checks if check.log]:
         lines.append(f"Full output: {', '.join(logs[:_SHOWN])}")
     return lines
@@ -240,7 +246,7 @@ def _summary(attributed: AttributedFailure, count: int) -> str:
 
 
 def _excused(verdict: Verdict) -> str:
-    failures, failed = [each for each in verdict.failures if each.excuse != ENVIRONMENT], verdict.result.failed_checks
+    failures = [each for each in verdict.failures if each.excuse != ENVIRONMENT]
     kinds = {
         "Left failing by the agent": [each for each in failures if each.is_left_behind],
         "Added as a failing test": [each for each in failures if each.excuse == REQUESTED],
@@ -251,7 +257,7 @@ def _excused(verdict: Verdict) -> str:
             kinds.setdefault(f"{_whose(each).capitalize()} ({each.cause.text})", []).append(each)
     parts = [f"{title}: {_listed([_name(each) for each in some])}." for title, some in kinds.items() if some]
     parts += [f"{line}." for line in _not_run(verdict)]
-    parts += [check.message for check in failed if check.message]
+    parts += _causes_and_remedies(verdict)
     again = " again" if verdict.blocks else ""
     return one_line(f"the agent was not sent back{again}, though the checks fail. {' '.join(parts)}", 1000)
 

@@ -12,6 +12,9 @@ from oracle_hook.store.files import write_atomically
 _FOLDER = r"""(?P<folder>"[./][^"\n]*"|`[./][^`\n]*`|(?:\.|/(?!/))[^\s)]*)"""
 _REPLACED = re.compile(rf"=>\s*{_FOLDER}")
 _USED_OR_REPLACED = re.compile(rf"(?m)^(?P<lead>\s*(?:use\s*\(?\s*)?|.*=>\s*){_FOLDER}")
+_UNDEFINED = re.compile(r"undefined: (?:\w+\.)?(\w+)")
+_DECLARED = re.compile(r"(?m)^(?:(?:func|type|var|const) |\t(?=\w+[\w ]* = ))(\w+)")
+_NOT_THERE = re.compile(r"(?:provides package |pattern (?=\S+: no matching files)(?:all:)?)([^\s:;]+)")
 
 
 def isolate(check: Isolation) -> str | None:
@@ -32,7 +35,15 @@ def isolate(check: Isolation) -> str | None:
 
 
 def lacking(check: Isolation, output: str, program: str | None) -> str | None:
-    return None  # go fetches what it needs
+    """go fetches what it needs, but generates nothing."""
+    checkout = check.checkout
+    names, places = set(_UNDEFINED.findall(output)), _NOT_THERE.findall(output)
+    for path in checkout.not_generated if names or places else ():
+        original = checkout.in_main(path) or path
+        text = Folder(original.parent).glance(path.name) if path.suffix == ".go" else ""
+        if names.intersection(_DECLARED.findall(text)) or any(path.name in place.split("/") for place in places):
+            return f"{path} has not been generated or built; generate it, as in {checkout.main}"
+    return None
 
 
 def _workspace(check: Isolation) -> Path | None:

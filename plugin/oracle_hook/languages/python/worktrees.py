@@ -21,7 +21,14 @@ _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt")
 _INSTALLERS = {"uv.lock": "uv sync --all-packages", "poetry.lock": "poetry install", "pdm.lock": "pdm install"}
 _DROPS_OUR_PATH = re.compile(r"\bPYTHONPATH\s*:?=(?!\s*\S*\$[({]?PYTHONPATH)|\bpython[\d.]* -[a-zA-Z]*[IE]\b")
 _DECLARES = re.compile(r"""(dependencies|install_requires) *= *\[\s*["']""")
-_NO_MODULE = re.compile(r"No module named '([\w.]+)'|cannot import name '(\w+)' from [a-z ]*'([\w.]+)'")
+# In the words of Python, mypy, pyright and pylint.
+_NO_MODULE = re.compile(
+    r"""(?:module named |Import (?=\S+ could not be resolved)|Unable to import )["']\.*(\w[\w.]*)["']"""
+)
+_NO_NAME = re.compile(
+    r"""(?:cannot import name|No name) '(?P<name>\w+)' [a-z ]*'(?P<package>[\w.]+)'"""
+    r'|Module "(?P<owner>[\w.]+)" has no attribute "(?P<attribute>\w+)"'
+)
 
 
 def isolate(check: Isolation) -> str | None:
@@ -52,7 +59,10 @@ def isolate(check: Isolation) -> str | None:
 
 def lacking(check: Isolation, output: str, program: str | None) -> str | None:
     checkout = check.checkout
-    missed = [module or f"{package}.{name}" for module, name, package in _NO_MODULE.findall(output)]
+    missed = _NO_MODULE.findall(output)
+    missed += [
+        f"{package or owner}.{name or attribute}" for name, package, owner, attribute in _NO_NAME.findall(output)
+    ]
     for module in missed:
         for path in checkout.not_generated:
             name = re.sub(r"(\.py|(\.[\w-]+)?\.so)$", "", str(path))
