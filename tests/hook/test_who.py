@@ -204,6 +204,55 @@ def test_an_edit_by_a_command_is_the_agents(shop, command):
     assert "`tests` failed:" in agent.stop().block
 
 
+@pytest.mark.parametrize("command", ["python -m unittest 2>&1 | tail", "make test", "cat tax.py; ruff check tax.py"])
+def test_code_that_is_saved_while_the_agent_runs_checks_may_be_the_users(shop, command):
+    shop.write("Makefile", "test:\n\t@echo '==> testing'\n\tpython -m unittest\n")
+    agent = Agent(shop)
+    agent.prompt()
+    with agent.tool("Bash", command=command):
+        shop.write("tax.py", BAD)
+    assert "uncertain whether this turn caused it (code changed while" in agent.stop().block
+
+
+@pytest.mark.parametrize("command", ["ruff check --fix .", "python rewrite.py && pytest", "pytest > $OUT"])
+def test_a_command_that_does_more_than_check_may_write(shop, command):
+    agent = Agent(shop)
+    agent.prompt()
+    with agent.tool("Bash", command=command):
+        shop.write("tax.py", BAD)
+    assert "`tests` failed:" in agent.stop().block
+
+
+def test_to_check_a_file_is_not_to_edit_it(shop):
+    agent = Agent(shop)
+    agent.prompt()
+    let_time_pass()
+    shop.write("tax.py", BAD)
+    let_time_pass()
+    with agent.tool("Bash", command="black --check tax.py && python -m mypy tax.py"):
+        pass
+    answer = agent.stop()
+    assert answer.block is None and "tax.py changed during this turn by the user" in answer.notice
+
+
+def test_an_older_stash_may_hold_the_users_work(shop):
+    shop.write("test_tax.py", tests_of("tax", [1]))
+    shop.git("stash", "-q")
+    agent = Agent(shop)
+    agent.prompt()
+    agent.run("git stash list && git stash pop")
+    assert "It is uncertain by whom: some changes came from a stash" in agent.stop().block
+
+
+def test_the_turns_own_stash_holds_its_own_work(shop):
+    agent = Agent(shop)
+    agent.prompt()
+    agent.run("sed -i s/2$/3/ c*.py && git stash")
+    let_time_pass()
+    agent.run("git stash pop")
+    assert "`tests` failed:" in agent.stop().block
+
+
 def test_a_background_command_may_write_at_any_time(shop):
     agent = Agent(shop)
     agent.prompt()

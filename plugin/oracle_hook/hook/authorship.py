@@ -8,14 +8,18 @@ at another time is someone else's. Where that cannot be told, the file is the tu
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from oracle_hook.commands import shell
+from oracle_hook.commands.hazards import hazard_of
+from oracle_hook.commands.resolve import CommandStep, Resolver, StepContext, program_of
 from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.config.model import Check
+from oracle_hook.folder import Folder
 from oracle_hook.gate.history import TurnHistory, last_changed
 from oracle_hook.gate.memory import inputs_among
 from oracle_hook.gate.pin import Change, Pin
@@ -25,8 +29,10 @@ from oracle_hook.hosts.transcripts import NEVER, Action
 from oracle_hook.languages import language_of, paths
 from oracle_hook.languages.base import Language
 from oracle_hook.likely.nearest import Sources
+from oracle_hook.linters import linter_tools
 from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import Failure
+from oracle_hook.runners import runner_tools
 from oracle_hook.store.records import project_dir, read_or_none
 from oracle_hook.text import one_line
 from oracle_hook.workspace.contents import list_files
@@ -41,6 +47,8 @@ _UNDER_A_RUN = "code also changed while checks were running"
 _UNSEEN = "the start of an earlier turn was not seen"
 _NOT_BY_ITS_TOOLS = "some files also changed while none of the agent's tools was running"
 _IN_BACKGROUND = "some files changed while only a background command of the agent's was running"
+_WHILE_CHECKING = "code changed while the agent was only running checks"
+_FROM_A_STASH = "some changes came from a stash that is older than this turn"
 _FORGOTTEN_SECONDS = 2 * 3600  # a turn that has been open for longer is taken to be dead
 _ONLY_READS = re.compile(
     r"(?:cat|head|tail|less|ls|tree|grep|rg|wc|pwd|cd|echo|printf|sleep|which|stat|file|diff|cut|date|true|test|\[\[?)"
@@ -49,6 +57,7 @@ _ONLY_READS = re.compile(
     re.DOTALL,
 )
 _HARMLESS_REDIRECTION = re.compile(r"\d?>\s*(?:&\d|/dev/null)")
+_STASH = re.compile(r"\bgit (?:-C \S+ )?stash\b(?! +(?:list|show|drop|clear)\b)(?P<restores> +(?:pop|apply|branch)\b)?")
 
 
 @dataclass
@@ -104,12 +113,13 @@ def _leave_out_edits_of_others(
     actions = stop.observation.actions
     ours = _Activity([*actions, Action(0, root)] if stop.call.event.has_background_command else actions)
     attended = _Activity(action for action in actions if _was_waited_for(action, stop.turn.started))
+    unstashing = _Activity(_restoring_older_stashes(actions))
     theirs = [_Activity(actions) for actions in rivals if actions is not None]
     for path in undecided:
         full, when = os.path.join(root, path), last_changed(root, path)
-        is_named, was_running = ours.names(path), ours.was_running(when)
+        is_named, was_running = ours.apart_from_checks.names(path), ours.was_running(when)
         if full in ours.edited or path in once_own or (is_named and was_running):
-            if any(full in each.edited or each.names(path) for each in theirs):
+            if any(full in each.edited or each.apart_from_checks.names(path) for each in theirs):
                 authorship.doubts[path] = _ANOTHER_SESSION
             elif not was_running:
                 authorship.doubts[path] = _NOT_BY_ITS_TOOLS
@@ -126,6 +136,23 @@ def _leave_out_edits_of_others(
             authorship.doubts[path] = _ANOTHER_SESSION
         elif not (is_named or attended.was_running(when)):
             authorship.doubts[path] = _IN_BACKGROUND
+        elif not is_named and unstashing.was_running(when):
+            authorship.doubts[path] = _FROM_A_STASH
+        elif is_code(path) and not (is_named or may_have_removed or ours.apart_from_checks.was_running(when)):
+            authorship.doubts[path] = _WHILE_CHECKING
+
+
+def _restoring_older_stashes(actions: list[Action]) -> Iterator[Action]:
+    """What such a stash holds may be the user's work, or the agent's from an earlier turn."""
+    own_stashes = 0
+    for action in sorted(actions, key=lambda action: action.started):
+        for stash in _STASH.finditer(action.command or ""):
+            if not stash["restores"]:
+                own_stashes += 1
+            elif not own_stashes:
+                yield action
+            elif "apply" not in stash["restores"]:
+                own_stashes -= 1
 
 
 def _was_waited_for(action: Action, since: float) -> bool:
@@ -158,6 +185,11 @@ class _Activity:
         self.edited = {_real(action.cwd, path) for action in self._actions for path in action.files}
         self._words = {word for action in self._actions for word in re.findall(r"[\w.@+-]+", action.command or "")}
 
+    @cached_property
+    def apart_from_checks(self) -> "_Activity":
+        """Tests and linters name files that they only read, and run for long enough that a person may save one."""
+        return _Activity(action for action in self._actions if not _only_checks(action))
+
     def names(self, path: str) -> bool:
         return os.path.basename(path) in self._words
 
@@ -177,9 +209,32 @@ class _Activity:
 
 
 def _only_reads(command: str) -> bool:
-    if re.search(r"[>`]|\"[^\"]*\$\(", _HARMLESS_REDIRECTION.sub("", command)):
+    steps = shell.parse(command)
+    return not _hides_a_write(command) and all(_ONLY_READS.fullmatch(" ".join(step.words)) for step in steps)
+
+
+def _hides_a_write(command: str) -> bool:
+    return bool(re.search(r"[>`]|\"[^\"]*\$\(", _HARMLESS_REDIRECTION.sub("", command)))
+
+
+def _only_checks(action: Action) -> bool:
+    if not action.command or _hides_a_write(action.command):
         return False
-    return all(_ONLY_READS.fullmatch(" ".join(step.words)) for step in shell.parse(command))
+    resolver = Resolver(Folder(Path(action.cwd)))
+    resolver.follow(action.command, StepContext())
+    if resolver.is_cut_short or any(map(hazard_of, resolver.texts)):
+        return False
+    others = [step for step in resolver.steps if not _starts_a_checker(step)]
+    return len(others) < len(resolver.steps) and all(_ONLY_READS.fullmatch(" ".join(step.words)) for step in others)
+
+
+def _starts_a_checker(step: CommandStep) -> bool:
+    names = [name.split() for tool in (*runner_tools(), *linter_tools()) for name in (tool.name, *tool.aliases)]
+    for index in takewhile(step.only_launches, range(len(step.words))):
+        words = [program_of(step.words[index]), *step.words[index + 1 :]]
+        if any(words[: len(name)] == name for name in names):
+            return True
+    return False
 
 
 def _real(cwd: str, path: str) -> str:

@@ -18,6 +18,7 @@ TOOLS = (
     Tool("biome", "lint"),
     Tool("oxlint", "lint"),
     Tool("prettier", "format"),
+    Tool("gofmt", "format"),
     Tool("go vet", "lint", package_files="*.go"),
     Tool("golangci-lint", "lint", "--disable= -D= --issues-exit-code= --new --skip-dirs=", "--enable= -E="),
     Tool(
