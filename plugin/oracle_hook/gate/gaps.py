@@ -1,6 +1,6 @@
 """What a run did not judge, although its verdict seems to cover it. Each gap is a sentence for the user."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from oracle_hook.config.model import Config
 from oracle_hook.gate.memory import touches_inputs
@@ -11,8 +11,14 @@ from oracle_hook.text import counted, one_line
 _NAMED = 3
 
 
-def gaps_in(config: Config, result: GateResult, before: Mapping[str, CheckResult], changed: Sequence[str]) -> list[str]:
-    """`before` holds earlier results. `changed` is empty if it is not known."""
+def gaps_in(
+    config: Config,
+    result: GateResult,
+    before: Mapping[str, CheckResult],
+    changed: Sequence[str],
+    by_others: Collection[str],
+) -> list[str]:
+    """`before` holds earlier results. `changed` is empty if it is not known. `by_others` has changed since too."""
     checks, gaps = {check.name: check for check in config.all_checks}, []
     code = [path for path in changed if paths.is_source(path) or paths.is_test_code(path)]
     for now in result.checks:
@@ -22,7 +28,7 @@ def gaps_in(config: Config, result: GateResult, before: Mapping[str, CheckResult
             continue
         gap = _nothing_ran(now) if now.status == "passed" else None
         if gap is None and now.name in before:
-            gap = _fewer_ran(before[now.name], now, changed)
+            gap = _fewer_ran(before[now.name], now, [*changed, *by_others])
         if gap:
             gaps.append(one_line(gap, 600))
     return gaps
@@ -59,7 +65,7 @@ def _fewer_ran(before: CheckResult, now: CheckResult, changed: Sequence[str]) ->
     if now.status == "passed" and (fewer := _ran(before) - _ran(now)) > 0:
         if now.counts is None:
             return f"`{now.name}` passed, but no longer shows that any test ran. Look at its output."
-        # Tests that the turn merged or rearranged are the guard's business.
+        # Tests that the turn merged or rearranged are the guard's business, and others may remove theirs.
         edited = set(filter(_may_hold_tests, changed))
         places = {TestId.parse(id).place for id in ran if id not in now.tests} if now.names_all_tests else set()
         if not edited or any(map(language_of, places - edited)):

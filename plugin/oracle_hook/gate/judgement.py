@@ -35,9 +35,9 @@ _GUARD_OUT_OF_TIME = "The time ran out while the changed files were compared; lo
 class Edits:
     """Nothing is read until it is asked for."""
 
-    def __init__(self, change: Change, ignored: Collection[str] = ()) -> None:
-        """`ignored` are files that someone else changed."""
-        self.change, self._ignored = change, ignored
+    def __init__(self, change: Change, ignored: Collection[str] = (), by_others: Collection[str] = ()) -> None:
+        """Others have changed `by_others` since the checks last ran. `ignored` are files that they alone changed."""
+        self.change, self._ignored, self.by_others = change, ignored, by_others
         self.root = Path(change.pin.root)
 
     @cached_property
@@ -163,7 +163,7 @@ def judge(edits: Edits, run: RecordedRun, options: RunOptions, baseline: Baselin
         except Exception as error:
             guard_error = record_crash(error)
     is_explained = any(finding.is_about_lost_tests for finding in findings)
-    gaps = [] if is_explained else gaps_in(run.config, result, before, edits.changed_paths)
+    gaps = [] if is_explained else gaps_in(run.config, result, before, edits.changed_paths, edits.by_others)
     return Judgement(run.config, result, run.snapshot, findings, guard_error, gaps)
 
 

@@ -59,7 +59,7 @@ def recall(stop: Stop) -> Context:
         authorship = in_time(lambda: find_authorship(stop, history.own_paths, history.saved_at), share=0.5)
     except OutOfTime:
         authorship = Authorship(stop.change, doubts=dict.fromkeys(stop.change.paths or (), _NO_TIME))
-    pin, edits = authorship.change.pin, Edits(authorship.change, ignored=authorship.imported_or_foreign)
+    pin = authorship.change.pin
     blocks = policy.count_blocks(stop.session.blocks)
     try:
         config, refusal = policy.config(stop.workspace.config_root, pin.set_up), None
@@ -69,6 +69,7 @@ def recall(stop: Stop) -> Context:
     between_turns = changed_files(pin.root, memory.snapshot, pin.snapshot, new_is_now=False)
     # Which tests ran is compared with the baseline only where nobody else has changed them since.
     by_others = None if between_turns is None else between_turns | authorship.others
+    edits = Edits(authorship.change, authorship.imported_or_foreign, by_others or authorship.others)
     baseline = Baseline(
         results=memory.results_that_hold(config, by_others),
         failures=[failure for entry in memory.checks.values() for failure in entry.result.failures],
