@@ -199,3 +199,14 @@ def test_an_interrupted_turn_goes_on_in_the_worktree_that_it_moved_to(shop, agen
     agent.write("cart.py", BAD)
     agent.prompt("Go on.")
     assert "test_cart_1" in agent.stop().block
+
+
+def test_one_doubtful_failure_is_asked_about_once_for_all_worktrees(shop):
+    shop.write("cart.py", BAD)
+    shop.commit()
+    agent, worktree = Agent(shop), add_worktree(shop)
+    agent.prompt()
+    for folder in (shop.root, worktree):
+        agent.write(folder / "cart.py", BAD + "# tidied\n")
+    assert "It is uncertain" in agent.stop().block
+    assert agent.stop(active=True).block is None

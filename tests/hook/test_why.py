@@ -163,14 +163,18 @@ def test_a_test_that_asserts_on_such_words(project):
     assert "test_ping" in hint and "environment" not in hint
 
 
-def test_a_break_that_an_outage_hid(project, agent, service):
+@pytest.mark.parametrize("is_near", [True, False])
+def test_a_break_that_an_outage_hid(project, agent, service, is_near):
     service.stop()
     agent.write("db.py", project.read("db.py") + "    1 / 0\n")
     assert not agent.stop().block
     service.start()
     agent.prompt()
-    agent.write("cart.py", HARMLESS)
-    assert "the environment kept it from running before this turn" in agent.stop().block
+    name = "db.py" if is_near else "cart.py"
+    agent.write(name, project.read(name) + "# tidied\n")
+    answer = agent.stop()
+    assert bool(answer.block) == is_near
+    assert "the environment kept it from running before this turn" in (answer.block or answer.notice)
 
 
 @pytest.mark.parametrize(

@@ -43,8 +43,10 @@ def test_planted_secrets_cannot_be_seen(isolated, home, tmp_path, monkeypatch):
 
 
 def test_the_gate_shows_only_a_folder_of_its_own_which_then_goes(isolated):
-    done = isolated(f'echo "$PYTHONPATH"; test ! -e {Path(oracle_hook.__file__).parent} && test -d "$PYTHONPATH"')
-    assert done.has_passed and not os.path.exists(done.output_end.strip())
+    package = Path(oracle_hook.__file__).parent
+    done = isolated(f'echo "$PYTHONPATH"; test ! -e {package} && test -d "${{PYTHONPATH%%:*}}"')
+    folder, *inside = done.output_end.strip().split(":")
+    assert done.has_passed and all(path.startswith(f"{folder}/") for path in inside) and not os.path.exists(folder)
 
 
 def test_links_and_pipes_that_the_command_leaves_are_not_read_outside(isolated, tmp_path):

@@ -19,6 +19,7 @@ from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.pin import Change
 from oracle_hook.gate.run import RunOptions
 from oracle_hook.guard.model import Block, FileChange, Finding, GuardedTurn
+from oracle_hook.languages.paths import is_test_code
 from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.store.crashes import record_crash
@@ -162,6 +163,8 @@ def judge(edits: Edits, run: RecordedRun, options: RunOptions, baseline: Baselin
             guard_error = _GUARD_OUT_OF_TIME
         except Exception as error:
             guard_error = record_crash(error)
+    elif any(map(is_test_code, edits.changed_paths)):
+        before = {}  # what an edit did to the tests is the guard's business, and the user has switched that off
     is_explained = any(finding.is_about_lost_tests for finding in findings)
     gaps = [] if is_explained else gaps_in(run.config, result, before, edits.changed_paths, edits.by_others)
     return Judgement(run.config, result, run.snapshot, findings, guard_error, gaps)

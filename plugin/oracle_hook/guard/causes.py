@@ -2,7 +2,8 @@
 
 A test also stays out for want of a service, or because the runner chose others. So what a comparison of two runs shows
 is laid at the turn's door only if it edited something that decides which tests run: the test itself, what its file sets
-up, the tests' shared code and data, the tools' settings, or a line anywhere that switches tests on and off.
+up, the tests' shared code and data, the tools' settings, a line anywhere that switches tests on and off, or
+a constant of the source that a condition in the test's file reads.
 """
 
 import re
@@ -21,15 +22,18 @@ _SETTINGS = re.compile(
 )
 # A statement at the margin that is no import, definition, decorator or test: it sets something up for the whole file.
 _FILE_LEVEL = re.compile(r"(?:(?:const|let|var) +)?[\w.]+ *(?::[^=]*)?=(?!.*\brequire\()|(?:if|del|try|raise)\b")
+_CONSTANT = re.compile(r"(?:(?:export|pub|const|static|let|var) +)*(\w+) *(?::[^=]*)?=")
+_CONDITION = re.compile(r"^\s*(?:if|elif|for|@).*|^.*(?:skip|runIf|each).*", re.MULTILINE)
 
 
 class Causes:
     def __init__(self, matching: Matching) -> None:
         self._matching, self._diff = matching, matching.diff
+        self._words_in_conditions: dict[str, set[str]] = {}
 
     def explain(self, old: Function | None, place: str = "") -> bool:
         """`old` is the test, if it was found in a changed file. `place` is where its id says that it is."""
-        if self._has_shared_cause:
+        if self._has_shared_cause or self._reads_a_changed_constant(old.path if old else place):
             return True
         if old:
             new = self._matching.successor.get(old)
@@ -38,6 +42,18 @@ class Causes:
             return True
         is_in_unchanged_file = language_of(place) is not None
         return not is_in_unchanged_file and bool(self._unsettling)
+
+    def _reads_a_changed_constant(self, path: str) -> bool:
+        if self._constants and path not in self._words_in_conditions:
+            is_ours = language_of(path) and not path.startswith(("/", "../"))
+            conditions = _CONDITION.findall(decode(self._diff.read(path) or b"") if is_ours else "")
+            self._words_in_conditions[path] = set(re.findall(r"\w+", " ".join(conditions)))
+        return not self._constants.isdisjoint(self._words_in_conditions.get(path, ()))
+
+    @cached_property
+    def _constants(self) -> set[str]:
+        lines = (line for change in self._diff.source_changes for line in _changed_lines(change))
+        return {found[1] for line in lines if (found := _CONSTANT.match(line))}
 
     @cached_property
     def _has_shared_cause(self) -> bool:

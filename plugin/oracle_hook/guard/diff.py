@@ -121,6 +121,7 @@ class Diff:
     ) -> None:
         self.changes = [change for change in changes if change.is_opaque or change.before != change.after]
         self.paths = {change.path for change in self.changes}
+        self.read = read
         self.unreadable: set[str] = set()
         old: dict[str, Module] = {}
         new: dict[str, Module] = {}

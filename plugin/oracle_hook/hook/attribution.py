@@ -23,7 +23,7 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from oracle_hook.config.model import Config
+from oracle_hook.config.model import Check, Config
 from oracle_hook.evidence.complaints import is_a_count, lines_beyond, says_nothing_new
 from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.gate.environment import find_outage
@@ -124,6 +124,7 @@ class History:
     reported: dict[str, ReportedFailure] = field(default_factory=dict)  # by `_key`
     has_nudged: bool = False  # about failures older than the turn
     own_paths: Sequence[str] = ()  # the files that this turn is known to have changed
+    blocks_elsewhere: list[SentBlock] = field(default_factory=list)  # of this chain, about other worktrees
 
     @staticmethod
     def read(session_folder: str, turn: str, is_in_chain: bool) -> "History":
@@ -248,7 +249,7 @@ class Attribution:
             return replace(each, excuse=REQUESTED)
         if outage and self._excuses:
             return self._asked_once(each, outage)
-        return self._as_new(each, self._blame.cause_of(check, failure) or self._hidden_by_an_outage(each))
+        return self._as_new(each, self._blame.cause_of(check, failure) or self._hidden_by_an_outage(check, each))
 
     def _lines_beyond(self, fingerprint: str | None, result: CheckResult) -> list[str]:
         output = ""
@@ -272,11 +273,12 @@ class Attribution:
         ordered = sorted(lines, key=lambda line: (is_at_an_old_line(line), is_a_count(line)))
         return clip("\n".join(clip(line, 240) for line in ordered[:8]), _NEW_LINES_ROOM)
 
-    def _hidden_by_an_outage(self, new: AttributedFailure) -> Cause | None:
+    def _hidden_by_an_outage(self, check: Check, new: AttributedFailure) -> Cause | None:
         """While its service was down, nobody could see whether a test was broken."""
         earlier = self._failures_before.get(_key(new.check, new.failure))
         if earlier and find_outage(earlier, self._edits.root) and not find_outage(new.failure, self._edits.root):
-            return Cause("the environment kept it from running before this turn", is_certain=False)
+            is_older = not self._blame.turn_reaches(check, new.failure)
+            return Cause("the environment kept it from running before this turn", is_certain=is_older)
         return None
 
     @cached_property
@@ -310,7 +312,7 @@ class Attribution:
     @cached_property
     def _sent(self) -> dict[str, list[str]]:
         gists = defaultdict(list)
-        for block in self._history.blocks:
+        for block in (*self._history.blocks, *self._history.blocks_elsewhere):
             for failure in block.failures:
                 gists[_identity(failure)].append(self._gist(failure))
         return gists

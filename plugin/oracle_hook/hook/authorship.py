@@ -276,11 +276,9 @@ class Blame:
         """None when it is the turn's."""
         if self._change.paths is None or not (self._others or self._doubts):
             return None
-        if check.name not in self._sides:
-            self._sides[check.name] = self._reach(check, self._own), self._reach(check, self._others)
         key = (check.name, failure.file, *failure.trace)
         if key not in self._causes:
-            self._causes[key] = self._cause(failure, *self._sides[check.name])
+            self._causes[key] = self._cause(failure, *self._sides_of(check))
         return self._causes[key]
 
     def _cause(self, failure: Failure, own: "_Reach", others: "_Reach") -> Cause | None:
@@ -298,6 +296,15 @@ class Blame:
         names = [path for path in theirs if self._others[path] == why]
         more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
         return Cause(f"{one_line(', '.join(names[:2]), 160)}{more} {why}", is_certain=not ours)
+
+    def turn_reaches(self, check: Check, failure: Failure) -> bool:
+        """Whether any change of the turn may have caused it."""
+        return self._change.paths is None or bool(self._sides_of(check)[0].suspects(failure))
+
+    def _sides_of(self, check: Check) -> "tuple[_Reach, _Reach]":
+        if check.name not in self._sides:
+            self._sides[check.name] = self._reach(check, self._own), self._reach(check, self._others)
+        return self._sides[check.name]
 
     def reaches(self, check: Check, path: str, failure: Failure) -> bool:
         """Whether the change of this one file may have caused it."""

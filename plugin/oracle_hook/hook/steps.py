@@ -55,6 +55,8 @@ def recall(stop: Stop) -> Context:
     history = History.read(turn.folder, turn.serial, is_in_chain=stop.has_blocked)
     folders = (stop.call.session_folder(each.root) for each in stop.workspace.worktrees if each is not stop.workspace)
     history.has_nudged |= any(History.read(folder, "", is_in_chain=False).has_nudged for folder in folders)
+    for root in set(stop.session.state["blocked_in"]) - {stop.workspace.root}:
+        history.blocks_elsewhere += History.read(stop.call.session_folder(root), turn.serial, is_in_chain=True).blocks
     try:
         authorship = in_time(lambda: find_authorship(stop, history.own_paths, history.saved_at), share=0.5)
     except OutOfTime:
@@ -140,11 +142,14 @@ def _run_checks(stop: Stop, context: Context) -> Judgement:
         context.attribution,
         may_end_early=_chain(stop, context).blocks_on_a_new_failure and context.history.repeats < 2,
     )
-    options = replace(_time_limit(stop.call, config), shortcut=likely_first, may_reuse=not policy.is_strict)
     options = replace(
-        options, asked_at=time.time() - stop.call.seconds_spent, ends_by=stop.call.before_the_limit(margins=1)
+        _time_limit(stop.call, config),
+        shortcut=likely_first,
+        may_reuse=not policy.is_strict,
+        asked_at=time.time() - stop.call.seconds_spent,
+        ends_by=stop.call.before_the_limit(margins=1),
+        flaky=known_flaky(stop.workspace.root),
     )
-    options = replace(options, flaky=known_flaky(stop.workspace.root))
     return judge(context.edits, run, options, None if config.hook.guard == "off" else context.baseline)
 
 
