@@ -189,3 +189,10 @@ def test_a_requested_test_excuses_only_the_lack_of_unwritten_code(kind, message,
     failures = [Failure(PATH, message, PATH, kind=kind)]
     assert bool(requested_failures([ADDED], failures)) == is_requested
     assert requested_failures([NEW_VALUE], failures) == set()
+
+
+def test_long_titles_leave_room_to_say_what_happened():
+    titles = [f"packages/prompts/test/spinner.test.ts > spinner > {n} {'can be aborted ' * 4}" for n in range(9)]
+    source = "".join(f"test('{title}', () => {{ expect(spin({n})).toBe({n}); }});\n" for n, title in enumerate(titles))
+    [finding] = findings(change("a.test.js", source, None))
+    assert len(finding.message) <= 240 and "and 8 more: " in finding.message

@@ -20,6 +20,7 @@ from oracle_hook.text import one_line
 
 _EDITED_TO_PASS = "test_edited_to_pass"
 _UNREAD = "changed, but too large or one of too many to compare, so look at the change yourself"
+_MESSAGE_ROOM = 220  # a hint clips a finding that is much longer, and its end says what happened
 _NAMED = 3
 _LABEL_LIMIT = 120
 
@@ -109,7 +110,9 @@ def _summarise(found: Iterable[TestFinding]) -> list[Finding]:
         if labels != [subject]:
             # With one more test it is another finding, which must not pass for one that was already sent.
             subject += " #" + hashlib.sha256("\n".join(labels).encode(errors="replace")).hexdigest()[:8]
-        more = f" and {len(labels) - _NAMED:,} more" if len(labels) > _NAMED else ""
+        while shown[1:] and len(", ".join(shown)) + len(what) > _MESSAGE_ROOM:
+            shown.pop()
+        more = f" and {len(labels) - len(shown):,} more" if len(labels) > len(shown) else ""
         findings.append(Finding(kind, subject, f"{', '.join(shown)}{more}: {what}.", blocks=not is_notice))
     return findings
 
