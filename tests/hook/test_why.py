@@ -356,3 +356,18 @@ def test_an_old_failure_is_old_in_a_worktree_whose_path_it_names(project):
     agent.write("cart.py", HARMLESS)
     answer = agent.stop()
     assert not answer.block and "Failing since before this turn" in answer.notice
+
+
+def test_a_go_module_that_is_not_downloaded(project):
+    system_program("go")
+    digest = "h1:" + "A" * 43 + "="
+    project.write("go.mod", "module shop.test/app\n\ngo 1.18\n\nrequire shop.test/lib v1.0.0\n")
+    project.write("go.sum", f"shop.test/lib v1.0.0 {digest}\nshop.test/lib v1.0.0/go.mod {digest}\n")
+    project.write("app_test.go", 'package app\n\nimport _ "shop.test/lib/inner"\n')
+    project.configure({"name": "tests", "run": "go test", "env": {"GOPROXY": "off"}})
+    project.commit()
+    agent = Agent(project)
+    agent.prompt()
+    agent.write("app.go", "package app\n")
+    answer = agent.stop()
+    assert answer.block is None and "shop.test/lib is not installed. Run `go mod download`" in answer.notice

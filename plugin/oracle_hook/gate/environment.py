@@ -111,7 +111,7 @@ def outage_on_line(line: str, failure: Failure, root: Path) -> Outage | None:
 
     line = line[:1000]
     for language in LANGUAGES:
-        if module := language.missing_module(line):
+        if module := language.missing_module(line, failing_code):
             return Outage(DEPENDENCY, f"the module {module} is not found", "Install it", module)
         if variable := language.missing_variable(line, failing_code):
             return unset_variable(variable)

@@ -96,7 +96,7 @@ class Language(Protocol):
     manifest: str | None = None  # the file that declares dependencies by the names in those messages
     install_command: str = ""
 
-    def missing_module(self, line: str) -> str | None:
+    def missing_module(self, line: str, failing_code: Callable[[], str]) -> str | None:
         found = (re.search(message, line) for message in self.missing_module_messages)
         return next((match["name"] for match in found if match), None)
 

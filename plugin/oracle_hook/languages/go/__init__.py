@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Sequence
 from posixpath import basename, dirname
 from typing import TYPE_CHECKING
 
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
+    from oracle_hook.folder import Folder
     from oracle_hook.languages.model import Function
     from oracle_hook.results import TestId
 
@@ -31,6 +34,21 @@ class Go(Language):
     missing_module_messages = (r"(?P<name>[\w./-]+)@v[^\s:]+: (?:module lookup disabled|Get \")",)
     manifest = "go.mod"
     install_command = "go mod download"
+
+    def missing_module(self, line: str, failing_code: Callable[[], str]) -> str | None:
+        """go may name no module, and only point at the import."""
+        if named := super().missing_module(line, failing_code):
+            return named
+        imported = re.search(r'"([\w./~-]+)"', failing_code()) if "module lookup disabled" in line else None
+        return imported[1] if imported else None
+
+    def uninstalled_dependency(self, folders: Sequence[Folder], module: str) -> tuple[str, str] | None:
+        """An import may name a package inside the module."""
+        while module.strip("/"):
+            if declared := super().uninstalled_dependency(folders, module):
+                return declared
+            module = dirname(module)
+        return None
 
     def is_test_file(self, path: str) -> bool:
         return path.endswith("_test.go")
