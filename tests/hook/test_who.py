@@ -1,10 +1,12 @@
 """Only what the turn itself wrote counts against it."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from oracle_hook.hook import steps, turn
+from oracle_hook.store.records import session_dir
 from tests.support.agent import Agent, let_time_pass
 from tests.support.programs import system_program
 from tests.support.project import Project
@@ -401,3 +403,14 @@ def test_an_edit_does_not_reach_another_package_through_files_of_the_same_name(p
     answer = agent.stop()
     assert bool(answer.block) == is_blocked
     assert "core/src/index.js changed before this turn" in (answer.block or answer.notice)
+
+
+def test_a_doubt_lasts_while_the_failure_stays_the_same(shop):
+    agent, other = Agent(shop, has_transcript=False), Agent(shop, "other", has_transcript=False)
+    other.prompt()
+    agent.prompt()
+    shop.write("cart.py", BAD)
+    assert "It is uncertain" in agent.stop().block
+    shutil.rmtree(session_dir(shop.root, "claude", other.name))
+    agent.write("tax.py", HARMLESS)
+    assert "Uncertain whether this turn's" in agent.stop(active=True).notice

@@ -17,7 +17,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -77,6 +77,11 @@ class Verdict:
         return self.judgement.result
 
     @property
+    def doubts(self) -> dict[str, str]:
+        uncertain = [(each, each.cause) for each in self.failures if each.cause and not each.cause.is_certain]
+        return {_key(each.check, each.failure): cause.text for each, cause in uncertain}
+
+    @property
     def logs(self) -> list[str]:
         return [check.log for check in self.result.checks if check.log and check.status != "passed"]
 
@@ -88,6 +93,7 @@ class SentBlock:
     failures: Sequence[Failure]
     signature: str  # equal for equal failures
     findings: Sequence[str]  # their keys
+    doubts: Mapping[str, str]  # by `_key`, why a failure may not have been the turn's
 
     def to_record(self) -> Record:
         return {
@@ -96,13 +102,15 @@ class SentBlock:
             "failures": [vars(failure) for failure in self.failures],
             "signature": self.signature,
             "findings": self.findings,
+            "doubts": self.doubts,
         }
 
     @staticmethod
     def from_record(record: Record) -> "SentBlock":
         failures = [failure_from(failure) for failure in record["failures"]]
         snapshot = Snapshot.from_record(record["tree"])
-        return SentBlock(snapshot, record["set_up"], failures, record["signature"], record["findings"])
+        doubts = dict(record.get("doubts", {}))
+        return SentBlock(snapshot, record["set_up"], failures, record["signature"], record["findings"], doubts)
 
 
 @dataclass(frozen=True)
@@ -249,7 +257,8 @@ class Attribution:
             return replace(each, excuse=REQUESTED)
         if outage and self._excuses:
             return self._asked_once(each, outage)
-        return self._as_new(each, self._blame.cause_of(check, failure) or self._hidden_by_an_outage(check, each))
+        cause = self._blame.cause_of(check, failure) or self._hidden_by_an_outage(check, each)
+        return self._as_new(each, cause or self._earlier_doubt(each))
 
     def _lines_beyond(self, fingerprint: str | None, result: CheckResult) -> list[str]:
         output = ""
@@ -306,8 +315,17 @@ class Attribution:
         return self._asked_once(new, cause)
 
     def _asked_once(self, each: AttributedFailure, cause: Cause) -> AttributedFailure:
-        was_asked = any(says_nothing_new(each.gist, gist) for gist in self._sent.get(_identity(each.failure), ()))
-        return replace(each, cause=cause, excuse=ASKED if was_asked else None)
+        return replace(each, cause=cause, excuse=ASKED if self._was_sent(each) else None)
+
+    def _earlier_doubt(self, each: AttributedFailure) -> Cause | None:
+        """While a failure stays as it was, so does the doubt with which the agent heard of it."""
+        for block in self._history.blocks:
+            if (doubt := block.doubts.get(_key(each.check, each.failure))) and self._was_sent(each):
+                return Cause(doubt, is_certain=False)
+        return None
+
+    def _was_sent(self, each: AttributedFailure) -> bool:
+        return any(says_nothing_new(each.gist, gist) for gist in self._sent.get(_identity(each.failure), ()))
 
     @cached_property
     def _sent(self) -> dict[str, list[str]]:

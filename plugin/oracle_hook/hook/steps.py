@@ -222,6 +222,7 @@ def record(stop: Stop, context: Context, verdict: Verdict, reply: Reply) -> None
             failures=[each.failure for each in verdict.failures],
             signature=signature_of(verdict.failures),
             findings=[finding.key for finding in verdict.unsent_findings],
+            doubts=verdict.doubts,
         )
         history.blocks.append(block)
     history.save()
