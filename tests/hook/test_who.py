@@ -391,6 +391,7 @@ def test_an_edit_does_not_reach_another_package_through_files_of_the_same_name(p
     for name in ("core", "app"):
         project.write(f"{name}/package.json", f'{{"name": "@shop/{name}"}}')
         project.write(f"{name}/src/index.js", "exports.rate = 2;\n")
+    project.write("app/src/assert.js", "require('./index.js');\n")
     rate = f"require('{imported}').rate * require('../src/index.js').rate"
     project.write("core/test/a.test.js", f"require('node:test')('x', () => require('node:assert').equal({rate}, 4));\n")
     project.configure(f"{system_program('node')} --test core/test/a.test.js")

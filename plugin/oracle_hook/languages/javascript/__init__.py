@@ -77,8 +77,10 @@ class JavaScript(Language):
         return NamedPackage("", ())
 
     def imports_beyond(self, package: str, path: str, text: str) -> set[str]:
-        def stays_inside(specifier: str) -> bool:
-            return specifier.startswith(".") and f"{join(dirname(path), specifier)}/".startswith(f"{package}/")
+        def may_lead_out(specifier: str) -> bool:
+            if specifier.startswith("."):
+                return not f"{join(dirname(path), specifier)}/".startswith(f"{package}/")
+            return not specifier.startswith(("node:", "bun:"))  # these are the runtime's own
 
-        specifiers = [each for each in re.findall(self.import_pattern, text) if not stays_inside(each)]
+        specifiers = filter(may_lead_out, re.findall(self.import_pattern, text))
         return set(re.findall(r"[\w-]+", " ".join(specifiers)))
