@@ -51,6 +51,17 @@ def test_a_worktree_that_the_agent_makes_and_never_enters(shop, agent):
     assert "test_tax_1" in agent.stop().block
 
 
+def test_a_script_that_writes_to_a_worktree_where_the_session_has_been(shop, agent, tmp_path):
+    (tmp_path / "mend.sh").write_text("sed -i 's/2$/5/' ../side/tax.py\n")
+    agent.prompt()
+    agent.run("git worktree add ../side")
+    agent.write("../side/cart.py", HARMLESS)
+    assert agent.stop().silent
+    agent.prompt()
+    agent.run(f"sh {tmp_path}/mend.sh")
+    assert "test_tax_1" in agent.stop().block
+
+
 @pytest.mark.parametrize("commits", [False, True])
 @pytest.mark.parametrize("is_new", [True, False])
 def test_entering_a_worktree_in_mid_turn_keeps_the_guard(shop, agent, commits, is_new):

@@ -2,8 +2,8 @@
 
 A prompt pins only the workspace that the session is in. The turn may then enter or make other worktrees, or have its
 subagents work in them. Such a worktree is pinned afterwards, from git's reflog and its files' times. The transcript
-says which ones the session's tools went to. Without one, we go by those that are new or that the session has been in,
-unless another session is at work there.
+says which ones the session's tools went to. We add those that the session has been in, and without a transcript those
+that are new, unless another session is at work there.
 """
 
 import os
@@ -118,6 +118,9 @@ class Observation:
         if self.actions is None:
             return (made >= since or bool(turn.serial)) and not _has_another_session(turn, since)
         if worktree.top in self._visited_worktrees():
+            return True
+        # A script does not say where it goes, and the session knows its way here.
+        if turn.serial and any(action.command for action in self.actions) and not _has_another_session(turn, since):
             return True
         # The command may have named it through a variable.
         makers = [action for action in self.actions if "worktree" in (action.command or "")]
