@@ -255,6 +255,21 @@ def test_the_turns_own_stash_holds_its_own_work(shop):
     assert "`tests` failed:" in agent.stop().block
 
 
+@pytest.mark.parametrize("has_run_a_script", [False, True])
+def test_a_rebase_does_not_make_the_users_edit_the_agents(shop, colleague, has_run_a_script):
+    colleague("cart.py", HARMLESS)
+    agent = Agent(shop)
+    agent.prompt()
+    if has_run_a_script:
+        agent.run("sh -c :")
+    let_time_pass()
+    shop.write("test_tax.py", tests_of("tax", [1]))
+    let_time_pass()
+    agent.run("git pull -q --rebase --autostash origin main")
+    hint = agent.stop().block
+    assert "It is uncertain by whom: git rewrote" in hint if has_run_a_script else hint is None
+
+
 def test_a_background_command_may_write_at_any_time(shop):
     agent = Agent(shop)
     agent.prompt()

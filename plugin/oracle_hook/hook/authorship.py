@@ -49,12 +49,16 @@ _NOT_BY_ITS_TOOLS = "some files also changed while none of the agent's tools was
 _IN_BACKGROUND = "some files changed while only a background command of the agent's was running"
 _WHILE_CHECKING = "code changed while the agent was only running checks"
 _FROM_A_STASH = "some changes came from a stash that is older than this turn"
+_REWRITTEN = "git rewrote some files in a pull or rebase, which hides who had edited them"
 _FORGOTTEN_SECONDS = 2 * 3600  # a turn that has been open for longer is taken to be dead
 _ONLY_READS = re.compile(
     r"(?:cat|head|tail|less|ls|tree|grep|rg|wc|pwd|cd|echo|printf|sleep|which|stat|file|diff|cut|date|true|test|\[\[?)"
     r"(?: .*)?|git (?:status|diff|log|show|blame|grep|ls-files|rev-parse)(?: .*)?|sed -n (?!.*-i).*"
     r"|find (?!.*-(?:exec|delete|ok|fprint)).*",
     re.DOTALL,
+)
+_CATCHES_UP = re.compile(
+    r"git (?:fetch|pull|rebase)(?: (?:-q|--(?:no-)?(?:quiet|rebase|autostash|edit|ff|ff-only)|[^- ]\S*))*"
 )
 _HARMLESS_REDIRECTION = re.compile(r"\d?>\s*(?:&\d|/dev/null)")
 _STASH = re.compile(r"\bgit (?:-C \S+ )?stash\b(?! +(?:list|show|drop|clear)\b)(?P<restores> +(?:pop|apply|branch)\b)?")
@@ -127,7 +131,10 @@ def _leave_out_edits_of_others(
         # A removal's time is known only as its folder's, which later work there moves on.
         may_have_removed = not os.path.lexists(full) and ours.had_run_a_command(when)
         is_theirs = any(full in each.edited for each in theirs)
-        if not is_named and (is_theirs or not (was_running or may_have_removed)):
+        # A rebase writes everybody's edits anew. Where both sides changed the file, it may have left a conflict.
+        was_rewritten = was_running and not is_named and not ours.apart_from_pulls.was_running(when)
+        is_only_carried = was_rewritten and path not in authorship.others and not ours.may_have_written(path, when)
+        if not is_named and (is_theirs or is_only_carried or not (was_running or may_have_removed)):
             del own[path]
             authorship.others[path] = MEANWHILE
         elif not was_running and not (is_named and may_have_removed):
@@ -136,6 +143,8 @@ def _leave_out_edits_of_others(
             authorship.doubts[path] = _ANOTHER_SESSION
         elif not (is_named or attended.was_running(when)):
             authorship.doubts[path] = _IN_BACKGROUND
+        elif was_rewritten:
+            authorship.doubts[path] = _REWRITTEN
         elif not is_named and unstashing.was_running(when):
             authorship.doubts[path] = _FROM_A_STASH
         elif is_code(path) and not (is_named or may_have_removed or ours.apart_from_checks.was_running(when)):
@@ -190,6 +199,14 @@ class _Activity:
         """Tests and linters name files that they only read, and run for long enough that a person may save one."""
         return _Activity(action for action in self._actions if not _only_checks(action))
 
+    @cached_property
+    def apart_from_pulls(self) -> "_Activity":
+        return _Activity(action for action in self._actions if not _only_catches_up(action.command or ""))
+
+    def may_have_written(self, path: str, when: float) -> bool:
+        """Before a pull, here or in another worktree."""
+        return self.apart_from_pulls.had_run_a_command(when) or any(each.endswith(f"/{path}") for each in self.edited)
+
     def names(self, path: str) -> bool:
         return os.path.basename(path) in self._words
 
@@ -211,6 +228,12 @@ class _Activity:
 def _only_reads(command: str) -> bool:
     steps = shell.parse(command)
     return not _hides_a_write(command) and all(_ONLY_READS.fullmatch(" ".join(step.words)) for step in steps)
+
+
+def _only_catches_up(command: str) -> bool:
+    steps = [" ".join(step.words) for step in shell.parse(command)]
+    others = [step for step in steps if not _CATCHES_UP.fullmatch(step)]
+    return len(others) < len(steps) and not _hides_a_write(command) and all(map(_ONLY_READS.fullmatch, others))
 
 
 def _hides_a_write(command: str) -> bool:
