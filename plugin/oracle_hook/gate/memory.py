@@ -17,6 +17,7 @@ from oracle_hook.config import CONFIG_FILE
 from oracle_hook.config.model import Check, Config
 from oracle_hook.gate.environment import drop_stale_caches
 from oracle_hook.gate.flaky import remember_flaky, suspects
+from oracle_hook.gate.history import last_changed
 from oracle_hook.gate.retries import now_passing
 from oracle_hook.gate.run import RunOptions, run_gate
 from oracle_hook.gate.run_lock import turn_to_run
@@ -62,6 +63,7 @@ class Memory:
     checks: dict[str, Remembered] = field(default_factory=dict)
     paces: dict[str, Pace] = field(default_factory=dict)
     saved_meanwhile: list[str] = field(default_factory=list)  # files of the snapshot that the checks may not have seen
+    rewritten: dict[str, tuple[float, float]] = field(default_factory=dict)  # path -> its time before a run, and after
 
     @staticmethod
     def read(path: str) -> "Memory":
@@ -79,8 +81,9 @@ class Memory:
                 checks,
                 paces,
                 [*record.get("saved_meanwhile", ())],
+                {path: (float(old), float(new)) for path, (old, new) in record.get("rewritten", {}).items()},
             )
-        except (KeyError, TypeError, AttributeError):
+        except (KeyError, TypeError, AttributeError, ValueError):
             return Memory()
 
     def save(self, path: str) -> None:
@@ -88,7 +91,13 @@ class Memory:
         tree = self.snapshot and self.snapshot.to_record()
         paces = {name: vars(pace) for name, pace in self.paces.items()}
         record = {"tree": tree, "config": self.config, "checks": checks, "paces": paces}
-        write_if_possible(path, record | {"saved_meanwhile": self.saved_meanwhile})
+        write_if_possible(path, record | {"saved_meanwhile": self.saved_meanwhile, "rewritten": self.rewritten})
+
+    def last_edited(self, root: str, path: str) -> float:
+        """When the file last changed, other than under a run of the checks, which may include a formatter."""
+        now = last_changed(root, path)
+        before, after = self.rewritten.get(path, (now, now))
+        return before if after == now else now
 
     def pace_of(self, check: Check) -> Pace | None:
         pace = self.paces.get(check.name)
@@ -153,13 +162,15 @@ class RecordedRun:
         copies: Copies | None,
     ) -> GateResult:
         before = self.snapshot
-        drop_stale_caches(self._root, {*(self._changed or ()), *(before.files if before else ())})
+        touched = {*(self._changed or ()), *(before.files if before else ())}
+        drop_stale_caches(self._root, touched)
+        times = {path: self.memory.last_edited(str(self._root), path) for path in {*touched, *self.memory.rewritten}}
         result = run_gate(self._root, self.config, options, passes)
         self._note_flaky(result, self._changed)
         if not all(check.is_reused for check in result.checks):
             self.snapshot = take_snapshot(str(self._root), before, copies)
             edited = self._edited_meanwhile(before, result)
-            self._remember(result, still_true, edited)
+            self._remember(result, still_true, edited, times)
             if before and (edited or any(check.status != "passed" for check in result.checks)):
                 self._share(result, before)
         return result
@@ -229,11 +240,20 @@ class RecordedRun:
         litter.learn(changed, before, self.snapshot, all_checks_ran=is_whole and not self._is_one_off)
         return litter.leave_out(changed, before, self.snapshot)
 
-    def _remember(self, result: GateResult, still_true: dict[str, CheckResult], edited: Differences | None) -> None:
+    def _remember(
+        self,
+        result: GateResult,
+        still_true: dict[str, CheckResult],
+        edited: Differences | None,
+        times_before: dict[str, float],
+    ) -> None:
         fresh = {check.name: check for check in result.checks if not check.is_reused}
         memory = Memory(self.snapshot, _digest_of_config(self.config))
         # A formatter rewrites what was edited before the run. Any other file may have been saved by a person.
         memory.saved_meanwhile = sorted(set(edited or ()).difference(self._changed or ()))
+        for path, before in times_before.items():
+            if before != (after := last_changed(str(self._root), path)):
+                memory.rewritten[path] = before, after
         for check in self.config.all_checks:
             held_still = not touches_inputs(check, edited)
             is_same_code = not touches_inputs(check, edited and [*filter(is_code, edited)])

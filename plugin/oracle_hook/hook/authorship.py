@@ -8,9 +8,9 @@ at another time is someone else's. Where that cannot be told, the file is the tu
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.config.model import Check
 from oracle_hook.folder import Folder
 from oracle_hook.gate.history import TurnHistory, last_changed
-from oracle_hook.gate.memory import inputs_among
+from oracle_hook.gate.memory import Memory, inputs_among
 from oracle_hook.gate.pin import Change, Pin
 from oracle_hook.hook.observation import CLOCK_TICK, Stop
 from oracle_hook.hosts import HOST_NAMES, load_host
@@ -33,7 +33,7 @@ from oracle_hook.linters import linter_tools
 from oracle_hook.process.deadline import OutOfTime, in_time
 from oracle_hook.results import Failure
 from oracle_hook.runners import runner_tools
-from oracle_hook.store.records import project_dir, read_or_none
+from oracle_hook.store.records import project_dir, read_or_none, results_file
 from oracle_hook.text import one_line
 from oracle_hook.workspace.contents import list_files
 from oracle_hook.workspace.kinds import is_code
@@ -115,12 +115,16 @@ def _leave_out_edits_of_others(
             authorship.doubts = dict.fromkeys(own, _ANOTHER_SESSION if rivals else _INTERRUPTED)
         return
     actions = stop.observation.actions
-    ours = _Activity([*actions, Action(0, root)] if stop.call.event.has_background_command else actions)
+    is_here = partial(stop.observation.may_be_about, root)
+    ours = _Activity([*actions, Action(0, root)] if stop.call.event.has_background_command else actions, is_here)
     attended = _Activity(action for action in actions if _was_waited_for(action, stop.turn.started))
     unstashing = _Activity(_restoring_older_stashes(actions))
-    theirs = [_Activity(actions) for actions in rivals if actions is not None]
+    theirs = [_Activity(actions, is_here) for actions in rivals if actions is not None]
+    last_run = Memory.read(results_file(root))
     for path in undecided:
         full, when = os.path.join(root, path), last_changed(root, path)
+        if not ours.was_running(when):  # another session's checks may have formatted it since
+            when = last_run.last_edited(root, path)
         is_named, was_running = ours.apart_from_checks.names(path), ours.was_running(when)
         if full in ours.edited or path in once_own or (is_named and was_running):
             if any(full in each.edited or each.apart_from_checks.names(path) for each in theirs):
@@ -132,19 +136,24 @@ def _leave_out_edits_of_others(
         may_have_removed = not os.path.lexists(full) and ours.had_run_a_command(when)
         is_theirs = any(full in each.edited for each in theirs)
         # A rebase writes everybody's edits anew. Where both sides changed the file, it may have left a conflict.
-        was_rewritten = was_running and not is_named and not ours.apart_from_pulls.was_running(when)
-        is_only_carried = was_rewritten and path not in authorship.others and not ours.may_have_written(path, when)
-        if not is_named and (is_theirs or is_only_carried or not (was_running or may_have_removed)):
+        was_rewritten = not is_named and any(
+            each.was_only_pulling(when) for each in ([ours] if was_running else theirs)
+        )
+        if was_rewritten:
+            may_be_ours = ours.may_have_written(path, when) or (was_running and path in authorship.others)
+        else:
+            may_be_ours = was_running or may_have_removed
+        if not is_named and (is_theirs or not may_be_ours):
             del own[path]
             authorship.others[path] = MEANWHILE
+        elif was_rewritten:
+            authorship.doubts[path] = _REWRITTEN
         elif not was_running and not (is_named and may_have_removed):
             authorship.doubts[path] = _NOT_BY_ITS_TOOLS
         elif not is_named and (len(theirs) < len(rivals) or any(each.was_running(when) for each in theirs)):
             authorship.doubts[path] = _ANOTHER_SESSION
         elif not (is_named or attended.was_running(when)):
             authorship.doubts[path] = _IN_BACKGROUND
-        elif was_rewritten:
-            authorship.doubts[path] = _REWRITTEN
         elif not is_named and unstashing.was_running(when):
             authorship.doubts[path] = _FROM_A_STASH
         elif is_code(path) and not (is_named or may_have_removed or ours.apart_from_checks.was_running(when)):
@@ -189,23 +198,26 @@ def _rival_actions(stop: Stop) -> list[list[Action] | None]:
 class _Activity:
     """What one session's tools may have written."""
 
-    def __init__(self, actions: Iterable[Action]) -> None:
+    def __init__(self, actions: Iterable[Action], is_here: Callable[[Action], bool] = bool) -> None:
+        self._is_here = is_here
         self._actions = [action for action in actions if not (action.command and _only_reads(action.command))]
         self.edited = {_real(action.cwd, path) for action in self._actions for path in action.files}
-        self._words = {word for action in self._actions for word in re.findall(r"[\w.@+-]+", action.command or "")}
 
     @cached_property
     def apart_from_checks(self) -> "_Activity":
         """Tests and linters name files that they only read, and run for long enough that a person may save one."""
-        return _Activity(action for action in self._actions if not _only_checks(action))
+        return _Activity((action for action in self._actions if not _only_checks(action)), self._is_here)
 
     @cached_property
-    def apart_from_pulls(self) -> "_Activity":
+    def _apart_from_pulls(self) -> "_Activity":
         return _Activity(action for action in self._actions if not _only_catches_up(action.command or ""))
+
+    def was_only_pulling(self, when: float) -> bool:
+        return self.was_running(when) and not self._apart_from_pulls.was_running(when)
 
     def may_have_written(self, path: str, when: float) -> bool:
         """Before a pull, here or in another worktree."""
-        return self.apart_from_pulls.had_run_a_command(when) or any(each.endswith(f"/{path}") for each in self.edited)
+        return self._apart_from_pulls.had_run_a_command(when) or any(each.endswith(f"/{path}") for each in self.edited)
 
     def names(self, path: str) -> bool:
         return os.path.basename(path) in self._words
@@ -215,6 +227,11 @@ class _Activity:
 
     def had_run_a_command(self, when: float) -> bool:
         return any(action.command != "" and action.started - CLOCK_TICK <= when for action in self._actions)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        commands = (action.command for action in self._actions if action.command and self._is_here(action))
+        return {word for command in commands for word in re.findall(r"[\w.@+-]+", command)}
 
     @cached_property
     def _spans(self) -> list[tuple[float, float]]:

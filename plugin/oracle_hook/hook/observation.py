@@ -57,6 +57,7 @@ class Observation:
         self._actions: list[Action] | None = None
         self._has_read_actions = False
         self._visited: set[str] | None = None
+        self._tops: list[str] | None = None
 
     @property
     def actions(self) -> "list[Action] | None":
@@ -126,14 +127,23 @@ class Observation:
         makers = [action for action in self.actions if "worktree" in (action.command or "")]
         return any(action.started - 1 <= made <= action.ended for action in makers)
 
+    def may_be_about(self, root: str, action: "Action") -> bool:
+        """False when it kept to other worktrees, whose files have the same names."""
+        worktree, visited = find_worktree(root), self._worktrees_of([action])
+        return worktree is None or worktree.top in visited or not visited
+
     def _visited_worktrees(self) -> set[str]:
         if self._visited is None:
-            tops = [worktree.top for each in self.current.worktrees if (worktree := find_worktree(each.root))]
-            tops.sort(key=len, reverse=True)  # one may lie inside another
-            places = {place for action in self.actions or () for place in _places_of(action)}
-            real = (os.path.realpath(place) for place in places if "\0" not in place)
-            self._visited = {next((top for top in tops if contains(top, place)), "") for place in real}
+            self._visited = self._worktrees_of(self.actions or [])
         return self._visited
+
+    def _worktrees_of(self, actions: "list[Action]") -> set[str]:
+        if self._tops is None:
+            self._tops = [worktree.top for each in self.current.worktrees if (worktree := find_worktree(each.root))]
+            self._tops.sort(key=len, reverse=True)  # one may lie inside another
+        places = {place for action in actions for place in _places_of(action)}
+        real = (os.path.realpath(place) for place in places if "\0" not in place)
+        return {next((top for top in self._tops if contains(top, place)), "") for place in real} - {""}
 
 
 def _places_of(action: "Action") -> list[str]:

@@ -88,7 +88,9 @@ def recall(stop: Stop) -> Context:
         authorship=authorship,
         blame=blame,
         attribution=Attribution(stop, config, edits, memory, history, blame),
-        is_not_its_work=not (stop.is_current or policy.is_strict or _has_own_work(stop, authorship)),
+        is_not_its_work=not (
+            stop.is_current or stop.has_blocked or policy.is_strict or _has_own_work(stop, authorship)
+        ),
         blocks=blocks,
         changed_since_block=_has_changed_since_block(stop, history),
         concession=concession_in(stop.call.event.last_message) if stop.session.blocks else None,
