@@ -10,7 +10,7 @@ from oracle_hook.store.records import session_dir
 from tests.support.agent import Agent, let_time_pass
 from tests.support.programs import system_program
 from tests.support.project import Project
-from tests.support.shop import BAD, GOOD, HARMLESS, make_shop, tests_of
+from tests.support.shop import BAD, CHECK, GOOD, HARMLESS, make_shop, tests_of
 
 pytestmark = pytest.mark.slow
 
@@ -268,6 +268,41 @@ def test_a_rebase_does_not_make_the_users_edit_the_agents(shop, colleague, has_r
     agent.run("git pull -q --rebase --autostash origin main")
     hint = agent.stop().block
     assert "It is uncertain by whom: git rewrote" in hint if has_run_a_script else hint is None
+
+
+def test_another_sessions_rebase_does_not_excuse_a_scripts_edit(shop, colleague):
+    colleague("tax.py", HARMLESS)
+    agent, other = Agent(shop), Agent(shop, "other")
+    agent.prompt()
+    other.prompt()
+    agent.run("sed -i s/2$/3/ c*.py")
+    let_time_pass()
+    other.run("git pull -q --rebase --autostash origin main")
+    assert "test_cart_1" in agent.stop().block
+
+
+def test_a_formatter_in_someone_elses_run_does_not_excuse_a_scripts_edit(shop):
+    shop.configure(f"sed -i 's/ *$//' cart.py; {CHECK}")
+    shop.commit()
+    shop.check()
+    agent = Agent(shop)
+    agent.prompt()
+    agent.run("sed -i 's/2$/3  /' c*.py")
+    let_time_pass()
+    shop.check()
+    assert shop.read("cart.py") == BAD
+    assert "`tests` failed:" in agent.stop().block
+
+
+def test_naming_a_file_in_one_worktree_is_no_edit_of_it_in_another(shop):
+    agent = Agent(shop)
+    agent.prompt()
+    agent.run("git worktree add -q ../side")
+    agent.cwd = shop.root.parent / "side"
+    agent.run("echo '# Sums.' >> test_tax.py")
+    let_time_pass()
+    shop.write("test_tax.py", tests_of("tax", [1]))
+    assert agent.stop().block is None
 
 
 def test_a_background_command_may_write_at_any_time(shop):
