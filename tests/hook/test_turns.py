@@ -71,6 +71,16 @@ def test_a_damaged_record_lets_no_break_through(green, session, name, damage):
     assert session.stop().block
 
 
+@pytest.mark.parametrize("damage", [None, '{"schema_version": 1}'])
+def test_an_interrupted_turn_whose_record_is_lost_is_still_checked(green, session, damage):
+    session.prompt()
+    green.write("broken", "wrong")
+    record = Path(session_dir(green.root, "claude", session.name), "turn.json")
+    record.unlink() if damage is None else record.write_text(damage)
+    session.prompt()
+    assert session.stop().block
+
+
 def test_a_copy_that_runs_after_the_first_is_silent(red, session):
     assert session.stop().block
     payload = json.dumps(stop_payload(red.root))

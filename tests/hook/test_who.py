@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -292,6 +293,37 @@ def test_a_formatter_in_someone_elses_run_does_not_excuse_a_scripts_edit(shop):
     shop.check()
     assert shop.read("cart.py") == BAD
     assert "`tests` failed:" in agent.stop().block
+
+
+def test_a_stop_that_is_killed_after_its_formatter_ran_does_not_excuse_a_scripts_edit(shop, monkeypatch):
+    def format_and_die(*given):
+        shop.write("cart.py", BAD)
+        raise KeyboardInterrupt
+
+    agent = Agent(shop)
+    agent.prompt()
+    agent.run("sed -i 's/2$/3  /' c*.py")
+    let_time_pass()
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(steps, "check", format_and_die)
+        agent.stop()
+    assert shop.read("cart.py") == BAD
+    agent.prompt()
+    assert "test_cart_1" in agent.stop().block
+
+
+def test_a_worktree_that_was_never_checked_knows_the_old_failures(project):
+    shop = make_shop(project, inherited="ignore")
+    shop.write("tax.py", BAD)
+    shop.commit()
+    shop.check()
+    shop.git("worktree", "add", "-q", "../side")
+    agent = Agent(shop)
+    agent.cwd = shop.root.parent / "side"
+    agent.prompt()
+    agent.write("tax.py", f"{BAD}\n# Rates.\n")
+    answer = agent.stop()
+    assert answer.block is None and "test_tax_1" in answer.notice
 
 
 def test_naming_a_file_in_one_worktree_is_no_edit_of_it_in_another(shop):

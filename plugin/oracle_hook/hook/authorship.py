@@ -209,15 +209,20 @@ class _Activity:
         return _Activity((action for action in self._actions if not _only_checks(action)), self._is_here)
 
     @cached_property
-    def _apart_from_pulls(self) -> "_Activity":
-        return _Activity(action for action in self._actions if not _only_catches_up(action.command or ""))
+    def _pulls(self) -> "_Activity":
+        return _Activity(action for action in self._actions if _only_catches_up(action.command or ""))
+
+    @cached_property
+    def _other_commands(self) -> "_Activity":
+        commands = (action for action in self._actions if action.command != "")
+        return _Activity(action for action in commands if not _only_catches_up(action.command or ""))
 
     def was_only_pulling(self, when: float) -> bool:
-        return self.was_running(when) and not self._apart_from_pulls.was_running(when)
+        return self._pulls.was_running(when) and not self._other_commands.was_running(when)
 
     def may_have_written(self, path: str, when: float) -> bool:
         """Before a pull, here or in another worktree."""
-        return self._apart_from_pulls.had_run_a_command(when) or any(each.endswith(f"/{path}") for each in self.edited)
+        return self._other_commands.had_run_a_command(when) or any(each.endswith(f"/{path}") for each in self.edited)
 
     def names(self, path: str) -> bool:
         return os.path.basename(path) in self._words

@@ -113,6 +113,13 @@ def _has_changed_since_block(stop: Stop, history: History) -> bool:
     return changed_files(stop.workspace.root, last.snapshot, change.now) != {} or last.set_up != digest(change.set_up)
 
 
+def note_own_work(context: Context) -> None:
+    """A formatter among the checks is about to blur when these files were edited, and we may be killed after it."""
+    if set(own := context.authorship.certainly_own).difference(context.history.own_paths):
+        context.history.own_paths = own
+        context.history.save()
+
+
 def check(stop: Stop, context: Context) -> Judgement:
     refusal = context.refusal
     if refusal is None:

@@ -63,6 +63,7 @@ def answer(stop: Stop) -> Reply:
     context = steps.recall(stop)
     if context.is_not_its_work:
         return _finish(stop, table.UNCHANGED, Reply())
+    steps.note_own_work(context)
     judgement = steps.check(stop, context)
     verdict = steps.attribute(stop, context, judgement)
     stop.session.reserve_block()

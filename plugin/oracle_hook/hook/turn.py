@@ -161,7 +161,9 @@ class Turn:
             self._save(prompts=f"{self.prompts}\n{prompt}"[-MAX_PROMPT_CHARACTERS:])
             return
         known = self.read_pin().snapshot
-        self._record = _REQUIRED | _OPTIONAL | {"id": turn_id, "started": time.time(), "is_owed": self.is_owed}
+        is_lost = not self._record and os.path.exists(self._snapshot_path)  # and its turn may have been open
+        self._record = _REQUIRED | _OPTIONAL | {"id": turn_id, "is_owed": self.is_owed or is_lost}
+        self._record["started"] = time.time()
         if self.workspace.is_paused:
             self._save(is_paused=True, is_owed=False)
             return
@@ -173,7 +175,7 @@ class Turn:
             "set_up": read_set_up(self.workspace.config_root),
         }
         self._save(is_pinned=False)
-        self._pin_results(results_file(self.workspace.root))
+        self._pin_results(self._results_from_before(float("inf")))
         self._pin(take_snapshot(self.workspace.root, known, self._copies), known)
 
     def begin_late(self, event: Event, host: str, since: float, last: "Turn") -> None:
@@ -182,9 +184,8 @@ class Turn:
         self._record = _REQUIRED | _OPTIONAL | {"id": event.turn or "", "serial": os.urandom(4).hex(), "set_up": set_up}
         self._record |= {"started": since, "host": host, "transcript": event.transcript}
         self._save(is_open=True, is_pinned=False, was_interrupted=True)
-        results = (results_file(each.root) for each in (self.workspace, *self.workspace.worktrees))
-        if older := [path for path in results if os.path.exists(path) and os.path.getmtime(path) <= since]:
-            self._pin_results(older[0])
+        if older := self._results_from_before(since):
+            self._pin_results(older)
 
     def pin_afterwards(self, origin: "Turn") -> None:
         """Works out how the workspace stood when `origin` began, in this worktree or another."""
@@ -199,6 +200,8 @@ class Turn:
             own = results_file(root)
             is_older = os.path.exists(own) and os.path.getmtime(own) < origin.started
             self._pin_results(own if is_older else origin.baseline_file)
+        elif older := self._results_from_before(origin.started):
+            self._pin_results(older)
         self._pin(snapshot, None)
 
     def forget(self) -> None:
@@ -213,6 +216,7 @@ class Turn:
 
     def close(self, stopped: float = 0.0) -> None:
         if not self.serial:
+            remove_if_present(self._snapshot_path)
             if (read_or_none(self.path) or {}).get("is_owed"):
                 remove_if_present(self.path)
         elif self.is_open:
@@ -225,6 +229,11 @@ class Turn:
                 write_if_possible(self._snapshot_path, snapshot.to_record())
         self._copies.keep_only(set(snapshot.files.values()) if snapshot else set())
         self._save(is_pinned=True)
+
+    def _results_from_before(self, moment: float) -> str:
+        """Where the checks have not run yet, another worktree's results tell what was already failing."""
+        results = (results_file(each.root) for each in (self.workspace, *self.workspace.worktrees))
+        return next((path for path in results if os.path.exists(path) and os.path.getmtime(path) <= moment), "")
 
     def _pin_results(self, results: str) -> None:
         """The results are only ever replaced whole, so a link keeps these, whatever runs during the turn."""
