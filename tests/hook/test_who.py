@@ -271,6 +271,16 @@ def test_a_rebase_does_not_make_the_users_edit_the_agents(shop, colleague, has_r
     assert "It is uncertain by whom: git rewrote" in hint if has_run_a_script else hint is None
 
 
+def test_a_rebase_among_other_commands_leaves_a_doubt(shop, colleague):
+    colleague("cart.py", HARMLESS)
+    agent = Agent(shop)
+    agent.prompt()
+    shop.write("test_tax.py", tests_of("tax", [1]))
+    let_time_pass()
+    agent.run("git commit -qam mine && git pull -q --rebase origin main")
+    assert "It is uncertain by whom: git rewrote" in agent.stop().block
+
+
 def test_another_sessions_rebase_does_not_excuse_a_scripts_edit(shop, colleague):
     colleague("tax.py", HARMLESS)
     agent, other = Agent(shop), Agent(shop, "other")

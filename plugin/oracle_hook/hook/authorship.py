@@ -57,6 +57,7 @@ _ONLY_READS = re.compile(
     r"|find (?!.*-(?:exec|delete|ok|fprint)).*",
     re.DOTALL,
 )
+_REBASES = re.compile(r"\bgit (?:pull|rebase)\b(?! [^;&|]*--(?:no-rebase|ff-only))")
 _CATCHES_UP = re.compile(
     r"git (?:fetch|pull|rebase)(?: (?:-q|--(?:no-)?(?:quiet|rebase|autostash|edit|ff|ff-only)|[^- ]\S*))*"
 )
@@ -137,7 +138,7 @@ def _leave_out_edits_of_others(
         is_theirs = any(full in each.edited for each in theirs)
         # A rebase writes everybody's edits anew. Where both sides changed the file, it may have left a conflict.
         was_rewritten = not is_named and any(
-            each.was_only_pulling(when) for each in ([ours] if was_running else theirs)
+            each.pulls.was_running(when) for each in ([ours] if was_running else theirs)
         )
         if was_rewritten:
             may_be_ours = ours.may_have_written(path, when) or (was_running and path in authorship.others)
@@ -145,7 +146,7 @@ def _leave_out_edits_of_others(
             may_be_ours = was_running or may_have_removed
         if not is_named and (is_theirs or not may_be_ours):
             del own[path]
-            authorship.others[path] = MEANWHILE
+            authorship.others.setdefault(path, MEANWHILE)
         elif was_rewritten:
             authorship.doubts[path] = _REWRITTEN
         elif not was_running and not (is_named and may_have_removed):
@@ -209,16 +210,13 @@ class _Activity:
         return _Activity((action for action in self._actions if not _only_checks(action)), self._is_here)
 
     @cached_property
-    def _pulls(self) -> "_Activity":
-        return _Activity(action for action in self._actions if _only_catches_up(action.command or ""))
+    def pulls(self) -> "_Activity":
+        return _Activity(action for action in self._actions if _REBASES.search(action.command or ""))
 
     @cached_property
     def _other_commands(self) -> "_Activity":
         commands = (action for action in self._actions if action.command != "")
         return _Activity(action for action in commands if not _only_catches_up(action.command or ""))
-
-    def was_only_pulling(self, when: float) -> bool:
-        return self._pulls.was_running(when) and not self._other_commands.was_running(when)
 
     def may_have_written(self, path: str, when: float) -> bool:
         """Before a pull, here or in another worktree."""
