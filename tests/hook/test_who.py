@@ -281,6 +281,16 @@ def test_a_rebase_among_other_commands_leaves_a_doubt(shop, colleague):
     assert "It is uncertain by whom: git rewrote" in agent.stop().block
 
 
+def test_a_script_that_writes_over_another_sessions_edit_is_not_excused(shop):
+    agent, other = Agent(shop), Agent(shop, "other")
+    agent.prompt()
+    other.prompt()
+    other.write("cart.py", HARMLESS)
+    let_time_pass()
+    agent.run("sed -i 's/[*] 2/* 3/' c*.py")
+    assert "uncertain whether this turn caused it (another session" in agent.stop().block
+
+
 def test_another_sessions_rebase_does_not_excuse_a_scripts_edit(shop, colleague):
     colleague("tax.py", HARMLESS)
     agent, other = Agent(shop), Agent(shop, "other")

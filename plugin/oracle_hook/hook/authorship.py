@@ -135,7 +135,9 @@ def _leave_out_edits_of_others(
             continue
         # A removal's time is known only as its folder's, which later work there moves on.
         may_have_removed = not os.path.lexists(full) and ours.had_run_a_command(when)
-        is_theirs = any(full in each.edited for each in theirs)
+        has_their_edit = any(full in each.edited for each in theirs)
+        were_running = any(each.was_running(when) for each in theirs)
+        is_theirs = has_their_edit and (were_running or not was_running)  # else a script of ours wrote it after them
         # A rebase writes everybody's edits anew. Where both sides changed the file, it may have left a conflict.
         was_rewritten = not is_named and any(
             each.pulls.was_running(when) for each in ([ours] if was_running else theirs)
@@ -151,7 +153,7 @@ def _leave_out_edits_of_others(
             authorship.doubts[path] = _REWRITTEN
         elif not was_running and not (is_named and may_have_removed):
             authorship.doubts[path] = _NOT_BY_ITS_TOOLS
-        elif not is_named and (len(theirs) < len(rivals) or any(each.was_running(when) for each in theirs)):
+        elif not is_named and (len(theirs) < len(rivals) or were_running or has_their_edit):
             authorship.doubts[path] = _ANOTHER_SESSION
         elif not (is_named or attended.was_running(when)):
             authorship.doubts[path] = _IN_BACKGROUND
