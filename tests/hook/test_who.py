@@ -452,6 +452,16 @@ def test_another_session_may_have_made_the_new_worktree(shop):
     assert "uncertain whether this turn caused it (another session" in agent.stop().block
 
 
+def test_a_session_that_only_looked_at_a_new_worktree_does_not_hide_it_from_its_maker(shop):
+    maker, other = Agent(shop, has_transcript=False), Agent(shop, "other", has_transcript=False)
+    maker.prompt()
+    other.prompt()
+    maker.run("git worktree add -q ../side")
+    maker.write("../side/cart.py", BAD)
+    assert other.stop().block
+    assert "test_cart_1" in maker.stop().block
+
+
 def test_all_worktrees_share_the_one_nudge(shop, agent):
     shop.write("tax.py", BAD)
     shop.commit()

@@ -93,7 +93,8 @@ class Observation:
             if turn in turns and not turn.is_pinned:
                 turn.pin_afterwards(turn)
             elif turn not in turns and (turn is current or self._may_have_worked_in(turn, latest.started)):
-                turn.pin_afterwards(latest)
+                was_seen = turn is current or turn.was_seen_here or self._has_visited(turn.workspace.root)
+                turn.pin_afterwards(latest, is_a_guess=not was_seen)
                 turns.append(turn)
         turns = [current, *(turn for turn in turns if turn is not current)]
         self.roots = [turn.workspace.root for turn in turns]
@@ -112,13 +113,12 @@ class Observation:
 
     def _may_have_worked_in(self, turn: Turn, since: float) -> bool:
         root = turn.workspace.root
-        worktree = find_worktree(root)
-        if worktree is None or turn.workspace not in self.current.worktrees:
+        if find_worktree(root) is None or turn.workspace not in self.current.worktrees:
             return False
         made = made_at(root)
         if self.actions is None:
             return (made >= since or bool(turn.serial)) and not _has_another_session(turn, since)
-        if worktree.top in self._visited_worktrees():
+        if self._has_visited(root):
             return True
         # A script does not say where it goes, and the session knows its way here.
         if turn.serial and any(action.command for action in self.actions) and not _has_another_session(turn, since):
@@ -132,10 +132,11 @@ class Observation:
         worktree, visited = find_worktree(root), self._worktrees_of([action])
         return worktree is None or worktree.top in visited or not visited
 
-    def _visited_worktrees(self) -> set[str]:
+    def _has_visited(self, root: str) -> bool:
         if self._visited is None:
             self._visited = self._worktrees_of(self.actions or [])
-        return self._visited
+        worktree = find_worktree(root)
+        return worktree is not None and worktree.top in self._visited
 
     def _worktrees_of(self, actions: "list[Action]") -> set[str]:
         if self._tops is None:
@@ -159,6 +160,7 @@ def _has_another_session(turn: Turn, since: float) -> bool:
     sessions = os.path.join(project_dir(turn.workspace.root), "sessions")
     for name in os.listdir(sessions) if os.path.isdir(sessions) else ():
         other = Turn(os.path.join(sessions, name), turn.workspace)
-        if other.serial and other.path != turn.path and (other.is_open or os.path.getmtime(other.path) >= since):
+        is_another = other.was_seen_here and other.path != turn.path
+        if is_another and (other.is_open or os.path.getmtime(other.path) >= since):
             return True
     return False

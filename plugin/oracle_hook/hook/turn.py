@@ -22,6 +22,7 @@ _OPTIONAL: Record = {
     "is_owed": False,  # the checks must run even if nothing changes, since earlier work went unseen
     "is_pinned_late": False,  # so too if the pin was only worked out, since that misses an edit that was undone
     "was_interrupted": False,
+    "is_a_guess": False,  # the session was never seen in this worktree, so the record makes no claim to it
     "host": "",  # these two let another session see what this one did
     "transcript": "",
     "stopped": 0.0,  # when the stop that ended it began
@@ -125,6 +126,10 @@ class Turn:
         return bool(self._record.get("was_interrupted"))
 
     @property
+    def was_seen_here(self) -> bool:
+        return bool(self.serial and not self._record["is_a_guess"])
+
+    @property
     def is_paused(self) -> bool:
         """As the turn began, so that an agent cannot pause its own check."""
         return bool(self._record["is_paused"]) if self._record else self.workspace.is_paused
@@ -187,13 +192,14 @@ class Turn:
         if older := self._results_from_before(since):
             self._pin_results(older)
 
-    def pin_afterwards(self, origin: "Turn") -> None:
+    def pin_afterwards(self, origin: "Turn", is_a_guess: bool = False) -> None:
         """Works out how the workspace stood when `origin` began, in this worktree or another."""
         from oracle_hook.gate.history import set_up_as_of, snapshot_as_of
 
         root, is_same = self.workspace.root, origin is self
         snapshot = snapshot_as_of(root, origin.started, self._copies)
         self._record = origin._record | {"is_open": True, "is_pinned": False, "is_owed": is_same and self.is_owed}
+        self._record["is_a_guess"] = is_a_guess
         self._record["is_pinned_late"] = is_same and made_at(root) < origin.started
         if not is_same:
             self._record["set_up"] = set_up_as_of(root, snapshot, self._copies) or origin.set_up
