@@ -222,7 +222,8 @@ class Turn:
 
     def close(self, stopped: float = 0.0) -> None:
         if not self.serial:
-            remove_if_present(self._snapshot_path)
+            if os.path.exists(self._snapshot_path):  # else the next prompt would take the record for lost
+                remove_if_present(self._snapshot_path)
             if (read_or_none(self.path) or {}).get("is_owed"):
                 remove_if_present(self.path)
         elif self.is_open:
