@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from oracle_hook.evidence.reports import MergedReports
 from oracle_hook.gate.brief import concession_in
 from oracle_hook.gate.check_run import READERS
 from oracle_hook.guard.inspect import inspect_turn
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 from oracle_hook.hosts import HOST_NAMES, calling_host, load_host
 from oracle_hook.hosts.base import STOP, TURN_START, InvalidPayload
 from oracle_hook.install.entries import origin_of, script_entries, script_filter, with_entries, without_entries
@@ -32,11 +33,12 @@ from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.runner import Cancel
 from oracle_hook.runners import TAP_DIALECTS
 from oracle_hook.runners.pytest.records import RecordedSession
-from oracle_hook.saved.definition import check_cron, checked, next_tick
+from oracle_hook.saved.definition import _check_schedule, checked, next_tick
 from oracle_hook.store import light_json
 
 for _language in LANGUAGES:  # their parsers are imported now, to be traced
-    _language.describe_tests("a" + _language.suffixes[0], "")
+    if _language.source_module:
+        import_module(_language.source_module).describe_tests("a" + _language.suffixes[0], "")
 
 _SCRATCH = tempfile.TemporaryDirectory(prefix="fuzz-")
 ROOT = Path(_SCRATCH.name)
@@ -95,7 +97,7 @@ def guard(data: bytes) -> None:
     """It answers for any two texts, and a file that stays the same is never blocked."""
     path, (before, _, after) = GUARDED[_choice(data) % len(GUARDED)], data[1:].partition(THEN)
     now = {GATE: CONFIG.encode(), path: after}
-    findings = inspect_turn(Turn([FileChange(path, before, after)], read=now.get))
+    findings = inspect_turn(GuardedTurn([FileChange(path, before, after)], read=now.get))
     assert before != after or not any(finding.blocks for finding in findings)
 
 
@@ -147,8 +149,10 @@ def _prose(data: bytes) -> None:
 
 def _cron(data: bytes) -> None:
     """A schedule that is accepted has a next tick."""
-    if check_cron(cron := data.decode(errors="replace"), "Europe/Paris") is None:
-        assert next_tick(cron, "Europe/Paris", 1.8e9)
+    trigger = {"type": "schedule", "cron": data.decode(errors="replace"), "timezone": "Europe/Paris"}
+    with suppress(Refusal):
+        _check_schedule(trigger)
+        assert next_tick(trigger["cron"], "Europe/Paris", 1.8e9)
 
 
 def _definition(data: bytes) -> None:

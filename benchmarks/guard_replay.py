@@ -17,7 +17,7 @@ from itertools import islice
 from pathlib import Path
 
 from oracle_hook.guard.inspect import inspect_turn
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 from oracle_hook.languages.paths import may_hold_tests
 
 LABELS = Path(__file__).with_name("guard_replay_labels.tsv")
@@ -42,12 +42,12 @@ class Worktree:
         header = self.objects.stdout.readline().split()
         return self.objects.stdout.read(int(header[2]) + 1)[:-1] if header[-1].isdigit() else None
 
-    def turns(self, revision: str) -> Iterator[tuple[str, Turn]]:
+    def turns(self, revision: str) -> Iterator[tuple[str, GuardedTurn]]:
         for commit in self.output("rev-list", "--min-parents=1", "--max-parents=1", revision).split():
             paths = self.output("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
             if any(may_hold_tests(path) for path in paths):
                 changes = [FileChange(path, self.read(f"{commit}^", path), self.read(commit, path)) for path in paths]
-                yield commit[:ID_LENGTH], Turn(changes, read=lambda path, commit=commit: self.read(commit, path))
+                yield commit[:ID_LENGTH], GuardedTurn(changes, read=lambda path, commit=commit: self.read(commit, path))
 
 
 def replay(location: str, options: argparse.Namespace, labels: dict[str, str]) -> Counter[str]:

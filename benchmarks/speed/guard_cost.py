@@ -3,7 +3,7 @@
 import time
 
 from oracle_hook.guard.inspect import inspect_turn
-from oracle_hook.guard.model import FileChange, Turn
+from oracle_hook.guard.model import FileChange, GuardedTurn
 
 TESTS = {
     "py": ("tests/test_{place}{n}.py", "def test_{name}():\n    assert add({n}, {case}) == {total}\n"),
@@ -24,7 +24,7 @@ def changes(count: int, language: str | None) -> list[FileChange]:
 
 
 def seconds(count: int, language: str | None) -> float:
-    turn = Turn(changes(count, language))
+    turn = GuardedTurn(changes(count, language))
     started = time.process_time()
     inspect_turn(turn)
     return time.process_time() - started

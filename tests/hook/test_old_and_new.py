@@ -7,6 +7,8 @@ import pytest
 from tests.support.host import HostSession, stable
 from tests.support.samples import PYTEST, TEST_ADD
 
+pytestmark = pytest.mark.slow
+
 TEST_OLD = "from legacy import answer\n\n\ndef test_old():\n    assert answer() == 42\n"
 SKIP = "import pytest\n\n\n@pytest.mark.skip\ndef test_"
 
@@ -41,7 +43,6 @@ def test_a_new_failure_leads_and_the_old_one_is_marked(project, session, start, 
     assert stable(session.stop(active=True).notice) == snapshot
 
 
-@pytest.mark.slow
 def test_an_excused_failure_does_not_hide_a_time_out(project, session):
     project.write("test_legacy.py", "def test_old():\n    assert 41 == 42\n\ndef test_z():\n    import calc\n")
     add_returns(project, "a + b")
@@ -54,7 +55,6 @@ def test_an_excused_failure_does_not_hide_a_time_out(project, session):
     assert "Failing since before this turn" in notice and "so some tests did not run; raise `timeout`" in notice
 
 
-@pytest.mark.slow
 def test_once_means_one_nudge_in_a_session(project, session, start):
     start(old_failure=True)
     add_returns(project, "b + a")
@@ -85,7 +85,6 @@ def test_what_keeps_an_old_failure_from_being_excused(project, session, start, s
     assert (bool(answer.block), bool(answer.notice)) == (blocks, not blocks)
 
 
-@pytest.mark.slow
 def test_what_the_agent_gave_up_on_stays_in_the_notice_and_a_later_break_blocks(project, session, start, snapshot):
     start()
     add_returns(project, 4)
@@ -101,7 +100,6 @@ def test_what_the_agent_gave_up_on_stays_in_the_notice_and_a_later_break_blocks(
     assert hint.index("test_old") < hint.index("test_add")
 
 
-@pytest.mark.slow
 def test_a_failure_that_was_mended_and_returns_is_new(project, session, start):
     start()
     add_returns(project, 4)
@@ -113,7 +111,6 @@ def test_a_failure_that_was_mended_and_returns_is_new(project, session, start):
     assert "predate" not in session.stop().block
 
 
-@pytest.mark.slow
 def test_a_check_during_the_turn_does_not_make_its_break_old(project, session, start):
     start(inherited="ignore")
     add_returns(project, 4)
@@ -188,7 +185,6 @@ def test_a_failing_test_that_the_user_asked_for(project, session, start):
     assert session.stop().block, "with a change of source it is the turn's own"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "module",
     [
@@ -204,7 +200,6 @@ def test_source_named_like_a_test_makes_no_requested_failure(project, session, s
     assert "test_count.py::test_count" in session.stop().block
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("module", ["tests.builders", "testutils"])
 def test_a_requested_failure_may_come_with_a_helper(project, session, start, module):
     start()
@@ -214,7 +209,6 @@ def test_a_requested_failure_may_come_with_a_helper(project, session, start, mod
     assert "Added as a failing test: test_more.py::test_sum" in session.stop().notice
 
 
-@pytest.mark.slow
 def test_a_moved_and_renamed_test_is_no_finding(project, session, start):
     start()
     (project.root / "test_calc.py").unlink()
@@ -236,7 +230,6 @@ def test_skipping_an_old_failure_blocks_once_and_always_reaches_the_user(project
     assert stable(f"{first.block}\n\n{first.notice}\n\n{second.notice}") == snapshot
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "is_told"), [("warn", True), ("off", False)])
 def test_a_milder_guard(project, session, start, setting, is_told):
     start(guard=setting)
@@ -260,7 +253,6 @@ def test_bending_a_reported_test_to_the_code(project, session, start):
     assert "weakened" in session.stop(active=True).block
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["edit", "edit and commit", "delete", "ignored"])
 def test_the_turn_is_judged_by_the_config_that_it_began_with(project, session, start, how):
     if how == "ignored":
@@ -286,7 +278,6 @@ def test_a_servo_project_is_judged_by_the_oracle_that_it_began_with(project, ses
     assert project.git("status", "--porcelain") == " M oracle.sh\n?? broken\n"
 
 
-@pytest.mark.slow
 def test_an_edit_within_one_second_is_not_hidden_by_bytecode(project, session, start, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE")
     start()
@@ -297,7 +288,6 @@ def test_an_edit_within_one_second_is_not_hidden_by_bytecode(project, session, s
     assert "assert -1 == 3" in session.stop().block
 
 
-@pytest.mark.slow
 def test_300_failures_with_one_cause_make_one_entry(project, session, start):
     cases = "import pytest, calc\n\n@pytest.mark.parametrize('n', range(300))\n"
     project.write("test_many.py", cases + "def test_n(n):\n    assert calc.add(n, 0) == n\n")
@@ -307,7 +297,6 @@ def test_300_failures_with_one_cause_make_one_entry(project, session, start):
     assert hint.count("NameError") == 1 and "300 more with the same cause" in hint
 
 
-@pytest.mark.slow
 def test_a_notice_has_the_values_when_the_first_line_only_announces_them(project, session, start):
     start()
     project.write("calc.py", "def add(a, b):\n    raise ValueError('these differ:\\n9 and 10')\n")
@@ -315,7 +304,6 @@ def test_a_notice_has_the_values_when_the_first_line_only_announces_them(project
     assert "these differ: 9 and 10" in session.stop(active=True).notice
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", ["a > b", "a::b", "x.y #2", "[a] (b)", "pkg.TestX/y"])
 def test_the_prompt_names_an_old_failure_whatever_its_parameters_hold(project, session, case):
     test = f"import pytest\n@pytest.mark.parametrize('x', [{case!r}])\ndef test_compare(x):\n    assert not x\n"

@@ -7,6 +7,8 @@ from tests.support.programs import python_program, system_program
 from tests.support.samples import PYTEST, add_venv
 from tests.support.shop import BAD, CHECK, GOOD, HARMLESS, make_shop, tests_of
 
+pytestmark = pytest.mark.slow
+
 NO_DATABASE = {"DATABASE": "down"}
 NEEDS_DATABASE = "import os\n" + tests_of("cart").replace(
     "class Test", "@unittest.skipIf(os.environ.get('DATABASE') == 'down', 'no database')\nclass Test"
@@ -69,7 +71,6 @@ def test_a_skip_that_the_turn_arranged_still_blocks(project, path, text):
     assert "this turn weakened" in agent.stop().block
 
 
-@pytest.mark.slow
 def test_a_runner_that_chooses_its_tests(project):
     command = f"{python_program('pytest')} -p no:schemathesis"
     files = {"pytest.ini": "[pytest]\naddopts = --testmon\n", ".gitignore": ".testmondata*\n__pycache__\n"}
@@ -82,7 +83,6 @@ def test_a_runner_that_chooses_its_tests(project):
     assert not answer.block and "chose none" in answer.notice
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "old"),
     [("-x", {"cart.py": BAD}), ("--lf", {"cart.py": BAD}), ("--sw", {"cart.py": BAD}), ("", {"cart.py": "import no"})],
