@@ -131,7 +131,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def build_parser(load: list[str]) -> argparse.ArgumentParser:
-    """The parser of the whole command line, with the arguments of the commands in `load`."""
+    """The parser of the command line, with the arguments of the commands in `load`."""
     parser = _RefusingParser(
         prog="oracle-hook",
         description="Runs a project's own checks when a coding agent tries to stop,\nand sends it back if they fail.",
@@ -139,7 +139,10 @@ def build_parser(load: list[str]) -> argparse.ArgumentParser:
     _add_examples(parser, _FIRST_STEPS)
     parser.add_argument("--version", action="version", version=f"oracle-hook {version()}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command_name", required=True)
-    for name, summary in (COMMANDS | _HOOK_HANDLERS).items():
+    listed = COMMANDS | _HOOK_HANDLERS
+    if len(load) == 1 and load[0] in COMMANDS:  # the others only show in the top help
+        listed = {load[0]: COMMANDS[load[0]]}
+    for name, summary in listed.items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.", allow_abbrev=False)
         if name in load and name in COMMANDS:
             module = importlib.import_module(f"oracle_hook.cli.{_OTHER_MODULES.get(name, name)}")
