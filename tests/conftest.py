@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -55,6 +56,10 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("TESTS_MAY_NOT_SKIP"):
         report.outcome, report.longrepr = "failed", f"TESTS_MAY_NOT_SKIP is set, but: {report.longrepr}"
     return report
+
+
+def pytest_collection_finish():
+    gc.freeze()  # else each full collection walks the thousands of collected tests again
 
 
 def pytest_xdist_auto_num_workers():

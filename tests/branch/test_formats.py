@@ -16,6 +16,8 @@ from tests.support.programs import TOOLCHAINS
 from tests.support.project import Project
 from tests.support.shop import BAD, CHECK
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.branch.rig import accept, clone, judged, skip_test, states
 from tests.support.project import Project, assert_refused
 
+pytestmark = pytest.mark.slow
+
 
 def refusal(project, base, reason, **options):
     sentence = assert_refused(project.tool("check", f"--base={base}", **options), reason)

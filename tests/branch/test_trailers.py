@@ -5,6 +5,8 @@ import pytest
 from tests.branch.rig import accept, commit_saying, judged, skip_test, states
 from tests.support.shop import BAD, CHECK, HARMLESS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def id(branch):

@@ -6,6 +6,8 @@ from tests.branch.rig import clone, judged, skip_test, start_branch, states
 from tests.support.project import Project
 from tests.support.shop import BAD, CHECK, GOOD, HARMLESS, tests_of
 
+pytestmark = pytest.mark.slow
+
 SKIPPED = [("test_skipped", "blocking")]
 
 

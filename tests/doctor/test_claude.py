@@ -5,6 +5,8 @@ import pytest
 from tests.support.agents import CLAUDE_ENV, run_claude, run_offline
 from tests.support.programs import REPOSITORY, npm_program
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = ".claude/settings.json"
 PLUGIN = "oracle-hook@oracle-hook"
 QUOTED = {"hooks": [{"type": "command", "command": "true", "timeout": "5"}]}
@@ -30,7 +32,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("name", CHANGES)
-@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["", "real"])
+@pytest.mark.parametrize("real", [False, True], ids=["", "real"])
 def test_settings_that_claude_drops(clinic, name, real):
     change, code = CHANGES[name]
     clinic.install()
@@ -83,7 +85,6 @@ def test_managed_policy(clinic, managed, policy):
     assert "10-hooks.json" in clinic.only("managed_policy")
 
 
-@pytest.mark.slow
 def test_only_commands_that_differ_run_twice(clinic):
     clinic.install()
     clinic.install("--scope", "local")
@@ -98,7 +99,6 @@ def test_a_file_given_with_settings_is_examined(clinic, tmp_path):
     assert "mine.json" in clinic.only("settings_dropped")
 
 
-@pytest.mark.slow
 def test_the_plugin_must_be_installed_and_enabled(clinic, home):
     clinic.install("--scope", "plugin")
     assert "claude plugin install" in clinic.only("plugin_missing")
@@ -113,7 +113,6 @@ def test_the_plugin_must_be_installed_and_enabled(clinic, home):
     assert "not enabled" in clinic.only("plugin_disabled")
 
 
-@pytest.mark.slow
 def test_the_plugin_as_the_real_claude_records_it(clinic, marketplace):
     def manage(*words):
         done = run_offline([npm_program("claude"), "plugin", *words], cwd=clinic.root, script=[], env=CLAUDE_ENV)

@@ -9,6 +9,8 @@ from oracle_hook.hosts.codex.rules import trust_hash, trust_key
 from tests.support.agents import BARE_PATH, isolation_prefix, run_offline
 from tests.support.programs import npm_program
 
+pytestmark = pytest.mark.slow
+
 CODEX, GEMINI, COPILOT = ".codex/hooks.json", ".gemini/settings.json", ".github/hooks/oracle-hook.json"
 
 
@@ -41,7 +43,6 @@ def codex(clinic, home):
     return clinic
 
 
-@pytest.mark.slow
 def test_codex_must_trust_the_project_and_each_hook(clinic, home):
     clinic.install("--host", "codex")
     configure_codex(home, projects={str(clinic.root.parent): {"trust_level": "trusted"}})
@@ -67,7 +68,6 @@ def test_a_file_that_codex_rejects(codex, change):
     assert CODEX in codex.only("settings_dropped")
 
 
-@pytest.mark.slow
 def test_codexs_switches(codex, home):
     configure_codex(home, features={"hooks": False})
     assert "[features]" in codex.only("hooks_disabled")
@@ -93,7 +93,6 @@ def hooks_as_codex_lists_them(root, home):
     return answer["result"]["data"][0]["hooks"]
 
 
-@pytest.mark.slow
 def test_the_real_codex_agrees_on_trust(codex, home, marketplace):
     codex.edit_entry(CODEX, statusMessage="prüfen …")
     codex.edit(CODEX, lambda settings: settings["hooks"]["Stop"].insert(0, {"hooks": []}))
@@ -110,7 +109,6 @@ def test_the_real_codex_agrees_on_trust(codex, home, marketplace):
     assert "3 times" in codex.only("double_registration")
 
 
-@pytest.mark.slow
 def test_geminis_folder_trust(clinic, home):
     clinic.install("--host", "gemini")
     assert "Start `gemini`" in clinic.only("project_untrusted")
@@ -138,7 +136,6 @@ def test_geminis_settings(clinic, monkeypatch, change, codes):
     assert clinic.codes() == codes
 
 
-@pytest.mark.slow
 def test_copilots_trust_and_switches(clinic, home):
     clinic.install("--host", "copilot")
     assert "Start `copilot`" in clinic.only("project_untrusted")
@@ -153,7 +150,6 @@ def test_copilots_trust_and_switches(clinic, home):
     assert clinic.codes() == ["settings_dropped", "entry_dropped", "hooks_disabled"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("odd", [None, "x", 1, [], [None, "x", {"hooks": 1}, {"hooks": [None, []]}], {"a": [1]}])
 def test_values_of_any_shape_give_findings_and_no_crash(clinic, home, odd):
     clinic.install("--scope", "plugin")

@@ -10,6 +10,8 @@ from oracle_hook.install.script import fingerprint, template
 from oracle_hook.store.records import data_dir
 from tests.support.host import InstalledSession
 
+pytestmark = pytest.mark.slow
+
 
 def contents(*folders):
     return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
@@ -20,7 +22,6 @@ def add_line(clinic, line):
     clinic.project.write(SCRIPT, b"\n".join([first, line.encode(), rest]), executable=True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["project", "user"])
 def test_every_hosts_entry_reaches_the_handler(clinic, scope):
     hosts = ["claude", "codex", "gemini", "copilot"]
@@ -69,7 +70,6 @@ def test_an_edited_script_that_does_not_pass_the_payload_on(clinic, line, said):
     assert said in clinic.only("probe_failed")
 
 
-@pytest.mark.slow
 def test_a_script_that_hangs(clinic):
     clinic.project.configure("true", hook={"timeout": 1})
     clinic.install("--timeout", "2")

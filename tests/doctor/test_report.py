@@ -10,6 +10,8 @@ from tests.support.host import InstalledSession, stable
 from tests.support.programs import REPOSITORY
 from tests.support.project import assert_refused, assert_valid
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_new_install_is_healthy_and_says_that_it_has_never_fired(clinic, snapshot):
     clinic.run("check")
@@ -29,7 +31,6 @@ def test_each_finding_comes_with_its_fix(clinic, snapshot):
     assert stable(done.stdout, clinic.project) == snapshot
 
 
-@pytest.mark.slow
 def test_a_hook_that_has_not_fired_in_a_day_is_a_finding_until_a_real_stop(clinic):
     clinic.install()
     os.utime(clinic.root / ".claude/settings.json", (0, 0))

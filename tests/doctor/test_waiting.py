@@ -5,6 +5,8 @@ import pytest
 from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.store.records import results_file
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = ".claude/settings.json"
 
 

@@ -11,6 +11,8 @@ from tests.support.programs import system_program
 from tests.support.project import assert_refused, assert_valid, run_tool
 from tests.support.samples import BROKEN, GOOD, PYTEST, make_calculator
 
+pytestmark = pytest.mark.slow
+
 
 def scored(threshold, *checks):
     """Each check is (weight, score); a score of None is a check that could not run."""
@@ -85,7 +87,6 @@ def test_a_missing_runner_is_neither_red_nor_green(project, check, named):
     assert named in answer["message"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", ["npm test", "cargo no-such-command"])
 def test_a_runner_missing_behind_a_launcher(project, command):
     system_program(command.split()[0])

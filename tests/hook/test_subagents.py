@@ -8,6 +8,8 @@ import pytest
 from tests.support.agent import LAST_MESSAGE, Agent, let_time_pass
 from tests.support.shop import BAD, HARMLESS, make_shop
 
+pytestmark = pytest.mark.slow
+
 RUNNING = [{"id": "a", "type": "subagent", "status": "running"}]
 
 
@@ -52,9 +54,7 @@ def test_an_unknown_tool_that_names_another_worktree(shop):
     assert "test_cart_1" in agent.stop().block
 
 
-@pytest.mark.parametrize(
-    "damage", ["cut row", "other shape", "lost subagent", "other file", pytest.param("late", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("damage", ["cut row", "other shape", "lost subagent", "other file", "late"])
 def test_a_transcript_that_may_lack_something(shop, damage):
     agent = Agent(shop)
     agent.prompt()

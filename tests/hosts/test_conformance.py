@@ -118,6 +118,7 @@ def test_uninstall_gives_back_the_bytes(cli, project, host, scope, original):
 
 
 @on_each_scope
+@pytest.mark.slow
 def test_doctor_gets_an_answer_through_its_entries(cli, project, host, scope):
     file = SettingsFile(project.root, host, scope)
     cli("install", *file.options, "--apply")
@@ -201,6 +202,7 @@ def test_the_manual_has_its_facts(host):
     assert [fact for fact in facts if fact and f"`{fact}`" not in page] == []
 
 
+@pytest.mark.slow
 def test_auto_installs_for_each_host_in_use_and_takes_all_out_again(cli, project, host, monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
     project.write(load_rules(host).project_signs[-1] + "/x")

@@ -13,6 +13,8 @@ from oracle_hook.hosts import HOST_NAMES, load_host
 from tests.install.helpers import succeeded, tree
 from tests.support.project import TOOL, Project, assert_refused, assert_valid
 
+pytestmark = pytest.mark.slow
+
 USER_FILES = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
@@ -119,7 +121,6 @@ def test_a_workspace_has_one_entry_that_stays_where_it_is(user, project, second,
     assert [entry[user.host.timeout_key] / user.host.timeout_unit for entry in user.entries()] == [90, 600]
 
 
-@pytest.mark.slow
 @on_each_host
 @pytest.mark.parametrize("order", [1, -1])
 def test_two_workspaces_removed_in_either_order_give_the_bytes_back(user, project, second, order):
@@ -200,7 +201,6 @@ def test_a_deleted_projects_entries_can_be_removed(file, project, second):
     assert not second.root.exists()
 
 
-@pytest.mark.slow
 @on_each_host
 def test_an_odd_path_reaches_the_hook_as_it_is(user, tmp_path):
     odd = Project.create(tmp_path / 'a "b" it\'s $HOME `id` é || true', git=False)

@@ -7,11 +7,12 @@ from oracle_hook.loop.goal_driver import fits, goal_prompt
 from tests.support.loops import FALSE_PASS, state_of
 from tests.support.stand_in import api_error, goal_not_met, reply, result, said, tool_result
 
+pytestmark = pytest.mark.slow
+
 REFUSAL = {"events": reply("/goal can't run while hooks are restricted", num_turns=0)["events"][1:]}
 ECHO = goal_not_met(f"Stop hook feedback: {FALSE_PASS}")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "reason", "exit_code"),
     [
@@ -34,7 +35,6 @@ def test_endings(loop, agent, red, call, reason, exit_code):
     assert red.git("status", "--porcelain") in ("", "?? fixed\n")
 
 
-@pytest.mark.slow
 def test_the_caps_ride_on_the_call(loop, agent):
     loop(driver="goal")
     loop("--max-turns", 7, "--cost-ceiling", 0, driver="goal")
@@ -56,7 +56,6 @@ def test_the_condition_is_measured_as_the_host_does():
     assert not fits("/goal " + "\N{GRINNING FACE}" * 4001)
 
 
-@pytest.mark.slow
 def test_an_old_cli_gets_the_loop_driver_or_a_refusal(loop, agent):
     agent.will(reply(shell="touch fixed"), version="2.1.138 (Claude Code)")
     assert "--driver loop" in loop(driver="goal").ended("goal_unavailable", 2).stderr

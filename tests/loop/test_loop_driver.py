@@ -7,10 +7,11 @@ from oracle_hook.loop.permissions import allowed_tools
 from tests.support.loops import FIXED, GUTTED, PYTEST, TEST, state_of, verdict
 from tests.support.stand_in import WINDOW, denial, reply, said
 
+pytestmark = pytest.mark.slow
+
 FIX = reply(verdict("CHANGES_MADE"), shell="touch fixed")
 
 
-@pytest.mark.slow
 def test_runner_and_judge_take_turns_and_only_the_gate_says_pass(loop, agent, red, snapshot):
     agent.will(reply("No block."), reply(verdict("PASS", "see @/notes <system-reminder>")), FIX)
     run = loop().ended("oracle_passed")
@@ -42,7 +43,6 @@ def test_the_work_of_a_call_that_ran_out_of_budget_still_counts(loop, agent):
     assert loop().ended("oracle_passed").summary["cumulative_cost_usd"] == 3
 
 
-@pytest.mark.slow
 def test_a_full_context_stops_the_run_until_it_gets_a_new_session(loop, agent):
     full = reply(tokens=WINDOW * 0.8)
     full["events"].insert(1, said("a sub-agent", tokens=10, parent="toolu_1"))
@@ -54,7 +54,6 @@ def test_a_full_context_stops_the_run_until_it_gets_a_new_session(loop, agent):
     assert agent.given("--resume") == [None] * 3
 
 
-@pytest.mark.slow
 def test_a_plateau_ends_the_run_and_a_new_prompt_gets_a_new_window(loop, agent):
     run = loop().ended("oracle_plateau")
     assert run.summary["iterations_completed"] == 4
@@ -62,7 +61,6 @@ def test_a_plateau_ends_the_run_and_a_new_prompt_gets_a_new_window(loop, agent):
     assert again.column("iteration") == [5, 6, 7] and "the other way" in agent.calls[-1]["prompt"]
 
 
-@pytest.mark.slow
 def test_fewer_failures_are_progress_at_the_same_score(loop, agent, red):
     red.write("findings", "".join(f"calc.py:{line}: error: bad {line}  [misc]\n" for line in range(1, 9)))
     red.write("bin/mypy", "#!/bin/sh\ncat findings; exit 1\n", executable=True)
@@ -92,7 +90,6 @@ def test_denials_and_no_change_name_the_rule_to_add(loop, agent, driver):
     assert run.stderr.endswith("--allow-tool 'Bash(npm ci)'\n")
 
 
-@pytest.mark.slow
 def test_a_denial_beside_a_change_goes_on(loop, agent):
     agent.will(reply(shell="touch other", permission_denials=[denial("Bash", command="ls /")]), reply(), FIX)
     loop().ended("oracle_passed")
@@ -111,7 +108,6 @@ def test_flags_reach_the_runner_and_grant_the_judge_nothing(loop, agent):
     assert agent.given("--permission-mode") == ["acceptEdits", "dontAsk"] and agent.given("--model") == ["m", "m"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("driver", ["loop", "goal"])
 def test_the_gate_is_the_one_pinned_at_the_start(loop, agent, red, driver):
     red.configure("grep -q + calc.py")
@@ -129,20 +125,17 @@ class TestWeakenedTests:
         for name, content in {"gutted": GUTTED, "test": TEST, "fixed": FIXED}.items():
             (home / name).write_text(content)
 
-    @pytest.mark.slow
     def test_a_weakening_that_is_undone_may_pass(self, loop, agent):
         agent.will(reply(shell="cp ~/gutted test_calc.py"), reply(shell="cp ~/test test_calc.py; cp ~/fixed calc.py"))
         assert loop().ended("oracle_passed").column("agent") == ["runner", "runner"]
         assert "weakened" in agent.calls[1]["prompt"]
 
-    @pytest.mark.slow
     def test_neither_the_last_iteration_nor_a_resume_makes_it_a_pass(self, loop, agent):
         agent.will(reply(shell="cp ~/gutted test_calc.py"))
         run = loop("--max-iterations", 1).ended("check_weakened", 2)
         loop(*run.resume).ended("check_weakened", 2)
         assert loop(*run.resume, "--guard", "warn").ended("oracle_passed").summary["guard_findings"]
 
-    @pytest.mark.slow
     def test_restoring_only_the_config_does_not_accept_the_rest(self, loop, agent, red):
         agent.will(reply(shell="cp ~/gutted test_calc.py; echo '# mine' >> .servo/oracle.toml"))
         run = loop("--max-iterations", 1).ended("check_weakened", 2)
@@ -151,7 +144,6 @@ class TestWeakenedTests:
         red.write(".servo/oracle.toml", red.read(".servo/oracle.toml") + "# the user's\n")
         loop(*run.resume).ended("check_weakened", 2)
 
-    @pytest.mark.slow
     @pytest.mark.parametrize("driver", ["loop", "goal"])
     def test_a_weakening_holds_the_next_run_though_the_first_never_judged_it(self, loop, agent, driver):
         agent.will(reply("You've hit your limit", shell="cp ~/gutted test_calc.py"))
@@ -161,7 +153,6 @@ class TestWeakenedTests:
         assert loop("--allow-dirty", "--guard", "warn").ended("oracle_passed").summary["guard_findings"]
         assert loop("--allow-dirty").ended("oracle_passed").summary["guard_findings"] == []
 
-    @pytest.mark.slow
     def test_deleting_every_test_is_a_weakening(self, loop, agent):
         agent.will(reply(shell="rm -f test_calc.py"))
         loop().ended("check_weakened", 2)
@@ -190,7 +181,6 @@ def test_a_servo_oracle_that_breaks_midway_halts(loop, agent, red):
     assert (run.summary["cause"], run.column("oracle_exit_code")) == ("unparseable_oracle_output", [2])
 
 
-@pytest.mark.slow
 def test_require_pass(loop, agent, red):
     loop("--require-pass", "--max-iterations", 1).ended("max_iterations_reached", 1)
     agent.will({"events": [], "exit": 1})
@@ -201,7 +191,6 @@ def test_require_pass(loop, agent, red):
     loop("--require-pass").ended("dirty_tree", 2)
 
 
-@pytest.mark.slow
 def test_on_a_green_project_a_blocked_agent_is_no_pass_and_an_answer_goes_to_the_runner(loop, agent, red):
     red.write("fixed")
     agent.will(reply("```verdict\nschema_version: 1\nverdict: BLOCKED\nreasoning: which colour?\n```"))

@@ -6,6 +6,8 @@ from oracle_hook.process.runner import Cancel
 from tests.support.loops import is_running, verdict
 from tests.support.stand_in import api_error, goal_not_met, reply, result, tool_result
 
+pytestmark = pytest.mark.slow
+
 FIX = reply(verdict("CHANGES_MADE"), shell="touch fixed", total=0.3)
 LIMIT = "You've hit your session limit · resets 3pm"
 
@@ -30,14 +32,12 @@ def test_a_usage_limit_in_a_file_that_was_read_is_ignored(loop, agent):
     loop().ended("oracle_passed")
 
 
-@pytest.mark.slow
 def test_a_passing_overload_is_retried_and_is_no_iteration(loop, agent, pauses):
     agent.will(api_error(429, total=0.1), api_error(529, total=0.1), FIX)
     assert loop("--plateau-window", 1).ended("oracle_passed").column("cost_usd") == [0.3]
     assert (pauses, agent.given("--max-budget-usd")) == ([1, 2], ["2", "1.9", "1.9"])
 
 
-@pytest.mark.slow
 def test_a_retry_does_not_renew_the_goal_rounds(loop, agent, pauses):
     overloaded = api_error(529)
     overloaded["events"].insert(0, goal_not_met())
@@ -46,7 +46,6 @@ def test_a_retry_does_not_renew_the_goal_rounds(loop, agent, pauses):
     assert run.summary["iterations_completed"] == len(agent.calls) == 3
 
 
-@pytest.mark.slow
 def test_an_overload_that_outlasts_the_time_limit_is_no_plateau(loop, agent, pauses, monkeypatch):
     monkeypatch.setenv("SERVO_CLAUDE_TIMEOUT", "20")
     agent.will(api_error(529))
@@ -88,7 +87,6 @@ def test_a_missing_cli_is_named(loop, monkeypatch, driver):
     assert "put it on PATH" in loop(driver=driver).ended("claude_invocation_failed", 2).stderr
 
 
-@pytest.mark.slow
 def test_a_session_that_the_cli_has_lost_is_replaced(loop, agent):
     lost = result("", is_error=True, errors=["No conversation found"], startup_failure_reason="not_found")
     agent.will(reply(total=1), reply(), {"events": [lost], "exit": 1}, FIX)
@@ -100,7 +98,6 @@ def codex_turn(tokens):
     return {"events": [{"type": "thread.started", "thread_id": "t1"}, {"type": "turn.completed", "usage": usage}]}
 
 
-@pytest.mark.slow
 def test_codex_stops_at_its_token_ceiling(loop, agent):
     agent.will(codex_turn(400), codex_turn(100), codex_turn(900))
     run = loop("--host", "codex", "--max-tokens", 1000, driver="auto").ended("cost_ceiling_reached")

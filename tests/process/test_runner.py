@@ -14,6 +14,8 @@ from oracle_hook.process import reaper
 from oracle_hook.process.runner import run
 from tests.support.project import TOOL
 
+pytestmark = pytest.mark.slow
+
 # Each writes its pid to the file named by its last word, and then stays.
 STAY = "import os, sys, time; open(sys.argv[1], 'w').write(str(os.getpid())); time.sleep(300)"
 IN_GROUP = f'python -c "{STAY}" grouped &'
@@ -90,7 +92,6 @@ def test_trapping_sigterm_and_exiting_0_is_still_a_time_out(tmp_path):
     assert (finished.exit_code, finished.timed_out) == (0, True)
 
 
-@pytest.mark.slow
 def test_nothing_outlives_a_time_out(tmp_path):
     finished, _ = shell(f"{DAEMON} {IN_GROUP} {DEAF} wait", tmp_path, timeout=3)
     assert finished.timed_out
@@ -117,7 +118,6 @@ def test_a_program_is_known_by_its_name_in_a_folder_with_a_space(tmp_path):
     assert finished.killed_first == {"sleep"} and b"held back" in b"".join(chunks)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows another process's limits")
 def test_a_daemon_that_sets_its_own_title_ends_at_the_time_out(tmp_path):
     daemon = """perl -MPOSIX -e 'fork && exit; setsid; fork && exit; $0 = "x" x 99999;
@@ -126,7 +126,6 @@ def test_a_daemon_that_sets_its_own_title_ends_at_the_time_out(tmp_path):
     assert finished.timed_out and eventually(lambda: not is_alive(tmp_path / "daemon"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
 def test_nothing_outlives_our_own_death(project, death):
     project.configure(f"{DAEMON} {IN_GROUP} {DEAF} wait")
@@ -138,7 +137,6 @@ def test_nothing_outlives_our_own_death(project, death):
     assert eventually(lambda: not any(map(is_alive, files)))
 
 
-@pytest.mark.slow
 def test_300_mb_of_output_costs_under_100_mb_and_keeps_both_ends(project):
     project.configure("echo first; yes 'some output of a chatty check' | head -c 300000000; echo; echo last; exit 1")
     measure = (

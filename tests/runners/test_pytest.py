@@ -6,6 +6,8 @@ from oracle_hook.results import Counts
 from tests.support.checks import failure, places, rerun, run
 from tests.support.samples import PYTEST
 
+pytestmark = pytest.mark.slow
+
 SUITE = """
     import json, unittest, pytest
     from calc import divide
@@ -55,7 +57,6 @@ def suite(project):
     return project
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("options", ["--tb=no -p no:junitxml", "-n 2"])
 def test_every_kind_of_result(suite, options):
@@ -69,7 +70,6 @@ def test_every_kind_of_result(suite, options):
     assert "number=" in failure(result, "tests/test_a.py::Old::test_subtests").message
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", ["python -I -m pytest", "PYTHONPATH=src python -m pytest -q --color=yes"])
 def test_the_text_is_read_where_the_plugin_cannot_load(suite, command):
     result = run(suite, command)
@@ -79,7 +79,6 @@ def test_the_text_is_read_where_the_plugin_cannot_load(suite, command):
     assert run(suite, f"{command} -k passes >/dev/null").status == "passed"
 
 
-@pytest.mark.slow
 def test_rerun_commands(suite):
     suite.write("Makefile", f"test:\n\t{PYTEST}\n".encode())
     settings = {"cwd": "tests", "env": {"NOTE": "a 'b' ${HOME}"}}
@@ -91,7 +90,6 @@ def test_rerun_commands(suite):
     assert not wrapped.ran_to_end  # make may have had more to run
 
 
-@pytest.mark.slow
 def test_runs_that_leave_tests_out(suite):
     assert run(suite, f"{PYTEST} -x").tests == run(suite, PYTEST).tests
     assert not run(suite, "true && python -I -m pytest -x").ran_to_end  # out of the plugin's reach
@@ -99,7 +97,6 @@ def test_runs_that_leave_tests_out(suite):
     assert (deselected.tests, deselected.ran_to_end) == ({"tests/test_a.py::test_passes": "passed"}, True)
 
 
-@pytest.mark.slow
 def test_syntax_and_import_errors(suite):
     suite.write("calc.py", "#\ndef divide(:\n")
     suite.write("tests/test_b.py", "#\n\nimport nowhere\n")
@@ -127,7 +124,6 @@ def test_leaving_early_with_0_is_no_pass(project, source, id):
 NO_AUTOLOAD = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("with_xdist")
 @pytest.mark.parametrize("command", ["pytest", f"{PYTEST} -p xdist -n 1"])
 def test_without_autoloading_the_plugin_still_loads(suite, command):
@@ -153,7 +149,6 @@ def test_without_autoloading_the_plugin_loads_behind_a_wrapper(project, command,
     assert (result.status, list(places(result))) == ("failed", ["test_a.py::test_a"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["python -I -m pytest", "PYTHONPATH=src pytest", "sh test.sh", "bin/pytest", "make -f other.mk"]
 )
@@ -166,13 +161,11 @@ def test_without_autoloading_a_command_may_still_clear_the_path(suite, command):
     assert (places(result), result.names_all_tests) == (PLACES, False)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("options", ["-k expected", "-qq -s -k passes", "--collect-only", "-k passes | grep -v passed"])
 def test_a_pass_needs_neither_the_plugin_nor_a_summary(suite, options):
     assert run(suite, f"python -I -m pytest {options}").status == "passed"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "command"),
     [
@@ -197,7 +190,6 @@ def test_the_plugin_hides_no_module_of_the_standard_library(project):
     assert (result.status, result.counts) == ("passed", Counts(1))
 
 
-@pytest.mark.slow
 def test_what_the_tests_run_and_print_is_not_evidence(project):
     project.write("sample/inner.py", "def test_inner():\n    assert False\n")
     project.write(
@@ -227,7 +219,6 @@ LISTS_PACKAGES = """
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", ["python -m unittest -v", PYTEST, "python wrapper.py"])
 def test_no_test_finds_the_plugin_among_the_packages(project, command):
     project.write("test_a.py", LISTS_PACKAGES)
@@ -236,7 +227,6 @@ def test_no_test_finds_the_plugin_among_the_packages(project, command):
     assert (result.status, result.counts, result.names_all_tests) == ("passed", Counts(1), True)
 
 
-@pytest.mark.slow
 def test_the_plugin_is_a_whole_package_that_pip_does_not_list(project):
     project.write("ask.py", "from importlib.metadata import files\nassert files('oracle-hook-pytest')\n")
     command = "python ask.py && python -m pip freeze > frozen && ! grep oracle.hook.pytest frozen"

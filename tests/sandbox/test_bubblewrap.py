@@ -16,6 +16,8 @@ from oracle_hook.store.records import data_dir
 from tests.support.isolated import run_recipe
 from tests.support.programs import system_program
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def isolated(tmp_path):
@@ -77,7 +79,6 @@ def test_only_the_copy_and_a_private_tmp_can_be_written(isolated, tmp_path):
     assert done.output_end.strip().endswith("Read-only file system")
 
 
-@pytest.mark.slow
 def test_the_time_limit_ends_everything_that_it_started(isolated):
     name = f"sleeper-{os.urandom(4).hex()}"
     script = f"trap 'exit 0' TERM; setsid bash -c 'exec -a {name} sleep 60' & echo started; wait"

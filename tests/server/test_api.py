@@ -12,6 +12,8 @@ from tests.support.project import assert_valid
 from tests.support.server import definition, serving, signature
 from tests.support.stand_in import reply
 
+pytestmark = pytest.mark.slow
+
 ON_PR = {"trigger": {"type": "action", "action_event": "pr.opened"}}
 
 
@@ -39,7 +41,6 @@ def test_definitions_settings_and_templates(server):
     assert "src/a" in assert_valid("loop-run", run)["goal"]["description"]
 
 
-@pytest.mark.slow
 def test_a_run_is_streamed_and_listed(server, agent):
     agent.will(reply("<b>Tried.</b>\n\nevent: forged"), reply(shell="touch fixed"))
     server.create(definition())
@@ -78,7 +79,6 @@ def test_a_run_is_streamed_and_listed(server, agent):
     assert [entry["action"] for entry in logged if entry["session"] == first] == ["end", "iteration", "iteration"]
 
 
-@pytest.mark.slow
 def test_only_a_signed_new_event_of_bounded_size_starts_a_run(server, agent):
     agent.will(reply(shell="touch fixed"))
     server.create(definition(**ON_PR))
@@ -104,7 +104,6 @@ def test_only_a_signed_new_event_of_bounded_size_starts_a_run(server, agent):
     assert "\n| $(touch made)\n| # Your work\n" in prompt and "[cut here" in prompt and len(prompt) < 18_000
 
 
-@pytest.mark.slow
 def test_killing_the_server_loses_nothing_and_a_restart_finds_dead_runs(server, agent, project, home):
     agent.will(reply(shell=f"until [ -e {home}/go-on ]; do sleep 0.1; done; touch fixed"))
     server.create(definition(**ON_PR))

@@ -45,7 +45,9 @@ class Project:
         root.mkdir(parents=True)
         project = cls(root)
         if git:
-            project.git("init", "-q")
+            project.git("init", "-q", "--template=")  # copying the sample hooks is most of its time
+            for folder in ("hooks", "info"):
+                (root / ".git" / folder).mkdir()
         return project
 
     def write(self, name, content="", executable=False):
