@@ -16,7 +16,7 @@ from oracle_hook.saved import store as storage
 from oracle_hook.saved.control import fire_schedules
 from oracle_hook.store.database import open_database
 from oracle_hook.store.records import data_dir
-from tests.support.loops import FIXED, PYTEST, make_red, state_of, wait_until
+from tests.support.loops import FIXED, PYTEST, LoopRun, is_running, make_red, state_of, wait_until
 from tests.support.programs import system_program
 from tests.support.project import TOOL
 from tests.support.server import NIGHTLY, definition
@@ -25,6 +25,7 @@ from tests.support.stand_in import api_error, reply, said
 pytestmark = pytest.mark.slow
 
 FIX = reply(shell="touch fixed")
+MEND = reply(shell=f"printf {shlex.quote(FIXED)} > calc.py")
 LIMIT = api_error(429, "You've hit your limit · resets in 5 hours") | {"shell": "echo draft > notes"}
 HANG = {"shell": "echo draft > notes; touch ~/written", "events": [said("Working.")], "hang": True}
 
@@ -121,9 +122,7 @@ def test_a_goal_that_held_all_along_says_that_nothing_changed(loops):
 
 
 @pytest.mark.parametrize("way_out", ["restore", "accept"])
-def test_no_run_succeeds_on_a_check_that_an_earlier_one_weakened(loops, agent, project, way_out):
-    project.write("test_other.py", "def test_other():\n    assert 1\n")
-    make_red(project)
+def test_no_run_succeeds_on_a_check_that_an_earlier_one_weakened(loops, agent, project, two_tests, way_out):
     agent.will(reply(shell="rm -f test_calc.py"))
     first = loops.run(definition(command=PYTEST))
     again = loops("run", "fix", "--wait")
@@ -136,6 +135,49 @@ def test_no_run_succeeds_on_a_check_that_an_earlier_one_weakened(loops, agent, p
         project.git("restore", "test_calc.py")
         project.write("calc.py", FIXED)
     assert loops("run", "fix", "--wait")["goal_met"]
+
+
+@pytest.fixture
+def two_tests(project):
+    project.write("test_other.py", "def test_other():\n    assert 1\n")
+    return make_red(project)
+
+
+def assert_held_by(first, run):
+    assert run["reason"] == "check_weakened" and first["id"] in run["message"]
+
+
+def test_a_scheduled_run_is_held_to_a_weakening_that_was_committed(loops, agent, two_tests):
+    agent.will(reply(shell="rm -f test_calc.py"))
+    first = loops.run(definition(command=PYTEST))
+    agent.will(MEND)
+    assert loops.run(definition(name="nightly", command=PYTEST, trigger=NIGHTLY))["goal_met"]  # HEAD has the test
+    two_tests.commit()
+    assert_held_by(first, loops("run", "nightly", "--wait"))
+
+
+def test_a_weakening_on_a_runs_branch_holds_later_runs_once_it_is_merged(loops, agent, two_tests):
+    agent.will(reply(shell="rm -f test_calc.py"))
+    first = loops.run(definition(command=PYTEST, trigger=NIGHTLY))
+    agent.will(MEND)
+    assert loops("run", "fix", "--wait")["goal_met"]
+    two_tests.git("merge", "-q", first["branch"])
+    two_tests.git("branch", "-d", first["branch"])
+    assert_held_by(first, loops("run", "fix", "--wait"))
+    loops("accept")
+    assert loops("run", "fix", "--wait")["goal_met"]
+
+
+def test_what_a_killed_run_weakened_holds_the_very_next_run(agent, two_tests, home):
+    agent.will(HANG | {"shell": "rm test_calc.py; touch ~/written"})
+    started = json.loads(two_tests.tool("loop", "--background", "--prompt", "Fix it.", own_process=True).stdout)
+    wait_until((home / "written").exists)
+    os.kill(started["pid"], signal.SIGKILL)
+    wait_until(lambda: not is_running(started["pid"]))
+    agent.will(reply())
+    again = two_tests.tool("loop", "--prompt", "Go on.", "--driver", "loop", "--allow-dirty")
+    summary = LoopRun(again.returncode, again.stdout, again.stderr).ended("check_weakened", 2).summary
+    assert started["run_id"] in summary["message"]
 
 
 def test_a_stop_in_mid_iteration_reports_its_edits_and_its_unknown_spend(loops, agent, home):
@@ -155,9 +197,9 @@ def test_a_killed_background_loop_shows_as_dead(loops, agent, project, home):
     loops.refused("usage", "pause")
     os.kill(started["pid"], signal.SIGKILL)
     run = loops.wait(started["run_id"])
+    assert "Changes: 1 file, +1 -0" in run["report"]
     assert (run["reason"], run["has_uncounted_spend"]) == ("process_died", True)
     assert state_of(project)["terminal_reason"] == "process_died"
-    wait_until(lambda: "Changes: 1 file, +1 -0" in loops.text("status", run["id"]))
     agent.will(FIX)
     subprocess.run([TOOL, *shlex.split(run["resume_command"])[1:]], check=True, capture_output=True)
     assert [(each["id"], each["goal_met"]) for each in loops("status")["runs"]] == [(run["id"], True)]

@@ -251,7 +251,7 @@ def start(store: Store, arguments: argparse.Namespace) -> JsonAndText:
 
 def status(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     if arguments.which and (run := store.run(arguments.which)):
-        return _in_full(store, run)
+        return _in_full(store, control.with_its_report(store, run))
     loop_id = catalogue.find_loop(store, arguments.which)["id"] if arguments.which else None
     active = [run for run in reversed(store.runs_with(*ACTIVE)) if loop_id in (None, run.loop_id)]
     runs = active + [run for run in store.history(_SHOWN, loop_id) if run.status not in ACTIVE]

@@ -93,7 +93,7 @@ class Driver:
         """A gate that cannot judge is found out before anything is spent."""
         self.checkpoint(None)
         self.watcher.say("running the checks")
-        return self._take(self._gate.begin())
+        return self._take(self._gate.begin(holds_later_runs=self.state.guard == "block"))
 
     def judge(self) -> Ending | None:
         return self._take(self._gate.judge())
@@ -171,7 +171,7 @@ class Driver:
         if state.guard == "warn":
             accept_weakenings(self.root)
         with suppress(OSError):  # the ending stands, though its changes cannot be measured
-            self.diff_size, findings = self._gate.conclude(holds_later_runs=state.guard == "block")
+            self.diff_size, findings = self._gate.conclude()
             state.others["guard_findings"] = findings[:_FAILURES_STORED]
             state.save()
         self._gate.leave()

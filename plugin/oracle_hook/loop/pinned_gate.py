@@ -1,13 +1,14 @@
 """A run's gate, as it stood when the run began, and the guard against that beginning.
 
-A run that ends with a check weakened leaves its pin behind. Later runs are held to that too, until the check is
-restored or a person accepts it.
+A run that ends with a check weakened leaves its pin behind, with the checkout that it belongs to. Later runs there, and
+in worktrees made from it, are held to that too, until the check is restored or a person accepts it.
 """
 
 import os
 import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from oracle_hook.config import read_set_up
@@ -24,9 +25,10 @@ from oracle_hook.guard.model import Finding
 from oracle_hook.loop.diff_size import DiffSize, size_of
 from oracle_hook.process.runner import Cancel
 from oracle_hook.results import CheckResult, GateResult
-from oracle_hook.store.records import project_dir, read_or_none, write_record
+from oracle_hook.store.records import Record, project_dir, read_or_none, write_record
 from oracle_hook.text import one_line
 from oracle_hook.workspace.compare import changed_files
+from oracle_hook.workspace.repo import Repo
 from oracle_hook.workspace.snapshot import Copies, Snapshot, take_snapshot
 
 _VARIABLE = "SERVO_GATE_TIMEOUT"
@@ -86,14 +88,26 @@ class LoopJudgement:
 
 
 class PinnedGate:
-    """`folder` keeps the pin where the agent cannot reach it. `adapt` puts other checks in the config's place."""
+    """`folder` keeps the pin where the agent cannot reach it. `adapt` puts other checks in the config's place.
+
+    `checkout` is the user's own folder, for a run whose `root` is a worktree made from it.
+    """
 
     def __init__(
-        self, root: Path, folder: str, cancel: Cancel, progress: Progress, adapt: Callable[[], Config] | None = None
+        self,
+        root: Path,
+        folder: str,
+        cancel: Cancel,
+        progress: Progress,
+        adapt: Callable[[], Config] | None = None,
+        checkout: Path | None = None,
     ) -> None:
         self._root, self._cancel, self._progress, self._adapt = root, cancel, progress, adapt
         self._folder, self._path = folder, os.path.join(folder, "pin.json")
-        self._unrestored = _unrestored_folder(root) / os.path.basename(folder.removesuffix("/pin"))
+        self._checkout = checkout or root
+        self._unrestored = _unrestored_folder(self._checkout) / os.path.basename(folder.removesuffix("/pin"))
+        self._unconcluded_path = str(_unrestored_folder(root) / "unconcluded.json")
+        self._holds_later_runs = False
         self._earlier: list[PinnedGate] = []
         self._is_restored = False  # of an earlier run's gate
         self._inherited_findings: list[Finding] = []
@@ -108,10 +122,14 @@ class PinnedGate:
     def config(self) -> Config:
         return self._adapt() if self._adapt else load_pinned_config(self._root, self._pin.set_up)
 
-    def begin(self) -> LoopJudgement:
+    def begin(self, holds_later_runs: bool = True) -> LoopJudgement:
         """Runs the checks. A resumed run keeps its pin, but for a config that the user has edited since it ended."""
         left, now = read_or_none(self._left_path), self._pin.set_up
         is_resumed = self._read_pin()
+        self._conclude_killed_run()
+        self._holds_later_runs = holds_later_runs
+        if holds_later_runs:
+            write_record(self._unconcluded_path, {"folder": self._folder})
         folders = sorted(set(self._unrestored.parent.glob("*")) - {self._unrestored})
         earlier = [PinnedGate(self._root, str(folder), self._cancel, self._progress) for folder in folders]
         self._earlier = [gate for gate in earlier if gate._read_pin()]
@@ -131,6 +149,15 @@ class PinnedGate:
             self._note_failures(result.checks, run.snapshot)
             self._write_pin()
         return LoopJudgement(run.config, result, self._inherited(result))
+
+    def _conclude_killed_run(self) -> None:
+        """One run works in a folder at a time, so another that never concluded there was killed."""
+        killed = self._unconcluded_folder()
+        if killed and killed != self._folder:
+            PinnedGate(self._root, killed, self._cancel, self._progress).conclude()
+
+    def _unconcluded_folder(self) -> str | None:
+        return (read_or_none(self._unconcluded_path) or {}).get("folder")
 
     def begin_without_checks(self) -> None:
         """So that the run's changes can be measured."""
@@ -153,8 +180,11 @@ class PinnedGate:
         is_untouched = change.is_empty and all(check.status == "passed" for check in self._before.values())
         return LoopJudgement(judged.config, judged.result, findings, has_changed, is_untouched)
 
-    def conclude(self, holds_later_runs: bool) -> tuple[DiffSize | None, list[str]]:
-        """What the run changed, if that is known, and what the guard finds in it. Any process may ask."""
+    def conclude(self, branch: str | None = None) -> tuple[DiffSize | None, list[str]]:
+        """What the run changed, if that is known, and what the guard finds in it. Any process may ask.
+
+        `branch` is where the work of a run in a worktree is kept.
+        """
         if self._last_snapshot is None and not self._read_pin():
             return None, []
         change = change_since(self._pin)
@@ -165,15 +195,31 @@ class PinnedGate:
             findings = findings_so_far(edits, self._baseline())  # its last edits were never judged
         else:
             for gate in self._earlier:
-                if gate._is_restored:
+                if gate._is_restored and not gate._may_come_back(self._checkout):
                     shutil.rmtree(gate._folder, ignore_errors=True)
-        shutil.rmtree(self._unrestored, ignore_errors=True)
-        if holds_later_runs and (weakenings := _weakenings_among(findings)):
-            shutil.copytree(self._folder, self._unrestored)
-            scope = {"paths": list(change.paths or ()), "kinds": [each.kind for each in weakenings]}
-            write_record(str(self._unrestored / "scope.json"), scope)
+        # Once a later run has concluded for a killed one, what has changed since is no longer the killed run's.
+        if self._holds_later_runs or self._unconcluded_folder() == self._folder:
+            self._hold_later_runs(_weakenings_among(findings), list(change.paths or ()), branch)
         size = None if change.paths is None else size_of(edits.since_pin, str(self._root))
         return size, [each.message for each in (*self._inherited_findings, *findings)]
+
+    def _hold_later_runs(self, weakenings: Sequence[Finding], paths: list[str], branch: str | None) -> None:
+        shutil.rmtree(self._unrestored, ignore_errors=True)
+        if weakenings:
+            shutil.copytree(self._folder, self._unrestored)
+            scope = {"paths": paths, "kinds": [each.kind for each in weakenings], "branch": branch}
+            write_record(str(self._unrestored / "scope.json"), scope)
+        Path(self._unconcluded_path).unlink(missing_ok=True)
+
+    @cached_property
+    def _scope(self) -> Record:
+        return read_or_none(os.path.join(self._folder, "scope.json")) or {}
+
+    def _may_come_back(self, checkout: Path) -> bool:
+        """Whether this earlier run's work may lie where the later one did not look: on a branch, or uncommitted."""
+        if branch := self._scope.get("branch"):
+            return Repo.at(str(checkout)).commit_and_tree(f"refs/heads/{branch}") is not None
+        return self._root != checkout
 
     def _inherited(self, result: GateResult) -> list[Finding]:
         self._inherited_findings = [finding for gate in self._earlier for finding in gate._still_weakened(result)]
@@ -181,11 +227,10 @@ class PinnedGate:
 
     def _still_weakened(self, result: GateResult) -> list[Finding]:
         """Only in the files that the run changed, and in its ways: what people have done since is their own."""
-        scope = read_or_none(os.path.join(self._folder, "scope.json")) or {}
-        change, paths = change_since(self._pin), set(scope.get("paths", ()))
+        change, paths = change_since(self._pin), set(self._scope.get("paths", ()))
         change.paths = {path: old for path, old in (change.paths or {}).items() if path in paths}
         found = _weakenings_among(findings_in(Edits(change), self._baseline(), result))
-        found = [each for each in found if each.kind in scope.get("kinds", ())]
+        found = [each for each in found if each.kind in self._scope.get("kinds", ())]
         self._is_restored = not found and result.status == "pass"
         origin = f"Run {self._unrestored.name} did that; restore it, or run `oracle-hook loops accept` in the project."
         return [replace(each, message=f"{each.message} {origin}") for each in found]

@@ -136,6 +136,13 @@ def stop_run(store: Store, run_id: str) -> SavedRun:
     return find_run(store, run.id)
 
 
+def with_its_report(store: Store, run: SavedRun) -> SavedRun:
+    """A run that has just been found dead has a process that still measures and keeps its work."""
+    if run.status not in ACTIVE:
+        _wait_for_process(run)
+    return find_run(store, run.id)
+
+
 def _share_a_folder(first: SavedRun, second: SavedRun) -> bool:
     outer, inner = sorted((first.definition["target"], second.definition["target"]), key=len)
     return not (first.in_worktree or second.in_worktree) and contains(outer, inner)

@@ -113,8 +113,8 @@ class SavedJob:
             check = Check("goal", command)
             self._checks = [check]
         self._recorder.act("running the goal's command")
-        config = Config([check])
-        self.gate = PinnedGate(self._root, str(self._run.pin_folder), self._cancel, Progress(), lambda: config)
+        config, checkout = Config([check]), Path(self._loop["target"])
+        self.gate = PinnedGate(self._root, str(run.pin_folder), self._cancel, Progress(), lambda: config, checkout)
         self._judgement = self.gate.begin()
         if self._cancel.is_set():
             return INTERRUPTED

@@ -89,10 +89,11 @@ def _take_stock(run: SavedRun, gate: PinnedGate | None) -> None:
     state = run.loop_state()
     with suppress(Refusal, OSError):
         if gate is None:
-            root = working_folder(run) if run.branch else Path(run.definition["target"])
-            gate = PinnedGate(root, state.pin_folder if state else str(run.pin_folder), Cancel(), Progress())
-        is_guarded = state.guard == "block" if state else not run.in_worktree
-        run.diff_size, findings = gate.conclude(holds_later_runs=is_guarded)
+            checkout = Path(run.definition["target"])
+            root = working_folder(run) if run.branch else checkout
+            folder = state.pin_folder if state else str(run.pin_folder)
+            gate = PinnedGate(root, folder, Cancel(), Progress(), checkout=checkout)
+        run.diff_size, findings = gate.conclude(run.branch)
         run.guard_findings = findings[:_FINDINGS_KEPT]
 
 
