@@ -20,7 +20,8 @@ quick: bytecode
 test: bytecode $(TOOLS_READY) $(NODE_READY) $(NEWEST)/node_modules/.ready
 	$(PYTEST) -m "not toolchain" --ignore tests/e2e
 
-toolchains: bytecode $(TOOLS_READY) $(NODE_READY) $(TOOLCHAINS)/.ready $(TOOLCHAINS)/node_modules/.ready
+toolchains: bytecode $(TOOLS_READY) $(NODE_READY) $(NEWEST)/node_modules/.ready \
+		$(TOOLCHAINS)/.ready $(TOOLCHAINS)/node_modules/.ready
 	$(PYTEST) -m toolchain --ignore tests/e2e
 
 e2e: bytecode $(TOOLS_READY) $(NODE_READY)

@@ -15,7 +15,7 @@ from tests.support.programs import NODE_MODULES, npm_program, system_program
 from tests.support.project import Project
 from tests.support.shop import BAD, GOOD
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.toolchain
 INSIDE, BESIDE = ".claude/worktrees/x", "../side"
 anywhere = pytest.mark.parametrize("place", [INSIDE, BESIDE], ids=["inside", "beside"])
 GOOD_JS, BAD_JS = "exports.double = (n) => n * 2;\n", "exports.double = (n) => n * 3;\n"

@@ -68,7 +68,7 @@ def test_every_runner_has_a_sample():
     assert {sample.runner for sample in SAMPLES.values()} == {runner.name for runner in RUNNERS}
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @each_of(SAMPLES)
 def test_a_run_reads_the_same_under_an_agent_and_no_failure_hides_another(project, monkeypatch, name):
     sample = set_up(project, monkeypatch, name)

@@ -16,7 +16,7 @@ from tests.support.server import KEY, definition, serving, signature
 from tests.support.stand_in import reply
 from tests.workflow.rig import REVIEW, Flow, report
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.toolchain
 expect.set_options(timeout=30_000)
 
 MARKUP = '<script>window.ran = 1</script><img src="x" onerror="window.ran = 1">'

@@ -25,7 +25,7 @@ templates.values = ["test-coverage", "docs-sweep"]
 MOST_AT_ONCE = 32
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_no_generated_request_gets_a_5xx(server, agent, tmp_path):
     program = python_program("schemathesis")
     loop = server.create(definition())
