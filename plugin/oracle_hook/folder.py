@@ -95,9 +95,10 @@ class Folder(ProjectFiles):
         super().__init__(path)
         self.root = root
         self.location = root / path
+        self._prefix = os.path.join(self.location, "")
 
     def has(self, name: str) -> bool:
-        return os.path.isfile(os.path.join(self.location, name))
+        return os.path.isfile(self._place_of(name))
 
     def text(self, name: str) -> str:
         try:
@@ -121,7 +122,7 @@ class Folder(ProjectFiles):
         return sorted(glob.glob(pattern, root_dir=self.location))
 
     def size(self, name: str) -> int:
-        return os.path.getsize(os.path.join(self.location, name)) if self.has(name) else 0
+        return os.path.getsize(self._place_of(name)) if self.has(name) else 0
 
     def resolve(self, relative: str) -> str | None:
         """`relative` as a path from the project's root, or None when it leads outside."""
@@ -133,11 +134,16 @@ class Folder(ProjectFiles):
         match = re.search(rf"^\[{re.escape(heading)}\](.*?)(?=^\[|\Z)", self.text(name), re.MULTILINE | re.DOTALL)
         return match[1] if match else None
 
+    def _place_of(self, name: str) -> str:
+        """As `os.path.join` would give it, which is slow for the thousands of names that detection asks about."""
+        return name if name.startswith("/") else self._prefix + name
+
     def _start_of(self, name: str) -> bytes:
         if not self.has(name):
             return b""
-        with open(self.location / name, "rb") as file:
-            return file.read(MAX_MANIFEST_BYTES + 1)
+        with open(self._place_of(name), "rb") as file:
+            size = os.fstat(file.fileno()).st_size  # asking for the limit would set that much memory aside each time
+            return file.read(min(size, MAX_MANIFEST_BYTES) + 1)
 
 
 def _parse_jsonc(text: str) -> Table:

@@ -424,7 +424,8 @@ PREK = "[[repos]]\n[[repos.hooks]]\nid = 'types'\nentry = 'mypy app'\npass_filen
         ),
         ({"package.json": {"scripts": SPLIT_SUITE}}, ["npm test"], ["npm test"]),
         (scripts(test="jest") | {"a.test.js": IN_A_BROWSER}, ["npm test"], []),
-        (scripts(test="jest") | {"a.test.js": IN_A_BROWSER, "b.test.js": ""}, ["npm test"], ["npm test"]),
+        (scripts(test="jest") | {"a.test.js": IN_A_BROWSER, "b.test.js": ""}, ["npm test"], []),
+        (scripts(test="jest") | {"a.test.js": f"{IN_A_BROWSER}it.skip()", "b.test.js": ""}, ["npm test"], ["npm test"]),
         ({}, ["command -v gofmt", "command -v golangci-lint"], []),
         (
             {"package.json": {"scripts": {"style": "npm run style --workspace=a"}, "workspaces": ["a"]}}
@@ -463,7 +464,7 @@ def test_steps_are_read_with_the_projects_files(layout, files, steps, expected):
     ],
 )
 def test_a_suite_apart_is_a_comment_beside_the_main_one(layout, main, apart, why):
-    layout.add(PYTHON | {"ui/test_b.py": "from selenium import webdriver\n", "gradlew": ""})
+    layout.add(PYTHON | {"ui/test_b.py": "from selenium import webdriver\n@pytest.mark.ui\n", "gradlew": ""})
     layout.add(workflow(job(main), job(apart)))
     assert commands(layout) == [f"python -m {main}"]
     assert list(comments(layout).values()) == [why]

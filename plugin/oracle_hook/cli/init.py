@@ -1,6 +1,7 @@
 """`oracle-hook init`: finds the project's checks, writes them down, and tries them once."""
 
 import argparse
+import gc
 import math
 import os
 import re
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     if not (arguments.force or arguments.dry_run):
         _refuse_if_set_up(root)
+    gc.set_threshold(100_000)  # detection keeps nearly all that it makes, so collecting often only costs time
     detection = _given_checks(arguments.check) if arguments.check else detect_checks(root)
     for note in detection.notes if detection.checks else ():
         print(f"oracle-hook: skipped a file: {one_line(note, 500)}", file=sys.stderr)

@@ -15,11 +15,11 @@ _SWITCHES = regex(
 _WITH_VALUE = regex(
     r"(?:--(?:junit-?xml|junitfile|jsonfile|log-junit|output-?[fF]ile(?:\.\w+)?|out|html|report-\w+|results-directory"
     r"|output-junit|output-path|cov-report|shard(?:-id)?|num-shards|splits|splitting-algorithm|partition|logger|collect"
-    r"|colou?r|output-group-\w+|new-from-\w+|coverage-(?:clover|html|xml|cobertura|php)|coverageDirectory"
+    r"|output-group-\w+|new-from-\w+|coverage-(?:clover|html|xml|cobertura|php)|coverageDirectory"
     r"|coverageReporters|test-reporter-destination|junit-path)|--?cover(?:profile|mode|pkg))=.*"
     rf"|(?:--(?:output-|out-|error-|message-|log-)?format(?:ter)?|--(?:test-)?report(?:ers?)?|-f)={_REPORT}"
     r"|--target=(?:x86_64|i686|aarch64|arm)\w*-(?:unknown|apple|pc)-\S*"
-    r"|--output=group|--profile=ci|--reporters?=default"
+    r"|--colou?r=(?:always|never|auto|yes|no|on|off|true|false|[0-3])|--output=group|--profile=ci|--reporters?=default"
 )
 _COVERAGE = regex(
     r"--cov(?:=.*|-\w+(?:=.*)?)?|--(?:collect-?)?[cC]overage(?:[.=-].*)?|--code-coverage|-cover"

@@ -23,6 +23,8 @@ _ASSIGNMENT = regex(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3
 _DEFINE = regex(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
 _REFERENCE = regex(r"(?<!\$)\$[({](?:call +([\w.-]++) *+(,[^(){}]*+)?|([\w.-]++))[)}]")
 _INNERMOST_CALL = regex(r"\$[({]([\w-]++) ([^(){}]*+)[)}]")
+# make takes this for a variable, which is empty. The shell would have needed `$$(...)`.
+_MEANT_FOR_THE_SHELL = regex(r"(?<!\$)\$\((?:go|git|find|ls) [^()]*+\)")
 _KEEP_A_PATH = ("wildcard", "abspath", "realpath", "strip")
 _SECRETS = regex(r"\.env(\.[^/]*)?$")  # their values must not reach a message
 _OVERLOOKING = {"-i", "--ignore-errors", "-n", "--dry-run"}
@@ -122,7 +124,7 @@ class Makefile:
     def _expanded_lines(self, line: RecipeLine, is_overlooked: bool) -> Iterator[RecipeLine]:
         """A variable from `define` may give several lines, and a `-` before it counts for all of them."""
         is_overlooked |= _has_dash(line.text)
-        for text in self._expand(line.text).split("\n"):
+        for text in _MEANT_FOR_THE_SHELL.sub("", self._expand(line.text)).split("\n"):
             command = text.lstrip("@+- \t").rstrip().replace("$$", "$")
             yield line._replace(text=command, is_overlooked=is_overlooked or _has_dash(text))
 

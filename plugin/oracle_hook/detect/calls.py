@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, pairwise, product, takewhile
 from typing import NamedTuple
 
 from oracle_hook.commands import shell
@@ -24,37 +24,45 @@ from oracle_hook.linters import Checker, checker_of
 from oracle_hook.runners import runner_started_by, runner_tools
 from oracle_hook.settings import Tool
 from oracle_hook.settings.edit import ToolCall, call_of
+from oracle_hook.text import regex
 
 _MAX_CALLS = 20_000
 _MAX_DEPTH = 8
 _MAX_WORD = 4000
-_HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w+)['\"]?(.*\n)(?:.*\n){0,500}?[ \t]*\1$", re.MULTILINE)
-_SUBSTITUTION = re.compile(r"\$\((?:shell )?((?:'[^'\n$]{0,200}'|[^()]){0,1000}+)\)|`([^`\n]{0,1000})`")
-_SUBSTITUTED = re.compile(r"\$OUTPUT_(\d+)")
-_ONLY_LISTS = re.compile(r"(?:git ls-files|go list|find|nproc)(?!.* -(?:exec|delete|ok|f?print\w))[^|;&$<>]*"
+_HERE_DOCUMENT = regex(r"<<-? ?['\"]?(\w+)['\"]?(.*\n)(?:.*\n){0,500}?[ \t]*\1$", re.MULTILINE)
+_SUBSTITUTION = regex(r"\$\((?:shell )?((?:'[^'\n$]{0,200}'|[^()]){0,1000}+)\)|`([^`\n]{0,1000})`")
+_SUBSTITUTED = regex(r"\$OUTPUT_(\d+)")
+_ONLY_LISTS = regex(r"(?:git ls-files|go list|find|nproc)(?!.* -(?:exec|delete|ok|f?print\w))[^|;&$<>]*"
                          r"(?:\| *grep (?:'[^']*'|[^|;&$<>'])*+)*")  # fmt: skip
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
-_ASSIGNMENT = re.compile(r"\w+=")
-_ARRAY = re.compile(r"\b(\w{1,100})\+?=\([^()]{0,2000}\)")
-_IF_SET = re.compile(r"\$\{\w+:\+[^{}]{0,200}\}")
-_SEVERAL_TASKS = re.compile(r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}")
-_AS_ROOT = re.compile(r"sudo|-E|--preserve-env\S*|env|\w+=.*")
-_NAMES_OUTPUT = re.compile(r"-[ncpsm]|--(?:names|prefix(?:-colors)?|success|max-processes)")
-_SCRIPT_SHORTHAND = re.compile(r"^(npm|pnpm|yarn|bun):")
+_VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
+_ASSIGNMENT = regex(r"\w+=")
+_ARRAY = regex(r"\b(\w{1,100})\+?=\([^()]{0,2000}\)")
+_IF_SET = regex(r"\$\{\w+:\+[^{}]{0,200}\}")
+_SEVERAL_TASKS = regex(r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}")
+_AS_ROOT = regex(r"sudo|-E|--preserve-env\S*|env|\w+=.*")
+_NAMES_OUTPUT = regex(r"-[ncpsm]|--(?:names|prefix(?:-colors)?|success|max-processes)")
+_SCRIPT_SHORTHAND = regex(r"^(npm|pnpm|yarn|bun):")
 # Other spellings of commands that are known.
 _SPELLINGS = (
     (re.compile(r"go (?:tool|run) \S*gotestsum\S*"), ["gotestsum"]),
     (re.compile(r"go fmt \./\.\.\."), ["gofmt", "-w", "."]),
+    (re.compile(r"(?:\S*/)?(?:richgo test|gotest)"), ["go", "test"]),
 )
-_CD_IN_SUBSHELL = re.compile(r"\([^()]{0,2000}?\b(?:cd|pushd) ")
+_TASK_NAME = regex(r"[a-z][\w:#-]*")
+_CD_IN_SUBSHELL = regex(r"\([^()]{0,2000}?\b(?:cd|pushd) ")
+# Most commands of CI are these, and asking each runner and linter about them takes long.
+_STARTS_NO_CHECK = {
+    *("git", "gh", "cp", "mv", "ls", "ln", "chmod", "touch", "curl", "wget", "tar", "unzip", "zip", "sed", "awk"),
+    *("grep", "jq", "diff", "sort", "head", "tail", "wc", "cut", "tr", "which", "apt", "apt-get", "brew", "shasum"),
+}
 _NUL_SEPARATED = ("-print0", "-z")
-_MORE_ARGUMENTS = re.compile(r"\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
-_RUNS_NO_TEST = re.compile(
+_MORE_ARGUMENTS = regex(r"\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
+_RUNS_NO_TEST = regex(
     r" (?:--no-run|--collect-only|--co|--list(?:-?[tT]ests)?|--version|--help|-x test|-DskipTests(?:=true)?"
     r"|-Dmaven\.test\.skip(?:=true)?|--exclude-task test|-(?:bench|fuzz)(?:=\S*)?|--benchmark-only)(?!\S)"
     r"|^go test (?:.* )?-c(?!\S)"
 )
-_TEST_COMMAND = re.compile("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
+_TEST_COMMAND = regex("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
 _CHECK_COMMANDS = [command for language in LANGUAGES for command in language.check_commands]
 _TEST_TOOLS = {name: tool for tool in runner_tools() if tool.job == "tests" for name in (tool.name, *tool.aliases)}
 _runner_started_by = lru_cache(maxsize=1000)(runner_started_by)  # jobs repeat each other
@@ -213,7 +221,7 @@ class CallReader:
         entered, words = entered_folder(_as_usually_spelled(call.words))
         call = replace(call, words=without_ci_options(_without_unknown(words)), folder=join(call.folder, entered))
         self._room -= 1
-        if not call.does_work:
+        if not call.does_work or call.words[0] in _STARTS_NO_CHECK:
             return call
         if runner := _runner_started_by(tuple(call.words)):
             call = replace(call, words=runner.harmless_form(call.words) or call.words)
@@ -293,18 +301,38 @@ def _as_usually_spelled(words: Sequence[str]) -> Sequence[str]:
     if words[0] == "sudo":  # a suite may need it on CI's machine, but is never given it here
         plain = tuple(dropwhile(_AS_ROOT.fullmatch, words))
         return plain if plain and _runner_started_by(plain) else words
-    if "--raw-command" in words and "--" in words[:-2]:  # gotestsum is then given the whole command
-        return [word for word in words[words.index("--") + 1 :] if word != "-json"] or words
-    start = " ".join(words[:3])
-    return next(([*usual, *words[3:]] for pattern, usual in _SPELLINGS if pattern.fullmatch(start)), words)
+    for (pattern, usual), length in product(_SPELLINGS, (1, 2, 3)):
+        if pattern.fullmatch(" ".join(words[:length])):
+            words = [*usual, *words[length:]]
+    return _as_go_test(words) if posixpath.basename(words[0]) == "gotestsum" else words
+
+
+def _as_go_test(words: Sequence[str]) -> Sequence[str]:
+    """gotestsum only prints the results of `go test` in another way."""
+    own = [part for word in takewhile("--".__ne__, words) for part in word.split("=", 1)]
+    arguments = [word for word in dropwhile("--".__ne__, words) if word != "-json"][1:]
+    if "--raw-command" in own:  # it is then given the whole command
+        return arguments if arguments[1:] else words
+    if not {"tool", "--version", "--help", "--watch"}.isdisjoint(own):
+        return words
+    packages = [package for option, value in pairwise(own) if option == "--packages" for package in value.split()]
+    if not packages and not any(word.startswith((".", "$")) for word in arguments):
+        packages = ["./..."]
+    return ["go", "test", *arguments, *packages]
 
 
 def _one_for_each_task(words: list[str]) -> list[list[str]]:
-    """`rails db:test:prepare test test:system` is three commands, and `concurrently` is given several."""
+    """`rails db:test:prepare test test:system` is three commands. `concurrently` and turbo are given several too."""
     if words[0] == "concurrently":
         given = [word for before, word in pairwise(words) if not (word[:1] == "-" or _NAMES_OUTPUT.fullmatch(before))]
         texts = [_SCRIPT_SHORTHAND.sub("run-s " if "*" in word else r"\1 run ", word) for word in given]
         return [shell.simple_words(text) or ["sh", "-c", text] for text in texts]
+    if "turbo" in words[:3] and split_launcher(words)[1][0] == "turbo":
+        start = words.index("turbo") + 1
+        start += words[start : start + 1] == ["run"]
+        names = list(takewhile(_TASK_NAME.fullmatch, words[start:]))
+        if names[1:] and names[0] not in ("watch", "prune", "gen"):
+            return [[*words[:start], name, *words[start + len(names) :]] for name in names]
     if not _SEVERAL_TASKS.fullmatch(" ".join(words)):
         return [words]
     start = len(words) - len(split_launcher(words)[1]) + 1

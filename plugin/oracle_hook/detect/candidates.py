@@ -15,6 +15,7 @@ from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
 from oracle_hook.detect.calls import Call, Role
 from oracle_hook.detect.cautions import caution_in_command, caution_in_dependencies, caution_in_files, may_use_services
+from oracle_hook.detect.needs import need_of_some_tests, without_failsafe
 from oracle_hook.detect.sources.base import arguments_for
 from oracle_hook.folder import is_inside
 from oracle_hook.languages import LANGUAGES, language_named, language_of
@@ -29,6 +30,9 @@ from oracle_hook.languages.project import (
 )
 from oracle_hook.runners import runner_named
 from oracle_hook.settings import parse_arguments
+from oracle_hook.text import regex
+
+INTEGRATION_TESTS = "it goes on to integration tests, which are slow and may need a browser, containers or a service"
 
 # The usual names of scripts and targets. One of these is taken at its word, whatever program it starts.
 _NAMES: dict[CheckKind, str] = {
@@ -38,15 +42,16 @@ _NAMES: dict[CheckKind, str] = {
     "lint": r"(?:(?:ci|check|test)[:_-])?lint(?:[:_-](?:ci|check|all))?",
     "check": r"checks?",
 }
-_RUNS_A_TASK = re.compile(r"-.*|run|run-script|run-many|task|\w+=.*")
-_CHOOSES_A_PART = re.compile(r"--[\w-]*(?:group|extra|filter|only|with|workspace|scope)|-[FC]")
-_BUILDS = re.compile(r"build|compile|generat|codegen|prepare|bundle|\btsc\b|\bsync\b|\bcopy\b|\bcp\b|\bmake\b")
+_RUNS_A_TASK = regex(r"-.*|run|run-script|run-many|task|\w+=.*")
+_CHOOSES_A_PART = regex(r"--[\w-]*(?:group|extra|filter|only|with|workspace|scope)|-[FC]")
+_BUILDS = regex(r"build|compile|generat|codegen|prepare|bundle|\btsc\b|\bsync\b|\bcopy\b|\bcp\b|\bmake\b")
 # The tools of tox, nox and hatch run sooner in the project's own environment. The others expect a package manager.
-_ONLY_STARTS_OTHERS = re.compile(r"tox|nox|run-[ps]|npm-run-all2?")
-_CANNOT_FAIL = re.compile(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
-_BY_NAME = re.compile(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!)")
-_LEAVES_OUT = re.compile(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
+_ONLY_STARTS_OTHERS = regex(r"tox|nox|run-[ps]|npm-run-all2?")
+_CANNOT_FAIL = regex(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
+_BY_NAME = regex(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!)")
+_LEAVES_OUT = regex(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
 _SHELL_LINTERS = ("shellcheck", "shfmt")  # a project picks its shell scripts in ways that cannot be guessed
+_NEED_FILES = ("prettier", "black", "stylelint", "gofmt", "clang-format", *_SHELL_LINTERS)  # or they read stdin
 _WHOLE_BUILD = {"check", "build", "verify", "package", "test"}
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--project", "--manifest-path", "--settings")
 _EVERYTHING = {".", "./", "./...", "run", "tests", "tests/", "test/", *_WHOLE_BUILD}
@@ -140,7 +145,7 @@ class Sifter:
         elif call.checker:
             yield from self._checker(call, setting)
         else:
-            yield self._whole(call, setting, kind)
+            yield from self._suite(call, setting, kind)
 
     def pass_over(self, call: Call, setting: Setting, why: str) -> None:
         self.passed_over.append(PassedOver(call.text, setting.origin, why))
@@ -154,9 +159,21 @@ class Sifter:
         for leaf in call.checks:
             runner = runner_named(leaf.roles[0].tool if leaf.roles else None)
             language = runner and language_named(runner.language)
-            if language and (caution := caution_in_files(self._project, leaf, language.suffixes, is_alone)):
+            if not language:
+                continue
+            caution = caution_in_files(self._project, leaf, language.suffixes, is_alone)
+            if caution := caution or need_of_some_tests(self._project, leaf, language.suffixes):
                 return caution
         return None
+
+    def _suite(self, call: Call, setting: Setting, kind: CheckKind | None) -> Iterator[Candidate]:
+        """Where integration tests follow the others in one command, the first part is offered alone too."""
+        if words := without_failsafe(self._project, call):
+            first_part = self._whole(replace(call, words=words), setting, kind)
+            if not first_part.has_caution:
+                yield first_part
+                setting = replace(setting, caution=setting.caution or INTEGRATION_TESTS)
+        yield self._whole(call, setting, kind)
 
     def _stays_whole(self, call: Call, setting: Setting, kind: CheckKind | None) -> bool:
         kinds = {run.kind for run in runs_of(call, kind)}
@@ -216,6 +233,9 @@ class Sifter:
         words = list(call.checker.read_only)
         if not _has_targets(call):
             words += setting.files
+            if call.checker.tool.name in _NEED_FILES and not setting.files and not _has_listed_files(call):
+                self.pass_over(call, setting, "it is given no files")
+                return
         kind, tool = cast(CheckKind, call.checker.kind), call.checker.tool.name
         check = self._started_here(FoundCheck(kind, tool, call.folder, words), call, setting)
         runs = _runs_in(replace(call, words=check.words))
@@ -305,6 +325,10 @@ def _without_files(call: Call) -> Call | None:
 def _has_targets(call: Call) -> bool:
     known = call.tool_call()
     return bool(known.tool and parse_arguments(known.tool, known.arguments).targets)
+
+
+def _has_listed_files(call: Call) -> bool:
+    return any(isinstance(word, Unquoted) for word in call.words)
 
 
 def _kind_by_name(call: Call, setting: Setting) -> CheckKind | None:

@@ -11,6 +11,7 @@ from oracle_hook.detect.cautions import CONTAINERS
 from oracle_hook.folder import is_inside, join
 from oracle_hook.languages.project import Project
 from oracle_hook.linters import checker_of
+from oracle_hook.text import regex
 
 _WORDS_OF_KINDS = {
     "tests": r"(?<!la)test|spec(?![a-z])|tox|nox|cover",
@@ -20,11 +21,11 @@ _WORDS_OF_KINDS = {
     "check": r"check",
 }
 # Programs that run whatever the project has told them to.
-_RUNS_TASKS = re.compile(
-    r"inv(?:oke)?|rake|overcommit|grumphp|npm|pnpm|yarn|bun|nr|lerna|rush|moon|mage|nix|nix-shell|devbox|pixi"
+_RUNS_TASKS = regex(
+    r"inv(?:oke)?|rake|grunt|gulp|overcommit|grumphp|npm|pnpm|yarn|bun|nr|lerna|rush|moon|mage|nix|nix-shell|devbox|pixi"
     r"|docker(?:-compose)?|earthly|dagger|bazel|cargo (?:xtask|make)\b.*"
 )
-_BUILD_SCRIPT = re.compile(r"(?:build|make|run|ci|dev|do|x|tasks?)(?:\.\w+)?")
+_BUILD_SCRIPT = regex(r"(?:build|make|run|ci|dev|do|x|tasks?)(?:\.\w+)?")
 _SETTINGS = {"rake": "Rakefile", "overcommit": ".overcommit.yml", "grumphp": "grumphp.yml", "mage": "magefile.go"}
 
 

@@ -6,20 +6,21 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 
 from oracle_hook.languages.paths import PROSE_SUFFIXES
+from oracle_hook.text import regex
 
 SUFFIXES = (*PROSE_SUFFIXES, "txt")
 _SUFFIX = "|".join(SUFFIXES)
 # Each pattern that sees whole files starts with a plain character, which makes the search many times faster.
-_COMMENT = re.compile(r"\n[ \t]*+(?:#(?![!\[])|//|/\*|\*(?!\S)).*")
-_URL = re.compile(r"https?://[^\s\"'`]*")
-_FILE_END = re.compile(rf"\.({_SUFFIX})(?![\w(])(\?)?", re.IGNORECASE)
-_FILE_START = re.compile(r"[^\s\"'`=(,:]*\Z")
-_COMPUTED = re.compile(r"[*?{}%$\\\]]")
+_COMMENT = regex(r"\n[ \t]*+(?:#(?![!\[])|//|/\*|\*(?!\S)).*")
+_URL = regex(r"https?://[^\s\"'`]*")
+_FILE_END = regex(rf"\.({_SUFFIX})(?![\w(])(\?)?", re.IGNORECASE)
+_FILE_START = regex(r"[^\s\"'`=(,:]*\Z")
+_COMPUTED = regex(r"[*?{}%$\\\]]")
 # As in `*.{md,mdx}`, `\.(md|mdx)$` and `extension == "md"`.
-_SUFFIX_LIST = re.compile(r"\.[({][\w,|?:]{1,80}[)}]|(?:[Ee]xt(?:ensions?|name|s)?|[Ss]uffix(?:es)?)\b.{0,80}")
-_LISTED_SUFFIX = re.compile(rf"[\"'({{,|:]({_SUFFIX})(\?)?(?=[\"')}},|])")
-_QUOTED = re.compile(r"[\"'`]([\w.@*/${}~:-]{1,200}+)(?=[\"'`])")
-_IMPORT = re.compile(r"\n[ \t]*+(?:from|import) [\w., ]{1,200}")
+_SUFFIX_LIST = regex(r"\.[({][\w,|?:]{1,80}[)}]|(?:[Ee]xt(?:ensions?|name|s)?|[Ss]uffix(?:es)?)\b.{0,80}")
+_LISTED_SUFFIX = regex(rf"[\"'({{,|:]({_SUFFIX})(\?)?(?=[\"')}},|])")
+_QUOTED = regex(r"[\"'`]([\w.@*/${}~:-]{1,200}+)(?=[\"'`])")
+_IMPORT = regex(r"\n[ \t]*+(?:from|import) [\w., ]{1,200}")
 _LONGEST_PATH = 200
 
 

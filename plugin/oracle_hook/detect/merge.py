@@ -14,31 +14,33 @@ from oracle_hook.detect.sources import read_jobs
 from oracle_hook.detect.sources.base import SECRET, UNKNOWN, Job, Step
 from oracle_hook.folder import join
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, FoundCheck, Project
+from oracle_hook.text import regex
 
 NOT_IN_CI = "CI does not seem to run it, so it may never have passed"
 RUN_APART = "CI keeps it apart from the other tests, so it may need more than the code"
 
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
 # A job that repeats the checks under special conditions, or on the way to something else.
-_SPECIAL_JOB = re.compile(
+_SPECIAL_JOB = regex(
     r"(?<![a-z])(?:nightly|beta|msrv|miri|wasm|cross|[atm]san|saniti[sz]|valgrind|bench|fuzz|release|publish|deploy"
     r"|cover|codecov|sonar|compat|minimal|lowest|oldest|downstream|examples?|docs?(?![a-z]))",
     re.IGNORECASE,
 )
-_LOOKS_LIKE_A_CHECK = re.compile(
+_LOOKS_LIKE_A_CHECK = regex(
     r"(?<!la)test|lint|check(?!out|sum)|spell|typos|audit|analy[sz]|(?<!-)format|fmt|verify|tox|nox|commit$",
     re.IGNORECASE,
 )
-_SETS_UP = re.compile(r"set-?up|install|cache|upload|download|report|comment|publish|^actions/|codeql", re.I)
-_PLUMBING = re.compile(
+_SETS_UP = regex(r"set-?up|install|cache|upload|download|report|comment|publish|^actions/|codeql", re.I)
+_PLUMBING = regex(
     r"git|gh|cp|mv|ls|ln|chmod|touch|curl|wget|tar|unzip|sed|awk|grep|jq|find|diff|sort|head|tail|wc|which|read|for"
     r"|unset|useradd|chown|su|dnf|apk|psql|mysql|sha\w*sum|cosign|pip3?|nix profile .*|venv"
     r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec)\b).*|.* --version|rustup|source|\.|shopt|\W.*"
 )
-_NAMES_A_SUITE = re.compile(r"(?<![a-z])(?:tests?|specs?|e2e|cypress|integration|acceptance|behat|connected)(?![a-z])")
-_ONLY_LINTS = re.compile(r"lint(?:ing)?|format|fmt|style|type-?check")  # its system makes no difference
-_IN_TESTS_FOLDER = re.compile(r"(?:\./)?tests?[/.]")
-_RUNS_HOOKS = re.compile(r"\b(?:pre-commit|prek|lefthook)\b")
+_NAMES_A_SUITE = regex(r"(?<![a-z])(?:tests?|specs?|e2e|cypress|integration|acceptance|behat|connected)(?![a-z])")
+_NAMES_A_SUITE_OF_THE_UI = regex(r"tests?[:_-]?g?ui|g?ui[:_-]?tests?", re.IGNORECASE)
+_ONLY_LINTS = regex(r"lint(?:ing)?|format|fmt|style|type-?check")  # its system makes no difference
+_IN_TESTS_FOLDER = regex(r"(?:\./)?tests?[/.]")
+_RUNS_HOOKS = regex(r"\b(?:pre-commit|prek|lefthook)\b")
 
 
 class Choice:
@@ -114,7 +116,7 @@ class Choice:
         kept = []
         for candidate, job in offered:
             runs, check = candidate.runs, candidate.check
-            is_few = all(run.is_a_few_tests for run in runs)
+            is_few = _is_a_few_tests(candidate)
             is_left_out = all(any(suite.leaves_out(run) for suite in suites) for run in runs)
             if _is_on(candidate) and is_left_out and (is_few or SUITE_APART.search(check.command)):
                 candidate = replace(candidate, check=replace(check, obstacle=RUN_APART), has_caution=True)
@@ -145,10 +147,13 @@ class Choice:
         if (call.hazard == INSTALLS and not call.inner) or (_RUNS_HOOKS.search(call.text) and not is_own_file):
             return []
         caution = caution_in_command(call) or setting.caution or setting.services
+        is_of_the_ui = any(map(_NAMES_A_SUITE_OF_THE_UI.fullmatch, _names_in(call)))
+        caution = caution or (END_TO_END if is_of_the_ui else None)
         doubt = doubt_of(self._project, call, caution)
         if doubt and setting.is_ci:
             self._doubts.append(doubt)
-        is_suite = any(map(_NAMES_A_SUITE.search, _names_in(call))) and not _SETS_UP.search(call.text)
+        is_suite = is_of_the_ui or any(map(_NAMES_A_SUITE.search, _names_in(call)))
+        is_suite = is_suite and not _SETS_UP.search(call.text)
         if caution and (doubt or call.program[0].endswith(("cypress", "behat", "gradlew"))) and is_suite:
             words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words
             check = FoundCheck("tests", "script", call.folder, words, obstacle=caution, origin=setting.origin)
@@ -256,7 +261,8 @@ class Choice:
     def _unconfirmed(self, candidate: Candidate) -> Candidate:
         check = candidate.check
         if guide := self._guide_of(check):
-            return replace(candidate, check=replace(check, origin=f"{check.origin}, and {guide} names it"))
+            origin = check.origin or f"the files in {check.folder or 'the project'}"
+            return replace(candidate, check=replace(check, origin=f"{origin}, and {guide} names it"))
         return replace(candidate, check=replace(check, obstacle=NOT_IN_CI)) if _is_on(candidate) else candidate
 
     def _take_found(self, candidate: Candidate) -> None:
@@ -300,7 +306,13 @@ def _stands_for(stated: Candidate, found: Candidate) -> bool:
     """An end-to-end suite does not stand for the part of it that the project has set apart as its unit tests."""
     if _is_end_to_end(stated) and _is_on(found) and "unit" in found.check.words[-1]:
         return False
+    if _is_a_few_tests(stated) and not _is_a_few_tests(found) and not stated.has_caution:
+        return False
     return any(_same_tool(run, other) for run in found.runs for other in stated.runs)
+
+
+def _is_a_few_tests(candidate: Candidate) -> bool:
+    return all(run.is_a_few_tests for run in candidate.runs)
 
 
 def _is_end_to_end(candidate: Candidate) -> bool:

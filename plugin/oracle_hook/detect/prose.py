@@ -20,12 +20,13 @@ from oracle_hook.gate.memory import inputs_among
 from oracle_hook.languages.paths import has_document_name, is_prose
 from oracle_hook.languages.project import Project, foreign_part
 from oracle_hook.settings import EVERYTHING
+from oracle_hook.text import regex
 from oracle_hook.workspace.kinds import is_code
 
 _DOCS = ("doc", "docs")
 _USUAL_FILES = ("new.md", "docs/new.md")  # stand-ins, so that these places are left out before they hold anything
-_DATA_FOLDER = re.compile(r"(?:^|/)_*(?:fixtures?|templates?|data|assets|resources|static|snapshots|golden)_*/")
-_INCLUSION = re.compile(r"^.{0,20}(?:include|--8<--|import ).*", re.MULTILINE)
+_DATA_FOLDER = regex(r"(?:^|/)_*(?:fixtures?|templates?|data|assets|resources|static|snapshots|golden)_*/")
+_INCLUSION = regex(r"^.{0,20}(?:include|--8<--|import ).*", re.MULTILINE)
 _MOST_EXCEPTIONS = 10
 _MOST_PLACES = 40
 
@@ -49,10 +50,13 @@ class _Prose:
     def __init__(self, project: Project) -> None:
         self._project, self._reach = project, Reach(project)
         files = sorted(project.all_files)
-        self._folder_names = {name for path in files for name in path.lower().split("/")[:-1]}
-        self._tops_with_code = {path.partition("/")[0] for path in files if is_code(path)}
-        self._packages = {posixpath.dirname(path) for path in files if MANIFEST.fullmatch(posixpath.basename(path))}
-        self._texts = [path for path in files if _suffix(path) in SUFFIXES or is_prose(path)]
+        places = [path.rpartition("/") for path in files]
+        folders = {folder for folder, _, _ in places if folder}
+        self._folder_names = {name for folder in folders for name in folder.lower().split("/")}
+        code = set(filter(is_code, files))
+        self._tops_with_code = {path.partition("/")[0] for path in code}
+        self._packages = {folder for folder, _, name in places if MANIFEST.fullmatch(name)}
+        self._texts = [path for path in files if path not in code and (_suffix(path) in SUFFIXES or is_prose(path))]
 
     def paths_of(self, check: Check) -> list[str]:
         folders = tuple(re.sub(r"\\(.)", r"\1", path[:-2]) for path in check.paths if path.endswith("/**")) or ("",)
@@ -135,4 +139,5 @@ class _Prose:
 
 
 def _suffix(path: str) -> str:
-    return posixpath.splitext(path)[1][1:].lower()
+    stem, _, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if stem.strip(".") else ""

@@ -18,20 +18,20 @@ from oracle_hook.languages.project import Project
 from oracle_hook.linters import linter_tools
 from oracle_hook.runners import runner_tools
 from oracle_hook.settings.edit import GateCalls, ToolCall
-from oracle_hook.text import one_line
+from oracle_hook.text import one_line, regex
 from oracle_hook.workspace.kinds import is_code, is_worth_reading
 
 # Of the code that one check's tests may run. More would take over a second to search.
 MAX_FILES = 4_000
 MAX_BYTES = 10_000_000
 
-MANIFEST = re.compile("|".join(filter(None, (language.referring_manifests for language in LANGUAGES))))
+MANIFEST = regex("|".join(filter(None, (language.referring_manifests for language in LANGUAGES))))
 _TASK_FILES = {name for language in LANGUAGES for name in language.task_files}
-_TEST_COMMAND = re.compile("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
+_TEST_COMMAND = regex("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
 _MAY_EMBED = tuple(suffix for language in LANGUAGES if language.embed_pattern for suffix in language.suffixes)
-_CHORE_FOLDER = re.compile(r"docs?|scripts?|tools|website|\..+")
-_SHARED_SETTINGS = re.compile(r".*\.(?:toml|cfg|ini|json)|.*requirements.*\.txt")
-_LEAVES_OUT = re.compile(r"exclude|ignore|omit|norecurse", re.IGNORECASE)
+_CHORE_FOLDER = regex(r"docs?|scripts?|tools|website|\..+")
+_SHARED_SETTINGS = regex(r".*\.(?:toml|cfg|ini|json)|.*requirements.*\.txt")
+_LEAVES_OUT = regex(r"exclude|ignore|omit|norecurse", re.IGNORECASE)
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".bats", ".mk")
 # A test that starts one of these reads prose without naming it.
 _PROSE_PROGRAMS = {"codespell", "ls-files", "markdownlint", "mkdocs", "pre-commit", "pre_commit", "sphinx-build"}
@@ -88,9 +88,10 @@ class Reach:
             return mentions_in_words(words)
         program = call.tool.name.split()[0]
         texts, found = list(words), Mentions()
+        given = set(map(posixpath.basename, words))
         for path in self._settings_around(call):
             name = posixpath.basename(path)
-            if _is_named_after(name, program) or name in map(posixpath.basename, words):
+            if _is_named_after(name, program) or name in given:
                 texts.append(self._root.glance(path))
                 kept = [line for line in texts[-1].splitlines() if not _LEAVES_OUT.search(line)]
                 found.add(_mentions_in(path, "\n".join(kept)))
@@ -115,14 +116,15 @@ class Reach:
         """The tool's own part of a file that many share. What packaging or a release tool names is not read."""
         readers = {"toml": self._root.toml, "json": self._root.json, "cfg": self._root.ini, "ini": self._root.ini}
         read = readers.get(path.rpartition(".")[2])
-        with suppress(UnreadableFile):
-            values = _values(read(path)) if read else ()
-            return [value for keys, value in values if program in keys and not _LEAVES_OUT.search(keys)]
+        if read and program in self._root.glance(path):
+            with suppress(UnreadableFile):
+                values = _values(read(path))
+                return [value for keys, value in values if program in keys and not _LEAVES_OUT.search(keys)]
         return []
 
     def _add_code(self, found: Mentions, files: Sequence[str]) -> None:
         """Tests may run any source. Scripts and settings count once something that counts has named them."""
-        waiting = [path for path in files if not MANIFEST.fullmatch(posixpath.basename(path)) or is_code(path)]
+        waiting = [path for path in files if is_code(path) or not MANIFEST.fullmatch(posixpath.basename(path))]
         reached = set(self._within_limits(filter(_is_run_by_tests, waiting)))
         while True:
             for path in sorted(reached):

@@ -16,12 +16,13 @@ from oracle_hook.gate.environment import check_environment
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.base import Language
 from oracle_hook.languages.project import FoundCheck, Project, is_within, outermost, reachable
+from oracle_hook.text import regex
 
 _ORDER = ("tests", "check", "types", "lint", "format")  # the checks share one time limit, and tests matter most
-_MAY_POINT_OUTSIDE = re.compile("|".join(["Makefile", *filter(None, (each.referring_manifests for each in LANGUAGES))]))
+_MAY_POINT_OUTSIDE = regex("|".join(["Makefile", *filter(None, (each.referring_manifests for each in LANGUAGES))]))
 # A Makefile's target may run the tools of any language.
 _SHARED_WITH_MAKE = "|".join([r"(GNUm|M|m)akefile|.*\.mk", *filter(None, (each.shared_inputs for each in LANGUAGES))])
-_UPWARD_PATH = re.compile(r"""(?<=["':])\.\.(?:/[^"'\n*]*)?(?=["'*])|(?<![\w./])\.\.(?:/[^\s"'*,;:)\]]*)?(?![\w.])""")
+_UPWARD_PATH = regex(r"""(?<=["':])\.\.(?:/[^"'\n*]*)?(?=["'*])|(?<![\w./])\.\.(?:/[^\s"'*,;:)\]]*)?(?![\w.])""")
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from oracle_hook.detect.candidates import Setting, Sifter
 from oracle_hook.folder import Folder, join
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.project import DATABASE_CAUTION, CheckKind, FoundCheck, Project, is_within
+from oracle_hook.text import regex
 
 _TARGETS: dict[CheckKind, tuple[str, ...]] = {
     "tests": ("test:ci", "test", "tests", "test-unit", "test:unit", "unit-test", "unittest"),
@@ -29,8 +30,8 @@ _ENVIRONMENTS = (
     ("lint", "style", "linters", "flake8", "ruff", "pep8"),
     ("type", "types", "typing", "typecheck", "type-check", "type_check", "mypy"),
 )
-_LAUNCHER = re.compile("|".join([r"(\S*/)?", *filter(None, (language.launcher_pattern for language in LANGUAGES))]))
-_EVERYDAY_ARGUMENT = re.compile(r"-[vqxs]+|--(verbose|quiet|all|workspace|cov\S*|colou?r\S*)|\.|\./\.\.\.|tests?/?")
+_LAUNCHER = regex("|".join([r"(\S*/)?", *filter(None, (language.launcher_pattern for language in LANGUAGES))]))
+_EVERYDAY_ARGUMENT = regex(r"-[vqxs]+|--(verbose|quiet|all|workspace|cov\S*|colou?r\S*)|\.|\./\.\.\.|tests?/?")
 _ENTERING = {"cd", "-C", "--prefix", "--directory", "--cwd"}
 _QUIET = ("-s", "--silent", "--no-print-directory")
 _MAX_CALLS = 50

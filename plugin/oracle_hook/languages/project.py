@@ -80,8 +80,10 @@ class Project:
         is_hidden = cache(lambda path: any(map(_is_hidden, path.split("/"))))
         self._files = sorted(file for file in self.all_files if not is_hidden(file.rpartition("/")[0]))
         self._folders_by_name: dict[str, list[str]] = {}
+        self._names_by_folder: dict[str, list[str]] = {}
         for path, _, name in (file.rpartition("/") for file in self._files):
             self._folders_by_name.setdefault(name, []).append(path)
+            self._names_by_folder.setdefault(path, []).append(name)
         self.folder: Callable[[str], Folder] = cache(partial(Folder, root))  # one for each path, so it is read once
 
     def at_and_above(self, folder: Folder) -> list[Folder]:
@@ -98,11 +100,14 @@ class Project:
 
     def directly_in(self, path: str) -> list[str]:
         """The folder's own files, relative to the project."""
-        return [posixpath.join(path, name) for name in self.files_in(self.folder(path)) if "/" not in name]
+        return [posixpath.join(path, name) for name in self._names_by_folder.get(path, ())]
+
+    def folders_with(self, names: Iterable[str]) -> set[str]:
+        return {path for name in names for path in self._folders_by_name.get(name, ())}
 
     def packages(self, markers: Collection[str], *, nested: bool = True) -> list[Folder]:
         """The project's own folders that hold one of these files, outer ones first."""
-        paths = {path for name in markers for path in self._folders_by_name.get(name, ())}
+        paths = self.folders_with(markers)
         own = sorted(path for path in paths if may_be_package(path))
         if not nested:
             own = [path for path in own if paths.isdisjoint(folders_up(path)[1:])]

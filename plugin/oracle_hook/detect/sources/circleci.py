@@ -1,16 +1,16 @@
 """CircleCI: the jobs that a workflow starts for a branch, with the project's own commands."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from oracle_hook.detect.sources.base import UNKNOWN, Documents, Job, Step, text_of
 from oracle_hook.folder import Table, as_list, dig, join, section, sections
+from oracle_hook.text import regex
 
 _PATH = ".circleci/config.yml"
-_PARAMETER = re.compile(r"<< ?(?:parameters\.)?([\w.-]{1,100}) ?>>")
-_OPTIONAL = re.compile(r"<< ?[#^][^<>]{1,100}>>[^<]{0,500}<< ?/[^<>]{1,100}>>")
-_CHECKOUT = re.compile(r"^(?:~|/home/\w+|/\w+)/[^/]*/?")
+_PARAMETER = regex(r"<< ?(?:parameters\.)?([\w.-]{1,100}) ?>>")
+_OPTIONAL = regex(r"<< ?[#^][^<>]{1,100}>>[^<]{0,500}<< ?/[^<>]{1,100}>>")
+_CHECKOUT = regex(r"^(?:~|/home/\w+|/\w+)/[^/]*/?")
 _DEEPEST = 4
 
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from oracle_hook.detect.sources.base import SECRET, UNKNOWN
+from oracle_hook.text import regex
 
 Contexts = Mapping[str, Any]
 
-_EXPRESSION = re.compile(r"\$\{\{(.{0,2000}?)\}\}", re.DOTALL)
-_TOKEN = re.compile(r"'(?:[^']|'')*+'|&&|\|\||[=!<>]=|[\w.*-]+|\S")
-_ONLY_A_SECRET = re.compile(r"\s*secrets\.[^=]*")  # a comparison only tells whether it is set
+_EXPRESSION = regex(r"\$\{\{(.{0,2000}?)\}\}", re.DOTALL)
+_TOKEN = regex(r"'(?:[^']|'')*+'|&&|\|\||[=!<>]=|[\w.*-]+|\S")
+_ONLY_A_SECRET = regex(r"\s*secrets\.[^=]*")  # a comparison only tells whether it is set
 _MOST_TOKENS = 200
 _LONGEST_VALUE = 2000
 _COMPLETE = ("matrix", "inputs")  # what these lack is empty; of the others we know only a part

@@ -10,9 +10,10 @@ from oracle_hook.detect.sources.base import ROOT, Documents, Job, Step, argument
 from oracle_hook.detect.sources.expressions import Contexts, filled, truth_of
 from oracle_hook.folder import Table, dig, join, section, sections
 from oracle_hook.linters import checker_of, command_of_action
+from oracle_hook.text import regex
 
 _EVENTS = ("pull_request", "push", "merge_group")
-_OTHER_SYSTEM = re.compile(r"windows|macos|\bwin\b|\bosx\b|darwin", re.IGNORECASE)
+_OTHER_SYSTEM = regex(r"windows|macos|\bwin\b|\bosx\b|darwin", re.IGNORECASE)
 _MOST_ENTRIES = 16
 _MOST_COMBINATIONS = 256  # GitHub's own limit
 _DEEPEST = 4
@@ -47,6 +48,10 @@ def _events_of(workflow: Table) -> list[str]:
     named = set(section(triggers) or texts_in(triggers))
     push = section(triggers, "push")
     if "tags" in push and not {"branches", "branches-ignore"} & push.keys():
+        named.discard("push")
+    # A chore that runs on a schedule is often tried out when its own file changes.
+    paths = texts_in(push.get("paths"))
+    if "schedule" in named and paths and all(path.startswith(".github/") for path in paths):
         named.discard("push")
     return [event for event in _EVENTS if event in named]
 

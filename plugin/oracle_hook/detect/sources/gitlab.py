@@ -6,13 +6,14 @@ from typing import Any
 
 from oracle_hook.detect.sources.base import Documents, Job, Step, text_of, texts_in
 from oracle_hook.folder import Table, as_list, dig, join, section, sections
+from oracle_hook.text import regex
 from oracle_hook.yaml_text import Tagged
 
 _FILE = ".gitlab-ci.yml"
 _DEEPEST = 10
 _INHERITED = ("before_script", "services")
-_OTHER_SYSTEM = re.compile(r"windows|macos", re.IGNORECASE)
-_RARE_EVENT = re.compile(r"\$CI_COMMIT_TAG(?: =~ \S+)?|\$CI_PIPELINE_SOURCE == .(?:schedule|web|trigger|api).")
+_OTHER_SYSTEM = regex(r"windows|macos", re.IGNORECASE)
+_RARE_EVENT = regex(r"\$CI_COMMIT_TAG(?: =~ \S+)?|\$CI_PIPELINE_SOURCE == .(?:schedule|web|trigger|api).")
 
 
 def read_jobs(documents: Documents) -> Iterator[Job]:

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from oracle_hook.detect.sources.base import Documents, Job, Step, arguments_for, text_of, texts_in
 from oracle_hook.folder import Table, join, section, sections
 from oracle_hook.linters import command_of_hook
+from oracle_hook.text import regex
 
 _PRE_COMMIT = ("prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml")
 _LEFTHOOK = ("lefthook.yml", ".lefthook.yml", "lefthook.yaml", ".lefthook.yaml", ".config/lefthook.yml")
 _STAGES = {"commit", "pre-commit", "push", "pre-push"}
 _NO_COMMANDS = ("pygrep", "fail", "docker", "docker_image")
-_FILES = re.compile(r"""["']?\{(?:staged_|push_|all_)?files\}["']?""")
-_LEADING_FOLDERS = re.compile(r"\^?(?:\((?:\?:)?([\w/|-]+)\)|([\w/-]+)(?=/|$))")
-_LAST_SUFFIXES = re.compile(r"\\\.(?:\((?:\?:)?([\w|?]+)\)|([\w?]+))\$$")
+_FILES = regex(r"""["']?\{(?:staged_|push_|all_)?files\}["']?""")
+_LEADING_FOLDERS = regex(r"\^?(?:\((?:\?:)?([\w/|-]+)\)|([\w/-]+)(?=/|$))")
+_LAST_SUFFIXES = regex(r"\\\.(?:\((?:\?:)?([\w|?]+)\)|([\w?]+))\$$")
 _SUFFIXES_OF_TYPES = {"javascript": "js", "markdown": "md", "yaml": "yaml,yml", "python": "py", "shell": "sh"}
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from oracle_hook.folder import Folder, Table, as_list, join, section, sections, strings
 from oracle_hook.languages.project import FoundCheck, Project, foreign_part
+from oracle_hook.text import regex
 from oracle_hook.workspace.git import Git, GitFailed
 
 MANIFEST = "CMakeLists.txt"
@@ -15,13 +16,13 @@ _PRESETS = "CMakePresets.json"
 _RUNS_TESTS = r"\bctest\b"
 _JOBS = ("--parallel", "4")  # with no number, make starts every job at once
 _BUILD_FOLDERS = ("build", "_build", "cmake-build-debug", "cmake-build", "out/build", ".build")
-_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
-_ADDS_TESTS = re.compile(r"(?i)\b(\w*add_tests?|\w+_discover_tests|enable_testing)\s*\(|\binclude\s*\(\s*CTest\s*\)")
-_OWN_TARGET = re.compile(r"(?i)\badd_custom_target\s*\(\s*(?-i:(check|test))[\s)]")
-_OPTION = re.compile(r'(?i)\boption\s*\(\s*(\w+)\s+"[^"]{0,500}"\s*(?:OFF\s*)?\)')
-_TEST_OPTION = re.compile(r"(?i)(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|(?:[a-z0-9]+_)?TESTS?")
-_SPECIAL_PRESET = re.compile(r"(?i)san\b|sanit|cov|fuzz|bench|tidy|valgrind|cross|win|msvc|mac|android|ios|wasm|e2e")
-_EVERYDAY_PRESET = re.compile(r"(?i)default|dev|debug")
+_COMMENT = regex(r"(?m)^[ \t]*#.*")
+_ADDS_TESTS = regex(r"(?i)\b(\w*add_tests?|\w+_discover_tests|enable_testing)\s*\(|\binclude\s*\(\s*CTest\s*\)")
+_OWN_TARGET = regex(r"(?i)\badd_custom_target\s*\(\s*(?-i:(check|test))[\s)]")
+_OPTION = regex(r'(?i)\boption\s*\(\s*(\w+)\s+"[^"]{0,500}"\s*(?:OFF\s*)?\)')
+_TEST_OPTION = regex(r"(?i)(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|(?:[a-z0-9]+_)?TESTS?")
+_SPECIAL_PRESET = regex(r"(?i)san\b|sanit|cov|fuzz|bench|tidy|valgrind|cross|win|msvc|mac|android|ios|wasm|e2e")
+_EVERYDAY_PRESET = regex(r"(?i)default|dev|debug")
 
 
 class _Build(NamedTuple):

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from oracle_hook.folder import Folder, join
 from oracle_hook.languages.project import FoundCheck, Project, foreign_part, reachable
+from oracle_hook.text import regex
 
 _SOLUTIONS = (".sln", ".slnx")
 _PROJECTS = (".csproj", ".fsproj", ".vbproj")
 _RUNS_TESTS = r"\bdotnet test\b"
-_NAMED_PROJECT = re.compile(r'"([^"\n]{1,500}\.(?:cs|fs|vb)proj)"')
-_TEST_FRAMEWORK = re.compile(r'(?i)"(?:Microsoft\.NET\.Test\.Sdk|xunit|nunit|mstest|tunit)\b|<IsTestProject>\s*true')
-_TEST_NAME = re.compile(r"(?:Test|Spec)s?\.\w+$")  # its packages may come from a file that it imports
+_NAMED_PROJECT = regex(r'"([^"\n]{1,500}\.(?:cs|fs|vb)proj)"')
+_TEST_FRAMEWORK = regex(r'(?i)"(?:Microsoft\.NET\.Test\.Sdk|xunit|nunit|mstest|tunit)\b|<IsTestProject>\s*true')
+_TEST_NAME = regex(r"(?:Test|Spec)s?\.\w+$")  # its packages may come from a file that it imports
 
 
 def find_checks(project: Project) -> list[FoundCheck]:

@@ -1,15 +1,14 @@
 """One check for each Go module, since `./...` stops at a module's edge, in a workspace too."""
 
 import re
-from dataclasses import replace
-from itertools import dropwhile
 
 from oracle_hook.folder import Folder
 from oracle_hook.languages.project import FoundCheck, Project
+from oracle_hook.text import regex
 
 _RUNS_TESTS = r"\b(go test|gotestsum|richgo test)\b"
 _LINTER_SETTINGS = (".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json")
-_USED = re.compile(r'^[ \t]*(?:use[ \t(]+)?(?:"([^"\n]+)"|([\w.][^\s)]*))[ \t)]*(?://.*)?$', re.MULTILINE)
+_USED = regex(r'^[ \t]*(?:use[ \t(]+)?(?:"([^"\n]+)"|([\w.][^\s)]*))[ \t)]*(?://.*)?$', re.MULTILINE)
 
 
 def find_checks(project: Project) -> list[FoundCheck]:
@@ -29,16 +28,6 @@ def find_checks(project: Project) -> list[FoundCheck]:
                 words, missing = ["golangci-lint", "run"], project.missing_program(folder, "golangci-lint")
                 found.append(FoundCheck("lint", words[0], folder.path, words, env, used, missing, words[0]))
     return found
-
-
-def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
-    """gotestsum only prints the results of `go test` in another way."""
-    if check.words[0] != "gotestsum":
-        return None
-    arguments = list(dropwhile("--".__ne__, check.words))[1:]
-    if not any(word.startswith((".", "$")) for word in arguments):
-        arguments.append("./...")
-    return replace(check, words=["go", "test", *arguments])
 
 
 def _workspace_modules(project: Project, module: Folder) -> list[str]:

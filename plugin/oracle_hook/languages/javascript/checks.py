@@ -24,6 +24,7 @@ from oracle_hook.languages.project import (
     required_packages,
 )
 from oracle_hook.linters import linters_of
+from oracle_hook.text import regex
 
 # Best first: a project that has a script for CI made it to run once and change nothing.
 _CANDIDATES: dict[CheckKind, tuple[str, ...]] = {
@@ -37,8 +38,8 @@ _CANDIDATES: dict[CheckKind, tuple[str, ...]] = {
     "check": ("check",),
 }
 # Type checks go by too many names to list, and `types` may as well write declarations, so the command decides.
-_ONLY_CHECKS_TYPES = re.compile(r"(vue-)?tsc\b[^;&|\n]{0,200} --noEmit(?! false)[^;&|\n]*")
-_BUILD_CHECKS_TYPES = re.compile(r"(vue-)?tsc\b[^;&|\n]{0,200}&& *(vite|next|astro|webpack|rsbuild|electron-vite)\b")
+_ONLY_CHECKS_TYPES = regex(r"(vue-)?tsc\b[^;&|\n]{0,200} --noEmit(?! false)[^;&|\n]*")
+_BUILD_CHECKS_TYPES = regex(r"(vue-)?tsc\b[^;&|\n]{0,200}&& *(vite|next|astro|webpack|rsbuild|electron-vite)\b")
 MANAGERS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
     "yarn": ("yarn.lock", ".yarnrc.yml"),
@@ -46,17 +47,17 @@ MANAGERS = {
     "npm": ("package-lock.json", "npm-shrinkwrap.json"),
 }
 DEPENDENCY_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
-_FANS_OUT = re.compile(
+_FANS_OUT = regex(
     r"\b(turbo|lerna|nx|wsrun)\s|\byarn workspaces?\b|^\s*\(?cd\s"
     r"|\b(npm|pnpm|yarn|bun)\b.{0,200}\s(--workspaces?|-ws|-r|--recursive|--filter|-F|--prefix|--cwd|-C|--dir)\b"
     r"|\bnpm\b.{0,200}\s-w\b"
 )
-_STARTS_SCRIPT = re.compile(r"\s*(npm|pnpm|yarn|bun|run-s|run-p|npm-run-all|node --run)\s")
-_STARTS_PROGRAM = re.compile(r"(npx|bunx|(npm|pnpm|yarn|bun)( exec| run| x)?)( --?(y|yes|no|no-install|s|silent)?)*")
-_WATCHES_OUTSIDE_CI = re.compile(r"\bvitest\b(?! (run|--run))|\b(react-scripts|react-app-rewired|craco|rescripts) test")
-_NARROWED_SUITE = re.compile(r"(vitest|jest)(?: run| --run)?(?: --(?:project|selectProjects))?[ =][\w./-]+")
-_BROWSER_DRIVER = re.compile(r"puppeteer|playwright|selenium|webdriver")
-_LINTS_WHOLE_TREE = re.compile(r"\b(eslint|biome|oxlint)\b[^;&|\n]{0,200} \.(?!\S)")
+_STARTS_SCRIPT = regex(r"\s*(npm|pnpm|yarn|bun|run-s|run-p|npm-run-all|node --run)\s")
+_STARTS_PROGRAM = regex(r"(npx|bunx|(npm|pnpm|yarn|bun)( exec| run| x)?)( --?(y|yes|no|no-install|s|silent)?)*")
+_WATCHES_OUTSIDE_CI = regex(r"\bvitest\b(?! (run|--run))|\b(react-scripts|react-app-rewired|craco|rescripts) test")
+_NARROWED_SUITE = regex(r"(vitest|jest)(?: run| --run)?(?: --(?:project|selectProjects))?[ =][\w./-]+")
+_BROWSER_DRIVER = regex(r"puppeteer|playwright|selenium|webdriver")
+_LINTS_WHOLE_TREE = regex(r"\b(eslint|biome|oxlint)\b[^;&|\n]{0,200} \.(?!\S)")
 
 
 @dataclass(frozen=True)

@@ -9,19 +9,20 @@ from functools import lru_cache
 
 from oracle_hook.folder import Folder
 from oracle_hook.languages.project import FoundCheck, Project, may_be_package
+from oracle_hook.text import regex
 
 _POM = "pom.xml"
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _GRADLE_BUILDS = ("build.gradle", "build.gradle.kts")
 _RUNS_MAVEN = r"\bmvnw?( -\S+| clean)* test\b"
 _RUNS_GRADLE = r"\bgradlew?( -\S+| clean)* (test|allTests)\b"
-_TEST_SOURCE = re.compile(r"(?:^|/)(?:tests?|src/\w+Test)/.*\.(?:java|kt|groovy|scala)$")
-_COMMENT = re.compile(r"<!--(?:.*?-->|.*)|^[ \t]*(?://|#)[^\n]*", re.DOTALL | re.MULTILINE)
-_MODULE = re.compile(r"<(?:module|subproject)>([^<]+)<")
-_PHASE = re.compile(r"clean|validate|(?:test-)?compile|test|package|verify|install|(?:generate|process)-[\w-]+")
-_MAVEN_BUILD = re.compile(rf"\bmvnw? (?:[^\n;&|]{{0,300}} )?(?:{_PHASE.pattern})(?!\S)[^\n;&|]*")
-_GOAL = re.compile(r"\w[\w.-]*(?::[\w.-]+)+")
-_CHECKS_FORMAT = re.compile(r"(?:spotless|spring-javaformat|fmt|formatter|impsort):(?:check|validate)")
+_TEST_SOURCE = regex(r"(?:^|/)(?:tests?|src/\w+Test)/.*\.(?:java|kt|groovy|scala)$")
+_COMMENT = regex(r"<!--(?:.*?-->|.*)|^[ \t]*(?://|#)[^\n]*", re.DOTALL | re.MULTILINE)
+_MODULE = regex(r"<(?:module|subproject)>([^<]+)<")
+_PHASE = regex(r"clean|validate|(?:test-)?compile|test|package|verify|install|(?:generate|process)-[\w-]+")
+_MAVEN_BUILD = regex(rf"\bmvnw? (?:[^\n;&|]{{0,300}} )?(?:{_PHASE.pattern})(?!\S)[^\n;&|]*")
+_GOAL = regex(r"\w[\w.-]*(?::[\w.-]+)+")
+_CHECKS_FORMAT = regex(r"(?:spotless|spring-javaformat|fmt|formatter|impsort):(?:check|validate)")
 # A plugin that formats the source on the way to the tests, its goal that does, and the property that stops it.
 _REWRITING_PLUGINS = (
     ("spotless-maven-plugin", "apply", "spotless.apply.skip"),
@@ -58,6 +59,8 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
         return replace(check, obstacle="it rewrites files, through a Maven plugin") if may_rewrite else None
     if program == "mvn":
         check = replace(check, words=_without_rewriting(project, check))
+    if check.kind == "tests" and check.folder and not _has_tests(project, project.folder(check.folder)):
+        return replace(check, obstacle="it has no tests, and seems only to package other code")
     if "../" in check.words[0]:
         return check
     start, obstacle = _program(project, project.folder(check.folder), f"{program}w", program)
@@ -78,7 +81,7 @@ def _without_rewriting(project: Project, check: FoundCheck) -> Sequence[str]:
 @lru_cache(maxsize=1)
 def _skips(project: Project) -> list[str]:
     """The options that stop the plugins which would format the source. A module inherits them from other folders."""
-    poms = [project.folder("").glance(name) for name in project.all_files if posixpath.basename(name) == _POM]
+    poms = [project.folder("").glance(name) for name in project.all_files if f"/{name}".endswith(f"/{_POM}")]
     plugins = [plugin for pom in poms for plugin in _COMMENT.sub("", pom).split("<plugin>")]
     return [
         f"-D{switch}=true"
@@ -89,9 +92,8 @@ def _skips(project: Project) -> list[str]:
 
 def _builds(project: Project) -> list[str]:
     """The folders with a build that no other includes. Its modules may be many more than `packages` allows."""
-    files = project.files_in(project.folder(""))
     names = (_POM, *_GRADLE_SETTINGS, *_GRADLE_BUILDS)
-    paths = sorted({posixpath.dirname(file) for file in files if posixpath.basename(file) in names})
+    paths = sorted(project.folders_with(names))
     modules = {module for path in paths for module in _modules_of(project.folder(path))}
     builds = []
     for folder in (project.folder(path) for path in paths if may_be_package(path) and path not in modules):
@@ -99,9 +101,13 @@ def _builds(project: Project) -> list[str]:
         if not folder.first_of(*names) or (is_in_gradle_build and not folder.first_of(*_GRADLE_SETTINGS)):
             continue
         # An inner build without tests is mostly a shell for other code, as a mobile app's `android` is.
-        if not folder.path or any(map(_TEST_SOURCE.search, project.files_in(folder))):
+        if not folder.path or _has_tests(project, folder):
             builds.append(folder.path)
     return builds
+
+
+def _has_tests(project: Project, folder: Folder) -> bool:
+    return any(map(_TEST_SOURCE.search, project.files_in(folder)))
 
 
 def _modules_of(folder: Folder) -> list[str | None]:

@@ -9,14 +9,15 @@ from oracle_hook.commands.hazards import hazard_of
 from oracle_hook.commands.shell import simple_words
 from oracle_hook.folder import Folder, as_list, dig, section, strings
 from oracle_hook.languages.project import DATABASE_CAUTION, CheckKind, FoundCheck, Project
+from oracle_hook.text import regex
 
 MANIFEST = "composer.json"
 _PHPUNIT_SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")
 _RUNS_TESTS = r"\b(phpunit|pest|paratest|artisan test)\b"
-_XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_XML_COMMENT = regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _DATABASE_VARIABLE = "(?:DB_CONNECTION|DATABASE_URL)"
-_IN_SETTINGS = re.compile(rf"""name=["']{_DATABASE_VARIABLE}["']\s+value=["'](\w+)""")
-_IN_DOTENV = re.compile(rf"""(?m)^{_DATABASE_VARIABLE}=["']?(\w+)""")
+_IN_SETTINGS = regex(rf"""name=["']{_DATABASE_VARIABLE}["']\s+value=["'](\w+)""")
+_IN_DOTENV = regex(rf"""(?m)^{_DATABASE_VARIABLE}=["']?(\w+)""")
 _DOTENV_FILES = (".env.testing", ".env.test.local", ".env.test", ".env", ".env.example")
 
 

@@ -34,24 +34,25 @@ from oracle_hook.languages.python import Python, find_venv
 from oracle_hook.linters import linters_of
 from oracle_hook.linters.base import Linter
 from oracle_hook.process.runner import run
+from oracle_hook.text import regex
 
 PYPROJECT = "pyproject.toml"
 _MARKERS = (PYPROJECT, "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini", "Pipfile", "requirements.txt")
 _NOT_SOURCE = {*TEST_FOLDERS, "docs", "doc", "setup.py", "conftest.py", "noxfile.py"}
 _FILES_TO_READ = 200
 _RUNS_TESTS = r"\b(pytest|py\.test|unittest( discover)?|manage\.py test|(?P<wrapper>tox|nox))\b"
-_PYTEST_COLLECTS = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_HOLDS_TESTS = re.compile(r"\bdef test|TestCase|\bload_tests\b")
-_NEEDS_PYTEST = re.compile(r"^((async )?def test_|class Test\w*(\((object)?\))?:|(import|from) pytest\b)", re.MULTILINE)
+_PYTEST_COLLECTS = regex(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_HOLDS_TESTS = regex(r"\bdef test|TestCase|\bload_tests\b")
+_NEEDS_PYTEST = regex(r"^((async )?def test_|class Test\w*(\((object)?\))?:|(import|from) pytest\b)", re.MULTILINE)
 _INI_SECTIONS = (("tox.ini", "pytest"), ("setup.cfg", "tool:pytest"))
 _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini", "noxfile.py", "justfile")
-_LAUNCHERS = re.compile(r"python[\d.]*|pypy3?|uvx?|poetry|pipenv|pdm|hatch|pipx|coverage")
+_LAUNCHERS = regex(r"python[\d.]*|pypy3?|uvx?|poetry|pipenv|pdm|hatch|pipx|coverage")
 _TOOLS = {
     *("pytest", "py.test", "mypy", "pyright", "basedpyright", "ty", "pyrefly", "ruff", "flake8", "pylint", "pyflakes"),
     *("pycodestyle", "pydocstyle", "bandit", "vulture", "deptry", "black", "isort", "yapf"),
 }
-_TOOL_NAME = re.compile(r"^.*/|(?:@|==).*")
-_SAMPLES = re.compile(r"(?:^|/)_*(?:fixtures?|samples?|examples?|test_?data|data|resources|cases|projects)_*/")
+_TOOL_NAME = regex(r"^.*/|(?:@|==).*")
+_SAMPLES = regex(r"(?:^|/)_*(?:fixtures?|samples?|examples?|test_?data|data|resources|cases|projects)_*/")
 _INTERPRETERS = ("python3", "python")
 # The working directory leaves the path first, so that none of the project's code runs.
 _LISTS_MODULES = (
@@ -286,7 +287,10 @@ class _Launcher:
         self._folder, self._folders_up = folder, project.at_and_above(folder)
         self._project = project
         self._venv = find_venv(project.root, folder.location)
-        self._env = project.environment_in(folder.location)
+
+    @property
+    def _env(self) -> dict[str, str]:
+        return self._project.environment_in(self._folder.location)
 
     def prefix(self) -> list[str]:
         """What stands before any other program, for it to find the package's tools."""

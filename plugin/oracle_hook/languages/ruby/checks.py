@@ -7,6 +7,7 @@ from posixpath import basename
 from oracle_hook.folder import Folder
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, CheckKind, FoundCheck, Project
 from oracle_hook.languages.ruby import Ruby
+from oracle_hook.text import regex
 
 _MARKERS = ("Gemfile", "gems.rb", "Rakefile", ".rspec")
 _RUN_PATTERNS = {
@@ -16,13 +17,13 @@ _RUN_PATTERNS = {
     "standardrb": r"\bstandardrb\b",
 }
 _LINTERS = (("standardrb", ".standard.yml", "standard"), ("rubocop", ".rubocop.yml", "rubocop"))
-_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
-_TEST_TASK = re.compile(r"""\bTestTask\.(?:new|create)\b[ (]*+(?:[:"']([\w:]*\w)|(?!do\b)(\w+))?""")
-_COMPOSE_FILE = re.compile(r"(docker-)?compose[\w.-]*\.ya?ml")
+_COMMENT = regex(r"(?m)^[ \t]*#.*")
+_TEST_TASK = regex(r"""\bTestTask\.(?:new|create)\b[ (]*+(?:[:"']([\w:]*\w)|(?!do\b)(\w+))?""")
+_COMPOSE_FILE = regex(r"(docker-)?compose[\w.-]*\.ya?ml")
 _BROWSER_SPECS = ("system", "features")
-_BROWSER_DRIVER = re.compile(r"selenium|cuprite|playwright|poltergeist|apparition")
-_DATABASE = re.compile(r"""(?m)^[ \t]+(?:adapter|url): *["']?([\w<]+)""")
-_TEST_DATABASE = re.compile(r"(?m)^test:.*\n((?:[ \t].*\n|\n)*)")
+_BROWSER_DRIVER = regex(r"selenium|cuprite|playwright|poltergeist|apparition")
+_DATABASE = regex(r"""(?m)^[ \t]+(?:adapter|url): *["']?([\w<]+)""")
+_TEST_DATABASE = regex(r"(?m)^test:.*\n((?:[ \t].*\n|\n)*)")
 
 
 def find_checks(project: Project) -> list[FoundCheck]:

@@ -1,6 +1,5 @@
 """One check for each crate, and for a workspace one at its root."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -9,10 +8,11 @@ from oracle_hook.folder import Folder, section, strings
 from oracle_hook.languages.project import FoundCheck, Project, is_within
 from oracle_hook.languages.rust.nextest import with_nextest
 from oracle_hook.linters import linters_of
+from oracle_hook.text import regex
 
 MANIFEST = "Cargo.toml"
 _RUNS_TESTS = r"\bcargo( \+\S+)? (test|nextest run|insta test|llvm-cov(?! report| clean| show)|tarpaulin|hack test)\b"
-_OTHER_RUNNER = re.compile(r"cargo (?P<plugin>nextest|insta|llvm-cov|tarpaulin|hack)( (run|test|nextest)\b)*")
+_OTHER_RUNNER = regex(r"cargo (?P<plugin>nextest|insta|llvm-cov|tarpaulin|hack)( (run|test|nextest)\b)*")
 # The options that those share with `cargo test`.
 _SWITCHES = {
     *("--workspace", "--all", "--all-features", "--no-default-features", "--all-targets", "--lib", "--bins", "--tests"),

@@ -1,0 +1,133 @@
+"""Suites of which only some tests start a container or a browser. That is enough to make the whole of one unfit."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from oracle_hook.detect.calls import Call
+from oracle_hook.detect.cautions import CONTAINERS, FOLDER_APART, LEFT_OUT
+from oracle_hook.folder import join
+from oracle_hook.languages.project import END_TO_END, Project, foreign_part, is_within, relative_to
+from oracle_hook.text import regex
+
+_STARTS_CONTAINER = regex(
+    r"^(?:import|from|using|use|require|\} from|\t(?:\w+ )?\").*(?:[tT]estcontainers|dockertest)"
+    r"|^[^#\n]*jdbc:tc:|\bclient\.FromEnv\b",
+    re.MULTILINE,
+)
+_STARTS_BROWSER = regex(
+    r"^(?:import|from|using) (?!type ).*\b(?:selenium|Selenium|puppeteer|playwright(?!/test))\b", re.MULTILINE
+)
+_SIGNS = (b"estcontainers", b"dockertest", b"jdbc:tc:", b"client.FromEnv", b"elenium", b"puppeteer", b"playwright")
+# With one of these, the file may well keep out of a plain run, or never start the real thing.
+_MAY_STAND_ASIDE = regex(
+    r"(?i:skip|mock|assum[ep])|^//go:build|#!?\[(?:ignore|cfg\(feature)|\bmark\.(?!parametrize|asyncio|usefixtures)"
+    r"|@(?:Tag|Category|Disabled|Enabled|Ignore)|disabledWithoutDocker|\[(?:Trait|Category|Explicit)|\brunIf\b",
+    re.MULTILINE,
+)
+_SHORT_MODE = regex(r"testing\.Short\(\) \{\s*\w+\.Skip")
+_TEST_FILE = regex(r"(?:^|/)test_[^/]*\.py$|(?:[._](?:test|spec)|Tests?|IT)\.\w+$|/src/test/resources/.*application\.")
+_FAILSAFE_TEST = regex(r"/src/test/.*(?:/IT[A-Z]\w*|IT|ITCase)\.(?:java|kt)$")
+_FAILSAFE_PHASES = ("verify", "integration-test")
+_CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-pl|-Dtest|-Dgroups|--lib|--dir)\b")
+_RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
+_SETS_THE_SCOPE = regex(r"""^\s*(?:testpaths|include|testMatch|testRegex|roots)\b[^\]\n]*(?:\n[ \t]+["'].*)*""", re.M)
+_RESOURCES = (".yml", ".yaml", ".properties")
+_MOST_SEARCHED = 3000
+_SEARCHED_BYTES = 16_000
+_MOST_FILES = 40
+
+
+def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str]) -> str | None:
+    """A caution that names one such test. None also where the command or the settings may leave it out."""
+    if _CHOOSES_TESTS.search(f" {' '.join(call.program[1:])}") or any(word.startswith(":") for word in call.program):
+        return None
+    folder = project.folder(call.folder)
+    for name in _reached_by(project, call, suffixes):
+        text = folder.glance(name)
+        is_code = name.endswith(tuple(suffixes))
+        if is_code and _MAY_STAND_ASIDE.search(_SHORT_MODE.sub("", text)):
+            continue
+        if _STARTS_CONTAINER.search(text):
+            return f"{CONTAINERS} ({name})"
+        if _STARTS_BROWSER.search(text):
+            return f"{END_TO_END} ({name})"
+    return None
+
+
+def without_failsafe(project: Project, call: Call) -> list[str] | None:
+    """For a Maven command that goes on to Failsafe's integration tests, the one that stops before them."""
+    is_maven = any(role.tool == "maven" for role in call.roles)
+    if not is_maven or set(call.words).isdisjoint(_FAILSAFE_PHASES) or re.search(r"-DskipITs(?!=false)", call.text):
+        return None
+    folder = project.folder(call.folder)
+    names = project.files_in(folder)
+    has_plugin = any("maven-failsafe-plugin" in folder.glance(name) for name in names if name.endswith("pom.xml"))
+    if not has_plugin or not any(_FAILSAFE_TEST.search(f"/{name}") for name in names):
+        return None
+    return list(dict.fromkeys("test" if word in _FAILSAFE_PHASES else word for word in call.words))
+
+
+def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[str]:
+    """The suspect files that the command seems to run, relative to its folder."""
+    tool = call.roles[0].tool
+    is_jvm = tool in ("maven", "gradle")
+    paths = [path for path in _suspects(project, tuple(suffixes), is_jvm) if is_within(path, call.folder)]
+    if not paths:
+        return
+    left_out = " ".join(LEFT_OUT.findall(call.text))
+    words = [word.removesuffix("...") for word in LEFT_OUT.sub("", " ".join(call.program[1:])).split()]
+    named = [join(call.folder, word.partition("*")[0]) for word in words if not word.startswith("-")]
+    targets = [path for path in named if os.path.exists(project.root / path[:200])]
+    targets = [posixpath.dirname(path) if path.endswith(("proj", ".sln", ".slnx")) else path for path in targets]
+    settings = _settings_in(project, call.folder) if tool not in ("go", "dotnet", "cargo") and not is_jvm else ""
+    scope = " ".join(_SETS_THE_SCOPE.findall(settings))
+    for path in paths[:_MOST_FILES]:
+        name = relative_to(path, call.folder)
+        if targets and not any(is_within(path, target) for target in targets):
+            continue
+        if is_jvm and ("/src/test/" not in f"/{name}" or _FAILSAFE_TEST.search(f"/{name}")):
+            continue
+        if tool == "go" and ("$(" in call.text or _is_in_inner_module(project, call.folder, path)):
+            continue
+        if any(part in left_out for part in name.split("/")):
+            continue
+        # Such a name is most often what the settings go by.
+        apart = FOLDER_APART.search(name)
+        if apart and (apart[0] in settings or (scope and name.partition("/")[0] not in scope)):
+            continue
+        yield name
+
+
+def _is_in_inner_module(project: Project, folder: str, path: str) -> bool:
+    around = project.at_and_above(project.folder(posixpath.dirname(path)))
+    return any(each.has("go.mod") and not is_within(folder, each.path) for each in around)
+
+
+def _settings_in(project: Project, folder: str) -> str:
+    paths = (path for path in project.directly_in(folder) if _RUNNER_SETTINGS.fullmatch(posixpath.basename(path)))
+    return "\n".join(map(project.folder("").glance, paths))
+
+
+@lru_cache(maxsize=20)
+def _suspects(project: Project, suffixes: tuple[str, ...], with_resources: bool) -> list[str]:
+    """The test files that name a library for containers or browsers."""
+    root = project.folder("")
+    endings = (*suffixes, *(_RESOURCES if with_resources else ()))
+    paths = [path for path in project.files_in(root) if path.endswith(endings) and _TEST_FILE.search(f"/{path}")]
+    own = [path for path in paths if not foreign_part(path)][:_MOST_SEARCHED]
+    return [path for path in own if _has_a_sign(os.path.join(project.root, path))]
+
+
+def _has_a_sign(location: str) -> bool:
+    """Reads bytes, since decoding every test would take longer than the search."""
+    if not os.path.isfile(location):
+        return False
+    try:
+        with open(location, "rb") as file:
+            start = file.read(_SEARCHED_BYTES)
+    except OSError:
+        return False
+    return any(sign in start for sign in _SIGNS)
