@@ -4,7 +4,7 @@ import pytest
 
 from oracle_hook.process.runner import Cancel
 from tests.support.loops import is_running, verdict
-from tests.support.stand_in import api_error, goal_not_met, reply, result, tool_result
+from tests.support.stand_in import api_error, goal_not_met, reply, result, tool_result, said
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +50,14 @@ def test_an_overload_that_outlasts_the_time_limit_is_no_plateau(loop, agent, pau
     monkeypatch.setenv("SERVO_CLAUDE_TIMEOUT", "20")
     agent.will(api_error(529))
     assert loop().ended("claude_invocation_failed", 2).summary["cause"] == "overloaded"
+
+
+@pytest.mark.parametrize(("afterwards", "cause"), [([], "overloaded"), ([said("Working.")], "timeout")])
+def test_time_that_runs_out_in_the_clis_own_retries_is_an_overload(loop, agent, monkeypatch, afterwards, cause):
+    monkeypatch.setenv("SERVO_CLAUDE_TIMEOUT", "2")
+    retry = {"type": "system", "subtype": "api_retry", "error_status": 429, "error": "rate_limit"}
+    agent.will({"events": [retry, *afterwards], "hang": True})
+    assert loop().ended("claude_invocation_failed", 2).summary["cause"] == cause
 
 
 @pytest.mark.parametrize(

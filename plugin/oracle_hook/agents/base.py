@@ -107,6 +107,7 @@ class Agent(ABC):
     def __init__(self, request: Request) -> None:
         self.request = request
         self.answer = Answer()
+        self.overload: str | None = None  # the error after which the CLI is itself trying again
 
     @staticmethod
     def new_session_id() -> str | None:

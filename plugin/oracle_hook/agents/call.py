@@ -95,6 +95,8 @@ def call_agent(agent: type[Agent], request: Request, seconds: float, cancel: Can
         answer.has_uncounted_spend |= not answer.result and answer.trouble != "authentication_failed"
     if finished.timed_out and cancel.is_set():
         answer.trouble = "interrupted"
+    elif finished.timed_out and not stop.is_set() and call.overload:
+        answer.trouble, answer.detail = "overloaded", call.overload
     elif finished.timed_out and not stop.is_set():
         answer.trouble, answer.detail = "timeout", f"it did not finish in {seconds:.0f} s"
     return answer

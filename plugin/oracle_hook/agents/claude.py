@@ -60,6 +60,7 @@ class ClaudeAgent(Agent):
         if kind == "result":
             answer.result = event
         elif kind == "assistant":
+            self.overload = None
             self._read_message(event)
         elif kind == "user":
             self._read_feedback(event)
@@ -69,9 +70,11 @@ class ClaudeAgent(Agent):
         elif event.get("subtype") == "init":
             self._first_model = str(event.get("model"))
         elif event.get("subtype") == "api_retry":
-            self.request.on_activity(f"the API answered {event.get('error_status')}; trying again")
+            status = event.get("error_status")
+            self.request.on_activity(f"the API answered {status}; trying again")
+            self.overload = f"HTTP {status}" if trouble_of("", status) == "overloaded" else None
             if event.get("error") == "authentication_failed":  # the CLI would go on trying for three minutes
-                answer.trouble, answer.detail = "authentication_failed", f"HTTP {event.get('error_status')}"
+                answer.trouble, answer.detail = "authentication_failed", f"HTTP {status}"
         return bool(answer.trouble or answer.cap)
 
     def _read_message(self, event: Event) -> None:
