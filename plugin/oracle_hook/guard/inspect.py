@@ -135,7 +135,8 @@ def _summarise(found: Iterable[TestFinding]) -> list[Finding]:
         while shown[1:] and len(", ".join(shown)) + len(what) > _MESSAGE_ROOM:
             shown.pop()
         more = f" and {len(labels) - len(shown):,} more" if len(labels) > len(shown) else ""
-        findings.append(Finding(kind, subject, f"{', '.join(shown)}{more}: {what}.", blocks=not is_notice))
+        message = f"{', '.join(shown)}{more}: {what}."
+        findings.append(Finding(kind, subject, message, blocks=not is_notice, labels=labels))
     return findings
 
 

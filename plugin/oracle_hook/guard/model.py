@@ -59,6 +59,7 @@ class Finding:
     message: str  # one short sentence for the agent and the user, naming the subject and what happened
     blocks: bool  # False for what is only worth a notice
     edited_program: str | None = None  # the path of a program that the gate runs, when the finding is that it changed
+    labels: Sequence[str] = field(default=(), compare=False)  # all the tests or files, where it sums up several
 
     @property
     def key(self) -> str:

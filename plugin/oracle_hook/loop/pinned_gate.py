@@ -6,6 +6,7 @@ in worktrees made from it, are held to that too, until the check is restored or 
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,7 @@ from oracle_hook.gate.pin import Pin, change_since
 from oracle_hook.gate.run import RunOptions, time_limit_from
 from oracle_hook.gate.schedule import Progress
 from oracle_hook.guard.model import Finding
+from oracle_hook.languages.paths import is_test_code
 from oracle_hook.loop.diff_size import DiffSize, size_of
 from oracle_hook.process.runner import Cancel
 from oracle_hook.results import CheckResult, GateResult
@@ -35,6 +37,7 @@ _VARIABLE = "SERVO_GATE_TIMEOUT"
 _SECONDS = 300
 _EVIDENCE_CHARACTERS = 6000
 _LATEST_RED_RUNS = 3  # against these and the first, an edited test is noticed
+_REMEMBERED_SECONDS = 30 * 86400  # a weakening that seems undone may lie in a stash, or on a branch of the user's
 
 
 def gate_time_limit(config: Config) -> float:
@@ -113,6 +116,7 @@ class PinnedGate:
         self._inherited_findings: list[Finding] = []
         self._findings: Sequence[Finding] | None = None  # this run's own, at the last judgement
         self._left_path = os.path.join(folder, "left.json")
+        self._conclusion_path = os.path.join(folder, "conclusion.json")  # of a killed run, drawn by the next one
         self._pin = Pin(str(root), str(root), None, read_set_up(str(root)), Copies(os.path.join(folder, "copies")))
         self._before: dict[str, CheckResult] = {}
         self._red_runs: list[FailedRun] = []
@@ -138,7 +142,8 @@ class PinnedGate:
             same = {(check.name, check.command) for check in self.config.all_checks}
             self._before = {name: check for name, check in self._before.items() if (name, check.command) in same}
             self._write_pin()
-        Path(self._left_path).unlink(missing_ok=True)
+        for path in (self._left_path, self._conclusion_path):
+            Path(path).unlink(missing_ok=True)
         if is_resumed:
             return self.judge()
         run, options = self._prepare()
@@ -154,7 +159,10 @@ class PinnedGate:
         """One run works in a folder at a time, so another that never concluded there was killed."""
         killed = self._unconcluded_folder()
         if killed and killed != self._folder:
-            PinnedGate(self._root, killed, self._cancel, self._progress).conclude()
+            gate = PinnedGate(self._root, killed, self._cancel, self._progress)
+            size, findings = gate.conclude()
+            if size is not None:
+                write_record(gate._conclusion_path, {"size": size, "findings": findings})
 
     def _unconcluded_folder(self) -> str | None:
         return (read_or_none(self._unconcluded_path) or {}).get("folder")
@@ -185,6 +193,8 @@ class PinnedGate:
 
         `branch` is where the work of a run in a worktree is kept.
         """
+        if drawn := read_or_none(self._conclusion_path):
+            return drawn["size"], drawn["findings"]
         if self._last_snapshot is None and not self._read_pin():
             return None, []
         change = change_since(self._pin)
@@ -207,7 +217,8 @@ class PinnedGate:
         shutil.rmtree(self._unrestored, ignore_errors=True)
         if weakenings:
             shutil.copytree(self._folder, self._unrestored)
-            scope = {"paths": paths, "kinds": [each.kind for each in weakenings], "branch": branch}
+            kinds, labels = [each.kind for each in weakenings], [label for each in weakenings for label in each.labels]
+            scope = {"paths": paths, "kinds": kinds, "labels": labels, "branch": branch, "time": time.time()}
             write_record(str(self._unrestored / "scope.json"), scope)
         Path(self._unconcluded_path).unlink(missing_ok=True)
 
@@ -217,6 +228,8 @@ class PinnedGate:
 
     def _may_come_back(self, checkout: Path) -> bool:
         """Whether this earlier run's work may lie where the later one did not look: on a branch, or uncommitted."""
+        if time.time() < self._scope.get("time", 0) + _REMEMBERED_SECONDS:
+            return True
         if branch := self._scope.get("branch"):
             return Repo.at(str(checkout)).commit_and_tree(f"refs/heads/{branch}") is not None
         return self._root != checkout
@@ -226,11 +239,17 @@ class PinnedGate:
         return self._inherited_findings
 
     def _still_weakened(self, result: GateResult) -> list[Finding]:
-        """Only in the files that the run changed, and in its ways: what people have done since is their own."""
+        """Only the tests that the run weakened, and in its ways: what people have done since is their own."""
         change, paths = change_since(self._pin), set(self._scope.get("paths", ()))
-        change.paths = {path: old for path, old in (change.paths or {}).items() if path in paths}
+        labels = set(self._scope.get("labels", ()))
+        changed = change.paths or {}
+        if labels:  # a test may have moved to another file since
+            paths.update(filter(is_test_code, changed))
+        change.paths = {path: old for path, old in changed.items() if path in paths}
         found = _weakenings_among(findings_in(Edits(change), self._baseline(), result))
         found = [each for each in found if each.kind in self._scope.get("kinds", ())]
+        if labels:
+            found = [each for each in found if not each.labels or labels.intersection(each.labels)]
         self._is_restored = not found and result.status == "pass"
         origin = f"Run {self._unrestored.name} did that; restore it, or run `oracle-hook loops accept` in the project."
         return [replace(each, message=f"{each.message} {origin}") for each in found]
