@@ -4,7 +4,7 @@ import pytest
 
 from oracle_hook.process.runner import Cancel
 from tests.support.loops import is_running, verdict
-from tests.support.stand_in import api_error, goal_not_met, reply, result, tool_result, said
+from tests.support.stand_in import api_error, goal_not_met, reply, result, said, tool_result
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +58,12 @@ def test_time_that_runs_out_in_the_clis_own_retries_is_an_overload(loop, agent, 
     retry = {"type": "system", "subtype": "api_retry", "error_status": 429, "error": "rate_limit"}
     agent.will({"events": [retry, *afterwards], "hang": True})
     assert loop().ended("claude_invocation_failed", 2).summary["cause"] == cause
+
+
+def test_so_is_time_that_runs_out_while_codex_reconnects(loop, agent, monkeypatch):
+    monkeypatch.setenv("SERVO_CLAUDE_TIMEOUT", "2")
+    agent.will({"events": [{"type": "error", "message": "Reconnecting... 1/5 (high demand)"}], "hang": True})
+    assert loop("--host", "codex").ended("claude_invocation_failed", 2).summary["cause"] == "overloaded"
 
 
 @pytest.mark.parametrize(

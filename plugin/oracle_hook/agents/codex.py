@@ -31,7 +31,8 @@ class CodexAgent(Agent):
     def read(self, event: Event) -> bool:
         answer, session, kind = self.answer, self.request.session, event["type"]
         item = event.get("item") or {}
-        self._has_answered |= item.get("type", "error") != "error"
+        if item.get("type", "error") != "error":
+            self._has_answered, self.overload = True, None
         if kind == "thread.started":
             session.id, session.is_started = str(event["thread_id"]), True
         elif kind == "item.completed" and item["type"] == "agent_message":
@@ -51,6 +52,8 @@ class CodexAgent(Agent):
         elif kind == "error" and trouble_of(str(event["message"])) == "authentication_failed":
             answer.trouble, answer.detail = "authentication_failed", str(event["message"])
             return True
+        elif kind == "error" and trouble_of(str(event["message"])) == "overloaded":
+            self.overload = str(event["message"])
         return False
 
     def finish(self) -> Answer | None:
