@@ -149,3 +149,8 @@ def test_each_branch_has_its_own_requirement(flow):
     flow.refused("usage", "check")
     flow.ok("check", "--branch", "release")
     flow.no("receipt_foreign", "verify", "HEAD", "--branch", "main")
+
+
+def test_master_is_guarded_where_there_is_no_main(flow):
+    flow.git("branch", "-m", "main", "master")
+    assert flow.configure()["message"].startswith("master requires")

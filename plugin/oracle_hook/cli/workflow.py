@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         needs_more = name in ("require", "verify", "approve", "land")
         add[name]("target", nargs=None if needs_more else "?", metavar="TARGET", help="a folder of the repository")
         add[name]("--json", action="store_true", help="JSON on a terminal too")
-    add["configure"]("--branch", default="main", help="the branch to guard (default: %(default)s)")
+    add["configure"]("--branch", help="the branch to guard (default: main, or else master)")
     add["configure"]("--runner", metavar="FILE", help="a recipe on that branch (default: the checks of oracle.toml)")
     add["configure"]("--setup", metavar="COMMAND", help="runs in the sandbox before each check, such as a build")
     for flag, what in (("--generated", "an ignored file or folder to copy in"), ("--read-only", "a folder to show")):
@@ -90,18 +90,23 @@ def configure(arguments: argparse.Namespace) -> JsonAnswer:
     _refuse_odd_options(arguments)
     target = find_target(arguments.target)
     repo, made_from = Repo.at(target), []
+    branch = _usual_branch(repo) if arguments.branch is None else arguments.branch
     if arguments.runner:
         steps = [starter.runner_step(repo, arguments.runner)]
     else:
         steps, source = starter.config_steps(
-            repo, target, arguments.branch, arguments.setup, arguments.generated, arguments.read_only
+            repo, target, branch, arguments.setup, arguments.generated, arguments.read_only
         )
         made_from.append(source)
     if arguments.review_path or arguments.review_changed:
         model = "sonnet" if arguments.model is None else arguments.model
         steps.append(starter.review_step(repo, arguments.skill, arguments.review_path, model, steps))
-    definition = {"schema_version": 1, "branch": arguments.branch, "steps": steps}
+    definition = {"schema_version": 1, "branch": branch, "steps": steps}
     return _install(repo, definition, arguments.replace, made_from)
+
+
+def _usual_branch(repo: Repo) -> str:
+    return next((name for name in ("main", "master") if repo.commit_and_tree(f"refs/heads/{name}")), "main")
 
 
 def _refuse_odd_options(arguments: argparse.Namespace) -> None:
