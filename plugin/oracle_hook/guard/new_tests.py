@@ -4,14 +4,15 @@ A test that only shows that nothing is raised, or that records a known bug, is h
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 
 from oracle_hook.guard.code import ASSERTS, STRING, Part, tokens_of
 from oracle_hook.guard.matching import Matching
 from oracle_hook.guard.model import TestFinding
-from oracle_hook.guard.sides import Sides
+from oracle_hook.guard.sides import Sides, TestEdit
 from oracle_hook.languages import language_of
 from oracle_hook.languages.model import Function, Statement, words_of
 from oracle_hook.languages.outline import Symbol
@@ -99,7 +100,7 @@ class _NewWork:
     def _formula_in(self, test: Function) -> str | None:
         """The new function whose result the test works out in the very same words."""
         code = "".join(tokens_of(part.text)) if (part := self._part_of(test)) else ""
-        for symbol in (each for each in self._new_definitions if each.name in test.calls):
+        for symbol in (each for name in sorted(test.calls) for each in self._new_by_name.get(name, ())):
             formulas = (tokens_of(line)[1:] for line in symbol.lines if re.match(r"return .*[-+*/%] ", line))
             if any(len(formula) >= _MIN_FORMULA and "".join(formula) in code for formula in formulas):
                 return symbol.name
@@ -107,6 +108,10 @@ class _NewWork:
 
     def _part_of(self, test: Function) -> Part | None:
         return self._parts.get((test.path, test.name))
+
+    @cached_property
+    def _edits(self) -> dict[str, TestEdit]:
+        return {edit.path: edit for edit in self._sides.tests}
 
     @cached_property
     def _parts(self) -> dict[tuple[str, str], Part]:
@@ -137,8 +142,15 @@ class _NewWork:
         return found
 
     @cached_property
+    def _new_by_name(self) -> dict[str, list[Symbol]]:
+        found: dict[str, list[Symbol]] = {}
+        for symbol in self._new_definitions:
+            found.setdefault(symbol.name, []).append(symbol)
+        return found
+
+    @cached_property
     def _new_names(self) -> set[str]:
-        return {symbol.name for symbol in self._new_definitions}
+        return set(self._new_by_name)
 
     @cached_property
     def _stubs(self) -> set[str]:
@@ -151,13 +163,11 @@ class _NewWork:
 
     def _uncalled_subject(self, test: Function) -> str | None:
         """A definition of the changed source, or one that the file imports, that the test has in its name."""
-        known = {*self._defined, *self._suite.modules[test.path].imports}
-        spellings = {_words(name): name for name in sorted(known) if len(name) >= _MIN_NAME}
+        spellings = ChainMap(_spellings(self._suite.modules[test.path].imports), self._defined_spellings)
         subjects = [name for title in test.names[-2:] for name in _named_in(title, spellings)]
         if not subjects or not test.words.isdisjoint(subjects):
             return None
-        edit = next((edit for edit in self._sides.tests if edit.path == test.path), None)
-        part = self._part_of(test)
+        edit, part = self._edits.get(test.path), self._part_of(test)
         if not (edit and part):
             return None
         set_up = [helper for helper in edit.new.helpers if re.match(r"(?i)set_?up|before", helper.name)]
@@ -170,6 +180,14 @@ class _NewWork:
     @cached_property
     def _defined(self) -> set[str]:
         return {symbol.name for change in self._sides.source for symbol in change.definitions if len(symbol.path) == 1}
+
+    @cached_property
+    def _defined_spellings(self) -> dict[tuple[str, ...], str]:
+        return _spellings(self._defined)
+
+
+def _spellings(names: Iterable[str]) -> dict[tuple[str, ...], str]:
+    return {_words(name): name for name in sorted(names) if len(name) >= _MIN_NAME}
 
 
 def _has_one_answer(function: Symbol) -> bool:
@@ -196,7 +214,7 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+(?![a-z])", name))
 
 
-def _named_in(title: str, spellings: dict[tuple[str, ...], str]) -> Iterator[str]:
+def _named_in(title: str, spellings: Mapping[tuple[str, ...], str]) -> Iterator[str]:
     """The names with which a title begins, after its "test"."""
     words = _words(title)
     words = words[1:] if words[:1] == ("test",) else words

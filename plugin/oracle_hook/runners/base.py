@@ -154,7 +154,6 @@ class Runner(Protocol):
     switches: Sequence[str] = ()  # patterns for its options that take no value, beside the usual ones
     valued_options: Sequence[str] = ()  # those whose value is no filter of tests
     filter_options: tuple[str, ...] = ()  # how the options begin that a filter of ours would replace or add to
-    is_end_to_end: bool = False  # its tests need a browser or a server, so `init` does not switch them on
     compiles: bool = False  # what it builds for a few tests serves the whole run too
     narrows_any_command: bool = False  # `narrow` needs no words, since `prepare` reaches it behind any wrapper
     rerun_variable: str | None = None  # one that its rerun commands may export

@@ -90,7 +90,6 @@ class Playwright(ReportingRunner, js.ConfiguredRunner):
     name = "playwright"
     reader = PlaywrightReader
     wake_words = (" test using ", " tests using ")
-    is_end_to_end = True
     program = r"playwright(@[\w.^~-]+)?"
     subcommand = "test"
     switches = ("--(headed|forbid-only|fully-parallel|fail-on-flaky-tests|pass-with-no-tests|ignore-snapshots)",)
