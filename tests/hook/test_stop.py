@@ -190,7 +190,7 @@ def test_the_log(red, session, snapshot):
     entries = assert_valid("log", json.loads(red.tool("log", "--json").stdout))["entries"]
     assert [entry["row"] for entry in entries] == [2, 10, 6]
     assert "expected 3, got 4" in red.read(entries[1]["logs"][0])
-    assert stable(re.sub(r"\d{4}-\d\d-\d\d \S+", "TIME", red.tool("log").stdout)) == snapshot
+    assert stable(re.sub(r"\d{4}-\d\d-\d\d \S+  [0-9a-f]{12}", "TIME  ID", red.tool("log").stdout)) == snapshot
     assert json.loads(red.tool("log", "--source", "loop", "--json").stdout)["entries"] == []
     assert os.path.isdir(project_dir(red.root)) and red.git("status", "--porcelain") == ""
 

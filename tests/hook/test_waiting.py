@@ -12,6 +12,7 @@ from oracle_hook.gate.memory import Memory, Pace
 from oracle_hook.hook.owed import end_background_runs, owed_verdicts
 from oracle_hook.process.ancestry import is_running
 from oracle_hook.store.records import results_file
+from tests.history.conftest import entries, last_decision, stats
 from tests.hook.conftest import runs
 from tests.support.host import HostSession, stop_payload
 from tests.support.loops import wait_until
@@ -98,6 +99,18 @@ def test_a_green_turn_ends_early_and_its_pass_is_recorded_in_silence(terminal, p
     assert runs(project) == 1
     assert terminal.decisions() == ["released", "passed", "unchanged"]
     assert Memory.read(results_file(project.root)).checks["tests"].is_current
+
+
+def test_only_the_time_until_the_release_counts_as_a_wait(terminal, project):
+    notice = terminal.turn_that_writes("BROKEN = 1\n").notice
+    terminal.let_the_run_end()
+    released, late = entries(project)
+    assert (released["turn"], late["waited_seconds"], late["is_late"]) == (late["turn"], 0, True)
+    assert entries(project, released["id"])[0]["details"]["notice"] == notice
+    assert last_decision(project)["details"]["hint"] == terminal.prompt().context
+    counted = stats(project)
+    assert (counted["wait"]["stops"], counted["wait"]["total_seconds"]) == (1, released["waited_seconds"])
+    assert (counted["turns_judged"], counted["breaks"]["caught"]) == (1, 1)
 
 
 def test_a_check_that_was_never_timed_is_waited_for_until_wait_and_may_outlast_the_timeout(terminal, project):

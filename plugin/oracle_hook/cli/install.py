@@ -32,9 +32,11 @@ from oracle_hook.install.entries import SCRIPT
 from oracle_hook.install.installer import InstallOutcome, install, path_to_write, uninstall
 from oracle_hook.install.records import change_opt_in, is_opted_in
 from oracle_hook.install.status import InstallStatus, installed_among, installed_elsewhere, read_status
+from oracle_hook.store.projects import note_project, note_uninstalled
 from oracle_hook.store.switches import keep_path
 from oracle_hook.workflow.admission import requirement_for
 from oracle_hook.workflow.authority import open_authority
+from oracle_hook.workspace.locate import in_every_worktree
 from oracle_hook.workspace.repo import Repo
 
 # The host waits this much longer than the gate, so that we report a time-out before it kills us.
@@ -200,6 +202,8 @@ def _install(file: SettingsFile, arguments: argparse.Namespace) -> None:
     if _is_preview(file, arguments):
         _show_preview(file, outcome, arguments)
         return
+    if not flags:
+        _list_project(file)
     lines = _describe_installed(file, outcome, seconds)
     if file.host.trust_step and (file.is_in_project or file.host.trusts_each_hook):
         lines.append(file.host.trust_step)
@@ -243,10 +247,16 @@ def _opt_in(file: SettingsFile, arguments: argparse.Namespace) -> None:
         for host, session in sessions_around():  # the turn in which this is typed began without us
             note_turn_before_opt_in(str(file.root), host, session)
     change_opt_in(file, True)
+    _list_project(file)
     lines = [f"oracle-hook: the plugin guards {file.root} for you, from the next turn.", f"  listed in {file.name}"]
     if file.host.trust_step:
         lines.append(file.host.trust_step)
     show([*lines, f"To undo: {_command_for('uninstall', file, arguments)}"])
+
+
+def _list_project(file: SettingsFile) -> None:
+    """So that the dashboard shows it before its first stop."""
+    note_project(str(file.root), in_every_worktree(str(file.root))[0])
 
 
 def _seconds(text: str) -> int:
@@ -299,6 +309,8 @@ def _uninstall(file: SettingsFile, arguments: argparse.Namespace) -> None:
     if not arguments.dry_run:
         # An entry that stays still answers for the verdict.
         end_background_runs(str(file.root), forget=not elsewhere)
+        if not elsewhere:
+            note_uninstalled(str(file.root))
     for other in elsewhere if arguments.host != AUTO else ():
         command = _command_for("uninstall", other, arguments)
         lines.append(f"It is still installed in {other.name}; to remove that: {command}")

@@ -31,7 +31,8 @@ COMMANDS = {
     "workflow": "Receipts: pinned tests in isolation, a review, and landing only with proof",
     "loops": "Saved loops: create, run, pause and watch them",
     "serve": "The REST API, the scheduler and the dashboard",
-    "log": "Show recent decisions, and where their output is",
+    "log": "Show recent decisions, or one in full",
+    "stats": "Count what the hook has caught, and how long it kept you waiting",
     "completion": "Print a tab-completion script for your shell",
 }
 _OTHER_MODULES = {"uninstall": "install", "status": "install", "resume": "pause", "until-green": "until_green"}
@@ -76,6 +77,9 @@ _EXAMPLES = {
     "serve --port 0": "on any free port",
     "log": "the last 20 decisions",
     "log --limit 1 --json": "the last one, for a script",
+    "log 5f1c09a2be47": "one decision: its failures, hint and findings",
+    "stats": "this project, with advice on its settings",
+    "stats --json": "the same, and each day's figures, for a script",
     "completion bash": "save to a file that ~/.bashrc sources",
     "completion zsh": "save as _oracle-hook in a folder of $fpath",
     "completion fish": "save as ~/.config/fish/completions/oracle-hook.fish",

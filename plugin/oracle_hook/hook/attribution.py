@@ -60,6 +60,10 @@ class AttributedFailure:
     cause: Cause | None = None  # for a new failure that is not the turn's, or may not be
     shows_new_lines: bool = False  # its message is only what an old failure's output has gained
 
+    @property
+    def is_turns_own(self) -> bool:
+        return not (self.is_old or self.excuse or self.cause)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -82,6 +86,12 @@ class Verdict:
     def doubts(self) -> dict[str, str]:
         uncertain = [(each, each.cause) for each in self.failures if each.cause and not each.cause.is_certain]
         return {_key(each.check, each.failure): cause.text for each, cause in uncertain}
+
+    @property
+    def flaky(self) -> list[tuple[str, str]]:
+        """Each with its check. After a block, the run that showed a test to be flaky may have been the agent's own."""
+        checks = (check for check in self.result.checks if self.blocks or not check.is_reused)
+        return [(check.name, test) for check in checks for test in check.flaky]
 
     @property
     def logs(self) -> list[str]:
@@ -193,7 +203,7 @@ class History:
             earlier, first_turn = self.reported.get(key), self.turn
             if earlier and each.is_old and says_nothing_new(each.gist, earlier.message):
                 first_turn = earlier.turn
-            is_agents = each.is_left_behind or not (each.is_old or each.excuse or each.cause)
+            is_agents = each.is_left_behind or each.is_turns_own
             self.reported[key] = ReportedFailure(each.check, each.gist, first_turn, time.time(), is_agents)
 
     def note_wip(self, verdict: Verdict, is_wip: bool, is_over: bool) -> None:

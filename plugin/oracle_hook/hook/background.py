@@ -24,6 +24,7 @@ from oracle_hook.config.model import HookSettings
 from oracle_hook.errors import Refusal
 from oracle_hook.hook import decision as table
 from oracle_hook.hook.call import Arguments, Call, Reply
+from oracle_hook.hook.keeping import keep_decision
 from oracle_hook.hook.observation import Stop
 from oracle_hook.hook.owed import OwedVerdict
 from oracle_hook.hosts.base import STOP
@@ -180,6 +181,9 @@ class Background:
         self._is_owed = True
         if self._owed:
             self._owed.save(pid=0, notice=_OUT_OF_TIME)
+            keep_decision(
+                self.call, self._owed.roots[0], table.NOT_JUDGED, Reply(notice=_OUT_OF_TIME), detail="timeout"
+            )
         os._exit(0)  # the checks' watchdogs end the checks
 
     def _release(self, owed: OwedVerdict) -> None:
@@ -188,9 +192,10 @@ class Background:
                 return
             waiting = self._waiting
             owed.save(checks=waiting.unfinished if waiting else [])
-            self.call.log(owed.roots[0], table.RELEASED, ", ".join(owed.checks))
+            reply = Reply(notice=waiting.describe() if waiting else f"{self._before_the_checks} {self.promise}")
+            keep_decision(self.call, owed.roots[0], table.RELEASED, reply, detail=", ".join(owed.checks))
             self.released_at = time.time()
-            _answer(Reply(notice=waiting.describe() if waiting else f"{self._before_the_checks} {self.promise}"))
+            _answer(reply)
 
 
 def _would_wake(stop: Stop) -> bool:

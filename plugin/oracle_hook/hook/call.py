@@ -68,6 +68,9 @@ class Call:
         self.event = self.host.read_event(handler, payload)
         self.limit: float | None = arguments.host_timeout  # in seconds, for all that we do
         self.background: Background | None = None  # set in the copy of the hook that may outlive the turn
+        self.root: str | None = None  # these two, once a stop knows them: its project, and its turn's serial
+        self.turn = ""
+        self._seconds_counted = 0.0
 
     @property
     def seconds_spent(self) -> float:
@@ -91,10 +94,22 @@ class Call:
     def session_folder(self, root: str, purpose: str = "") -> str:
         return session_dir(root, self.host.name + purpose, self.event.session)
 
+    @property
+    def is_late(self) -> bool:
+        """Whether the turn has ended without us."""
+        return bool(self.background and self.background.released_at)
+
+    def take_wait(self) -> float:
+        """How long the session was held up. One stop may make several decisions, and each second counts once."""
+        earlier, self._seconds_counted = self._seconds_counted, self.seconds_spent
+        return 0 if self.is_late else round(self._seconds_counted - earlier, 3)
+
     def log(self, root: str, decision: "Decision", detail: str = "", **facts: object) -> None:
         summary = f"{decision.summary}: {detail}" if detail else decision.summary
         about = {"host": self.host.name, "session": self.event.session[:100], "row": decision.row, **facts}
-        if self.background and self.background.released_at:
+        if self.turn:
+            about["turn"] = self.turn
+        if self.is_late:
             about["is_late"] = True
         note_decision(root, "hook", decision.action, decision.why, summary, self.seconds_spent, **about)
 

@@ -39,7 +39,7 @@ def run_hook(handler: str, words: list[str], payload: Payload | None = None) -> 
     if call.arguments.is_wake:
         return _run_wake(call)
     set_deadline(call.before_the_limit(margins=0.45))
-    with Watch(call.before_the_limit(margins=0.25), lambda: _send(call.host, handler, _out_of_time(call))):
+    with Watch(call.before_the_limit(margins=0.25), lambda: _give_up(call)):
         reply = _answer(call)
     set_deadline(None)
     _send(call.host, handler, reply)
@@ -104,7 +104,27 @@ def _answer(call: Call) -> Reply:
         cause = record_crash(error)
     if call.handler != STOP:
         return Reply()  # the stop meets the same trouble, and says so
-    return Reply(notice=f"oracle-hook: this turn was not checked. {cause}")
+    reply = Reply(notice=f"oracle-hook: this turn was not checked. {cause}")
+    _keep_unjudged(call, reply, cause)
+    return reply
+
+
+def _give_up(call: Call) -> None:
+    reply = _out_of_time(call)
+    _send(call.host, call.handler, reply)
+    _keep_unjudged(call, reply, "timeout")
+
+
+def _keep_unjudged(call: Call, reply: Reply, cause: str) -> None:
+    """The trouble that ended the stop may also keep it from being logged, and must not cost the notice."""
+    try:
+        if call.root:
+            from oracle_hook.hook.decision import NOT_JUDGED
+            from oracle_hook.hook.keeping import keep_decision
+
+            keep_decision(call, call.root, NOT_JUDGED, reply, detail=cause[:300])
+    except Exception:
+        pass
 
 
 def _out_of_time(call: Call) -> Reply:

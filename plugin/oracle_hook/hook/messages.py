@@ -62,6 +62,10 @@ def for_the_log(decision: table.Decision, verdict: Verdict) -> Record:
     about: Record = {"detail": _detail(decision, verdict), "logs": verdict.logs}
     if findings := verdict.judgement.findings:
         about["findings"] = [one_line(finding.message, 300) for finding in findings[:_FINDINGS_IN_THE_LOG]]
+    if verdict.failures:
+        about["failing"] = _listed([_name(each) for each in verdict.failures[:_SHOWN]], len(verdict.failures))
+    if verdict.flaky:
+        about["flaky"] = _listed([one_line(test, 120) for _, test in verdict.flaky[:_SHOWN]], len(verdict.flaky))
     return about
 
 
@@ -155,8 +159,7 @@ def _notice(decision: table.Decision, verdict: Verdict) -> str | None:
         doubts = (each.cause for each in verdict.failures if each.cause and not each.cause.is_certain)
         remedies = dict.fromkeys(cause.remedy for cause in doubts if cause.remedy)
         lines += [f"If the environment is the cause: {remedy}." for remedy in list(remedies)[:_SHOWN]]
-    # After a block, the run that showed a test to be flaky may have been the agent's own.
-    if flaky := [test for check in (verdict.result.checks if verdict.blocks else fresh) for test in check.flaky]:
+    if flaky := [test for _, test in verdict.flaky]:
         lines.append(one_line(f"Flaky, passed on a retry: {_listed(flaky)}.", 400))
     lines += [remark for check in fresh for remark in check.remarks]
     lines += verdict.judgement.gaps
@@ -323,6 +326,7 @@ def _name(attributed: AttributedFailure) -> str:
     return one_line(name_and_place(failure) if failure.kind == "finding" else failure.id or attributed.check, 120)
 
 
-def _listed(names: Sequence[str]) -> str:
-    shown, rest = ", ".join(names[:_SHOWN]), names[_SHOWN:]
-    return f"{shown} and {len(rest):,} more" if rest else shown
+def _listed(names: Sequence[str], total: int = 0) -> str:
+    """With a `total`, the first few names are enough."""
+    shown, rest = ", ".join(names[:_SHOWN]), (total or len(names)) - _SHOWN
+    return f"{shown} and {rest:,} more" if rest > 0 else shown

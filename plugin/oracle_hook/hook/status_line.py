@@ -29,7 +29,8 @@ def print_status_line(target: str | None) -> int:
         workspace = _find_workspace(target, payload)
         if workspace is None:
             return 0
-        state = _state_of(workspace, _text(payload, "session_id"))
+        is_off = os.environ.get("ORACLE_HOOK_OFF") == "1"
+        state = "paused" if is_off else state_of(workspace, _text(payload, "session_id"))[1]
     except Exception as error:  # a host hides the line of a command that fails
         state = f"status unknown ({type(error).__name__}); run `oracle-hook doctor`"
     line = "".join(char for char in f"oracle-hook: {state}" if char.isprintable())
@@ -72,35 +73,36 @@ def _find_workspace(target: str | None, payload: Record) -> Workspace | None:
     return None
 
 
-def _state_of(workspace: Workspace, session: str) -> str:
-    if workspace.is_paused or os.environ.get("ORACLE_HOOK_OFF") == "1":
-        return "paused"
+def state_of(workspace: Workspace, session: str = "") -> tuple[str, str]:
+    """A stable code, and the same in words. It runs no check, and nothing that the project could choose."""
+    if workspace.is_paused:
+        return "paused", "paused"
     verdicts = owed_verdicts(workspace.root)
     running = [owed for owed in verdicts if owed.is_running]
     if running or is_held(running_file(workspace.root)):
-        return f"checking {_listed([name for owed in running for name in owed.checks])}".rstrip()
+        return "checking", f"checking {_listed([name for owed in running for name in owed.checks])}".rstrip()
     mine = [owed for owed in verdicts if session in ("", owed.session)]
     if any(owed.hint and not owed.is_outdated() for owed in mine):
         failing = (read_or_none(summary_file(workspace.root)) or {}).get("failing")
         what = f"failing: {_listed(failing)}" if failing else "failed"
-        return f"{what}; the agent is yet to hear"
+        return "failing", f"{what}; the agent is yet to hear"
     if any(owed.is_owed for owed in mine):
-        return "a verdict is owed at the next stop"
+        return "owed", "a verdict is owed at the next stop"
     return _last_run(workspace)
 
 
-def _last_run(workspace: Workspace) -> str:
+def _last_run(workspace: Workspace) -> tuple[str, str]:
     summary = read_or_none(summary_file(workspace.root))
     if summary is None:
-        return "not checked yet"
+        return "not_checked", "not checked yet"
     failing = _listed(summary["failing"])
     if summary["was_disturbed"] or _has_changed(workspace, summary):
-        return f"changed since {failing} failed" if failing else "changed since the last run"
+        return "changed", f"changed since {failing} failed" if failing else "changed since the last run"
     if failing:
-        return f"failing: {failing}"
+        return "failing", f"failing: {failing}"
     if summary["unchecked"]:
-        return f"not fully checked: {_listed(summary['unchecked'])}"
-    return "green"
+        return "partly_checked", f"not fully checked: {_listed(summary['unchecked'])}"
+    return "green", "green"
 
 
 def _has_changed(workspace: Workspace, summary: Record) -> bool:

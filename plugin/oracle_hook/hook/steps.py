@@ -253,7 +253,7 @@ def attribute(stop: Stop, context: Context, judgement: Judgement) -> Verdict:
         blocks=context.blocks,
         concession=context.concession,
         progress_line=stop.policy.progress_line(config, context.blocks),
-        is_late=bool(stop.call.background and stop.call.background.released_at),
+        is_late=stop.call.is_late,
     )
 
 

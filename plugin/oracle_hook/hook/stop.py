@@ -17,7 +17,8 @@ from oracle_hook.store.files import Busy
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oracle_hook.config.model import HookSettings
-    from oracle_hook.store.records import Record
+    from oracle_hook.hook.attribution import Verdict
+    from oracle_hook.hook.steps import Context
 
 PAUSED_DURING_TURN = "oracle-hook: paused during this turn, so off from the next. `oracle-hook resume` undoes that."
 SUBAGENT_GOES_ON = "oracle-hook: a subagent is still working. What it changes from now on is checked at the next stop."
@@ -31,6 +32,7 @@ def handle_stop(call: Call) -> Reply:
     if workspace.is_for_cycle_only and not (policy := policy_for(workspace.root, call.event.session)).is_strict:
         return _close_ended_cycle(call, workspace, policy)
     session = Session(workspace, call)
+    call.root = workspace.root
     try:
         with Stopping(call, session.folder):
             return _answer_once(call, workspace, session)
@@ -51,6 +53,7 @@ def _answer_once(call: Call, workspace: Workspace, session: Session) -> Reply:
         if session.is_reentry and owed.reread().hint:
             return owed.deliver()
         stops = Observation(call, workspace, session).find_stops()
+        call.turn = stops[0].turn.serial
         if call.background:
             call.background.begin(session.folder, stops)
             return _answer_each(stops)
@@ -94,7 +97,7 @@ def _answer_each(stops: list[Stop]) -> Reply:
 def answer(stop: Stop) -> Reply:
     """One Stop in one workspace, from top to bottom."""
     if decision := _decide_without_checks(stop):
-        return _finish(stop, decision, Reply())
+        return _finish_quietly(stop, decision)
 
     stop.turn.note_unfinished()
     stop.session.note_judging()
@@ -103,7 +106,7 @@ def answer(stop: Stop) -> Reply:
 
     context = steps.recall(stop)
     if context.is_not_its_work:
-        return _finish(stop, table.UNCHANGED, Reply())
+        return _finish_quietly(stop, table.UNCHANGED)
     steps.note_own_work(context)
     judgement = steps.check(stop, context)
     if stop.call.background and (unanswered := stop.call.background.without_verdict(judgement)):
@@ -113,7 +116,7 @@ def answer(stop: Stop) -> Reply:
     decision = steps.decide(stop, context, verdict)
     reply = messages.write_reply(decision, verdict)
     steps.record(stop, context, verdict, reply)
-    return _finish(stop, decision, reply, messages.for_the_log(decision, verdict))
+    return _finish(stop, decision, reply, (context, verdict))
 
 
 def _decide_without_checks(stop: Stop) -> table.Decision | None:
@@ -136,9 +139,24 @@ def _is_only_prose(stop: Stop) -> bool:
     return checks_for_prose(stop) == []
 
 
-def _finish(stop: Stop, decision: table.Decision, reply: Reply, facts: "Record | None" = None) -> Reply:
-    if stop.is_current or decision.action != table.SILENT or decision in table.PASSES:
-        stop.call.log(stop.workspace.root, decision, **facts or {})
+def _finish_quietly(stop: Stop, decision: table.Decision) -> Reply:
+    """No check has run, so there is nothing to keep but a line in the log."""
+    if stop.is_current:
+        stop.call.log(stop.workspace.root, decision)
+    return _conclude(stop, decision, Reply())
+
+
+def _finish(
+    stop: Stop, decision: table.Decision, reply: Reply, judged: "tuple[Context, Verdict] | None" = None
+) -> Reply:
+    from oracle_hook.hook.keeping import keep_decision
+
+    _conclude(stop, decision, reply)
+    keep_decision(stop.call, stop.workspace.root, decision, reply, judged)
+    return reply
+
+
+def _conclude(stop: Stop, decision: table.Decision, reply: Reply) -> Reply:
     if decision not in table.EXEMPTIONS:
         stop.is_over = reply.hint is None
         if stop.is_over:

@@ -16,7 +16,15 @@ LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _STATUSES = {
     401: ("unauthorized",),
     403: ("host_refused", "origin_refused"),
-    404: ("loop_missing", "run_missing", "template_missing", "not_found"),
+    404: (
+        "loop_missing",
+        "run_missing",
+        "template_missing",
+        "project_missing",
+        "decision_missing",
+        "log_missing",
+        "not_found",
+    ),
     405: ("method_not_allowed",),
     409: ("loop_exists", "loop_active", "run_ended"),
     413: ("too_large",),

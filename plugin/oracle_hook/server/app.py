@@ -16,7 +16,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -73,10 +73,11 @@ async def _answer(target: str, by_method: dict[str, Endpoint], request: Request)
     if endpoint.body is not None and (data := await _read_body(request)).strip():
         body = parse_document(data, "The body", "usage")
 
-    def answer(store: Store) -> Document:
+    def answer(store: Store) -> Document | str:
         return endpoint.answer(ApiRequest(store, request.path_params, request.query_params, body, target))
 
-    return _json(await _with_store(answer), endpoint.status)
+    answered = await _with_store(answer)
+    return PlainTextResponse(answered) if isinstance(answered, str) else _json(answered, endpoint.status)
 
 
 async def _event(secret: str, request: Request) -> Response:

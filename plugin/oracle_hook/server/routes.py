@@ -11,7 +11,7 @@ from oracle_hook.saved import catalogue, control
 from oracle_hook.saved.definition import Invalid
 from oracle_hook.saved.recorder import progress_file
 from oracle_hook.saved.store import STATUSES, Document, SavedRun, Store
-from oracle_hook.store.journal import read_all_projects
+from oracle_hook.server import hook_routes
 from oracle_hook.validation import field_problem, load_schema
 from oracle_hook.workflow.authority import open_authority
 from oracle_hook.workflow.runs import list_runs
@@ -61,7 +61,7 @@ class ApiRequest:
         return options
 
 
-Handler = Callable[[ApiRequest], Document]
+Handler = Callable[[ApiRequest], Document | str]
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ class Endpoint:
     body: str | None = None  # the name of its schema; "" for any object
     queries: tuple[str, ...] = ()
     returns: str | None = None  # the name of a schema, where there is one
+    is_text: bool = False  # it answers with plain text
 
 
 def _create_loop(api: ApiRequest) -> Document:
@@ -128,16 +129,12 @@ def _workflow_runs(api: ApiRequest) -> Document:
         return {"runs": list_runs(authority, None, api.limit)}
 
 
-def _decisions(api: ApiRequest) -> Document:
-    source = api.choice("source")
-    entries = [entry for entry in read_all_projects() if source in (None, entry["source"])]
-    return {"entries": entries[: api.limit]}
-
-
 _PAGE = ("limit", "before", "status")
 _LOOP = "/api/loops/{loop_id}"
 _RUN = "/api/loops/runs/{run_id}"
 _TEMPLATE = "/api/loops/templates/{name}"
+_DECISION = "/api/decisions/{decision_id}"
+_PROJECTS = "/api/hook/projects"
 _SETTINGS = "/api/loops/settings"
 _STARTS_A_RUN: Document = {"status": 202, "body": _RUN_REQUEST, "returns": "loop-run"}
 # Paths match in this order, so the fixed ones come before `{loop_id}`.
@@ -179,8 +176,18 @@ ENDPOINTS = [
         "GET",
         "/api/decisions",
         "The decision log of all projects, newest first",
-        _decisions,
+        hook_routes.decisions,
         queries=("limit", "source"),
+    ),
+    Endpoint("GET", _DECISION, "Get a decision, with its details", hook_routes.decision, returns="decision"),
+    Endpoint("GET", f"{_DECISION}/logs/{{index}}", "Get one of a decision's logs", hook_routes.log, is_text=True),
+    Endpoint("GET", _PROJECTS, "List the hook's projects, with their states", hook_routes.projects, queries=("limit",)),
+    Endpoint(
+        "GET",
+        f"{_PROJECTS}/{{project_id}}",
+        "Get a project, with its figures, advice, and a page of its sessions",
+        hook_routes.project,
+        queries=("limit", "before"),
     ),
     Endpoint(
         "GET", "/api/server", "The folder that a new loop works in by default", lambda api: {"target": api.target}
@@ -192,7 +199,8 @@ def openapi_document() -> dict[str, Any]:
     paths: dict[str, dict[str, Any]] = {}
     schema_names = set()
     for endpoint in ENDPOINTS:
-        operation = _operation(endpoint.path, endpoint.summary, endpoint.status, _json(endpoint.returns))
+        content = {"text/plain": {}} if endpoint.is_text else _json(endpoint.returns)
+        operation = _operation(endpoint.path, endpoint.summary, endpoint.status, content)
         operation["parameters"] += [{"name": name, "in": "query", "schema": QUERIES[name]} for name in endpoint.queries]
         if endpoint.body is not None:
             operation["requestBody"] = {"required": endpoint.body != _RUN_REQUEST, "content": _json(endpoint.body)}

@@ -1,16 +1,27 @@
-"""The log of decisions for one project: JSON lines, in two files that take turns so that it stays small."""
+"""The logs of decisions: JSON lines, in two files that take turns so that a log stays small.
+
+Each project has one log for each source, so that a busy loop cannot push out the hook's entries. The hook's files may
+also hold entries of an earlier version, which are of any source and have no `id`, `at`, `turn` or `path`.
+"""
 
 import os
 import time
+import zlib
 
 from oracle_hook.store import light_json
 from oracle_hook.store.files import make_private_dirs
-from oracle_hook.store.records import SCHEMA_VERSION, Record, data_dir, encode_record, project_dir
+from oracle_hook.store.records import SCHEMA_VERSION, Record, encode_record, project_dir
 
-MAX_FILE_BYTES = 128 << 10
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import BinaryIO
+
+MAX_FILE_BYTES = 512 << 10
 UNKNOWN_HOST = "unknown_host"  # the `why` of a call that could not be read
-_PROJECTS_READ = 30
-_CURRENT, _PREVIOUS = "journal.jsonl", "journal.old.jsonl"
+HOOK = "hook"
+SOURCES = (HOOK, "loop", "workflow")
+_BLOCK_BYTES = 16 << 10
 
 
 def note_decision(
@@ -24,54 +35,87 @@ def note_decision(
 def append_entry(root: str, entry: Record) -> None:
     """Never raises: a decision stands whether or not it can be logged."""
     try:
-        folder = project_dir(root)
+        folder, now = project_dir(root), time.time()
         make_private_dirs(folder)
-        path = os.path.join(folder, _CURRENT)
+        path, previous = _files_of(folder, entry.get("source", HOOK))
+        when = {"time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)), "at": round(now, 6)}
         # One unbuffered append, so that entries from two sessions never interleave.
         with open(path, "ab", buffering=0) as file:
-            file.write(encode_record({"time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), **entry}))
-            if file.tell() > MAX_FILE_BYTES:
-                os.replace(path, os.path.join(folder, _PREVIOUS))
+            file.write(encode_record({"id": new_id(folder), **when, "path": root, **entry}))
+            # Another session may just have moved this file aside, and begun the next.
+            if file.tell() > MAX_FILE_BYTES and os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+                os.replace(path, previous)
     except OSError:
         pass
 
 
+def new_id(folder: str) -> str:
+    return id_prefix(folder) + os.urandom(4).hex()
+
+
+def id_prefix(folder: str) -> str:
+    """How the ids of one project's folder begin, so that a decision is found by its id alone."""
+    return f"{zlib.crc32(os.fsencode(os.path.basename(folder))) & 0xFFFF:04x}"
+
+
 def read_entries(root: str) -> list[Record]:
-    """Oldest first."""
-    return _read_folder(project_dir(root))
+    """Of all sources, oldest first."""
+    return list(newest_first([project_dir(root)]))[::-1]
 
 
-def read_all_projects() -> list[Record]:
-    """Newest first, from the projects that were last at work. Each entry names its `project`."""
-    projects = os.path.join(data_dir(), "projects")
-    folders = [entry.path for entry in os.scandir(projects)] if os.path.isdir(projects) else []
-    folders.sort(key=_last_written, reverse=True)
-    entries = [
-        entry | {"project": os.path.basename(folder).rpartition("-")[0]}
-        for folder in folders[:_PROJECTS_READ]
-        for entry in reversed(_read_folder(folder))
-    ]
-    return sorted(entries, key=lambda entry: str(entry.get("time")), reverse=True)
+def newest_first(folders: "Iterable[str]", source: str | None = None) -> "Iterator[Record]":
+    """It reads no further than the caller does, so a page costs the same however long the logs are."""
+    from heapq import merge
+
+    logs = []
+    for folder in folders:
+        logs.append(read_log(folder, HOOK, containing=f'"source": "{source}"' if source else ""))
+        logs += [read_log(folder, each) for each in SOURCES if each != HOOK and source in (None, each)]
+    return merge(*logs, key=moment_of, reverse=True)
 
 
-def _last_written(folder: str) -> float:
-    paths = [path for name in (_PREVIOUS, _CURRENT) if os.path.isfile(path := os.path.join(folder, name))]
-    return max(map(os.path.getmtime, paths), default=0)
+def moment_of(entry: Record) -> tuple[str, float]:
+    """For sorting."""
+    at = entry.get("at")
+    return str(entry.get("time")), at if isinstance(at, float) else 0.0
 
 
-def _read_folder(folder: str) -> list[Record]:
-    """A line cut short by a crash is passed over."""
-    entries = []
-    for name in (_PREVIOUS, _CURRENT):
-        path = os.path.join(folder, name)
+def read_log(folder: str, source: str, containing: str = "") -> "Iterator[Record]":
+    """Newest first. A line that was cut short by a crash is passed over."""
+    prefix = id_prefix(folder)
+    for path in _files_of(folder, source):
         if not os.path.isfile(path):
             continue
-        with open(path, "rb") as file:
-            for line in file:
-                try:
-                    entry = light_json.loads(line)
-                except ValueError:
-                    continue
-                if isinstance(entry, dict) and entry.get("schema_version") == SCHEMA_VERSION:
-                    entries.append(entry)
-    return entries
+        try:
+            with open(path, "rb") as file:
+                for line in _lines_backwards(file, containing.encode()):
+                    if entry := _parse(line):
+                        entry.setdefault("id", f"{prefix}{zlib.crc32(line):08x}")
+                        yield entry
+        except FileNotFoundError:
+            continue  # it was moved aside just now, and is the next file
+
+
+def _files_of(folder: str, source: str) -> tuple[str, str]:
+    """The current file, and the one before it."""
+    stem = os.path.join(folder, "journal" if source == HOOK else f"journal-{source}")
+    return f"{stem}.jsonl", f"{stem}.old.jsonl"
+
+
+def _lines_backwards(file: "BinaryIO", containing: bytes) -> "Iterator[bytes]":
+    end, rest = file.seek(0, os.SEEK_END), b""
+    while end:
+        start = file.seek(max(end - _BLOCK_BYTES, 0))
+        block = file.read(end - start) + rest
+        rest, _, whole = block.partition(b"\n") if start else (b"", b"", block)
+        if containing in whole:
+            yield from (line for line in reversed(whole.split(b"\n")) if line and containing in line)
+        end = start
+
+
+def _parse(line: bytes) -> Record | None:
+    try:
+        entry = light_json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return entry if isinstance(entry, dict) and entry.get("schema_version") == SCHEMA_VERSION else None

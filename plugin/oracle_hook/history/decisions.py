@@ -1,0 +1,134 @@
+"""Decisions as a person looks them up: the latest of all projects, a project's by session and turn, and one in full."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import merge
+from itertools import chain, islice
+
+from oracle_hook.errors import Refusal
+from oracle_hook.history.logs import log_state, read_log_file
+from oracle_hook.history.projects import Place, Project, all_places, is_whole, short_path
+from oracle_hook.store.details import KEPT_DETAILS, read_details
+from oracle_hook.store.journal import HOOK, SOURCES, id_prefix, moment_of, newest_first, read_log
+from oracle_hook.store.records import Record
+
+ID = re.compile(r"[0-9a-f]{12}")
+_LONGEST_TURN = 20  # decisions; a page runs over by no more than this
+_NO_DETAILS: Record = {
+    "hint": None,
+    "notice": None,
+    "failures": [],
+    "findings": [],
+    "checks": [],
+    "flaky": [],
+    "changed": [],
+    "left_out": {},
+}
+
+
+def latest_decisions(source: str | None, limit: int, known_paths: Iterable[str] = ()) -> list[Record]:
+    page = list(islice(_merged(all_places(known_paths), source), limit))
+    about = {place: place.to_json() for place in {place for _, place in page}}
+    return [entry | about[place] for entry, place in page]
+
+
+def page_of_sessions(project: Project, limit: int, before: str | None = None) -> Record:
+    """About `limit` decisions. Sessions and turns are newest first, and a turn's decisions are in their order."""
+    entries = (entry for entry, _ in _merged(project.places, HOOK))
+    if before:
+        # If that decision has left the log, so have all before it.
+        next((entry for entry in entries if entry["id"] == before), None)
+    page = list(islice(entries, limit))
+    following = next(entries, None)
+    # Entries without an id of their own may be equal, and a page cannot end between two of those.
+    while following and (following["id"] == page[-1]["id"] or _goes_on(page, following, limit)):
+        page.append(following)
+        following = next(entries, None)
+    return {"sessions": _by_session(page), "next": page[-1]["id"] if following else None}
+
+
+def _goes_on(page: list[Record], earlier: Record, limit: int) -> bool:
+    return len(page) < limit + _LONGEST_TURN and _is_same_turn(page[-1], earlier)
+
+
+def _merged(places: Sequence[Place], source: str | None) -> Iterator[tuple[Record, Place]]:
+    def read(place: Place) -> Iterator[tuple[Record, Place]]:
+        return ((entry, place) for entry in newest_first([place.folder], source) if is_whole(entry))
+
+    return iter(merge(*map(read, places), key=lambda pair: moment_of(pair[0]), reverse=True))
+
+
+def _by_session(entries: list[Record]) -> list[Record]:
+    sessions: dict[str, Record] = {}
+    for entry in entries:
+        host, name = entry.get("host"), entry.get("session")
+        turns = sessions.setdefault(f"{host} {name}", {"host": host, "session": name, "turns": []})["turns"]
+        if not turns or not _is_same_turn(turns[-1]["decisions"][0], entry):
+            turns.append({"turn": entry.get("turn"), "decisions": []})
+        turns[-1]["decisions"].insert(0, entry)
+    return list(sessions.values())
+
+
+def _is_same_turn(one: Record, other: Record) -> bool:
+    """A decision whose turn is not known stands alone."""
+    return "turn" in one and all(one.get(name) == other.get(name) for name in ("host", "session", "turn"))
+
+
+@dataclass
+class StoredDecision:
+    entry: Record
+    place: Place
+
+    @cached_property
+    def details(self) -> Record | None:
+        stored = read_details(self.place.folder, self.entry["id"]) if self.entry.get("has_details") else None
+        return stored and {name: stored.get(name, empty) for name, empty in _NO_DETAILS.items()}
+
+    @property
+    def logs(self) -> list[str]:
+        """Those of the entry come first, so they keep their numbers when the details go."""
+        of_checks = (check["log"] for check in (self.details or _NO_DETAILS)["checks"])
+        return list(dict.fromkeys(log for log in (*self.entry["logs"], *of_checks) if isinstance(log, str)))
+
+    def read_log(self, index: str) -> str:
+        if not re.fullmatch(r"[0-9]{1,4}", index) or int(index) >= len(self.logs):
+            raise Refusal("log_missing", "This decision has no log of that number; see its `log_files`.")
+        return read_log_file(self.place.path, self.logs[int(index)])
+
+    def to_json(self) -> Record:
+        path = self.place.path
+        about = {"short_path": path and short_path(path), "details": self.details, "no_details": self._why_no_details()}
+        logs = [{"path": log, "problem": log_state(path, log)} for log in self.logs]
+        return self.entry | self.place.to_json() | about | {"log_files": logs}
+
+    def _why_no_details(self) -> str | None:
+        entry = self.entry
+        if self.details:
+            return None
+        if entry["source"] != HOOK:
+            return f"Only the hook keeps details; the {entry['source']}'s own run has the rest."
+        if "at" not in entry:
+            return "An earlier version logged this, and kept no details."
+        if entry.get("has_details"):
+            return f"Its details have since been deleted: a project keeps those of its latest {KEPT_DETAILS} decisions."
+        if "waited_seconds" in entry:
+            return "Its details could not be saved."
+        return "No check ran, so there are no details."
+
+
+def find_decision(decision_id: str, known_paths: Iterable[str] = ()) -> StoredDecision:
+    if ID.fullmatch(decision_id):
+        for place in all_places(known_paths):
+            if decision_id.startswith(id_prefix(place.folder)) and (entry := _entry_in(place, decision_id)):
+                return StoredDecision(entry, place)
+    message = "No decision has that id, or it has left the log; `oracle-hook log` lists the latest with their ids."
+    raise Refusal("decision_missing", message)
+
+
+def _entry_in(place: Place, decision_id: str) -> Record | None:
+    by_text = (entry for source in SOURCES for entry in read_log(place.folder, source, containing=decision_id))
+    # An earlier version's entry does not hold its id, so it takes the slow way.
+    entries = chain(by_text, read_log(place.folder, HOOK))
+    return next((entry for entry in entries if entry["id"] == decision_id and is_whole(entry)), None)
