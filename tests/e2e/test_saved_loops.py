@@ -1,21 +1,13 @@
-"""Saved loops with the real Claude Code and a scripted model.
+"""Saved loops with the real Claude Code and a scripted model."""
 
-The server, its runs and the model must share a network namespace, so each scenario is a function called in there.
-"""
-
-import os
-import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from oracle_hook.saved.store import open_store
-from tests.support.agents import BARE_PATH, CLAUDE_ENV, run_offline
 from tests.support.loops import FIXED, is_running, make_red, wait_until
-from tests.support.programs import REPOSITORY, npm_program, system_program
-from tests.support.project import Project
-from tests.support.server import definition, serving, signature
+from tests.support.scenarios import JUDGED, SUB_AGENT, assert_ended, judge, play, to_its_end, write
+from tests.support.server import definition, signature
 
 pytestmark = pytest.mark.slow
 
@@ -31,41 +23,6 @@ MINIMAL = {
     "trigger": {"type": "manual"},
     "budget": {"max_iterations": 25, "max_tokens": 500000, "max_duration_minutes": 60},
 }
-JUDGED = {"type": "llm_judge", "description": "It is tidy", "llm_judge_prompt": "Is it tidy?"}
-SUB_AGENT = {"tool": "Agent", "input": {"description": "Look", "prompt": "Look around.", "run_in_background": False}}
-
-
-def play(scenario, project, script):
-    folders = [Path(each).parent for each in (sys.executable, npm_program("claude"), system_program("node"))]
-    env = CLAUDE_ENV | {"PATH": os.pathsep.join([*map(str, folders), BARE_PATH])}
-    code = f"import sys; sys.path[0] = {str(REPOSITORY)!r}; from tests.e2e import test_saved_loops as it; it.inside()"
-    model = run_offline(
-        [sys.executable, "-c", code, scenario.__name__], cwd=project.root, script=script, env=env, timeout=240
-    )
-    assert model.exit_code == 0, model.stderr
-    return model
-
-
-def inside():
-    with serving(".") as server:
-        globals()[sys.argv[1]](server, Project("."))
-
-
-def to_its_end(server, loop):
-    return server.wait(server.start(server.create(loop)["id"]))
-
-
-def assert_ended(run, status, reason, iterations):
-    assert (run["status"], run["reason"], len(run["iterations"])) == (status, reason, iterations), run
-    assert run["goal_met"] == (reason == "goal_met")
-
-
-def write(name, content=""):
-    return {"tool": "Write", "input": {"file_path": name, "content": content}}
-
-
-def judge(met, focus=None):
-    return {"tool": "StructuredOutput", "input": {"met": met, "reasoning": "I looked.", "next_focus": focus}}
 
 
 def tools(request):

@@ -121,7 +121,8 @@ def test_the_seven_templates_can_be_saved(loops):
         "error-sweep": ("hybrid", "0 3 * * *"),
         "seo-audit": ("hybrid", "0 1 * * 0"),
     }
-    assert [loop["name"] for loop in saved if "Bash(git *)" in loop["allowed_tools"]] == ["docs-sweep", "error-sweep"]
+    pushing = [loop["name"] for loop in saved if "Bash(git push -u origin HEAD)" in loop["allowed_tools"]]
+    assert pushing == ["docs-sweep", "error-sweep"]
 
 
 def test_a_parameter_stays_one_word_of_the_command(tmp_path):

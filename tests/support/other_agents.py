@@ -70,6 +70,13 @@ def codex_flags(trust_hooks=True):
     return flags
 
 
+def with_codex_configured(argv):
+    """For a command that starts Codex itself. The model's address is known only once it runs."""
+    _in_home(".codex/unfilled.toml").write_text("\n".join(CODEX_SETTINGS))
+    configure = 'sed "s|{""model}|$1|" ~/.codex/unfilled.toml > ~/.codex/config.toml && shift && exec "$@"'
+    return ["sh", "-c", configure, "sh", "{model}", *argv]
+
+
 def trust_in_codex(cwd):
     """Codex lists its plugins in the same file, so the rest is kept."""
     path = _in_home(".codex/config.toml")

@@ -4,13 +4,15 @@ Beside the kinds that every protocol has, a step may be
     {"text": TEXT}
     {"status": 401, "message": TEXT}  an HTTP error; the message is optional
     {"goal": True or False}           what the /goal evaluator says when it is next asked
-and any of those may carry "usage" (default: USAGE), "model" (the one that answers) and "delay" (in seconds).
+and any of those may carry "usage" (default: USAGE), "model" (the one that answers), "stop_reason",
+"delay" (in seconds) and "touch" (a file that is made as the request comes in).
 An evaluator with no step of its own goes by the last gate verdict in the conversation, and costs USAGE too.
 """
 
 import json
 import re
 import time
+from pathlib import Path
 
 from .streams import named_events
 
@@ -24,6 +26,8 @@ def answer(path, request, model):
         return "application/json", '{"input_tokens": 10}'
     step = next_step(request, model)
     step = {"text": step} if isinstance(step, str) else step
+    if "touch" in step:
+        Path(step["touch"]).touch()
     time.sleep(step.get("delay", 0))
     if "status" in step:
         error = {"type": ERRORS.get(step["status"], "api_error"), "message": step.get("message", "scripted")}
@@ -53,6 +57,7 @@ def stream(step, serial, request):
     else:
         calls = step.get("calls", [step])
         blocks, reason = [tool_use(call, f"toolu_{serial}_{index}") for index, call in enumerate(calls)], "tool_use"
+    reason = step.get("stop_reason", reason)
     usage, name = USAGE | step.get("usage", {}), step.get("model", request["model"])
     message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": name, "content": []}
     output = {"output_tokens": usage["output_tokens"]}

@@ -1,4 +1,7 @@
-"""OpenAI's Responses API, for Codex. A step may also be {"status": 429, "error": {...}}, an HTTP error."""
+"""OpenAI's Responses API, for Codex.
+
+A step may also be {"text": TEXT}, or {"status": 429, "error": {...}}, an HTTP error. It may carry "usage".
+"""
 
 import json
 
@@ -9,11 +12,12 @@ USAGE = {"input_tokens": 1000, "output_tokens": 10, "total_tokens": 1010}
 
 def answer(path, request, model):
     step = model.next_step(request)
-    if isinstance(step, dict) and "status" in step:
+    step = {"text": step} if isinstance(step, str) else step
+    if "status" in step:
         return "application/json", json.dumps({"error": step["error"]}), step["status"]
     serial = len(model.requests)
-    if isinstance(step, str):
-        content = [{"type": "output_text", "text": step}]
+    if "text" in step:
+        content = [{"type": "output_text", "text": step["text"]}]
         items = [{"type": "message", "role": "assistant", "id": f"msg_{serial}", "content": content}]
     else:
         items = [tool_call(call, f"call_{serial}_{index}") for index, call in enumerate(step.get("calls", [step]))]
@@ -21,7 +25,7 @@ def answer(path, request, model):
         [
             {"type": "response.created", "response": {"id": f"resp_{serial}"}},
             *({"type": "response.output_item.done", "item": item} for item in items),
-            {"type": "response.completed", "response": {"id": f"resp_{serial}", "usage": USAGE}},
+            {"type": "response.completed", "response": {"id": f"resp_{serial}", "usage": step.get("usage", USAGE)}},
         ]
     )
 
