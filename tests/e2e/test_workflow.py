@@ -11,6 +11,7 @@ from tests.support.other_agents import run_codex
 from tests.support.programs import npm_program
 from tests.support.project import TOOL, assert_valid
 from tests.support.samples import BROKEN, GOOD, TEST_ADD, write_step
+from tests.support.server import serving
 from tests.workflow.rig import RECIPE, REVIEW, Flow
 
 pytestmark = pytest.mark.slow
@@ -63,6 +64,41 @@ def test_fail_fix_finding_fix_receipt_approve_land(flow):
     flow.ok("approve", revision)
     flow.ok("land", revision)
     assert flow.git("show", "main:calc.py") == final
+
+
+def test_a_review_of_the_change_gets_the_diff_and_what_it_says_reaches_the_answer_the_approval_and_the_api(flow):
+    warning, note = (
+        {"path": "app.txt", "line": 2, "severity": severity, "message": f"It is worth a {severity}."}
+        for severity in ("warning", "note")
+    )
+    flow.configure("--review-changed")
+    flow.write("app.txt", "good\nand more\n")
+
+    warned, run = check(flow, reviewed("app.txt", warning))
+    assert " good\\n+and more\\n" in run.model_saw() and "test.sh" not in run.model_saw()
+    assert (warned["reason"], warned["receipt"]) == ("review_findings", None)
+    assert warned["findings"] == [{"step": "review", **warning}]
+    assert flow("approve", warned["revision"])["status"] == "not_qualified"
+
+    refused, _ = check(flow, *[{"text": "I will not review this.", "stop_reason": "refusal"}] * 3)
+    assert (refused["exit_code"], refused["reason"]) == (2, "reviewer_unavailable") and "receipt" not in refused
+    assert "safeguards flagged this message" in refused["message"]
+
+    usage = {"input_tokens": 900, "cache_creation_input_tokens": 50, "cache_read_input_tokens": 7, "output_tokens": 40}
+    passed, _ = check(flow, reviewed("app.txt", note, usage=usage))
+    [dispatch] = passed["steps"][1]["dispatches"]
+    assert (dispatch["usage"]["input_tokens"], dispatch["usage"]["output_tokens"]) == (950, 40)
+    assert (passed["receipt"]["run_id"], passed["receipt"]["unreviewed"]) == (passed["run_id"], [])
+    [earlier] = flow.ok("approve", passed["revision"])["earlier_warnings"]
+    assert earlier == {"run_id": warned["run_id"], "step": "review", **warning}
+
+    with serving(flow.root) as server:
+        listed = server.call("GET", "/api/workflow/runs")["runs"]
+    assert [each["status"] for each in listed] == ["passed", "error", "failed"]
+    assert listed[1]["message"] == refused["message"]
+    for each, answer in ((listed[0], passed), (listed[2], warned)):
+        assert all(each[key] == answer[key] for key in ("run_id", "steps", "findings"))
+    assert listed[0]["receipt_id"] == passed["receipt"]["id"]
 
 
 def test_the_reviewer_has_no_tools_hooks_memory_or_session_and_attaches_no_file(flow, home, tmp_path):
