@@ -24,7 +24,7 @@ from tests.support.loops import (
     verdict,
     wait_until,
 )
-from tests.support.other_agents import CODEX_SETTINGS
+from tests.support.other_agents import with_codex_configured
 from tests.support.programs import npm_program, system_program
 from tests.support.project import TOOL
 
@@ -161,6 +161,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes_with_its_spend(project, hom
 
     run, _ = loop(project, [*fix(project), verdict("CHANGES_MADE")], "--resume", state_of(project)["run_id"])
     assert run.ended("oracle_passed").summary["cumulative_cost_usd"] == pytest.approx(53 * REQUEST_USD)
+    assert run.column("cumulative_tokens") == [53_000]
 
 
 def descendants(pid):
@@ -203,26 +204,23 @@ def test_an_installed_stop_hook_stays_out_of_the_way_and_check_output_attaches_n
     assert "private.txt" in model.model_saw() and "kept to itself" not in model.model_saw()
 
 
-def codex_loop(project, home, script):
+def codex_loop(project, script):
     make_red(project)
-    (home / ".codex").mkdir()
-    (home / "codex.toml").write_text("\n".join(CODEX_SETTINGS))
-    configure = 'sed "s|{""model}|$1|" ~/codex.toml > ~/.codex/config.toml && shift && exec "$@"'
-    argv = ["sh", "-c", configure, "sh", "{model}", TOOL, "loop", *GOAL, "--host", "codex"]
+    argv = with_codex_configured([TOOL, "loop", *GOAL, "--host", "codex"])
     model = run_offline(argv, **options(project, script, "codex"))
     return LoopRun(model.exit_code, model.stdout, model.stderr), model
 
 
 @pytest.mark.parametrize("kind", ["usage_limit_reached", "insufficient_quota"])
-def test_codex_names_a_usage_limit(project, home, kind):
-    run, _ = codex_loop(project, home, [{"status": 429, "error": {"type": kind, "code": kind}}])
+def test_codex_names_a_usage_limit(project, kind):
+    run, _ = codex_loop(project, [{"status": 429, "error": {"type": kind, "code": kind}}])
     assert run.ended("usage_limit_reached", 2).summary["resume_command"]
 
 
-def test_codex_converges(project, home):
+def test_codex_converges(project):
     edit = {"shell": f"printf %s {shlex.quote(FIXED)} > calc.py"}
     script = [verdict("NO_CHANGES"), edit, verdict("FAIL"), edit, verdict("CHANGES_MADE")]
-    run, model = codex_loop(project, home, script)
+    run, model = codex_loop(project, script)
     assert run.ended("oracle_passed").column("agent") == ["runner", "judge", "runner"]  # the judge's edit did not land
     assert run.column("cumulative_tokens") == [1010, 3030, 5050]
     assert "You are the judge" in model.model_saw(1) and "assert -1 == 3" in model.model_saw(0)

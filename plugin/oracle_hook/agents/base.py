@@ -11,6 +11,7 @@ from typing import Any, Literal
 from oracle_hook.assets import asset
 
 Event = dict[str, Any]  # one line of an agent's JSON stream
+Tokens = tuple[int, int]  # input, less what was read from a cache, and output
 Trouble = Literal[
     "not_started",
     "authentication_failed",
@@ -53,6 +54,12 @@ class AgentSession:
     input_tokens: int = 0
     output_tokens: int = 0
 
+    def advance_to(self, totals: Tokens) -> Tokens:
+        """Returns the rise."""
+        rise = max(totals[0] - self.input_tokens, 0), max(totals[1] - self.output_tokens, 0)
+        self.input_tokens, self.output_tokens = totals
+        return rise
+
 
 @dataclass(frozen=True)
 class Request:
@@ -88,7 +95,7 @@ class Answer:
     cost_usd: float = 0.0
     input_tokens: int = 0
     output_tokens: int = 0
-    has_uncounted_spend: bool = False  # the call ended before the CLI said what it had used
+    has_uncounted_spend: bool = False  # the call ended before the CLI said all that it had used
     context_fill: float | None = None
     denials: list[str] = field(default_factory=list)  # the rules that would have allowed them
     rounds: int = 0
@@ -127,6 +134,10 @@ class Agent(ABC):
     @abstractmethod
     def finish(self) -> Answer | None:
         """None when the stream had no ending. Updates the session."""
+
+    @abstractmethod
+    def count_tokens(self) -> Tokens:
+        """Those that are known to be this call's, however it ended. Updates the session."""
 
 
 @cache

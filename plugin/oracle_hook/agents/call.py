@@ -89,6 +89,7 @@ def call_agent(agent: type[Agent], request: Request, seconds: float, cancel: Can
         answer = Answer(trouble="session_missing" if is_gone else "failed")
         answer.has_uncounted_spend = stream.has_begun and not is_gone
         answer.detail = f"it exited with {finished.exit_code}: {errors}"
+        stream.count_tokens(answer)
     if answer.trouble == "usage_limit":
         answer.resets_at = answer.resets_at or reset_time(answer.detail, time.time())
     if finished.timed_out:
@@ -146,7 +147,20 @@ class _EventStream:
             self.write(b"\n")
         with suppress(*_NOT_UNDERSTOOD):
             answer = self._call.finish()
-            # A spend that is negative or NaN would slip under every ceiling.
-            if answer and all(0 <= n < 1e15 for n in (answer.cost_usd, answer.input_tokens, answer.output_tokens)):
+            if answer and _is_spend(answer.cost_usd) and self.count_tokens(answer):
                 return answer
         return None
+
+    def count_tokens(self, answer: Answer) -> bool:
+        """False when the CLI's figures make no sense."""
+        with suppress(*_NOT_UNDERSTOOD):
+            tokens = self._call.count_tokens()
+            if all(map(_is_spend, tokens)):
+                answer.input_tokens, answer.output_tokens = tokens
+                return True
+        return False
+
+
+def _is_spend(amount: float) -> bool:
+    """One that is negative or NaN would slip under every ceiling."""
+    return 0 <= amount < 1e15

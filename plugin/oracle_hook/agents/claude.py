@@ -2,15 +2,17 @@
 
 import json
 import uuid
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from oracle_hook.agents.base import Agent, Answer, Cap, Event, is_usage_limit_message, trouble_of
+from oracle_hook.agents.base import Agent, Answer, Cap, Event, Request, Tokens, is_usage_limit_message, trouble_of
 from oracle_hook.commands.shell import split_at
 from oracle_hook.results import last_sentinel
 
 _CAPS: dict[object, Cap] = {"error_max_budget_usd": "budget", "error_max_turns": "turns"}
 _PROMPT_PARTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_OWN_USAGE = "model_usage_since_last_result"
 _SMALLEST_BUDGET = 0.000001  # the CLI refuses 0
 
 
@@ -19,6 +21,13 @@ class ClaudeAgent(Agent):
     reports_cost = True
     _last_request: tuple[str, int] | None = None  # its model, and the tokens in its prompt
     _first_model = ""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._own_usage: list[Event] = []  # of each model in each result; a sub-agent in the background adds a result
+        self._usage_of_messages: dict[str, Event] = {}  # by id, since each block of a message repeats it
+        # Not for a session that another program began, or for which only a cost was stored.
+        self._knows_token_totals = request.session.cost_usd == 0 or request.session.input_tokens > 0
 
     @staticmethod
     def new_session_id() -> str | None:
@@ -59,6 +68,7 @@ class ClaudeAgent(Agent):
             self.request.session.id, self.request.session.is_started = str(event["session_id"]), True
         if kind == "result":
             answer.result = event
+            self._own_usage += (event.get(_OWN_USAGE) or {}).values()
         elif kind == "assistant":
             self.overload = None
             self._read_message(event)
@@ -83,6 +93,8 @@ class ClaudeAgent(Agent):
             return
         if message["model"] not in self.answer.models:
             self.answer.models.append(message["model"])
+        if "id" in message:
+            self._usage_of_messages[message["id"]] = message["usage"]
         if event.get("parent_tool_use_id") is None:
             self._last_request = message["model"], sum(message["usage"].get(part) or 0 for part in _PROMPT_PARTS)
         for block in message["content"]:
@@ -128,25 +140,55 @@ class ClaudeAgent(Agent):
             answer.trouble = "usage_limit"
         return answer
 
+    def count_tokens(self) -> Tokens:
+        result = self.answer.result
+        if not result:  # a message is printed before its output is counted
+            return _tokens_of_messages(self._usage_of_messages.values())
+        # Unlike `usage`, the figures by model have sub-agents and the /goal evaluator too.
+        own = (
+            _tokens_of_models(self._own_usage) if self._own_usage else _tokens_of_messages([result.get("usage") or {}])
+        )
+        totals = _tokens_of_models((result.get("modelUsage") or {}).values())
+        if not any(totals):
+            return own
+        # The rise also has an earlier call whose result nobody was alive to read.
+        rise = self.request.session.advance_to(totals)
+        return max(own, rise) if self._knows_token_totals else own
+
     def _count_spend(self, result: Event) -> None:
         answer, session = self.answer, self.request.session
-        total, own = float(result.get("total_cost_usd") or 0), result.get("model_usage_since_last_result")
+        total = float(result.get("total_cost_usd") or 0)
         if session.cost_usd is not None and total >= session.cost_usd:
             answer.cost_usd = total - session.cost_usd
+        elif result.get(_OWN_USAGE) is None:
+            answer.cost_usd = total
         else:  # the total is another program's, or the CLI lost some of it to a kill
-            answer.cost_usd = total if own is None else sum(float(usage["costUSD"]) for usage in own.values())
+            answer.cost_usd = sum(float(usage["costUSD"]) for usage in self._own_usage)
         session.cost_usd = total or session.cost_usd
-        if own:  # unlike `usage`, this has sub-agents and the /goal evaluator too
-            answer.input_tokens = sum(each["inputTokens"] + each["cacheCreationInputTokens"] for each in own.values())
-            answer.output_tokens = sum(each["outputTokens"] for each in own.values())
-        elif usage := result.get("usage"):
-            answer.input_tokens = usage.get("input_tokens", 0) + usage.get("cache_creation_input_tokens", 0)
-            answer.output_tokens = usage.get("output_tokens", 0)
+        # The CLI never learns what a request costs that it breaks off. A refused one costs nothing.
+        was_refused = self.overload or answer.trouble == "authentication_failed"
+        answer.has_uncounted_spend = _broke_off_a_request(result) and not was_refused
         if self._last_request:
             model, tokens = self._last_request
             models = result.get("modelUsage") or {}
             window = (models.get(model) or models.get(self._first_model) or {}).get("contextWindow")
             answer.context_fill = round(tokens / window, 6) if window else None
+
+
+def _tokens_of_messages(usages: Collection[Event]) -> Tokens:
+    read = sum((each.get("input_tokens") or 0) + (each.get("cache_creation_input_tokens") or 0) for each in usages)
+    return read, sum(each.get("output_tokens") or 0 for each in usages)
+
+
+def _tokens_of_models(usages: Collection[Event]) -> Tokens:
+    read = sum(each.get("inputTokens", 0) + each.get("cacheCreationInputTokens", 0) for each in usages)
+    return read, sum(each.get("outputTokens", 0) for each in usages)
+
+
+def _broke_off_a_request(result: Event) -> bool:
+    """Or may have: it does not say what a sub-agent was doing when it was ended."""
+    killed = (result.get("subagent_stats") or {}).get("killed") or {}
+    return result.get("terminal_reason") == "aborted_streaming" or any(killed.values())
 
 
 def _subject(tool_input: dict[str, Any]) -> str:

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from oracle_hook.agents.base import Agent, Answer, Event, is_usage_limit_message, trouble_of
+from oracle_hook.agents.base import Agent, Answer, Event, Tokens, is_usage_limit_message, trouble_of
+from oracle_hook.hosts import load_host
 
 
 class CodexAgent(Agent):
     program = "codex"
     reports_cost = False
     _has_answered = False
+    _totals: Tokens = 0, 0  # of the thread, as the stream gave them
 
     def arguments(self, scratch: Path) -> list[str]:
         request = self.request
@@ -41,10 +43,7 @@ class CodexAgent(Agent):
             self.request.on_activity(str(item["command"]))
         elif kind == "turn.completed":
             answer.result, usage = event, event["usage"]
-            used = usage["input_tokens"] - usage.get("cached_input_tokens", 0), usage["output_tokens"]
-            answer.input_tokens = max(used[0] - session.input_tokens, 0)
-            answer.output_tokens = max(used[1] - session.output_tokens, 0)
-            session.input_tokens, session.output_tokens = used
+            self._totals = _tokens_of([usage])
         elif kind == "turn.failed":
             answer.result, answer.detail = event, str(event["error"]["message"])
             answer.has_uncounted_spend = self._has_answered  # a failed turn reports no usage
@@ -61,6 +60,17 @@ class CodexAgent(Agent):
         if not answer.trouble and is_usage_limit_message(answer.text):
             answer.trouble, answer.detail = "usage_limit", answer.text
         return answer if answer.result or answer.trouble else None
+
+    def count_tokens(self) -> Tokens:
+        """The stream leaves out sub-agents, and a turn that did not complete. Codex's own records have both."""
+        session = self.request.session
+        recorded = _tokens_of(load_host("codex").recorded_usage(session.id) if session.id else [])
+        return session.advance_to(max(self._totals, recorded, (session.input_tokens, session.output_tokens)))
+
+
+def _tokens_of(usages: list[Event]) -> Tokens:
+    read = sum(each["input_tokens"] - each.get("cached_input_tokens", 0) for each in usages)
+    return read, sum(each["output_tokens"] for each in usages)
 
 
 AGENT = CodexAgent

@@ -155,6 +155,10 @@ class Host(Protocol):
         """Such as can outlast a stop. Each prompt asks, so this must be cheap."""
         return False
 
+    def recorded_usage(self, session: str) -> list[Payload]:
+        """The tokens of each response to the session and its subagents, in the host's words, as far as it kept them."""
+        return []
+
     def shell_environment(self, event: Event, ours: "Mapping[str, str]", folder: str, seconds: float) -> dict[str, str]:
         """What the host makes of the hook's variables for its agent's shell. Raises Refusal when that fails."""
         return dict(ours)

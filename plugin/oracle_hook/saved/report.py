@@ -29,7 +29,7 @@ def report(run: SavedRun, is_being_committed: bool = False) -> str:
 def _cost(run: SavedRun) -> str:
     parts = [f"${run.cost_usd:.2f}"] if run.cost_usd else []  # Codex reports none
     parts += [counted(run.tokens_used, "token"), counted(run.iteration_count, "iteration")]
-    unknown = "; a call was cut short, and what it spent is unknown" if run.has_uncounted_spend else ""
+    unknown = "; a call was cut short, and some of what it spent is unknown" if run.has_uncounted_spend else ""
     return f"{', '.join(parts)}, {run.elapsed_seconds / 60:.1f} min{unknown}"
 
 

@@ -58,6 +58,11 @@ class CodexHost(Host):
         except OSError:
             return False
 
+    def recorded_usage(self, session: str) -> list[Payload]:
+        from oracle_hook.hosts.codex.transcript import recorded_usage
+
+        return recorded_usage(self.home, session)
+
     def shell_environment(self, event: Event, ours: "Mapping[str, str]", folder: str, seconds: float) -> dict[str, str]:
         from oracle_hook.hosts.codex.shell import shell_environment
 

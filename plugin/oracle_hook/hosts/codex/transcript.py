@@ -4,6 +4,7 @@ They are read from the start, since only that tells which commands of earlier tu
 """
 
 import os
+from glob import escape, glob
 
 from oracle_hook.hosts.base import Event
 from oracle_hook.hosts.codex import subagent_files, thread_of
@@ -53,6 +54,19 @@ class CodexReader(Reader):
             else:
                 heard.append((os.path.getmtime(path), False))
         return heard
+
+
+def recorded_usage(home: str, session: str) -> list[Record]:
+    found = {}  # by response, since a forked subagent's file may repeat its parent's
+    try:
+        for transcript in glob(f"{escape(home)}/sessions/*/*/*/rollout-*-{escape(session)}.jsonl"):
+            for path in (transcript, *subagent_files(transcript, 0)):
+                for row in rows_since(path, 0, b'"type":"token_usage_record"'):
+                    record = row["payload"]
+                    found[record["thread_id"], record["response_id"]] = record["usage"]
+    except UNREADABLE:
+        pass
+    return list(found.values())
 
 
 def trigger_of(transcript: str, turn: str | None) -> str | None:
