@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [PART ...]
 
-The parts are quiet, hosts, green, block, breaks, waiting, scale, state, loop, verify and history. Waiting takes over
-an hour, and the others about 40 minutes together.
+The parts are quiet, hosts, green, block, breaks, waiting, scale, state, loop, verify, history and decisions. Waiting
+takes over an hour, and the others about 40 minutes together.
 """
 
 import os
@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import breaks, history, loops, receipts, scale, suites, trees, waiting
+from benchmarks.speed import breaks, decisions, history, loops, receipts, scale, suites, trees, waiting
 
 PARTS = {
     "quiet": trees.quiet_turns,
@@ -26,6 +26,7 @@ PARTS = {
     "loop": loops.own_work_per_iteration,
     "verify": receipts.verify_among_many,
     "history": history.pages_and_clients,
+    "decisions": decisions.pages_of_decisions,
 }
 
 

@@ -21,6 +21,7 @@ from oracle_hook.saved.store import Iteration, SavedRun, open_store, timestamp
 
 ROUNDS, PAGE, CLIENTS, VISITS = 101, 50, 50, 10
 FEW, MANY = 100, 10_000
+KEY = "bench"
 GOAL = {"type": "verifiable", "description": "The tests pass", "verifiable_command": "make test"}
 LOOP = {"name": "fix", "goal": GOAL, "work_prompt": "Fix one failure."}
 PAGES = {
@@ -51,7 +52,7 @@ def pages_and_clients(scratch: Path) -> None:
 @contextmanager
 def _server(home: Path, runs: int) -> Iterator[httpx.Client]:
     (project := home / "project").mkdir(parents=True)
-    env = {"HOME": str(home), "ORACLE_HOOK_DATA_DIR": str(home / "data"), "ORACLE_HOOK_API_KEY": "bench"}
+    env = {"HOME": str(home), "ORACLE_HOOK_DATA_DIR": str(home / "data")}
     with patch.dict(os.environ, env), open_store() as store:
         loop = create_loop(store, LOOP, str(project))
         with store.transaction():
@@ -61,10 +62,17 @@ def _server(home: Path, runs: int) -> Iterator[httpx.Client]:
                 )
                 for count in (1, 2, 3):
                     store.save_iteration(f"run-{number}", Iteration(count, timestamp(), summary="Fixed a test. " * 20))
+    with serving(project, env) as client:
+        yield client
+
+
+@contextmanager
+def serving(project: Path, variables: dict[str, str]) -> Iterator[httpx.Client]:
+    env = variables | {"ORACLE_HOOK_API_KEY": KEY}
     command = [Path(sys.executable).with_name("oracle-hook"), "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=project, env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
-            url, key = server.stdout.readline().split()[-1], {"Authorization": "Bearer bench"}
+            url, key = server.stdout.readline().split()[-1], {"Authorization": f"Bearer {KEY}"}
             limits = httpx.Limits(max_connections=None)
             with httpx.Client(base_url=url, headers=key, timeout=120, limits=limits, trust_env=False) as client:
                 yield client

@@ -1,5 +1,6 @@
 """Each figure of `stats`, against sessions whose course the test knows."""
 
+import statistics
 import time
 
 import pytest
@@ -47,7 +48,7 @@ def test_three_blocks_for_one_break_are_one_break_and_it_is_fixed_only_by_a_pass
     assert breaks(green) == {"caught": 1, "fixed": 1}
     assert (answer["turns_judged"], answer["blocks"], answer["wait"]["stops"]) == (1, 3, 4)
     assert answer["wait"]["worst_seconds"] == max(waits)
-    assert answer["wait"]["median_seconds"] == round(sorted(waits)[2], 1)
+    assert answer["wait"]["median_seconds"] == pytest.approx(statistics.median(waits), abs=0.051)
     assert answer["wait"]["total_seconds"] == pytest.approx(sum(waits))
     assert [(day["day"], day["breaks"]) for day in answer["days"]] == [(answer["since"], 1)]
     assert "Breaks caught             1   1 fixed" in green.tool("stats").stdout
@@ -178,7 +179,7 @@ def test_the_totals_stay_bounded_and_keep_their_sums(tmp_path, monkeypatch):
             for step in range(25):
                 totals.add_wait((number * 25 + step) / 10, "id")
     monkeypatch.undo()
-    assert (len(totals.days), len(totals.waits)) == (KEPT_DAYS, 281)
+    assert (len(totals.days), len(totals.waits)) == (KEPT_DAYS, 731)
     answer = figures(totals)
     assert (answer["since"], answer["breaks"]["caught"], answer["wait"]["stops"]) == ("day-000", 400, 10_000)
     assert (answer["wait"]["median_seconds"], answer["wait"]["worst_seconds"]) == (500, 999.9)

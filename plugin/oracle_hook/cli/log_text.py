@@ -11,8 +11,10 @@ from oracle_hook.text import one_line, plain
 
 def describe_entry(entry: Record, root: Path) -> Iterator[str]:
     who, summary = entry.get("host", entry["source"]), one_line(entry["summary"], 300)
+    if entry.get("is_late"):
+        summary += " (in the background)"
     yield f"{_when(entry)}  {entry['id']}  {who}  {entry['action']:<6} {entry['duration_seconds']:6.2f} s  {summary}"
-    yield from (f"    {name}: {one_line(entry[name], 400)}" for name in ("failing", "flaky") if name in entry)
+    yield from (f"    {name}: {one_line(entry[name], 400)}" for name in ("failing", "flaky", "gap") if name in entry)
     yield from (f"    {one_line(finding, 300)}" for finding in entry.get("findings", ()) if finding not in summary)
     yield from (f"    full output: {log}" for log in entry["logs"] if (root / log).exists())
 

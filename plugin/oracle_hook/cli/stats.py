@@ -47,14 +47,15 @@ def _describe(stats: Record) -> list[str]:
     since, until = stats["since"], stats["until"]
     period = f"on {since}" if since == until else f"from {since} to {until}"
     endings = {"fixed": breaks["fixed"], "hidden by a weakening": breaks["hidden"], "not seen fixed": breaks["open"]}
+    flaky = [_flaky(test) for test in stats["flaky"]["tests"]] or [""]
     rows = [
         ("Turns judged", f"{stats['turns_judged']:,}", _unjudged(stats["stops_not_judged"])),
         ("Blocks", f"{stats['blocks']:,}", ""),
         ("Breaks caught", f"{breaks['caught']:,}", _parts(endings)),
         ("Weakenings", f"{weakenings['found']:,}", _parts({"undone": weakenings["undone"]})),
         ("Old-failure nudges", f"{stats['nudges']:,}", ""),
-        ("Flaky tests", f"{stats['flaky']['count']:,}", ""),
-        *(("", "", _flaky(test)) for test in stats["flaky"]["tests"]),
+        ("Flaky tests", f"{stats['flaky']['count']:,}", flaky[0]),
+        *(("", "", test) for test in flaky[1:]),
     ]
     if wait["stops"]:
         in_all = f"{_seconds(wait['total_seconds'])} in all, over {counted(wait['stops'], 'stop')}"

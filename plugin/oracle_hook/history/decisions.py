@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import merge
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 
 from oracle_hook.errors import Refusal
 from oracle_hook.history.logs import log_state, read_log_file
-from oracle_hook.history.projects import Place, Project, all_places, is_whole, short_path
+from oracle_hook.history.projects import Place, Project, all_places, is_whole
 from oracle_hook.store.details import KEPT_DETAILS, read_details
 from oracle_hook.store.journal import HOOK, SOURCES, id_prefix, moment_of, newest_first, read_log
 from oracle_hook.store.records import Record
 
+Found = tuple[Record, Place]
+
 ID = re.compile(r"[0-9a-f]{12}")
-_LONGEST_TURN = 20  # decisions; a page runs over by no more than this
+_LONGEST_TURN = 20  # in decisions
 _NO_DETAILS: Record = {
     "hint": None,
     "notice": None,
@@ -28,33 +30,37 @@ _NO_DETAILS: Record = {
 }
 
 
-def latest_decisions(source: str | None, limit: int, known_paths: Iterable[str] = ()) -> list[Record]:
-    page = list(islice(_merged(all_places(known_paths), source), limit))
+def page_of_decisions(source: str | None, limit: int, before: str | None, known_paths: Iterable[str]) -> Record:
+    """Of all projects, newest first."""
+    page, next_page = _page(_merged(all_places(known_paths), source), limit, before, most_over=0)
     about = {place: place.to_json() for place in {place for _, place in page}}
-    return [entry | about[place] for entry, place in page]
+    return {"entries": [entry | about[place] for entry, place in page], "next": next_page}
 
 
-def page_of_sessions(project: Project, limit: int, before: str | None = None) -> Record:
-    """About `limit` decisions. Sessions and turns are newest first, and a turn's decisions are in their order."""
-    entries = (entry for entry, _ in _merged(project.places, HOOK))
+def page_of_sessions(project: Project, limit: int, before: str | None) -> Record:
+    """Sessions and turns are newest first, and a turn's decisions are in their order."""
+    page, next_page = _page(_merged(project.places, HOOK), limit, before, most_over=_LONGEST_TURN)
+    return {"sessions": _by_session([entry for entry, _ in page]), "next": next_page}
+
+
+def _page(found: Iterator[Found], limit: int, before: str | None, most_over: int) -> tuple[list[Found], str | None]:
+    """With the `before` of the next page. It may run over its limit, to finish a turn."""
     if before:
         # If that decision has left the log, so have all before it.
-        next((entry for entry in entries if entry["id"] == before), None)
-    page = list(islice(entries, limit))
-    following = next(entries, None)
-    # Entries without an id of their own may be equal, and a page cannot end between two of those.
-    while following and (following["id"] == page[-1]["id"] or _goes_on(page, following, limit)):
+        found = dropwhile(lambda each: each[0]["id"] != before, found)
+        # An earlier version's entries share an id if they are equal. None of them may come again.
+        found = dropwhile(lambda each: each[0]["id"] == before, found)
+    page = list(islice(found, limit))
+    for following in found:
+        last = page[-1][0]
+        if len(page) >= limit + most_over or not _is_same_turn(last, following[0]):
+            return page, last["id"]
         page.append(following)
-        following = next(entries, None)
-    return {"sessions": _by_session(page), "next": page[-1]["id"] if following else None}
+    return page, None
 
 
-def _goes_on(page: list[Record], earlier: Record, limit: int) -> bool:
-    return len(page) < limit + _LONGEST_TURN and _is_same_turn(page[-1], earlier)
-
-
-def _merged(places: Sequence[Place], source: str | None) -> Iterator[tuple[Record, Place]]:
-    def read(place: Place) -> Iterator[tuple[Record, Place]]:
+def _merged(places: Sequence[Place], source: str | None) -> Iterator[Found]:
+    def read(place: Place) -> Iterator[Found]:
         return ((entry, place) for entry in newest_first([place.folder], source) if is_whole(entry))
 
     return iter(merge(*map(read, places), key=lambda pair: moment_of(pair[0]), reverse=True))
@@ -98,9 +104,8 @@ class StoredDecision:
         return read_log_file(self.place.path, self.logs[int(index)])
 
     def to_json(self) -> Record:
-        path = self.place.path
-        about = {"short_path": path and short_path(path), "details": self.details, "no_details": self._why_no_details()}
-        logs = [{"path": log, "problem": log_state(path, log)} for log in self.logs]
+        about = {"details": self.details, "no_details": self._why_no_details()}
+        logs = [{"path": log, "problem": log_state(self.place.path, log)} for log in self.logs]
         return self.entry | self.place.to_json() | about | {"log_files": logs}
 
     def _why_no_details(self) -> str | None:

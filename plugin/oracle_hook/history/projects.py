@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from oracle_hook.config import is_set_up
 from oracle_hook.errors import Refusal
 from oracle_hook.hook.call import Workspace
 from oracle_hook.hook.status_line import state_of
+from oracle_hook.install.status import all_files, installed_among
 from oracle_hook.store.journal import HOOK, moment_of, newest_first
 from oracle_hook.store.projects import project_folders, read_project
 from oracle_hook.store.records import Record, project_dir
@@ -66,7 +68,8 @@ class Place:
 
     def to_json(self) -> Record:
         """What a decision says of where it was made."""
-        return {"project": self.name, "project_id": self.project_id, "path": self.path}
+        paths = {"path": self.path, "short_path": self.path and short_path(self.path)}
+        return {"project": self.name, "project_id": self.project_id, **paths}
 
 
 @dataclass
@@ -95,10 +98,16 @@ class Project:
     @property
     def is_listed(self) -> bool:
         """Other folders of state are those of loops, of checks run by hand, and of a user's own settings."""
-        if self.last_stop:
-            return True
-        is_installed = any(place.noted for place in self.places) and not self.is_uninstalled
-        return bool(self.path and os.path.isdir(self.path) and (is_installed or self.path in opted_in_projects()))
+        is_noted = any(place.noted for place in self.places)
+        if self.path is None:
+            return self.last_stop is not None
+        if not os.path.isdir(self.path):
+            return is_noted and self.last_stop is not None  # else a passing worktree, in which no check ever ran
+        if self.last_stop or is_noted:
+            return bool(self.last_stop) or not self.is_uninstalled
+        # Its entries came with a clone, or from an earlier version.
+        entries = installed_among(all_files(Path(self.path))) if is_set_up(self.path) else []
+        return any(not entry.workflow for entry in entries)
 
     def to_json(self) -> Record:
         paths = (place.path for place in self.places if place.path and place.path != self.path)

@@ -1,5 +1,6 @@
 """The figures of `stats`, from a project's totals."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import accumulate
@@ -52,8 +53,9 @@ def by_day(projects: Sequence[Totals], count: int) -> list[Record]:
 
 
 def _median(waits: dict[str, int]) -> float | None:
-    """Of an even number, the longer of the two in the middle, so that it is a wait that happened."""
+    if not waits:
+        return None
     lengths = sorted(waits, key=float)
-    half = sum(waits.values()) / 2
-    so_far = accumulate(waits[length] for length in lengths)
-    return next((float(length) for length, seen in zip(lengths, so_far, strict=True) if seen > half), None)
+    so_far = list(accumulate(waits[length] for length in lengths))
+    low, high = (float(lengths[bisect(so_far, middle // 2)]) for middle in (so_far[-1] - 1, so_far[-1]))
+    return round((low + high) / 2, 2)

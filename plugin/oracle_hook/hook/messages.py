@@ -66,6 +66,8 @@ def for_the_log(decision: table.Decision, verdict: Verdict) -> Record:
         about["failing"] = _listed([_name(each) for each in verdict.failures[:_SHOWN]], len(verdict.failures))
     if verdict.flaky:
         about["flaky"] = _listed([one_line(test, 120) for _, test in verdict.flaky[:_SHOWN]], len(verdict.flaky))
+    if verdict.judgement.gaps:
+        about["gap"] = one_line(verdict.judgement.gaps[0], 300)
     return about
 
 

@@ -95,7 +95,10 @@ class OwedVerdict:
     def is_outdated(self) -> bool:
         """A hint may wait long for a prompt, and the user may mend or undo the change meanwhile."""
         snapshots = {root: Snapshot.from_record(tree) for root, tree in self.trees.items()}
-        return any(changed_files(root, then, take_snapshot(root, then)) != {} for root, then in snapshots.items())
+        return any(
+            changed_files(root, then, take_snapshot(root, then, runs_filters=False)) != {}
+            for root, then in snapshots.items()
+        )
 
     def has_lost_its_session(self, caller: Host) -> bool:
         """Its host has gone, or is the one that calls us now and has left that session."""

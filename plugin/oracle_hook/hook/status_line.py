@@ -107,7 +107,7 @@ def _last_run(workspace: Workspace) -> tuple[str, str]:
 
 def _has_changed(workspace: Workspace, summary: Record) -> bool:
     root, then = workspace.root, Snapshot.from_record(summary["tree"])
-    changed = changed_files(root, then, take_snapshot(root, then))
+    changed = changed_files(root, then, take_snapshot(root, then, runs_filters=False))
     if changed is None or any(is_code(path) for path in changed if not path.startswith(".servo/")):
         return True
     if not changed and summary["set_up"] == read_set_up(root):

@@ -34,7 +34,7 @@ _KEPT_FLAKY = 100
 _MOST_LISTED = 20  # of a break's failures, and of a stop's checks
 _MOST_FINDINGS = 100
 _LONGEST_NAME = 300
-_SECONDS_FOR_THE_LOCK = 0.5
+_SECONDS_FOR_THE_LOCK = 2
 
 
 @dataclass
@@ -69,8 +69,8 @@ class Totals:
 
     def add_wait(self, seconds: float, decision_id: str) -> None:
         self.add("waited_seconds", seconds)
-        # Tenths below ten seconds, and two figures above, keep this table to a few hundred rows.
-        length = f"{seconds:.1f}" if seconds < 10 else str(float(f"{seconds:.2g}"))
+        # Tenths below a minute, and two figures above, keep this table under a thousand rows.
+        length = f"{seconds:.1f}" if seconds < 60 else str(float(f"{seconds:.2g}"))
         self.waits[length] = self.waits.get(length, 0) + 1
         if seconds > self.worst_wait.get("seconds", 0):
             self.worst_wait = {"seconds": seconds, "decision": decision_id, "day": self.until}

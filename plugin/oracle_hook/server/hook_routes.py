@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from oracle_hook.history.advice import advice_for
-from oracle_hook.history.decisions import find_decision, latest_decisions, page_of_sessions
+from oracle_hook.history.decisions import find_decision, page_of_decisions, page_of_sessions
 from oracle_hook.history.projects import Project, find_project, list_projects
 from oracle_hook.history.stats import by_day, figures
 from oracle_hook.hook.totals import Totals
@@ -16,7 +16,7 @@ _CHART_DAYS = 30
 
 
 def decisions(api: "ApiRequest") -> Record:
-    return {"entries": latest_decisions(api.choice("source"), api.limit, [api.target])}
+    return page_of_decisions(api.choice("source"), api.limit, api.query.get("before"), [api.target])
 
 
 def decision(api: "ApiRequest") -> Record:

@@ -177,7 +177,7 @@ ENDPOINTS = [
         "/api/decisions",
         "The decision log of all projects, newest first",
         hook_routes.decisions,
-        queries=("limit", "source"),
+        queries=("limit", "source", "before"),
     ),
     Endpoint("GET", _DECISION, "Get a decision, with its details", hook_routes.decision, returns="decision"),
     Endpoint("GET", f"{_DECISION}/logs/{{index}}", "Get one of a decision's logs", hook_routes.log, is_text=True),

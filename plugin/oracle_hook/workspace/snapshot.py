@@ -217,13 +217,14 @@ def has_changed_since(path: str, since: float) -> bool:
 
 
 def take_snapshot(
-    root: str, known: Snapshot | None = None, copies: Copies | None = None, since: float = 0
+    root: str, known: Snapshot | None = None, copies: Copies | None = None, since: float = 0, runs_filters: bool = True
 ) -> Snapshot | None:
     """None past the limit. `known` is an earlier tree: its unchanged files are neither read nor copied again.
 
     Given `since`, the time of `known`, an ignore rule that was written after it hides no file that was too.
+    Without `runs_filters`, git starts no program that the repository's own config names.
     """
-    scan = _Scan(root, known or Snapshot(), since)
+    scan = _Scan(root, known or Snapshot(), since, runs_filters)
     try:
         scan.folder("", scan.home)
     except _TooManyFiles:
@@ -245,8 +246,8 @@ def _urgency(path: str) -> tuple[bool, bool, str]:
 class _Scan:
     """Collects the commits, and the paths that may differ from them."""
 
-    def __init__(self, root: str, known: Snapshot, since: float) -> None:
-        self.root, self.known, self.since = root, known, since
+    def __init__(self, root: str, known: Snapshot, since: float, runs_filters: bool) -> None:
+        self.root, self.known, self.since, self.runs_filters = root, known, since, runs_filters
         self.home = find_worktree(root)
         self.tree = Snapshot()
         self.paths: set[str] = set()
@@ -269,7 +270,7 @@ class _Scan:
         if inside:
             words += ["--", "."]
         # A nested repository may be a stranger's.
-        settings = without_filters(worktree) if prefix else {}
+        settings = without_filters(worktree) if prefix or not self.runs_filters else {}
         if not os.access(f"{worktree.git_dir}/HEAD", os.X_OK):  # some file systems call every file executable
             settings["core.fileMode"] = "true"
         status = Git(folder, *words, settings=settings)

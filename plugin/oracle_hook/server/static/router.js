@@ -1,6 +1,9 @@
 // Shows the page that the address's fragment names.
 import { el, update } from "./lib/dom.js";
+import { decisionPage } from "./pages/decision.js";
 import { decisionsPage } from "./pages/decisions.js";
+import { hookProjectPage } from "./pages/hook-project.js";
+import { hookPage } from "./pages/hook.js";
 import { editLoopPage, newLoopPage } from "./pages/loop-form.js";
 import { loopsPage } from "./pages/loops.js";
 import { runPage } from "./pages/run.js";
@@ -11,6 +14,8 @@ import { workflowPage } from "./pages/workflow.js";
 import { empty, heading, linkButton } from "./parts/widgets.js";
 
 const PAGES = [
+  [/^\/hook$/, hookPage],
+  [/^\/hook\/([\w-]+)$/, hookProjectPage],
   [/^\/runs$/, runsPage],
   [/^\/runs\/([\w-]+)$/, runPage],
   [/^\/loops$/, loopsPage],
@@ -20,6 +25,7 @@ const PAGES = [
   [/^\/templates\/([\w-]+)$/, templatePage],
   [/^\/workflow$/, workflowPage],
   [/^\/decisions$/, decisionsPage],
+  [/^\/decisions\/(\w+)$/, decisionPage],
   [/^\/settings$/, settingsPage],
   [/^/, missingPage],
 ];
@@ -28,7 +34,7 @@ const root = document.querySelector("main");
 let shown = null;
 
 export function route() {
-  const address = location.hash.replace(/^#\/?$|^$/, "#/runs").slice(1);
+  const address = location.hash.replace(/^#\/?$|^$/, "#/hook").slice(1);
   if (address === shown?.address) return;
   const [path, query] = address.split("?");
   const [pattern, show] = PAGES.find(([each]) => each.test(path));
@@ -65,6 +71,6 @@ function markNavigation(path) {
 function missingPage(page) {
   page.replace([
     heading("Not found"),
-    empty("There is no such page", "Check the address.", linkButton("Runs", "#/runs")),
+    empty("There is no such page", "Check the address.", linkButton("Your projects", "#/hook")),
   ]);
 }

@@ -3,6 +3,10 @@ import { el } from "../lib/dom.js";
 import { folderName, relative } from "../lib/format.js";
 
 const TOAST_MS = 8000;
+const WAYS_BACK = {
+  project_missing: ["Back to the projects", "#/hook"],
+  decision_missing: ["Back to the decisions", "#/decisions"],
+};
 
 export const badge = (text, tone = "quiet") => el(`span.badge.${tone}`, text);
 export const linkButton = (text, href, kind = "") => el(`a.button.${kind}`, { href }, text);
@@ -29,7 +33,8 @@ export function heading(title, about, ...actions) {
 
 export function failure(error, retry) {
   const isMissing = error.reason?.endsWith("_missing");
-  const action = isMissing ? linkButton("Back to the runs", "#/runs") : button("Try again", retry);
+  const back = WAYS_BACK[error.reason] ?? ["Back to the runs", "#/runs"];
+  const action = isMissing ? linkButton(...back) : button("Try again", retry);
   return [
     heading(isMissing ? "Not found" : "Not available"),
     empty("This page could not be loaded", error.message, action),
