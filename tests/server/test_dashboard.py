@@ -218,7 +218,7 @@ def test_the_key_is_asked_for_and_kept_out_of_the_address(tab, server):
     tab.refuses("API key", "did not accept")
     tab.fill({"API key": KEY})
     tab.page.keyboard.press("Enter")
-    tab.shows("main", "No runs yet")
+    tab.shows("main", "No projects yet")
 
 
 def test_a_form_outlives_the_server(tab, server, project):

@@ -23,6 +23,6 @@ export function takeKeyFromAddress() {
   const key = location.hash.startsWith("#key=") && new URLSearchParams(location.hash.slice(1)).get("key");
   if (!key) return false;
   session.key = key;
-  history.replaceState(null, "", "#/runs");
+  history.replaceState(null, "", "#/hook");
   return true;
 }
