@@ -113,6 +113,37 @@ def test_a_change_during_the_run_prevents_the_receipt(flow, reviewer, reason, me
     reviewer.will(report() | {"shell": f"cd '{flow.root}' && {meanwhile}"})
     assert [step["status"] for step in flow.no(reason, "check")["steps"]] == ["passed", "passed"]
     assert sql("SELECT * FROM receipts") == []
+    [run] = flow.ok("runs")["runs"]
+    assert (run["status"], run["outcome"], run["reason"]) == ("passed", "not_qualified", reason)
+
+
+@pytest.mark.slow
+def test_a_runs_outcome_follows_its_tree_until_that_has_landed(flow):
+    def outcomes():
+        return [run["outcome"] for run in flow.ok("runs")["runs"]]
+
+    flow.configure()
+    flow.commit()
+    flow.ok("check")
+    assert outcomes() == ["qualified"]
+    flow.commit_on_main()
+    revision = flow.approved()
+    assert outcomes() == ["approved", "stale"]
+    flow.ok("land", revision)
+    flow.commit_on_main(content="later\n")
+    assert outcomes() == ["landed", "landed"]  # the first run checked the same commit, before it was merged
+
+
+@pytest.mark.slow
+def test_a_step_that_is_cut_short_has_not_failed(flow):
+    flow.configure()
+    flow.write("test.sh", "sleep 60\n")
+    checking = flow.start("check")
+    wait_until(lambda: any(run["steps"] for run in flow.ok("runs")["runs"]))
+    checking.terminate()
+    assert answer_of(checking)["reason"] == "interrupted"
+    [run] = flow.ok("runs")["runs"]
+    assert (run["outcome"], run["steps"][0]["status"]) == ("interrupted", "interrupted")
 
 
 @pytest.mark.slow
@@ -140,7 +171,9 @@ def test_a_review_call_cut_off_by_a_kill_is_not_replayed_until_it_is_cancelled(f
     flow.refused("run_missing", "cancel", "no-such-run")
     assert flow.ok("cancel", run["run_id"])["cancelled"] == [run["run_id"]]
     flow.ok("check")
-    assert [each["status"] for each in flow.ok("runs")["runs"]] == ["passed", "cancelled"]
+    passed, cancelled = flow.ok("runs")["runs"]
+    assert (passed["status"], cancelled["status"]) == ("passed", "cancelled")
+    assert (cancelled["outcome"], cancelled["steps"][1]["status"]) == ("cancelled", "interrupted")
 
 
 @pytest.mark.slow

@@ -81,3 +81,5 @@ def test_a_terminal_gets_a_few_lines_unless_it_asks_for_json(flow, capsys, monke
         "  tests: error: app.txt is not good",
         "Not qualified (command_failed). `tests` exited with 1.",
     ]
+    flow.write("test.sh", """printf '%s/a.js\\n  3:7  error  x is never used  no-unused-vars\\n' "$PWD"; exit 1""")
+    assert shown("check")[1:3] == ["Failures:", "  a.js:3: no-unused-vars: x is never used"]

@@ -39,12 +39,10 @@ def _run(run: JsonAnswer) -> str:
     facts = {
         "receipt": run["receipt_id"],
         "weakened checks": any(each["blocks"] for each in run["guard_findings"]),
-        "approved": run["is_approved"],
-        "stale": not (run["base_is_current"] and run["policy_is_current"]),
     }
-    said = ", ".join(fact for fact, holds in facts.items() if holds)
+    said = ", ".join(filter(None, [run["reason"], *(fact for fact, holds in facts.items() if holds)]))
     return (
-        f"{run['run_id']}  {run['status']:11}  {run['revision'][:12]}  {one_line(run['branch'], 60)}  {said}".rstrip()
+        f"{run['run_id']}  {run['outcome']:13}  {run['revision'][:12]}  {one_line(run['branch'], 60)}  {said}".rstrip()
     )
 
 
@@ -55,11 +53,16 @@ def _step(step: JsonAnswer) -> str:
 
 
 def _failure(failure: JsonAnswer) -> str:
+    if failure.get("kind") == "finding":  # its id is made of its file and its message
+        return f"{_place(failure['file'], failure['line']) or failure['step']}: {failure['message']}"
     if failure["id"]:
         return f"{failure['id']}: {failure['message']}"
     return f"{failure['step']}: {failure['message'][-_WIDTH + 70 :]}"  # a tool says the cause last
 
 
 def _finding(finding: JsonAnswer) -> str:
-    line = f":{finding['line']}" if finding.get("line") else ""
-    return f"{finding['severity']} at {finding['path']}{line}: {finding['message']}"
+    return f"{finding['severity']} at {_place(finding['path'], finding.get('line'))}: {finding['message']}"
+
+
+def _place(path: str | None, line: int | None) -> str | None:
+    return f"{path}:{line}" if line else path

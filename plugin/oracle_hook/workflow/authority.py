@@ -121,6 +121,7 @@ class WorkflowRun:
     message: str | None = None
     started_at: str = field(default_factory=now)
     ended_at: str | None = None
+    refusal: dict[str, str] | None = None  # why it got no receipt although its steps passed: as in `NotQualified`
 
     @property
     def reservations(self) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any
 from oracle_hook.errors import Refusal
 from oracle_hook.gate.schedule import run_graph
 from oracle_hook.process.runner import Cancel
-from oracle_hook.results import CheckResult
+from oracle_hook.results import CheckResult, Failure
 from oracle_hook.sandbox.lending import run_with_loans
 from oracle_hook.sandbox.recipe import Recipe
 from oracle_hook.store.journal import note_decision
@@ -27,6 +27,7 @@ from oracle_hook.workflow.authority import (
     now,
     open_authority,
 )
+from oracle_hook.workflow.outcome import FIX_AND_CHECK, why_not_passed
 from oracle_hook.workflow.requirement import refuse_authority_inside
 from oracle_hook.workflow.review import Review, check_reviewer, read_sources
 from oracle_hook.workflow.runs import claim, save_unless_cancelled
@@ -36,7 +37,6 @@ from oracle_hook.workspace.repo import Repo
 _FAILURES_KEPT = 20
 _MESSAGE_CHARACTERS = 1000
 _OUTPUT_CHARACTERS = 4000
-_FIX = "Fix that, and check again."
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,29 @@ class _Qualifier:
             outcome.run, outcome.is_reused = run, not is_new
             if is_new:
                 self._run_steps(run)
+            try:
+                outcome.receipt = self._qualify(candidate, run)
+            except (NotQualified, Refusal) as problem:
+                self._record_refusal(run, problem)
+                raise
+
+    def _qualify(self, candidate: LandingCandidate, run: WorkflowRun) -> Receipt:
+        repo = self._repo
         self._refuse_changed_pins(candidate)
-        _refuse_unless_passed(run)
-        if options.revision is None and repo.working_tree() != candidate.own_tree:
+        if problem := why_not_passed(run):
+            raise problem
+        if self._options.revision is None and repo.working_tree() != candidate.own_tree:
             raise NotQualified("workspace_changed", "The work tree changed during the run.", CHECK_AGAIN)
         if admission.tip_of(repo, candidate.subject.branch)[0] != candidate.subject.base:
             raise NotQualified("base_moved", f"{candidate.subject.branch} moved during the run.", CHECK_AGAIN)
-        outcome.receipt = self._record_receipt(candidate, run)
+        return self._record_receipt(candidate, run)
+
+    def _record_refusal(self, run: WorkflowRun, problem: NotQualified | Refusal) -> None:
+        """The steps of any other run tell why it has no receipt."""
+        if run.status == "passed":
+            next_action = problem.next_action if isinstance(problem, NotQualified) else FIX_AND_CHECK
+            run.refusal = {"reason": problem.reason, "message": problem.message, "next_action": next_action}
+            save_unless_cancelled(self._authority, run)
 
     def _run_steps(self, run: WorkflowRun) -> None:
         steps = {step["id"]: step for step in self._requirement.steps}
@@ -152,12 +168,14 @@ class _Qualifier:
             "exit_code": finished.exit_code,
             "duration_seconds": round(judged.duration_seconds, 3),
             "counts": judged.counts and asdict(judged.counts),
-            "failures": [each.to_json() | {"message": clip(each.message, _MESSAGE_CHARACTERS)} for each in kept],
+            "failures": [_failure_json(each) for each in kept],
             "failures_left_out": len(judged.failures) - len(kept),
             "output": "",
         }
         if judged.status == "passed":
             return result
+        if cancel.is_set():
+            return {"status": "interrupted"}
         how = f"exited with {finished.exit_code}"
         if finished.limit_met:
             how = f"was stopped at {finished.limit_met}"
@@ -197,20 +215,5 @@ class _Qualifier:
         return new
 
 
-def _refuse_unless_passed(run: WorkflowRun) -> None:
-    if run.status == "unknown":
-        causes = "".join(f" {each['message']}" for each in run.steps if each.get("reason") == "review_outcome_unknown")
-        raise NotQualified(
-            "review_outcome_unknown",
-            f"The outcome of a review call of run {run.id} is unknown, and it is not sent again.{causes}",
-            f"A person runs `oracle-hook workflow cancel . {run.id}`, and then checks again.",
-        )
-    if run.status == "failed":
-        failed = [each for each in run.steps if each["status"] == "failed"]
-        step = next((each for each in failed if each["required"]), failed[0])
-        is_the_changes = step["reason"] in ("command_failed", "review_findings")
-        raise NotQualified(step["reason"], step["message"], _FIX if is_the_changes else "Check again with --rerun.")
-    if run.status != "passed":
-        raise NotQualified(
-            "cancelled" if run.status == "cancelled" else "interrupted", "The run did not finish.", CHECK_AGAIN
-        )
+def _failure_json(failure: Failure) -> dict[str, Any]:
+    return failure.to_json() | {"kind": failure.kind, "message": clip(failure.message, _MESSAGE_CHARACTERS)}

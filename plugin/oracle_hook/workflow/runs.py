@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from oracle_hook.errors import Refusal
@@ -16,7 +16,8 @@ from oracle_hook.process.detach import stop_process
 from oracle_hook.process.runner import Cancel
 from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.text import one_line
-from oracle_hook.workflow.authority import Authority, LandingCandidate, NotQualified, Receipt, WorkflowRun, now
+from oracle_hook.workflow.authority import Authority, LandingCandidate, NotQualified, Receipt, Subject, WorkflowRun, now
+from oracle_hook.workflow.outcome import with_receipt, without_receipt
 from oracle_hook.workspace.repo import Repo
 
 JsonAnswer = dict[str, Any]
@@ -41,10 +42,13 @@ def claim(
 
 
 def with_true_status(run: WorkflowRun) -> WorkflowRun:
-    """A run whose process has died still says `running`."""
-    if run.status != "running" or is_held(run.lock_path):
-        return run
-    return replace(run, status="unknown" if run.reservations else "interrupted", message="Its process ended early.")
+    """A run whose process has died still says `running`, and so does the step that it was in."""
+    if run.status == "running":
+        if is_held(run.lock_path):
+            return run
+        run = replace(run, status="unknown" if run.reservations else "interrupted", message="Its process was killed.")
+    steps = [step | {"status": "interrupted"} if step["status"] == "running" else step for step in run.steps]
+    return replace(run, steps=steps)
 
 
 def save_unless_cancelled(authority: Authority, run: WorkflowRun) -> None:
@@ -130,21 +134,34 @@ def run_details(run: WorkflowRun | None) -> JsonAnswer:
 
 
 def list_runs(authority: Authority, repository: str | None, limit: int) -> list[JsonAnswer]:
-    """With each run's freshness. That describes; only `verify` admits."""
+    """With each run's outcome and freshness. That describes; only `verify` admits."""
     requirements = {(each.repository, each.branch): each for each in authority.requirements()}
     tip_of = cache(_tip)
     listed = []
     for run in map(with_true_status, authority.runs(repository, limit)):
         subject, place = run.subject, (run.subject.repository, run.subject.branch)
         receipt = next((each for each in authority.receipts(subject.tree) if each and each.subject == subject), None)
-        facts = {key: value for key, value in asdict(run).items() if key not in ("id", "subject", "pid")}
+        facts = {key: value for key, value in asdict(run).items() if key not in ("id", "subject", "pid", "refusal")}
         freshness = {
             "base_is_current": tip_of(*place) == subject.base,
             "policy_is_current": place in requirements and requirements[place].epoch == subject.epoch,
         }
-        proof = {"receipt_id": receipt and receipt.id, "is_approved": bool(receipt and authority.approval(receipt))}
-        listed.append({**facts, **vars(subject), **run_details(run), **freshness, **proof, **_findings_json(receipt)})
+        is_approved = bool(receipt and authority.approval(receipt))
+        if receipt and run.status == "passed":
+            is_landed = _has_landed(subject, tip_of(*place))
+            outcome = with_receipt(run, is_landed=is_landed, is_approved=is_approved, **freshness)
+        else:
+            outcome = without_receipt(run)
+        proof = {"receipt_id": receipt and receipt.id, "is_approved": is_approved} | _findings_json(receipt)
+        listed.append(facts | vars(subject) | run_details(run) | freshness | proof | outcome._asdict())
     return listed
+
+
+@lru_cache(maxsize=1000)  # the dashboard asks every few seconds, and the answer for one tip never changes
+def _has_landed(subject: Subject, tip: str) -> bool:
+    """By its tree, since the same files may have landed as another commit."""
+    repo = Repo(subject.repository, subject.repository)
+    return bool(tip) and subject.tree in repo.attempt("rev-list", "--format=%T", tip, f"^{subject.base}^@").text.split()
 
 
 def _tip(repository: str, branch: str) -> str:
