@@ -9,7 +9,7 @@ import pytest
 from oracle_hook.errors import Refusal
 from oracle_hook.saved.catalogue import from_template, loop_to_run
 from oracle_hook.saved.definition import goal_command, host_and_model
-from tests.support.server import definition
+from tests.support.server import NIGHTLY, definition
 
 GOAL = definition()["goal"]
 LISTED = {"execution_sandbox": "allowlist", "allowed_commands": ["pytest -q"]}
@@ -88,6 +88,30 @@ def test_a_loop_to_start_that_does_not_exist_is_pointed_out(loops):
     assert "There is no loop b for it to start" in said
     loops.create(definition("b"))
     assert "no loop" not in loops.text("edit", "a", loops.file({"description": "First"}))
+
+
+def test_a_chain_follows_a_rename_unless_that_closes_a_circle(loops):
+    loops.create(definition("b"))
+    first = loops.create(definition("a", on_complete=["notify:push", "start_loop:b"], trigger=NIGHTLY))
+    closing = loops.file({"name": "c", "on_complete": ["start_loop:a"]})
+    assert "c -> a -> c" in loops.refused("definition_invalid", "edit", "b", closing)
+    loops.refused("loop_exists", "edit", "b", "--name", "a")
+    assert loops("show", "a") == first
+    loops("edit", "b", "--name", "c")
+    followed = loops("show", "a")
+    assert (followed["on_complete"], followed["next_run_at"]) == (["notify:push", "start_loop:c"], first["next_run_at"])
+
+
+def test_a_question_that_is_kept_but_unused_does_not_make_the_goal_a_hybrid(loops):
+    loops.create(definition(goal=GOAL | {"llm_judge_prompt": "Is it?"}))
+    goal = loops("edit", "fix", "--command", "make test")["goal"]
+    assert (goal["type"], goal["llm_judge_prompt"]) == ("verifiable", "Is it?")
+
+
+@pytest.mark.parametrize("sandbox", ["allowlist", "strict"])
+def test_a_template_with_no_command_gets_the_default_sandbox(loops, sandbox):
+    loops("settings", f"default_execution_sandbox={sandbox}")
+    assert loops("create", "--template", "arch-refactor")["execution_sandbox"] == sandbox
 
 
 def test_an_unattended_loop_needs_a_repository(loops, tmp_path):

@@ -145,6 +145,17 @@ def test_a_chain_is_one_deep_and_builds_on_the_first_runs_work(loops, agent, sto
 
 
 @pytest.mark.slow
+def test_a_run_starts_a_loop_that_was_renamed_meanwhile_and_whose_history_outlives_it(loops, agent):
+    agent.will(reply(shell="oracle-hook loops edit second --name later; touch fixed"), reply())
+    loops.create(definition("second"))
+    first = loops.run(definition(on_complete=["start_loop:second"]))
+    [chained] = loops("status", "later")["runs"]
+    assert loops.wait(chained["id"])["chained_from"] == first["id"]
+    loops("delete", "later")
+    assert [run["current_loop_name"] for run in loops("status", "later")["runs"]] == [None]
+
+
+@pytest.mark.slow
 def test_a_rail_starts_no_chain_and_no_work_leaves_no_branch(loops, store, project):
     loops.create(definition("second"))
     loops.create(definition(on_complete=["start_loop:second"], budget={"max_iterations": 1}, **ON_PUSH))

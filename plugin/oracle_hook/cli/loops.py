@@ -19,9 +19,8 @@ from oracle_hook.errors import Refusal
 from oracle_hook.hosts import sessions_around
 from oracle_hook.process.runner import cancel_on_signals
 from oracle_hook.saved import catalogue, control
-from oracle_hook.saved.definition import chained_names, patched
+from oracle_hook.saved.definition import patched
 from oracle_hook.saved.recorder import progress_file
-from oracle_hook.saved.report import report
 from oracle_hook.saved.store import ACTIVE, Document, SavedRun, Store, open_store
 from oracle_hook.text import counted, one_line, plain
 from oracle_hook.workspace.locate import find_target
@@ -122,10 +121,9 @@ def edit(store: Store, arguments: argparse.Namespace) -> JsonAndText:
 
 def list_loops(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     loops = store.loops()
-    holding = [run for run in store.runs_with("paused") if run.definition["trigger"]["type"] == "schedule"]
-    notes = [f"The schedule of {run.name} is held up by the paused run {run.id}; resume or stop it." for run in holding]
-    text = "\n".join([*map(_describe_loop, loops), *notes])
-    return {"loops": loops}, text or "No loops yet; see `oracle-hook loops create --help`."
+    notices = catalogue.notices(store)
+    text = "\n".join(_with_notices(loop, notices) for loop in loops)
+    return {"loops": loops, "notices": notices}, text or "No loops yet; see `oracle-hook loops create --help`."
 
 
 def show(store: Store, arguments: argparse.Namespace) -> JsonAndText:
@@ -188,7 +186,7 @@ def _with_input(start: Document, arguments: argparse.Namespace, old: Document) -
     if arguments.allow_command:
         given["allowed_commands"] = arguments.allow_command
     if arguments.command or arguments.judge:
-        goal = old.get("goal", {}) | given["goal"]
+        goal = _in_use(old.get("goal", {})) | given["goal"]
         if "verifiable_command" not in goal:
             given["goal"]["type"] = "llm_judge"
         else:
@@ -196,6 +194,12 @@ def _with_input(start: Document, arguments: argparse.Namespace, old: Document) -
     if arguments.cron or arguments.event:
         given["trigger"]["type"] = "schedule" if arguments.cron else "action"
     return given
+
+
+def _in_use(goal: Document) -> Document:
+    """A goal keeps the command or the question of a type that it had before."""
+    unused = {"verifiable": "llm_judge_prompt", "llm_judge": "verifiable_command"}.get(goal.get("type", ""))
+    return {key: value for key, value in goal.items() if key != unused}
 
 
 def _edit_by_hand(store: Store, old: Document) -> Document:
@@ -214,10 +218,12 @@ def _edit_by_hand(store: Store, old: Document) -> Document:
 
 
 def _saved(store: Store, loop: Document) -> str:
-    """A loop may name one that is yet to be made, so a misspelt name is only pointed out."""
-    unknown = [name for name in chained_names(loop) if store.loop(name) is None]
-    notes = [f"There is no loop {name} for it to start; create it, or correct `on_complete`." for name in unknown]
-    return "\n".join([f"Saved {_describe_loop(loop)}", *notes])
+    return f"Saved {_with_notices(loop, catalogue.notices(store))}"
+
+
+def _with_notices(loop: Document, notices: Sequence[Document]) -> str:
+    messages = [f"  {each['message']}" for each in notices if each["loop_id"] == loop["id"]]
+    return "\n".join([_describe_loop(loop), *messages])
 
 
 def _describe_loop(loop: Document) -> str:
@@ -252,7 +258,7 @@ def start(store: Store, arguments: argparse.Namespace) -> JsonAndText:
 def status(store: Store, arguments: argparse.Namespace) -> JsonAndText:
     if arguments.which and (run := store.run(arguments.which)):
         return _in_full(store, control.with_its_report(store, run))
-    loop_id = catalogue.find_loop(store, arguments.which)["id"] if arguments.which else None
+    loop_id = catalogue.history_id(store, arguments.which) if arguments.which else None
     active = [run for run in reversed(store.runs_with(*ACTIVE)) if loop_id in (None, run.loop_id)]
     runs = active + [run for run in store.history(_SHOWN, loop_id) if run.status not in ACTIVE]
     text = "\n".join(map(_describe_run, runs))
@@ -283,8 +289,9 @@ def _chosen(store: Store, which: str | None, likeliest: list[str]) -> str:
 
 
 def _in_full(store: Store, run: SavedRun) -> JsonAndText:
-    parts = [progress_file(run, store.iterations(run.id)), _describe_run(run), report(run) if run.reason else ""]
-    return control.run_json(store, run), "\n".join(filter(None, parts))
+    document = control.run_json(store, run)
+    parts = [progress_file(run, store.iterations(run.id)), _describe_run(run), document["report"]]
+    return document, "\n".join(filter(None, parts))
 
 
 def _describe_run(run: SavedRun) -> str:

@@ -5,7 +5,7 @@ import re
 import shlex
 import time
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import count
 from typing import Any
@@ -13,7 +13,17 @@ from typing import Any
 from oracle_hook.assets import PACKAGE
 from oracle_hook.commands.shell import simple_words
 from oracle_hook.errors import Refusal
-from oracle_hook.saved.definition import Definition, Invalid, checked, next_tick, patched, with_whole_numbers
+from oracle_hook.saved.definition import (
+    START_LOOP,
+    Definition,
+    Invalid,
+    chained_names,
+    check_chain,
+    checked,
+    next_tick,
+    patched,
+    with_whole_numbers,
+)
 from oracle_hook.saved.store import ACTIVE, Document, Store, timestamp
 from oracle_hook.text import one_line
 from oracle_hook.validation import field_problem
@@ -28,9 +38,42 @@ def find_loop(store: Store, id_or_name: str) -> Document:
     raise Refusal("loop_missing", f"There is no loop {one_line(id_or_name, 60)!r}; see `oracle-hook loops list`.")
 
 
+def history_id(store: Store, id_or_name: str) -> str:
+    """The id under which a loop's runs are kept. The loop may have been deleted."""
+    deleted = [] if store.loop(one_line(id_or_name, 100)) else store.deleted_loops()
+    loop = next((each for each in deleted if id_or_name in (each["id"], each["name"])), None)
+    return str((loop or find_loop(store, id_or_name))["id"])
+
+
+def notices(store: Store) -> list[Document]:
+    """What keeps each loop from doing as its definition says."""
+    loops, paused = store.loops(), {run.loop_id: run.id for run in store.runs_with("paused")}
+    names, found = {loop["name"] for loop in loops}, []
+
+    def note(loop: Document, reason: str, message: str, run_id: str | None = None) -> None:
+        found.append({"loop_id": loop["id"], "reason": reason, "message": message, "run_id": run_id})
+
+    for loop in loops:
+        if loop["next_run_at"] and (run_id := paused.get(loop["id"])):
+            message = f"The schedule of {loop['name']} is held up by the paused run {run_id}; resume or stop it."
+            note(loop, "schedule_held", message, run_id)
+        if not os.path.isdir(loop["target"]):
+            note(loop, "target_missing", target_missing(loop["target"]).message)
+        for name in dict.fromkeys(chained_names(loop)):
+            # A loop may name one that is yet to be made, so a misspelt name is only pointed out.
+            if name not in names:
+                message = f"There is no loop {name} for it to start; create it, or correct `on_complete`."
+                note(loop, "loop_missing", message)
+    return found
+
+
+def target_missing(folder: object) -> Refusal:
+    return Refusal("target_missing", f"{folder} does not exist; restore it, or edit the loop's `target`.")
+
+
 def create_loop(store: Store, given: Any, target: str) -> Document:
     with store.transaction():
-        return _save(store, given, target, {"id": os.urandom(8).hex(), "created_at": timestamp()})
+        return _save(store, given, target, None)
 
 
 def update_loop(store: Store, id_or_name: str, patch: Any, replaces: bool = False) -> Document:
@@ -63,16 +106,35 @@ def change_settings(store: Store, changes: Any) -> Document:
     return store.settings()
 
 
-def _save(store: Store, given: Any, target: str, old: Document) -> Document:
-    others = {loop["name"]: loop for loop in store.loops() if loop["id"] != old["id"]}
+def _save(store: Store, given: Any, target: str, old: Document | None) -> Document:
+    """Call it in a transaction, which a refusal undoes."""
+    identity = old or {"id": os.urandom(8).hex(), "created_at": timestamp()}
+    others = {loop["name"]: loop for loop in store.loops() if loop["id"] != identity["id"]}
     if len(others) >= MAX_LOOPS:
         raise Refusal("too_many", f"There are {MAX_LOOPS:,} loops, which is the limit; delete one.")
-    loop = checked(given, target, store.settings()["default_execution_sandbox"], others)
+    loop = checked(given, target, _default_sandbox(store), old)
+    if old and old["name"] != loop["name"]:
+        _follow_rename(store, others.values(), old["name"], loop["name"])
     if loop["name"] in others:
         raise Invalid("name", f"is taken by another loop; choose another, or edit {loop['name']}", "loop_exists")
-    ours = {"schema_version": 1, "id": old["id"], "created_at": old["created_at"], "updated_at": timestamp()}
-    store.save_loop(ours | loop, first_tick(loop, time.time()))
-    return find_loop(store, old["id"])
+    check_chain(loop, others)
+    ours = {"schema_version": 1, "id": identity["id"], "created_at": identity["created_at"], "updated_at": timestamp()}
+    store.save_loop(ours | loop)
+    store.plan_tick(identity["id"], first_tick(loop, time.time()))
+    return find_loop(store, identity["id"])
+
+
+def _follow_rename(store: Store, loops: Iterable[Document], old_name: str, new_name: str) -> None:
+    old, new = START_LOOP + old_name, START_LOOP + new_name
+    for loop in loops:
+        if old in loop["on_complete"]:
+            loop["on_complete"] = [new if action == old else action for action in loop["on_complete"]]
+            loop["updated_at"] = timestamp()
+            store.save_loop(loop)
+
+
+def _default_sandbox(store: Store) -> str:
+    return str(store.settings()["default_execution_sandbox"])
 
 
 def first_tick(loop: Definition, after: float) -> float | None:
@@ -103,9 +165,7 @@ def from_template(name: str, given: Any) -> Definition:
         key: _filled(text, quoted if key == "verifiable_command" else values) for key, text in loop["goal"].items()
     }
     # So that it can be saved where the default sandbox is `allowlist`.
-    if (command := loop["goal"].get("verifiable_command")) is None:
-        loop["execution_sandbox"] = "none"
-    elif simple_words(command):
+    if (command := loop["goal"].get("verifiable_command")) and simple_words(command):
         loop["allowed_commands"] = [command]
     return loop
 
@@ -119,7 +179,7 @@ def loop_to_run(store: Store, name: str, given: Any, target: str) -> Document:
         saved = store.loop(wanted["name"])
         if saved is None:
             break
-        if checked(wanted, target, store.settings()["default_execution_sandbox"], {}).items() <= saved.items():
+        if checked(wanted, target, _default_sandbox(store)).items() <= saved.items():
             return saved
     return create_loop(store, wanted, target)
 

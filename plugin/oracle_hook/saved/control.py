@@ -10,14 +10,16 @@ import shlex
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from oracle_hook.errors import Refusal
 from oracle_hook.process.detach import start_detached, stop_process
 from oracle_hook.saved import github
 from oracle_hook.saved.catalogue import find_loop, first_tick
+from oracle_hook.saved.definition import chained_names
 from oracle_hook.saved.recorder import tell
-from oracle_hook.saved.report import report
+from oracle_hook.saved.report import next_step, report, work_of
 from oracle_hook.saved.store import ACTIVE, Document, SavedRun, Store, timestamp
 from oracle_hook.store.files import Lock, is_held, make_private_dirs, remove_if_present
 from oracle_hook.store.journal import note_decision
@@ -40,9 +42,22 @@ def find_run(store: Store, run_id: str) -> SavedRun:
 
 
 def run_json(store: Store, run: SavedRun) -> Document:
-    iterations = [vars(each) for each in store.iterations(run.id)]
-    told = report(run) if run.reason else None
-    return run.to_json() | {"asked": store.asked(run.id), "iterations": iterations, "report": told}
+    loop = store.loop(run.loop_id)
+    if run.resume_command and run.status not in ACTIVE and not run.driver:  # the loop may have been renamed or deleted
+        run = replace(run, resume_command=command_to_run(loop["name"]) if loop else None)
+    work = work_of(run) if run.reason else None
+    return run.to_json() | {
+        "asked": store.asked(run.id),
+        "iterations": [vars(each) for each in store.iterations(run.id)],
+        "current_loop_name": loop["name"] if loop else None,
+        "report": report(run) if run.reason else None,
+        "work": work and work._asdict(),
+        "next_step": next_step(run),
+    }
+
+
+def command_to_run(loop_name: str) -> str:
+    return f"oracle-hook loops run {loop_name}"
 
 
 def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> SavedRun:
@@ -52,6 +67,7 @@ def enqueue(store: Store, loop: Document, trigger: str, **more: Any) -> SavedRun
     run_id = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + os.urandom(3).hex()
     more.setdefault("in_worktree", trigger != "manual")
     run = SavedRun(run_id, loop["id"], loop, trigger, **more)
+    run.chained_ids = {name: chained["id"] for name in chained_names(loop) if (chained := store.loop(name))}
     store.save_run(run)
     return run
 
@@ -163,11 +179,12 @@ def _wait_for_process(run: SavedRun) -> None:
 
 
 def _end_dead(store: Store, run: SavedRun) -> None:
-    status, reason, message = "failed", DIED, f"Its process ended early; see {run.folder / 'run.log'}."
+    status, reason, message = "failed", DIED, "Its process was killed, or the machine went down."
+    log = run.folder / "run.log"
     if store.asked(run.id) == "stop":
         status, reason, message = "stopped", *STOPPED
-    elif run.driver:
-        message = "Its process was killed, or the machine went down."
+    elif log.is_file() and log.stat().st_size:
+        message = f"Its process ended early; see {log}."
     run.has_uncounted_spend = True
     if state := run.loop_state():
         run.resume_command = shlex.join(["oracle-hook", "loop", state.target_path, "--resume", run.id])

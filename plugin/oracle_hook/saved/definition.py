@@ -32,8 +32,8 @@ class Invalid(Refusal):
         self.field = field
 
 
-def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definition]) -> Definition:
-    """With every default filled in. `target` and `sandbox` are two of those, and `others` the other loops by name."""
+def checked(given: Any, target: str, sandbox: str, old: Definition | None = None) -> Definition:
+    """With every default filled in. `target` and `sandbox` are two of those, and `old` is what it replaces."""
     if isinstance(given, dict):
         given = {key: value for key, value in given.items() if key not in _OURS}
     if problem := field_problem("loop-definition", given):
@@ -50,16 +50,17 @@ def checked(given: Any, target: str, sandbox: str, others: Mapping[str, Definiti
         loop["notifications"]["on_complete"] = list(CHANNELS)
     if loop["name"] in _ROUTES:
         raise Invalid("name", f"is also one of the API's own words ({', '.join(_ROUTES)}); choose another")
-    _check_target(loop)
+    # A folder that has gone must not stand in the way of other edits, least of all of switching the trigger off.
+    if old is None or loop["target"] != old["target"] or (_starts_itself(loop) and not _starts_itself(old)):
+        _check_target(loop)
     if loop["trigger"]["type"] == "schedule":
-        _check_schedule(loop["trigger"])
+        check_schedule(loop["trigger"])
     if host_and_model(loop["model"])[0] == "codex" and "max_cost_usd" in loop["budget"]:
         raise Invalid("budget.max_cost_usd", "cannot be kept, since Codex reports no cost; use `max_tokens`")
     goal_command(loop)
     recipe = loop.get("sandbox_recipe", {})
     if ("image" in recipe) != (recipe.get("backend", "bubblewrap") != "bubblewrap"):
         raise Invalid("sandbox_recipe.image", "goes with the docker and podman back ends; give both or neither")
-    _check_chain(loop, others)
     return loop
 
 
@@ -95,14 +96,13 @@ def host_and_model(model: str) -> tuple[str, str]:
 
 def goal_command(loop: Definition) -> str | list[str] | None:
     """Under an allowlist it is the matched arguments themselves, so no shell ever reads it."""
-    is_listed = loop["execution_sandbox"] == "allowlist"
-    if is_listed and not loop["allowed_commands"]:
-        raise Invalid("allowed_commands", 'is empty, but `execution_sandbox` is "allowlist"; list a command')
     if loop["goal"]["type"] == "llm_judge":
         return None
     command: str = loop["goal"]["verifiable_command"]
-    if not is_listed:
+    if loop["execution_sandbox"] != "allowlist":
         return command
+    if not loop["allowed_commands"]:
+        raise Invalid("allowed_commands", 'is empty, but `execution_sandbox` is "allowlist"; list a command')
     words, allowed = simple_words(command), [simple_words(each) for each in loop["allowed_commands"]]
     if not all(allowed):
         raise Invalid("allowed_commands", "may hold only plain commands; remove the shell syntax")
@@ -119,17 +119,22 @@ def chained_names(loop: Definition) -> list[str]:
     return [action.removeprefix(START_LOOP) for action in loop["on_complete"] if action.startswith(START_LOOP)]
 
 
+def _starts_itself(loop: Definition) -> bool:
+    return bool(loop["trigger"]["type"] != "manual" and loop["enabled"])
+
+
 def _check_target(loop: Definition) -> None:
     if not (os.path.isabs(loop["target"]) and os.path.isdir(loop["target"])):
         raise Invalid("target", f"is {one_line(loop['target'], 200)}; give the absolute path of a folder that exists")
     loop["target"] = real_path(loop["target"])
     if loop["target"] in ("/", os.path.realpath(os.path.expanduser("~"))):
         raise Invalid("target", f"is {loop['target']}, all of which the agent could edit; give a project's folder")
-    if loop["trigger"]["type"] != "manual" and loop["enabled"] and find_worktree(loop["target"]) is None:
+    if _starts_itself(loop) and find_worktree(loop["target"]) is None:
         raise Invalid("target", "is not in a git repository, which a scheduled or event run needs for its worktree")
 
 
-def _check_schedule(trigger: dict[str, str]) -> None:
+def check_schedule(trigger: dict[str, str]) -> None:
+    """Also fills in its time zone."""
     cron, zone = trigger["cron"], trigger.setdefault("timezone", local_zone())
     if _zone(zone) is None:
         problem = "is no time zone that this machine knows; give one such as Europe/Paris or UTC"
@@ -144,7 +149,8 @@ def _check_schedule(trigger: dict[str, str]) -> None:
     raise Invalid("trigger.cron", f"is not a schedule ({why}); {advice}")
 
 
-def _check_chain(loop: Definition, others: Mapping[str, Definition]) -> None:
+def check_chain(loop: Definition, others: Mapping[str, Definition]) -> None:
+    """`others` are the other loops, by name."""
     pending, seen = [[loop["name"], name] for name in chained_names(loop)], set()
     while pending:
         path = pending.pop()

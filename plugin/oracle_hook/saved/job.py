@@ -17,7 +17,6 @@ from oracle_hook.agents import load_agent
 from oracle_hook.agents.base import Answer, Request, Role
 from oracle_hook.agents.call import call_with_retries
 from oracle_hook.config.model import Check, Config
-from oracle_hook.errors import Refusal
 from oracle_hook.evidence.grouping import stable_message
 from oracle_hook.gate.brief import as_data, name_and_place
 from oracle_hook.gate.environment import OUR_SECRETS
@@ -30,6 +29,7 @@ from oracle_hook.loop.pinned_gate import LoopJudgement, PinnedGate, gate_time_li
 from oracle_hook.loop.state import only_run
 from oracle_hook.process.runner import Cancel
 from oracle_hook.results import GateResult
+from oracle_hook.saved.catalogue import target_missing
 from oracle_hook.saved.definition import goal_command, host_and_model
 from oracle_hook.saved.folders import (
     ignored_file_missed,
@@ -91,9 +91,11 @@ class SavedJob:
     def prepare(self) -> Ending | None:
         if self._recorder.asked == "stop":
             return INTERRUPTED
+        if not os.path.isdir(self._loop["target"]):
+            raise target_missing(self._loop["target"])
         self._root = working_folder(self._run)
         if not self._root.is_dir():
-            raise Refusal("target_missing", f"{self._root} does not exist; restore it, or edit the loop's `target`.")
+            raise target_missing(self._root)
         self._held.enter_context(only_run(self._root))
         run, seconds = self._run, gate_time_limit(Config())
         if run.in_worktree and "setup" in self._loop and not run.is_set_up:
@@ -136,7 +138,7 @@ class SavedJob:
             self._recorder.warn_of_limits()
         elif ending.reason in BUDGET_KEYS and self._weakenings:
             return weakened(self._weakenings, _NOT_RESTORED)
-        elif ending.reason == "consecutive_errors":
+        elif self._run.consecutive_errors and ending.reason != "paused":  # the error is the cause, not the limit
             return replace(ending, message=f"{ending.message} {self._recorder.iterations[-1].error}")
         return ending
 

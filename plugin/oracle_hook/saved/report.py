@@ -1,11 +1,19 @@
 """The one report on a run, which the terminal, the notification and the commit message all show."""
 
 import shlex
+from typing import Literal, NamedTuple
 
-from oracle_hook.saved.store import SavedRun
+from oracle_hook.saved.store import BUDGET_KEYS, SavedRun
 from oracle_hook.text import counted, one_line
 
 _FINDINGS_SHOWN = 5
+_PLACES = {"worktree": "in the worktree", "branch": "on the branch", "checkout": "in"}
+
+
+class Work(NamedTuple):
+    place: Literal["worktree", "branch", "checkout"]
+    name: str  # of the folder or the branch
+    review_command: str
 
 
 def report(run: SavedRun, is_being_committed: bool = False) -> str:
@@ -17,13 +25,32 @@ def report(run: SavedRun, is_being_committed: bool = False) -> str:
     ]
     if len(run.guard_findings) > _FINDINGS_SHOWN:
         lines.append(f"Guard: and {len(run.guard_findings) - _FINDINGS_SHOWN} more")
-    if work := _work(run, is_being_committed):
-        lines += [f"Work: {work[0]}", f"Review: {work[1]}"]
+    if work := work_of(run, is_being_committed):
+        lines += [f"Work: {_PLACES[work.place]} {work.name}", f"Review: {work.review_command}"]
     if run.skipped_ticks:
         lines.append(f"Schedule: {counted(run.skipped_ticks, 'tick')} skipped while this run was paused")
     if run.resume_command:
         lines.append(f"To go on: {run.resume_command}")
+    elif step := next_step(run):
+        lines.append(f"Next: {step}")
     return "\n".join(lines)
+
+
+def next_step(run: SavedRun) -> str | None:
+    """For a saved loop's run that ended short of its goal, and has no command to go on with."""
+    if run.reason is None or run.goal_met or run.resume_command or run.driver:
+        return None
+    if run.reason == "paused":
+        return "Resume the run, or stop it."
+    if run.reason == "check_weakened":
+        return "Restore the check, or if the change is right, run `oracle-hook loops accept` in the project."
+    if run.reason in BUDGET_KEYS and not run.consecutive_errors:
+        step = f"Raise `{run.reason}` if it was getting closer, or else sharpen the prompt, and run the loop again."
+    elif run.reason in ("stopped", "interrupted", "process_died"):
+        step = "Run the loop again if you want it to go on."
+    else:
+        step = "Mend the cause, and run the loop again."
+    return f"{step} A new run starts from HEAD, so first merge any work that you want to keep." if run.branch else step
 
 
 def _cost(run: SavedRun) -> str:
@@ -35,21 +62,21 @@ def _cost(run: SavedRun) -> str:
 
 def _changes(run: SavedRun) -> str:
     if (size := run.diff_size) is None:
-        return "not measured"
+        return "not measured" if run.started_at else "none"
     return f"{counted(size['files'], 'file')}, +{size['added']:,} -{size['removed']:,}" if size["files"] else "none"
 
 
-def _work(run: SavedRun, is_being_committed: bool) -> tuple[str, str] | None:
-    """Where it is, and the command that shows it."""
+def work_of(run: SavedRun, is_being_committed: bool = False) -> Work | None:
+    """Where its edits are, if it made any."""
     target, base = run.definition["target"], (run.base_commit or "HEAD")[:12]
     if run.worktree.is_dir() and not is_being_committed:
-        return f"in the worktree {run.worktree}", _show_files(str(run.worktree), base)
+        return Work("worktree", str(run.worktree), _show_files(str(run.worktree), base))
     if run.branch:  # the commit may be pushed, so it names no folder of this machine
         place = [] if is_being_committed else ["-C", target]
-        return f"on the branch {run.branch}", shlex.join(["git", *place, "diff", f"{base}..{run.branch}"])
+        return Work("branch", run.branch, shlex.join(["git", *place, "diff", f"{base}..{run.branch}"]))
     if run.in_worktree or not (run.diff_size["files"] if run.diff_size else run.iteration_count):
         return None
-    return f"in {target}", _show_files(target, base)
+    return Work("checkout", target, _show_files(target, base))
 
 
 def _show_files(folder: str, base: str) -> str:

@@ -26,8 +26,17 @@ BUDGET_KEYS: dict[str, Measure] = {
     "max_cost_usd": "cost_usd",
     "max_duration_minutes": "minutes",
 }
+# As the statuses, but `completed` is told apart by how the run ended.
+OUTCOMES = (*ACTIVE, "goal_met", "limit_reached", "gave_up", "stopped", "failed")
+_LIMITS_OF_LOOP = (
+    "max_iterations_reached",
+    "iteration_cap_reached",
+    "cost_ceiling_reached",
+    "time_limit_reached",
+    "context_full",
+)
 IN_A_ROW = 3  # so many errors, or iterations with one focus, pause a run
-_PRIVATE = ("definition", "event", "recipe", "starts", "focuses", "base_commit", "is_set_up")
+_PRIVATE = ("definition", "event", "recipe", "starts", "focuses", "base_commit", "is_set_up", "chained_ids")
 Document = dict[str, Any]
 
 _VERSIONS = (
@@ -54,6 +63,14 @@ _WRITING = threading.RLock()
 def timestamp(seconds: float | None = None) -> str:
     moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def outcome_of(status: str, goal_met: bool, reason: str | None) -> str:
+    if status != "completed":
+        return status
+    if goal_met:
+        return "goal_met"
+    return "limit_reached" if reason in (*BUDGET_KEYS, *_LIMITS_OF_LOOP) else "gave_up"
 
 
 @dataclass
@@ -111,10 +128,15 @@ class SavedRun:
     guard_findings: list[str] = field(default_factory=list)
     driver: str | None = None  # only for a run of `oracle-hook loop`, which has no saved loop and a process of its own
     resume_command: str | None = None
+    chained_ids: dict[str, str] = field(default_factory=dict)  # by name, since those loops may be renamed meanwhile
 
     @property
     def name(self) -> str:
         return str(self.definition["name"])
+
+    @property
+    def outcome(self) -> str:
+        return outcome_of(self.status, self.goal_met, self.reason)
 
     @property
     def limits(self) -> Limits:
@@ -157,6 +179,8 @@ class SavedRun:
         self.tokens_used, self.cost_usd = state.tokens, state.cumulative_cost_usd
         self.has_uncounted_spend = state.has_uncounted_spend
         self.guard_findings = state.others.get("guard_findings", [])
+        with suppress(ValueError):
+            self.updated_at = timestamp(datetime.fromisoformat(state.last_updated_at).timestamp())
 
     def to_json(self) -> dict[str, Any]:
         shown = {key: value for key, value in vars(self).items() if key not in _PRIVATE}
@@ -164,6 +188,7 @@ class SavedRun:
             "schema_version": 1,
             "run_id": self.id,
             **shown,
+            "outcome": self.outcome,
             "loop_name": self.name,
             **{key: self.definition[key] for key in ("target", "budget", "goal")},
             "progress_path": str(self.folder / "progress.md"),
@@ -182,6 +207,7 @@ def open_store() -> Iterator["Store"]:
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection, self._execute = connection, connection.execute
+        connection.create_function("outcome_of", 3, outcome_of, deterministic=True)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -202,8 +228,23 @@ class Store:
     def loop(self, id_or_name: str) -> Document | None:
         return next(iter(self._loops("id = ?1 OR name = ?1 ORDER BY id = ?1 DESC", id_or_name)), None)
 
-    def save_loop(self, loop: Document, next_tick: float | None) -> None:
-        self._execute("REPLACE INTO loops VALUES (?, ?, ?, ?)", (loop["id"], loop["name"], next_tick, json.dumps(loop)))
+    def deleted_loops(self) -> list[Document]:
+        """The id and last name of each that still has runs in the history, the latest run first."""
+        rows = self._execute(
+            "SELECT loop_id, json_extract(body, '$.definition.name') FROM runs "
+            "WHERE seq IN (SELECT max(seq) FROM runs WHERE loop_id != '' GROUP BY loop_id) "
+            "AND loop_id NOT IN (SELECT id FROM loops) ORDER BY seq DESC"
+        )
+        return [{"id": loop_id, "name": name} for loop_id, name in rows]
+
+    def save_loop(self, loop: Document) -> None:
+        """Its next tick stays as it was planned."""
+        body = json.dumps({key: value for key, value in loop.items() if key != "next_run_at"})
+        self._execute(
+            "INSERT INTO loops (id, name, body) VALUES (?1, ?2, ?3) "
+            "ON CONFLICT (id) DO UPDATE SET name = ?2, body = ?3",
+            (loop["id"], loop["name"], body),
+        )
         self.emit("loop", {"id": loop["id"]})
 
     def delete_loop(self, loop_id: str) -> None:
@@ -224,10 +265,20 @@ class Store:
         return self._runs(f"status IN ({', '.join('?' * len(statuses))}) ORDER BY seq", *statuses)
 
     def history(
-        self, limit: int, loop_id: str | None = None, status: str | None = None, before: str | None = None
+        self,
+        limit: int,
+        loop_id: str | None = None,
+        status: str | None = None,
+        before: str | None = None,
+        outcome: str | None = None,
     ) -> list[SavedRun]:
         """Newest first. A page starts from a run, not from an offset, so that its cost does not grow."""
-        tests = {"loop_id = ?": loop_id, "status = ?": status, "seq < (SELECT seq FROM runs WHERE id = ?)": before}
+        tests = {
+            "loop_id = ?": loop_id,
+            "status = ?": status,
+            "seq < (SELECT seq FROM runs WHERE id = ?)": before,
+            "outcome_of(status, json_extract(body, '$.goal_met'), json_extract(body, '$.reason')) = ?": outcome,
+        }
         given = {test: value for test, value in tests.items() if value is not None}
         return self._runs(f"{' AND '.join(given) or 1} ORDER BY seq DESC LIMIT ?", *given.values(), limit)
 

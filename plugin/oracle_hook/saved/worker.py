@@ -10,7 +10,7 @@ from oracle_hook.loop.engine import USAGE_LIMIT, Ending, drive
 from oracle_hook.loop.pinned_gate import PinnedGate
 from oracle_hook.process.runner import Cancel
 from oracle_hook.saved.catalogue import find_loop
-from oracle_hook.saved.control import DIED, STOPPED, dispatch, enqueue, find_run, settle
+from oracle_hook.saved.control import DIED, STOPPED, command_to_run, dispatch, enqueue, find_run, settle
 from oracle_hook.saved.definition import chained_names
 from oracle_hook.saved.folders import keep_work, working_folder
 from oracle_hook.saved.job import OVERLOADED, SavedJob
@@ -49,7 +49,7 @@ def _drive(recorder: RunRecorder, cancel: Cancel) -> None:
     if status == "paused":
         run.resume_command = f"oracle-hook loops resume {run.id}"
     elif ending.reason in _OUTAGES:
-        run.resume_command = f"oracle-hook loops run {run.name}"
+        run.resume_command = command_to_run(run.name)
     if status != "paused":
         commit = _clear_up(run)
         # A chained loop's own `on_complete` is ignored, so that one run never sets off a cascade.
@@ -125,11 +125,11 @@ def _start_chain(store: Store, run: SavedRun, commit: str | None) -> None:
     for name in dict.fromkeys(chained_names(run.definition)):
         try:
             with store.transaction():
-                loop = find_loop(store, name)
+                loop = store.loop(run.chained_ids.get(name, name)) or find_loop(store, name)
                 base = commit if loop["target"] == run.definition["target"] else None
                 chained = enqueue(
                     store, loop, "chain", in_worktree=run.in_worktree, chained_from=run.id, base_commit=base
                 )
-            run.notes.append(f"It started {name}, as run {chained.id}.")
+            run.notes.append(f"It started {loop['name']}, as run {chained.id}.")
         except Refusal as refusal:
             run.notes.append(f"It could not start {name}: {refusal.message}")

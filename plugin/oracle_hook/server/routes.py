@@ -1,6 +1,7 @@
 """The REST API as one table, `ENDPOINTS`, from which both the app and the OpenAPI document are made."""
 
 import re
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 from oracle_hook.assets import version
 from oracle_hook.errors import Refusal
 from oracle_hook.saved import catalogue, control
-from oracle_hook.saved.definition import Invalid
+from oracle_hook.saved.definition import Invalid, check_schedule, next_tick
 from oracle_hook.saved.recorder import progress_file
-from oracle_hook.saved.store import STATUSES, Document, SavedRun, Store
+from oracle_hook.saved.store import OUTCOMES, STATUSES, Document, SavedRun, Store, timestamp
 from oracle_hook.server import hook_routes
 from oracle_hook.validation import field_problem, load_schema
 from oracle_hook.workflow.authority import open_authority
@@ -22,6 +23,9 @@ QUERIES: dict[str, Document] = {
     "limit": {"type": "integer", "minimum": 1, "maximum": MAX_PAGE, "default": 50},
     "before": {"type": "string", "description": "The `next` of the page before"},
     "status": {"type": "string", "enum": list(STATUSES)},
+    "outcome": {"type": "string", "enum": list(OUTCOMES)},
+    "cron": {"type": "string"},
+    "timezone": {"type": "string", "description": "Left out, the server's"},
     "source": {"type": "string", "enum": ["hook", "loop", "workflow"]},
 }
 EVENTS_PATH = "/api/loops/events/{event_type}"
@@ -77,6 +81,21 @@ class Endpoint:
     is_text: bool = False  # it answers with plain text
 
 
+def _list_loops(api: ApiRequest) -> Document:
+    return {"loops": api.store.loops(), "notices": catalogue.notices(api.store), "deleted": api.store.deleted_loops()}
+
+
+def _preview_schedule(api: ApiRequest) -> Document:
+    """A schedule that is half typed is no error, so its problem is part of the answer."""
+    trigger = {"cron": ""} | {name: api.query[name][:200] for name in ("cron", "timezone") if name in api.query}
+    try:
+        check_schedule(trigger)
+    except Invalid as problem:
+        return {"next_run_at": None, "timezone": trigger["timezone"], "problem": problem.message}
+    tick = next_tick(trigger["cron"], trigger["timezone"], time.time())
+    return {"next_run_at": tick and timestamp(tick), "timezone": trigger["timezone"], "problem": None}
+
+
 def _create_loop(api: ApiRequest) -> Document:
     return catalogue.create_loop(api.store, api.body, api.target)
 
@@ -94,7 +113,8 @@ def _change_settings(api: ApiRequest) -> Document:
 
 
 def _fill(api: ApiRequest) -> Document:
-    return catalogue.from_template(api.path["name"], api.run_options.get("params", {}))
+    loop = catalogue.from_template(api.path["name"], api.run_options.get("params", {}))
+    return loop | {"execution_sandbox": api.store.settings()["default_execution_sandbox"]}
 
 
 def _run_template(api: ApiRequest) -> Document:
@@ -117,8 +137,10 @@ def _progress(api: ApiRequest) -> Document:
 
 
 def _page_of_runs(api: ApiRequest) -> Document:
-    loop_id = api.loop["id"] if "loop_id" in api.path else None
-    runs = api.store.history(api.limit + 1, loop_id, api.choice("status"), api.query.get("before"))
+    loop_id = catalogue.history_id(api.store, api.path["loop_id"]) if "loop_id" in api.path else None
+    runs = api.store.history(
+        api.limit + 1, loop_id, api.choice("status"), api.query.get("before"), api.choice("outcome")
+    )
     page = runs[: api.limit]
     next_page = page[-1].id if len(runs) > len(page) else None
     return {"runs": [control.run_json(api.store, run) for run in page], "next": next_page}
@@ -129,7 +151,7 @@ def _workflow_runs(api: ApiRequest) -> Document:
         return {"runs": list_runs(authority, None, api.limit)}
 
 
-_PAGE = ("limit", "before", "status")
+_PAGE = ("limit", "before", "status", "outcome")
 _LOOP = "/api/loops/{loop_id}"
 _RUN = "/api/loops/runs/{run_id}"
 _TEMPLATE = "/api/loops/templates/{name}"
@@ -139,7 +161,7 @@ _SETTINGS = "/api/loops/settings"
 _STARTS_A_RUN: Document = {"status": 202, "body": _RUN_REQUEST, "returns": "loop-run"}
 # Paths match in this order, so the fixed ones come before `{loop_id}`.
 ENDPOINTS = [
-    Endpoint("GET", "/api/loops", "List the loops", lambda api: {"loops": api.store.loops()}),
+    Endpoint("GET", "/api/loops", "List the loops", _list_loops),
     Endpoint("POST", "/api/loops", "Create a loop", _create_loop, 201, "loop-definition", returns="loop-definition"),
     Endpoint("GET", _SETTINGS, "Get the settings", lambda api: api.store.settings(), returns="loop-settings"),
     Endpoint("PUT", _SETTINGS, "Change some settings", _change_settings, body="loop-settings", returns="loop-settings"),
@@ -165,6 +187,9 @@ ENDPOINTS = [
     Endpoint("DELETE", _LOOP, "Delete a loop; its history stays", _delete_loop),
     Endpoint("POST", f"{_LOOP}/run", "Start a run", lambda api: _start(api, api.loop), **_STARTS_A_RUN),
     Endpoint("GET", f"{_LOOP}/runs", "List a loop's runs, newest first", _page_of_runs, queries=_PAGE),
+    Endpoint(
+        "GET", "/api/schedule", "When a schedule would next fire", _preview_schedule, queries=("cron", "timezone")
+    ),
     Endpoint(
         "GET",
         "/api/workflow/runs",
