@@ -63,6 +63,9 @@ function copyInto(kept, fresh) {
     if (kept.getAttribute(name) !== value && !USERS_OWN.includes(name)) kept.setAttribute(name, value);
   }
   for (const name of HANDLERS) kept[name] = fresh[name];
+  const choice = fresh.value;
   update(kept, [...fresh.childNodes]);
+  // Once a person has chosen, a select no longer follows its options' attributes.
+  if (kept instanceof HTMLSelectElement && kept.value !== choice) kept.value = choice;
   return kept;
 }

@@ -2,11 +2,14 @@
 import { now } from "./api.js";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const DAY = { weekday: "short", day: "numeric", month: "short", year: "numeric" };
+const CLOCK = { hour: "2-digit", minute: "2-digit" };
 const RELATIVE = new Intl.RelativeTimeFormat("en");
+// [name, seconds, the fewest that are worth saying]: 47 hours are not "1 day".
 const UNITS = [
-  ["day", 86400],
-  ["hour", 3600],
-  ["minute", 60],
+  ["day", 86400, 3],
+  ["hour", 3600, 2],
+  ["minute", 60, 1],
 ];
 
 export const GOALS = { verifiable: "Verifiable", llm_judge: "LLM judge", hybrid: "Hybrid" };
@@ -35,9 +38,18 @@ export function duration(seconds) {
   return parts.filter(Boolean).join(" ") || (seconds ? "<1s" : "0s");
 }
 
+/** As "Sat, 2 Jan 2027, 02:00 Europe/Paris". */
+export function inZone(time, timeZone) {
+  try {
+    return `${new Date(time).toLocaleString("en-GB", { ...DAY, ...CLOCK, timeZone })} ${timeZone}`;
+  } catch {
+    return inZone(time, "UTC"); // the server knows a zone that this browser does not
+  }
+}
+
 export function relative(time) {
   const seconds = (Date.parse(time) - now()) / 1000;
-  const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= each) ?? [];
-  if (unit) return RELATIVE.format(Math.trunc(seconds / size), unit);
+  const [unit, size] = UNITS.find(([, each, fewest]) => Math.abs(seconds) >= each * fewest) ?? [];
+  if (unit) return RELATIVE.format(Math.round(seconds / size), unit);
   return seconds > 5 ? "within a minute" : "just now";
 }

@@ -5,12 +5,12 @@ import { Form, filledIn, nested } from "../parts/form.js";
 import { loopFields } from "../parts/loop-fields.js";
 import { startRun } from "../parts/run-status.js";
 import { heading, linkButton, toast } from "../parts/widgets.js";
+import { loopNotice } from "./loops.js";
 
 const BOTH = ["push", "slack"];
 const NEW_LOOP = {
   goal: { type: "verifiable" },
   trigger: { type: "manual" },
-  enabled: true,
   budget: { max_iterations: 25, max_tokens: 500000, max_duration_minutes: 60, warning_threshold_pct: 80 },
   notifications: { on_complete: BOTH, on_error: BOTH, on_budget_warning: BOTH },
 };
@@ -29,6 +29,8 @@ export function newLoopPage(page) {
       target: target ?? server.target,
       execution_sandbox: settings.default_execution_sandbox,
       ...filled,
+      // A template may push each night, so a person switches that on.
+      enabled: !filled || filled.trigger.type === "manual",
     };
   }
   const about = template
@@ -38,11 +40,12 @@ export function newLoopPage(page) {
 }
 
 export function editLoopPage(page) {
-  const render = (loop) => [
+  const render = ([loop, { notices }]) => [
     heading(`Edit ${loop.name}`, "A run that has begun keeps the definition that it began with."),
+    ...notices.filter((each) => each.loop_id === loop.id).map(loopNotice),
     loopForm(loop),
   ];
-  loadOnce(page, () => get(`/api/loops/${page.id}`), render);
+  loadOnce(page, () => Promise.all([get(`/api/loops/${page.id}`), get("/api/loops")]), render);
 }
 
 function loopForm(loop) {
@@ -53,15 +56,16 @@ function loopForm(loop) {
     linkButton("Cancel", "#/loops", "plain"),
   );
   // Kept up to date, since the save may succeed where the run is refused, and the next try is then an edit.
-  let saved = { id: loop.id, entries: form.entries() };
+  let { id } = loop;
 
   async function save() {
-    const entries = form.entries();
-    const answer = saved.id
-      ? await call("PATCH", `/api/loops/${saved.id}`, changes(saved.entries, entries))
-      : await call("POST", "/api/loops", filledIn(entries));
-    saved = { id: answer.id, entries };
-    return answer;
+    const path = `/api/loops/${id}`;
+    const saved = id
+      ? await call("PATCH", path, patchOf(form, await get(path)))
+      : await call("POST", "/api/loops", filledIn(form.entries()));
+    form.wasSaved(saved);
+    id = saved.id;
+    return saved;
   }
 
   async function saveOnly() {
@@ -76,9 +80,8 @@ function loopForm(loop) {
   return element;
 }
 
-/** A merge patch of only what was changed, so that it keeps what the form does not show, and others' edits. */
-function changes(before, after) {
-  const patch = nested(after.filter((entry, index) => JSON.stringify(entry) !== JSON.stringify(before[index])));
-  // A trigger of another type replaces the old one whole.
-  return patch.trigger?.type ? { ...patch, trigger: filledIn(after).trigger } : patch;
+function patchOf(form, latest) {
+  const patch = nested(form.edits(latest));
+  // The server replaces a trigger of another type whole.
+  return patch.trigger?.type ? { ...patch, trigger: { ...latest.trigger, ...patch.trigger } } : patch;
 }

@@ -3,21 +3,23 @@ import { call, get } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { SANDBOXES } from "../lib/format.js";
 import { loadOnce } from "../lib/loading.js";
-import { Form, filledIn } from "../parts/form.js";
+import { Form, nested } from "../parts/form.js";
 import { SANDBOX_HINT } from "../parts/loop-fields.js";
 import { heading, toast } from "../parts/widgets.js";
 
 const PATH = "/api/loops/settings";
 
 export function settingsPage(page) {
-  loadOnce(
-    page,
-    () => get(PATH),
-    (settings) => [heading("Settings"), settingsForm(settings)],
-  );
+  const render = (settings) => [heading("Settings"), settingsForm(settings, showSaved)];
+  // The answer also has what others changed.
+  function showSaved(settings) {
+    page.replace(render(settings));
+    document.querySelector("main form button")?.focus();
+  }
+  loadOnce(page, () => get(PATH), render);
 }
 
-function settingsForm(settings) {
+function settingsForm(settings, showSaved) {
   const form = new Form(settings);
   const fields = [
     form.field("progress_context_window", "Iterations in the prompt", {
@@ -38,7 +40,8 @@ function settingsForm(settings) {
   ];
 
   async function save() {
-    await call("PUT", PATH, filledIn(form.entries()));
+    const edits = form.edits(await get(PATH));
+    showSaved(await call("PUT", PATH, nested(edits)));
     toast("Saved the settings.");
   }
 

@@ -52,12 +52,13 @@ function templateForm(template, target) {
     location.hash = withQuery("#/loops/new", { template: name, target: chosen, ...params });
   }
 
-  const once = template.trigger.type !== "manual" && " Its schedule stays off until you switch it on.";
+  const once = template.trigger.type !== "manual" && " Either way, its schedule stays off until you switch it on.";
+  const about = ["Run saves it as a loop, and starts it. Customise opens it in the form.", once];
   return form.element(
     [
       el(
         "section.card.group",
-        el("div", el("h2", "Parameters"), el("p.hint", "Run saves it as a loop, and starts it.", once)),
+        el("div", el("h2", "Parameters"), el("p.hint", about)),
         el("div.fields", parameters.map(field), targetField(form)),
       ),
       el(

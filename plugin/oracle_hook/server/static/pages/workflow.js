@@ -6,9 +6,15 @@ import { keepLoaded } from "../lib/loading.js";
 import { badge, empty, heading, meta, project, sentence, when } from "../parts/widgets.js";
 
 const LIMIT = 50;
-const TONES = { passed: "good", failed: "bad", error: "bad", running: "busy", unknown: "warn", warning: "warn" };
+const CODES_BY_TONE = {
+  good: ["passed", "qualified", "approved", "landed"],
+  bad: ["failed", "error", "not_qualified"],
+  warn: ["warning", "stale", "unknown", "interrupted"],
+  busy: ["running"],
+};
+const toneOf = (code) => Object.keys(CODES_BY_TONE).find((tone) => CODES_BY_TONE[tone].includes(code));
 
-const toned = (code) => badge(words(code), TONES[code]);
+const toned = (code) => badge(words(code), toneOf(code));
 const place = (path, line) => path && el("code", line ? `${path}:${line}` : path);
 
 export function workflowPage(page) {
@@ -29,32 +35,34 @@ function render({ runs }) {
 }
 
 function card(run) {
-  const receipt = run.receipt_id && ["Receipt ", el("code", run.receipt_id)];
+  // A receipt belongs to a tree, so a run that did not pass may stand beside the receipt of one that did.
+  const whose = run.status === "passed" ? "Receipt " : "Another run of this tree has receipt ";
+  const receipt = run.receipt_id && [whose, el("code", run.receipt_id)];
   return el(
     "article.card.workflow",
     { "data-key": run.run_id },
     el(
       "div.top",
-      toned(run.status),
+      toned(run.outcome),
       el("h2", project(run.repository), " ", el("code", run.revision.slice(0, 8)), " → ", run.branch),
-      el("div.actions", freshness(run)),
     ),
-    meta(when(run.started_at), receipt || "No receipt", run.is_approved && "Approved"),
-    run.message && el("p.notice.bad", sentence(run.message)),
-    run.guard_findings.map((each) =>
-      el("p.finding", toned(each.blocks ? "warning" : "note"), el("span", each.message)),
-    ),
+    meta(when(run.started_at), run.workspace, receipt || "No receipt", run.is_approved && "Approved"),
+    el("p.explanation", sentence(run.explanation)),
+    run.next_action && el("p.next-action", sentence(run.next_action)),
+    run.guard_findings.map(guardFinding),
     run.unreviewed.length > 0 && el("p.hint", `${counted(run.unreviewed.length, "changed file")} had no review.`),
     el("ul.steps", run.steps.map(step)),
   );
 }
 
-function freshness(run) {
-  const stale = [
-    !run.base_is_current && "Stale: the branch moved",
-    !run.policy_is_current && "Stale: the requirement changed",
-  ].filter(Boolean);
-  return stale.length ? stale.map((why) => badge(why, "warn")) : badge("Current");
+function guardFinding({ blocks, message }) {
+  const kind = blocks ? badge("Weakened check", "warn") : badge("Worth a look");
+  return el("p.finding", kind, el("span", sentence(message)));
+}
+
+function failure({ id, kind, file, line, message }) {
+  const name = kind !== "finding" && id; // a finding's id is made of its file and its message
+  return el("p.finding", name && el("code", id), place(file, line), el("span.prose", message));
 }
 
 function step({
@@ -86,9 +94,7 @@ function step({
     findings.map((each) =>
       el("p.finding", toned(each.severity), place(each.path, each.line), el("span", each.message)),
     ),
-    failures.map((each) =>
-      el("p.finding", each.id && el("code", each.id), place(each.file, each.line), el("span.prose", each.message)),
-    ),
+    failures.map(failure),
     failures_left_out > 0 && el("p.hint", `And ${counted(failures_left_out, "more failure")}.`),
     output && el("details", el("summary", "End of the output"), el("pre", { tabindex: 0 }, output)),
   );

@@ -1,8 +1,10 @@
 // A form over a JSON document. Each field is named by its path there, which is also how the server names it in an error.
+import { Refusal } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { sentence, whileBusy } from "./widgets.js";
 
 const NEEDED = "Fill this in.";
+const CHANGED_ELSEWHERE = "This was changed elsewhere while you edited it. Save again to replace that with yours.";
 const lines = (text) =>
   text
     .split("\n")
@@ -10,6 +12,9 @@ const lines = (text) =>
     .filter(Boolean);
 // What is not a number is sent as it was typed, for the server to refuse.
 const numberOrText = (text) => (text.trim() && Number.isFinite(Number(text)) ? Number(text) : text);
+
+const at = (document, path) => path.split(".").reduce((part, key) => part?.[key], document);
+const isSame = (first, second) => JSON.stringify(first) === JSON.stringify(second);
 
 const box = (tag, attributes, value) => Object.assign(el(tag, attributes), { value: value ?? "" });
 const ticked = (node) => [...node.querySelectorAll(":checked")].map((input) => input.value);
@@ -22,7 +27,11 @@ function options(type, { name }, choices, isOn) {
 
 // `make` builds the control, and `read` gives its value; "" means that it is left out.
 const KINDS = {
-  text: { make: (attributes, value) => box("input", attributes, value), read: (node) => node.value.trim() },
+  text: {
+    // An input would drop the line breaks.
+    make: (attributes, value) => box(String(value).includes("\n") ? "textarea" : "input", attributes, value),
+    read: (node) => node.value.trim(),
+  },
   secret: { make: (attributes) => el("input", { ...attributes, type: "password" }), read: (node) => node.value.trim() },
   number: {
     make: (attributes, value) => box("input", { ...attributes, inputmode: "decimal" }, value),
@@ -48,13 +57,13 @@ const KINDS = {
 };
 
 export class Form {
-  #start;
+  #stored; // the document, as the form last saw it
   #fields = [];
   #watchers = [];
   #problem = el("p.notice.bad", { role: "alert", tabindex: -1, hidden: true });
 
   constructor(start) {
-    this.#start = start;
+    this.#stored = structuredClone(start);
   }
 
   /** `shownIf` and the function that `watch` takes are given `value`. */
@@ -71,17 +80,14 @@ export class Form {
       ...literal,
       ...more,
     };
-    const control = KINDS[kind].make(
-      attributes,
-      name.split(".").reduce((part, key) => part?.[key], this.#start),
-      choices,
-    );
+    const control = KINDS[kind].make(attributes, at(this.#stored, name), choices);
     const error = el("p.error", { id: `${id}-error`, hidden: true });
     const notes = [error, hint && el("p.hint", { id: `${id}-hint` }, sentence(hint))];
     const node = choices
       ? el("fieldset.field", described, el("legend", label), control, notes)
       : el(`div.field.${kind}-field`, el("label", { for: id }, label), control, notes);
-    const field = { name, label, required, node, error, read: () => KINDS[kind].read(control) };
+    const read = () => KINDS[kind].read(control);
+    const field = { name, label, required, node, error, read, unedited: read() };
     node.addEventListener("input", () => mark(field, null));
     this.#fields.push(field);
     return shownIf ? this.showIf(shownIf, node) : node;
@@ -98,9 +104,30 @@ export class Form {
     return this.watch(node, (value) => (node.hidden = !isShown(value)));
   }
 
-  /** [path, value] for every field; null for one that is hidden or blank. */
+  /** [path, value] for every field, with null for a blank one. */
   entries() {
-    return this.#fields.map(({ name, node, read }) => [name, node.hidden || read() === "" ? null : read()]);
+    return this.#fields.map(entry);
+  }
+
+  /**
+   * The entries that were edited. Saving only those keeps what the form does not show, and others' edits.
+   * Throws if `latest`, the document as it is stored now, has another's edit of the same field; but only once.
+   */
+  edits(latest) {
+    const edited = this.#fields.filter((field) => !isSame(valueOf(field), field.unedited));
+    for (const { name, read } of edited) {
+      const theirs = at(latest, name) ?? null;
+      if (isSame(theirs, at(this.#stored, name) ?? null) || isSame(theirs, read())) continue;
+      put(this.#stored, name, theirs);
+      throw new Refusal({ field: name, message: `${CHANGED_ELSEWHERE} It is now: ${theirs ?? "blank"}` });
+    }
+    return edited.map(entry);
+  }
+
+  /** Later edits count from here. */
+  wasSaved(stored) {
+    this.#stored = stored;
+    for (const field of this.#fields) field.unedited = valueOf(field);
   }
 
   /** `actions` maps each button's text to its function. The first is the one that Enter presses. */
@@ -143,13 +170,19 @@ export class Form {
   }
 }
 
+// A hidden field keeps the value that it had, so that it is there again when the field comes back.
+const valueOf = ({ node, read, unedited }) => (node.hidden ? unedited : read());
+const entry = (field) => [field.name, valueOf(field) === "" ? null : valueOf(field)];
+
+function put(document, path, value) {
+  const keys = path.split(".");
+  keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), document)[keys.at(-1)] = value;
+}
+
 /** Turns [path, value] pairs back into a document. */
 export function nested(entries) {
   const result = {};
-  for (const [path, value] of entries) {
-    const keys = path.split(".");
-    keys.slice(0, -1).reduce((part, key) => (part[key] ??= {}), result)[keys.at(-1)] = value;
-  }
+  for (const [path, value] of entries) put(result, path, value);
   return result;
 }
 

@@ -1,7 +1,8 @@
 // The fields of a loop's definition.
-import { el } from "../lib/dom.js";
+import { get } from "../lib/api.js";
+import { el, update } from "../lib/dom.js";
 import { GOALS, SANDBOXES, TRIGGERS } from "../lib/format.js";
-import { sentence } from "./widgets.js";
+import { sentence, upcoming } from "./widgets.js";
 
 const CHANNELS = { push: "Push", slack: "Slack" };
 const GOAL_MEANINGS = {
@@ -85,6 +86,13 @@ function work(form) {
       required: true,
       hint: "One step that can be repeated, such as: take the first failure, and fix its cause.",
     }),
+    form.field("setup", "Setup command", {
+      kind: "prose",
+      rows: 1,
+      code: true,
+      placeholder: "npm ci",
+      hint: "Optional. It prepares each new worktree, which scheduled and event loops work in.",
+    }),
     form.field("model", "Model", {
       code: true,
       list: "models",
@@ -148,7 +156,27 @@ function trigger(form) {
       shownIf: isNot("trigger.type", "manual"),
       hint: "While it is off, the loop runs only when you start it.",
     }),
+    form.showIf(onSchedule, nextRun(form)),
   );
+}
+
+/** Follows the typing. The server works it out, since it is the one that keeps the schedule. */
+function nextRun(form) {
+  const node = el("p.next-run.notice.quiet");
+  let asked = null;
+  async function show(value) {
+    const [cron, timezone, isOn] = ["trigger.cron", "trigger.timezone", "enabled"].map(value);
+    const question = JSON.stringify([cron, timezone, isOn]);
+    if (question === asked) return;
+    asked = question;
+    if (!cron) return update(node, ["Give a cron expression to see the next run."]);
+    const answer = await get("/api/schedule", { cron, timezone }).catch(({ message }) => ({ problem: message }));
+    if (question !== asked) return;
+    if (answer.problem) return update(node, sentence(answer.problem));
+    const lead = isOn ? "Next on the schedule: " : "The trigger is off. Switched on, it would next run on ";
+    update(node, [lead, upcoming(answer.next_run_at, answer.timezone)]);
+  }
+  return form.watch(node, show);
 }
 
 function budget(form) {
@@ -156,7 +184,12 @@ function budget(form) {
   return section(
     "Budget",
     note("The first limit that is reached ends the run."),
-    row(rail("max_iterations", "Iterations"), rail("max_tokens", "Tokens"), rail("max_duration_minutes", "Minutes")),
+    row(
+      rail("max_iterations", "Iterations"),
+      rail("max_tokens", "Tokens"),
+      rail("max_duration_minutes", "Minutes"),
+      form.field("budget.max_cost_usd", "Dollars", { kind: "number", placeholder: "No limit" }),
+    ),
   );
 }
 
@@ -172,7 +205,7 @@ function advanced(form) {
     form.field("execution_sandbox", "Sandbox", { kind: "one", choices: SANDBOXES, hint: SANDBOX_HINT }),
     list("allowed_commands", "Allowed commands", {
       required: true,
-      shownIf: is("execution_sandbox", "allowlist"),
+      shownIf: (value) => value("execution_sandbox") === "allowlist" && value("goal.type") !== "llm_judge",
       hint: "One on each line. The goal's command must begin with one of them.",
     }),
     list("allowed_tools", "Allowed tools", {

@@ -1,10 +1,13 @@
-// What a run leaves behind: a card for each iteration, and one for the outcome.
+// What a run leaves behind: a card for each iteration, and one for its report.
 import { el } from "../lib/dom.js";
 import { compact, counted, dollars, duration, percent } from "../lib/format.js";
-import { standing } from "./run-status.js";
+import { isOfDeletedLoop, standing } from "./run-status.js";
 import { badge, facts, meta, sentence } from "./widgets.js";
 
+const PLACES = { worktree: "In the worktree ", branch: "On the branch ", checkout: "In your checkout, " };
+
 const cost = (amount) => amount > 0 && dollars(amount);
+const command = (text) => text && el("code.command", text);
 
 export function iterationCard(iteration) {
   const { number, score, error, findings } = iteration;
@@ -29,25 +32,50 @@ export function iterationCard(iteration) {
   );
 }
 
+/** For a run that has ended or paused. */
 export function outcomeCard(run) {
   const [title, tone] = standing(run);
   return el(
     `section.card.outcome.${tone}`,
     { "aria-label": "Outcome" },
-    el(
-      "div.top",
-      el("h2", title),
-      meta(
-        counted(run.iteration_count, "iteration"),
-        duration(run.elapsed_seconds),
-        counted(run.tokens_used, "token"),
-        cost(run.cost_usd),
-      ),
-    ),
-    el(
-      "p",
-      (run.goal_met && run.iterations.at(-1)?.reasoning) || sentence(run.message ?? ""),
-      run.branch && [" Its work is on ", el("code", run.branch), "."],
-    ),
+    el("h2", title),
+    el("p", sentence(run.message ?? "")),
+    facts([
+      ["Last check", lastCheck(run)],
+      ["Spent", spent(run)],
+      ["Changes", changes(run)],
+      ["Guard", run.guard_findings.length > 0 && run.guard_findings.map((each) => el("p", sentence(each)))],
+      ["Work", run.work && [PLACES[run.work.place], el("code", run.work.name)]],
+      ["Review", command(run.work?.review_command)],
+      ["Schedule", run.skipped_ticks > 0 && `${counted(run.skipped_ticks, "tick")} skipped during the pause`],
+      ["To go on", command(run.resume_command)],
+      ["Next", nextStep(run)],
+    ]),
   );
+}
+
+function lastCheck({ iterations }) {
+  const last = iterations.at(-1);
+  return last && !last.error && [last.reasoning, last.next_focus].filter(Boolean).join(" ");
+}
+
+function spent(run) {
+  const parts = [
+    cost(run.cost_usd),
+    counted(run.tokens_used, "token"),
+    counted(run.iteration_count, "iteration"),
+    duration(run.elapsed_seconds),
+  ];
+  const unknown = run.has_uncounted_spend ? ". A call was cut short, and what it spent is unknown." : "";
+  return parts.filter(Boolean).join(", ") + unknown;
+}
+
+function changes({ diff_size: size, started_at }) {
+  if (!size) return started_at ? "Not measured" : "None";
+  return size.files ? `${counted(size.files, "file")}, +${size.added} -${size.removed}` : "None";
+}
+
+function nextStep(run) {
+  if (isOfDeletedLoop(run)) return "Its loop was deleted, so it cannot be run again.";
+  return run.next_step && sentence(run.next_step);
 }

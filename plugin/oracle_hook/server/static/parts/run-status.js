@@ -1,19 +1,31 @@
 // Where a run stands: its badge, its budget, and the buttons that drive it.
 import { call, now } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { TRIGGERS, compact, duration, words } from "../lib/format.js";
+import { TRIGGERS, compact, dollars, duration, words } from "../lib/format.js";
 import { badge, button, sentence } from "./widgets.js";
 
 export const ACTIVE = ["running", "paused", "queued"];
-const TONES = { running: "busy", paused: "warn", failed: "bad" };
+/** outcome -> tone */
+export const OUTCOMES = {
+  running: "busy",
+  paused: "warn",
+  queued: "quiet",
+  goal_met: "good",
+  limit_reached: "warn",
+  gave_up: "warn",
+  stopped: "quiet",
+  failed: "bad",
+};
 
-export const triggerName = (run) => TRIGGERS[run.trigger] ?? words(run.trigger);
+// A run with a `driver` is one of `oracle-hook loop`, which has no saved loop.
+export const triggerName = (run) => (run.driver ? "oracle-hook loop" : (TRIGGERS[run.trigger] ?? words(run.trigger)));
+export const loopName = (run) => run.current_loop_name ?? run.loop_name;
+export const isOfDeletedLoop = (run) => !run.driver && run.current_loop_name === null;
 
 /** [text, tone] */
 export function standing(run) {
-  if (run.status === "completed") return run.goal_met ? ["Goal met", "good"] : ["Limit reached", "warn"];
   if (run.status === "running" && run.asked) return [run.asked === "pause" ? "Pausing" : "Stopping", "warn"];
-  return [words(run.status), TONES[run.status] ?? "quiet"];
+  return [words(run.outcome), OUTCOMES[run.outcome]];
 }
 
 export const runBadge = (run) => badge(...standing(run));
@@ -28,8 +40,8 @@ export async function startRun(path, options) {
   location.hash = `#/runs/${run.id}`;
 }
 
-/** `title` stands beside the badge. */
-export function statusBar(run, title) {
+/** `title` stands beside the badge, and `note` under the budget. */
+export function statusBar(run, title, note = activity(run)) {
   const { budget } = run;
   const meter = (name, used, limit, show) =>
     limit > 0 && budgetMeter(name, show(used), show(limit), used / limit, budget.warning_threshold_pct);
@@ -37,15 +49,16 @@ export function statusBar(run, title) {
   const iteration = Math.min(run.iteration_count + (run.status === "running"), budget.max_iterations ?? Infinity);
   return el(
     "section.card.status-bar",
-    { "data-key": run.id, "aria-label": `Status of ${run.loop_name}` },
+    { "data-key": run.id, "aria-label": `Status of ${loopName(run)}` },
     el("div.top", el("span", { role: "status" }, runBadge(run)), title, el("div.actions", controls(run))),
     el(
       "div.meters",
       meter("Iteration", iteration, budget.max_iterations, String),
       meter("Time", elapsed(run), budget.max_duration_minutes * 60, duration),
       meter("Tokens", run.tokens_used, budget.max_tokens, compact),
+      meter("Cost", run.cost_usd, budget.max_cost_usd, dollars),
     ),
-    ACTIVE.includes(run.status) && el("p.activity", activity(run)),
+    note && el("p.activity", note),
   );
 }
 
@@ -59,9 +72,10 @@ function budgetMeter(name, used, limit, share, warningPercent) {
   );
 }
 
-function activity(run) {
+export function activity(run) {
   if (run.status === "paused") return sentence(run.message ?? "");
   if (run.status === "queued") return "Waiting for a free place, or for another run to leave its folder.";
+  if (run.status !== "running" || run.driver) return null;
   const pausing = run.asked === "pause" && el("span.later", "It pauses after this iteration.");
   return [el("span.name", "Last action"), el("span.action", run.last_action ?? "starting"), pausing];
 }
@@ -72,6 +86,7 @@ function controls(run) {
     button(words(verb), () => call("POST", `/api/loops/runs/${run.id}/${verb}`), options);
   const isHeld = run.status === "paused" || run.asked === "pause";
   // One key for both, so that it is one button and keeps the focus. A run of `loop` cannot be paused.
-  const hold = !run.driver && control(isHeld ? "resume" : "pause", { key: "hold" });
+  const canHold = !run.driver && run.asked !== "stop";
+  const hold = canHold && control(isHeld ? "resume" : "pause", { key: "hold" });
   return [hold, control("stop", { kind: "danger" })];
 }

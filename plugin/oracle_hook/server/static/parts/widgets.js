@@ -1,6 +1,6 @@
 // The small pieces that every page is made of. A tone is good, warn, bad, busy or quiet.
 import { el } from "../lib/dom.js";
-import { folderName, relative } from "../lib/format.js";
+import { folderName, inZone, relative } from "../lib/format.js";
 
 const TOAST_MS = 8000;
 const WAYS_BACK = {
@@ -11,6 +11,7 @@ const WAYS_BACK = {
 export const badge = (text, tone = "quiet") => el(`span.badge.${tone}`, text);
 export const linkButton = (text, href, kind = "") => el(`a.button.${kind}`, { href }, text);
 export const when = (time) => el("time", { datetime: time, title: new Date(time).toLocaleString() }, relative(time));
+export const upcoming = (time, zone) => el("time", { datetime: time }, `${inZone(time, zone)} (${relative(time)})`);
 export const project = (path) => el("span", { title: path }, folderName(path));
 export const meta = (...parts) =>
   el(
