@@ -499,3 +499,119 @@ workflows:
 def test_a_job_for_linters_counts_on_any_system(layout):
     jobs = {"test": job("go test ./..."), "lint": job("mypy app", **{"runs-on": "macos-latest"})}
     assert commands(layout.add({WORKFLOW: {"on": "push", "jobs": jobs}})) == ["go test ./...", "python -m mypy app"]
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("nix-shell -A ci --run 'npm run style'", ["npm run style"]),
+        ("nix-shell -p mypy --run 'MODE=a go test ./...'", ["go test ./..."]),
+        ("nix shell nixpkgs#mypy", []),
+        ("pixi run -e test pytest -x", ["python -m pytest -x"]),
+        ("dbus-run-session -- xvfb-run -s '-screen 0' pytest", ["python -m pytest"]),
+        ("rustup run nightly cargo fmt --check", ["cargo fmt --check"]),
+        ("npx reporter run --name a -- gradle test", ["gradle test"]),
+        ("time -p echo pytest\ntimeout 5m pip install mypy\ntimeout 60 docker run image mypy", []),
+        ("doppler run -- pytest\nssh host -- pytest\ncargo run -- mypy app", []),
+        ("nr style", ["npm run style"]),
+        ("npx @biomejs/biome@2 ci .\npnpm dlx eslint src", ["biome ci .", "eslint src"]),
+    ],
+)
+def test_a_wrapper_that_only_gives_an_environment_is_looked_through(layout, step, expected):
+    assert commands(layout.add(scripts(style="eslint .") | workflow(job(step)))) == expected
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("novelfmt --check src", ["novelfmt --check src"]),
+        ("novel format --check", ["novel format --check"]),
+        ("novelfmt src", []),
+        ("novelfmt --check --write src", []),
+        ("novelfmt --check -i src", []),
+        ("novel --check", []),
+        ("tools/format --check", []),
+        ("rake format --check", []),
+        ({"uses": "a/biome-ci-action@v1"}, ["biome ci"]),
+        ({"uses": "a/action-black@v1", "with": {"black_args": "app"}}, ["python -m black --check app"]),
+        ({"uses": "a/golangci-lint-action@v1"}, ["golangci-lint run"]),
+        ({"uses": "a/black-action@v1", "with": {"args": "false"}}, []),
+        ({"uses": "a/setup-mypy@v1"}, []),
+    ],
+)
+def test_a_program_or_an_action_that_is_not_listed_needs_plain_signs(layout, step, expected):
+    for program in ("novelfmt", "novel", "rake", "format"):
+        layout.write(f".venv/bin/{program}", "", executable=True)
+    layout.write("tools/format", "", executable=True)
+    assert commands(layout.add(workflow(job(step)))) == expected
+
+
+TOX = {"tox.ini": "[testenv]\ncommands = pytest\n[testenv:style]\ncommands = black --check app\n"}
+NEXT = scripts(build="next build && tsc -p api", both="tsc --noEmit && tsc --noEmit -p api")
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "expected"),
+    [
+        ({}, "go test -run . ./...", ["go test -run . ./..."]),
+        ({}, "go -C . test ./...", ["go test ./..."]),
+        ({}, "mvn -DskipTests spotless:check\nmvn -DskipTests verify", ["mvn -DskipTests spotless:check"]),
+        ({}, "gradle test checkFormat assemble", ["gradle test checkFormat"]),
+        ({}, "for a in *; do\npushd $a\nif [ -f b ]; then\npopd\ncontinue\nfi\ngo test\npopd\ndone", []),
+        (TOX, {"run": "tox", "env": {"TOXENV": "style"}}, ["python -m pytest -q", "python -m black --check app"]),
+        (NEXT, "npm run build", ["tsc --noEmit", "tsc --noEmit -p api"]),
+        (NEXT | {"next.config.js": "ignoreBuildErrors: true"}, "npm run build", ["tsc --noEmit -p api"]),
+    ],
+)
+def test_a_step_checks_what_it_would_in_ci(layout, files, step, expected):
+    assert commands(layout.add(files | workflow(job(step)))) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "is_on"), [("# - run: pytest", False), ("# pytest would need a display here", True), ("", True)]
+)
+def test_a_suite_that_ci_has_commented_out_stays_off(layout, line, is_on):
+    text = f"on: push\njobs:\n  a:\n    steps:\n    - run: mypy app\n    {line}\n"
+    assert detect_checks(layout.add(PYTHON | {WORKFLOW: text}).root).has_suite == is_on
+
+
+@pytest.mark.parametrize(
+    "step", ["php artisan dusk", "npx wdio run", "gradle e2eTest", "docker compose run app pytest", "robot tests/e2e"]
+)
+def test_a_suite_with_a_caution_is_a_comment_whatever_starts_it(layout, step):
+    assert commands(layout.add(workflow(job(step)))) == []
+    assert list(comments(layout)) == [step]
+
+
+def test_an_unknown_runner_beside_a_service_passes_its_caution_on(layout):
+    layout.add(RUBY | workflow(job("bundle exec parallel_rspec", services=POSTGRES)))
+    assert "beside postgres" in comments(layout)["bundle exec rspec"]
+
+
+def test_a_workflow_that_no_change_starts_gives_only_its_suites_with_a_caution(layout):
+    nightly = {"on": "schedule", "jobs": {"a": job("mypy app", "npx playwright test", "spellcheck")}}
+    detection = detect_checks(layout.add({".github/workflows/e2e.yml": nightly}).root)
+    assert (detection.checks, detection.passed_over) == ([], [])
+    assert comments(layout) == {"playwright test": END_TO_END}
+
+
+@pytest.mark.parametrize(
+    ("settings", "step", "options"),
+    [
+        ("markers =\n  slow: takes long\n  web: needs internet access", "pytest", " -m 'not web'"),
+        ("addopts = -m 'not slow'\nmarkers =\n  online\n  slow", "pytest", " -m 'not online and (not slow)'"),
+        ("addopts = -m 'not online'\nmarkers =\n  online", "pytest", ""),
+        ("markers =\n  online", "pytest -m fast", ""),
+        ("markers =\n  slow: builds a neural network", "pytest", ""),
+    ],
+)
+def test_tests_that_are_marked_as_online_are_left_out(layout, settings, step, options):
+    layout.add(PYTHON | {"pytest.ini": f"[pytest]\n{settings}\n"} | workflow(job(step)))
+    assert commands(layout) == [f"python -m {step}{options}"]
+    assert list(comments(layout)) == (["python -m pytest"] if options else [])
+
+
+def test_the_tests_of_playwrights_own_runner_do_not_count_against_another(layout):
+    browser = "import Axe from '@axe-core/playwright'\nimport { test } from '@playwright/test'\n"
+    layout.add(scripts(test="vitest run") | {"a.spec.ts": browser, "b.test.ts": ""})
+    assert commands(layout) == ["npm run test"]

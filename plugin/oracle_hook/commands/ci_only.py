@@ -1,7 +1,6 @@
 """The parts of a command that only serve CI: coverage, report files, annotations, shards, and a fresh machine."""
 
 from collections.abc import Mapping, Sequence
-from itertools import dropwhile
 
 from oracle_hook.text import regex
 
@@ -27,13 +26,6 @@ _COVERAGE = regex(
 )
 _COVERAGE_WITH_VALUE = regex(r"--cov(?:-config|-context)?=.*|--coverage\.(?:reporter|provider)=.*")
 _MAVEN = regex(r"(?:\S*/)?mvn[wd]?")
-_WRAPPER = regex(r"xvfb-run|time|timeout|nice|retry")
-_WRAPPING = regex(r"xvfb-run|time|timeout|nice|retry|-.*|\d\w*")
-# A developer works inside such a shell already. The words are joined with NUL.
-_DEVELOPMENT_SHELL = regex(
-    r"(?:nix\0develop(?:\0.*?)?\0(?:-c|--command)|(?:devbox\0run|mise\0(?:exec|x))(?:\0.*?)?\0--"
-    r"|(?:conda|(?:micro)?mamba|rye)\0run(?:\0-[np]\0[^\0]*|\0--[^\0]*)*|rustup\0run\0[^\0]*)\0"
-)
 _VARIABLE = regex(
     r"(?:GITHUB|GH|CI|CICD|MSRV|GIT|RUNNER|ACTIONS?|DOCKER|PIP|UV|POETRY|NPM|YARN|PNPM|BUNDLE|COMPOSER|RUSTUP|CARGO|SCCACHE|TURBO"
     r"|NX|NEXTEST|DOTNET|GRADLE|MAVEN|SONAR|LLVM|TOX)_\w+|PATH|HOME|TERM|CC|CXX|RUSTC_WRAPPER|RUST_BACKTRACE|PYTHONUNBUFFERED"
@@ -46,10 +38,6 @@ _NAME = regex(r"[A-Z_][A-Z0-9_]*")
 
 def without_ci_options(words: Sequence[str]) -> list[str]:
     rest = list(words)
-    if shell := _DEVELOPMENT_SHELL.match("\0".join(rest)):
-        rest = rest[shell[0].count("\0") :]
-    if _WRAPPER.fullmatch(rest[0]):
-        rest = list(dropwhile(_WRAPPING.fullmatch, rest)) or rest
     if _MAVEN.fullmatch(rest[0]):  # there it only fetches dependencies anew
         rest = [word for word in rest if word not in ("-U", "--update-snapshots")]
     if "--splits" in rest and "--group" in rest[1:-1]:  # there it chooses a shard

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from oracle_hook.commands.resolve import is_launcher
 from oracle_hook.text import regex
 
-_FILLER = regex(r"run|exec|tool|x|workspace|-.*|\d\w*|\+?\w+=.*")
+_FILLER = regex(r"run|exec|tool|dlx|x|workspace|-.*|\d\w*|\+?\w+=.*")
 _VALUED = {
     *("--with", "--with-editable", "--with-requirements", "--from", "--group", "--only-group", "--no-group", "--extra"),
     *("--python", "-p", "--package", "--project", "--resolution", "--env-file", "--spec", "--source", "--rcfile"),
@@ -16,6 +16,7 @@ _VALUED = {
 _ENTERING = {
     "uv": ("--directory",),
     "poetry": ("--directory", "-C"),
+    "go": ("-C",),
     "npm": ("--prefix",),
     "pnpm": ("--dir", "-C"),
     "yarn": ("--cwd",),

@@ -12,7 +12,7 @@ from oracle_hook.folder import Folder, ProjectFiles, UnreadableFile, join, secti
 MANIFEST = "package.json"
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _BUNDLERS = ("npm-run-all", "npm-run-all2", "run-s", "run-p")  # each of their words names scripts
-SCRIPT_RUNNERS = (*_MANAGERS, *_BUNDLERS)
+SCRIPT_RUNNERS = (*_MANAGERS, *_BUNDLERS, "nr")
 _NODE_RUN = ["node", "--run"]
 _OTHER_PACKAGES = {"-r", "--recursive", "--workspaces", "-ws", "--filter", "--prefix", "-w"}
 _CHOOSES_PACKAGES = {"--workspace", "--filter", "-F"}  # unless the script is given them

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import dropwhile, pairwise, product, takewhile
+from itertools import dropwhile, pairwise, product, takewhile, zip_longest
 from typing import NamedTuple
 
 from oracle_hook.commands import shell
@@ -16,11 +16,12 @@ from oracle_hook.commands.ci_only import without_ci_options
 from oracle_hook.commands.hazards import INSTALLS, hazard_of
 from oracle_hook.commands.launchers import entered_folder, split_launcher
 from oracle_hook.commands.resolve import CommandStep, Resolver, StepContext, is_launcher
+from oracle_hook.commands.wrappers import wrapped_command
 from oracle_hook.detect.sources.base import UNKNOWN
-from oracle_hook.folder import Folder, join
+from oracle_hook.folder import Folder, is_inside, join
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.project import CheckKind, FoundCheck, Unquoted, shell_text
-from oracle_hook.linters import Checker, checker_of
+from oracle_hook.linters import Checker, checker_of, unlisted_checker
 from oracle_hook.runners import runner_started_by, runner_tools
 from oracle_hook.settings import Tool
 from oracle_hook.settings.edit import ToolCall, call_of
@@ -45,9 +46,13 @@ _SCRIPT_SHORTHAND = regex(r"^(npm|pnpm|yarn|bun):")
 # Other spellings of commands that are known.
 _SPELLINGS = (
     (re.compile(r"go (?:tool|run) \S*gotestsum\S*"), ["gotestsum"]),
+    (re.compile(r"npm t"), ["npm", "test"]),
+    (re.compile(r"php[\d.]+"), ["php"]),
     (re.compile(r"go fmt \./\.\.\."), ["gofmt", "-w", "."]),
     (re.compile(r"(?:\S*/)?(?:richgo test|gotest)"), ["go", "test"]),
 )
+_CHOSEN_BY_VARIABLES = (("tox", "TOXENV", ("-e",)), ("nox", "NOXSESSION", ("-s", "--session")))
+_TSC_SCRIPT = regex(r'"tsc --noEmit\b')
 _TASK_NAME = regex(r"[a-z][\w:#-]*")
 _CD_IN_SUBSHELL = regex(r"\([^()]{0,2000}?\b(?:cd|pushd) ")
 # Most commands of CI are these, and asking each runner and linter about them takes long.
@@ -55,6 +60,7 @@ _STARTS_NO_CHECK = {
     *("git", "gh", "cp", "mv", "ls", "ln", "chmod", "touch", "curl", "wget", "tar", "unzip", "zip", "sed", "awk"),
     *("grep", "jq", "diff", "sort", "head", "tail", "wc", "cut", "tr", "which", "apt", "apt-get", "brew", "shasum"),
 }
+_JUMPS = ("continue", "break", "exit", "return")
 _NUL_SEPARATED = ("-print0", "-z")
 _MORE_ARGUMENTS = regex(r"\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
 _RUNS_NO_TEST = regex(
@@ -101,7 +107,7 @@ class Call:
 
     @cached_property
     def checker(self) -> Checker | None:
-        checker = None if self.inner or self.roles else checker_of(self.program)
+        checker = None if self.inner or self.roles else checker_of(self.program) or unlisted_checker(self.program)
         return checker and checker._replace(read_only=(*self.launcher, *checker.read_only))
 
     @cached_property
@@ -182,7 +188,7 @@ class CallReader:
         commands, unquoted, outputs = _parsed(text)
         variables, folders = dict(env), [folder]
         feeders: list[str] = []  # the commands before this one in its pipeline
-        for command in commands:
+        for command, following in zip_longest(commands, (each.words for each in commands[1:])):
             for number in _SUBSTITUTED.findall(" ".join(command.words)):
                 if depth < _MAX_DEPTH and int(number) < len(outputs):
                     inner = self.read(outputs[int(number)], folders[-1], variables, depth + 1)
@@ -204,7 +210,9 @@ class CallReader:
                     call = Call(each, folders[-1], own, command.is_ignored and not is_read, is_read)
                     yield self._remembered(call, depth)
             leaves_subshell = command.then == ")" and _CD_IN_SUBSHELL.search(text)
-            if folders[1:] and (leaves_subshell or words in (["popd"], ["cd", "-"])):
+            # A branch that goes back and then ends does not move the commands after it.
+            ends_branch = command.is_in_branch and following and following[0] in _JUMPS
+            if folders[1:] and (leaves_subshell or (words in (["popd"], ["cd", "-"]) and not ends_branch)):
                 folders.pop()
             lister = (word for word in words if word not in _NUL_SEPARATED)
             feeders = [*feeders[-5:], shell_text(lister)] if command.then == "|" else []
@@ -218,11 +226,13 @@ class CallReader:
         return self._known[key]
 
     def _completed(self, call: Call, depth: int) -> Call:
-        entered, words = entered_folder(_as_usually_spelled(call.words))
+        entered, words = entered_folder(_with_chosen_tasks(_as_usually_spelled(call.words), call.env))
         call = replace(call, words=without_ci_options(_without_unknown(words)), folder=join(call.folder, entered))
         self._room -= 1
         if not call.does_work or call.words[0] in _STARTS_NO_CHECK:
             return call
+        if depth < _MAX_DEPTH and (wrapped := self._wrapped(call, depth)):
+            return wrapped
         if runner := _runner_started_by(tuple(call.words)):
             call = replace(call, words=runner.harmless_form(call.words) or call.words)
         if depth >= _MAX_DEPTH or self._room < 0:
@@ -236,6 +246,8 @@ class CallReader:
             for text, context in met
             for each in self.read(text, context.cwd, context.env, depth + 1)
         ]
+        if not inner and self._checks_types(call):
+            return replace(call, inner=list(self.read("tsc", call.folder, call.env, depth + 1)), is_partial=True)
         if not inner:
             if call.text not in self._roles:
                 self._roles[call.text] = self._roles_of(call)
@@ -245,16 +257,35 @@ class CallReader:
         is_partial = any(plan.is_partial for plan in opener.plans)
         return replace(call, inner=inner, texts=texts, file="".join(met[0][1].files[:1]), is_partial=is_partial)
 
+    def _checks_types(self, call: Call) -> bool:
+        """Whether it is a build that checks the types, in a package that can also do so without building."""
+        if list(call.program[:2]) != ["next", "build"] or not is_inside(call.folder):
+            return False
+        settings = "".join(self._root.glance(join(call.folder, f"next.config.{end}")) for end in ("js", "mjs", "ts"))
+        has_script = _TSC_SCRIPT.search(self._root.glance(join(call.folder, "package.json")))
+        return bool(has_script) and "ignoreBuildErrors" not in settings
+
+    def _wrapped(self, call: Call, depth: int) -> Call | None:
+        """The command that a wrapper starts. In doubt, it has to be a check or a task."""
+        wrapped = wrapped_command(call.words)
+        if not wrapped:
+            return None
+        inner = next(self.read(shell_text(wrapped.words), call.folder, call.env, depth + 1), None)
+        if inner and (wrapped.is_sure or inner.inner or inner.checks):
+            return replace(inner, may_fail=call.may_fail, is_read=call.is_read)
+        return None
+
     def _roles_of(self, call: Call) -> list[Role]:
         """What it checks, unless it is a linter's command, which says more about itself."""
         if call.checker or hazard_of(call.text) == INSTALLS:
             return []
         program = " ".join([posixpath.basename(call.program[0]), *call.program[1:]])
-        roles = [Role(kind, tool) for kind, tool, pattern in _CHECK_COMMANDS if re.match(pattern, program)]
+        if _RUNS_NO_TEST.search(call.text):
+            # Maven's phases then only package. A linter's goal beside them, or Gradle's `build`, still checks.
+            return [role for role in _roles_in_build(program.replace(" verify", "")) if role.kind != "tests"]
+        roles = _roles_in_build(program)
         if not roles and (tool := self._runner_of(call, program)):
             roles = [Role("tests", tool)]
-        if _RUNS_NO_TEST.search(call.text):
-            return [role for role in roles if role.kind != "tests" and "build" in call.words]
         return roles
 
     def _runner_of(self, call: Call, program: str) -> str | None:
@@ -268,6 +299,10 @@ class CallReader:
         if known := runner or _tool_call(call.words, _TEST_TOOLS).tool:
             return known.name
         return program.split()[0] if _TEST_COMMAND.match(program) else None
+
+
+def _roles_in_build(command: str) -> list[Role]:
+    return [Role(kind, tool) for kind, tool, pattern in _CHECK_COMMANDS if re.match(pattern, command)]
 
 
 @lru_cache(maxsize=1000)
@@ -305,6 +340,17 @@ def _as_usually_spelled(words: Sequence[str]) -> Sequence[str]:
         if pattern.fullmatch(" ".join(words[:length])):
             words = [*usual, *words[length:]]
     return _as_go_test(words) if posixpath.basename(words[0]) == "gotestsum" else words
+
+
+def _with_chosen_tasks(words: Sequence[str], env: Mapping[str, str]) -> Sequence[str]:
+    """A variable may stand in for the option that chooses a task runner's tasks."""
+    for runner, variable, options in _CHOSEN_BY_VARIABLES:
+        is_chosen = any(word.startswith(options) for word in words)
+        is_known = bool(env.get(variable)) and "$" not in env[variable]
+        if is_known and not is_chosen and split_launcher(words)[1][0] == runner:
+            end = words.index("--") if "--" in words else len(words)
+            return [*words[:end], options[0], env[variable], *words[end:]]
+    return words
 
 
 def _as_go_test(words: Sequence[str]) -> Sequence[str]:

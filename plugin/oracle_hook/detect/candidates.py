@@ -48,7 +48,7 @@ _BUILDS = regex(r"build|compile|generat|codegen|prepare|bundle|\btsc\b|\bsync\b|
 # The tools of tox, nox and hatch run sooner in the project's own environment. The others expect a package manager.
 _ONLY_STARTS_OTHERS = regex(r"tox|nox|run-[ps]|npm-run-all2?")
 _CANNOT_FAIL = regex(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
-_BY_NAME = regex(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!)")
+_BY_NAME = regex(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!|[./*^]*(?:Test)?$)")
 _LEAVES_OUT = regex(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
 _SHELL_LINTERS = ("shellcheck", "shfmt")  # a project picks its shell scripts in ways that cannot be guessed
 _NEED_FILES = ("prettier", "black", "stylelint", "gofmt", "clang-format", *_SHELL_LINTERS)  # or they read stdin

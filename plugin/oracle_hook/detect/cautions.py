@@ -23,7 +23,8 @@ LIVE_SERVICE = "its options let it call a live service"
 _SERVERS = r"postgres|postgis|mysql|maria(?:db)?|mongo|redis|valkey|mssql|elasticsearch|rabbitmq|kafka|minio|supabase"
 _BROWSER = regex(
     r"(?<![a-z0-9])(?:e2e|end-to-end|cypress(?!\.)|playwright test|wdio|nightwatch|testcafe|dusk|detox"
-    r"|(?:test|spec)s?[:/_-](?:system|playwright|selenium|browser|storybook)|-browser|system[_-]tests?|connected\w*(?:Test|Check))(?![a-z])",
+    r"|(?:test|spec)s?[:/_-](?:system|playwright|selenium|browser|storybook)|-browser|system[_-]tests?"
+    r"|connected\w*(?:Test|Check)|e2eTests?|(?:test|-P)e2e|(?!assemble|compile|lint)\w+DebugAndroidTest)(?![a-z])",
     re.IGNORECASE,
 )
 LEFT_OUT = regex(
@@ -32,6 +33,7 @@ LEFT_OUT = regex(
 _STARTS_CONTAINERS = regex(
     r"\b(?:docker|podman)[ -]compose\b.{0,200} (?:up|start)\b|\b(?:kind create|minikube start|k3d cluster)\b"
     r"|\b(?:systemctl (?:re)?start docker|service docker (?:re)?start)|compose-action|kind-action|setup-qemu-action"
+    r"|=[\"'(]docker[ -]compose\b"  # kept in a variable, to be started later
 )
 _IN_CONTAINER = regex(r"\b(?:docker|podman)(?:[ -]compose)?\b.{0,200} (?:run|exec)\b")
 _STARTS_SERVER = regex(

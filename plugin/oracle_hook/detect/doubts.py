@@ -25,6 +25,7 @@ _RUNS_TASKS = regex(
     r"inv(?:oke)?|rake|grunt|gulp|overcommit|grumphp|npm|pnpm|yarn|bun|nr|lerna|rush|moon|mage|nix|nix-shell|devbox|pixi"
     r"|docker(?:-compose)?|earthly|dagger|bazel|cargo (?:xtask|make)\b.*"
 )
+_NAMES_TESTS = regex(r"^\S*(?:[_-]tests?|spec|unit)(?!\S)|^\S+ (?:test|\w+Test(?:Report)?)(?!\S)")
 _BUILD_SCRIPT = regex(r"(?:build|make|run|ci|dev|do|x|tasks?)(?:\.\w+)?")
 _SETTINGS = {"rake": "Rakefile", "overcommit": ".overcommit.yml", "grumphp": "grumphp.yml", "mage": "magefile.go"}
 
@@ -52,7 +53,7 @@ class Doubt(NamedTuple):
 
 
 def doubt_of(project: Project, call: Call, caution: str | None) -> Doubt | None:
-    """None for a program that runs nothing of the project's choosing."""
+    """None for a program that seems to run neither tests nor anything of the project's choosing."""
     root, program = project.folder(""), posixpath.basename(call.program[0])
     script = join(call.folder, call.program[0])
     words = " ".join(word for word in call.program if not word.startswith("-"))
@@ -71,4 +72,6 @@ def doubt_of(project: Project, call: Call, caution: str | None) -> Doubt | None:
     if any(name in tasks.MODULES or _RUNS_TASKS.fullmatch(name) for name in (program, call.words[0], words)):
         settings = root.glance(join(call.folder, _SETTINGS[program])) if program in _SETTINGS else ""
         return Doubt(call.folder, words, f"{call.text}\n{settings}", caution)
+    if caution and _NAMES_TESTS.search(words):  # a runner or a wrapper that we have not met
+        return Doubt(call.folder, "tests", caution=caution)
     return None

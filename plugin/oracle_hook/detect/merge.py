@@ -10,6 +10,7 @@ from oracle_hook.detect.calls import Call, CallReader
 from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, needs_rewording, runs_of
 from oracle_hook.detect.cautions import SUITE_APART, caution_in_command, caution_in_job, services_of
 from oracle_hook.detect.doubts import Doubt, doubt_of
+from oracle_hook.detect.needs import apart_from_online_tests
 from oracle_hook.detect.sources import read_jobs
 from oracle_hook.detect.sources.base import SECRET, UNKNOWN, Job, Step
 from oracle_hook.folder import join
@@ -34,12 +35,17 @@ _SETS_UP = regex(r"set-?up|install|cache|upload|download|report|comment|publish|
 _PLUMBING = regex(
     r"git|gh|cp|mv|ls|ln|chmod|touch|curl|wget|tar|unzip|sed|awk|grep|jq|find|diff|sort|head|tail|wc|which|read|for"
     r"|unset|useradd|chown|su|dnf|apk|psql|mysql|sha\w*sum|cosign|pip3?|nix profile .*|venv"
-    r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec)\b).*|.* --version|rustup|source|\.|shopt|\W.*"
+    r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec|exit-code-from)\b).*|.* --version|rustup|source|\.|shopt|\W.*"
 )
-_NAMES_A_SUITE = regex(r"(?<![a-z])(?:tests?|specs?|e2e|cypress|integration|acceptance|behat|connected)(?![a-z])")
+_NAMES_A_SUITE = regex(
+    r"(?<![a-z])(?:(?:py)?tests?|r?specs?|phpunit|e2e|integration|acceptance|connected"
+    r"|cypress|wdio|nightwatch|testcafe|dusk|behat|codecept|cucumber|newman)(?![a-z])"
+)
 _NAMES_A_SUITE_OF_THE_UI = regex(r"tests?[:_-]?g?ui|g?ui[:_-]?tests?", re.IGNORECASE)
+_PREPARES_A_SUITE = regex(r" (?:start|serve|build)[:_-](?:e2e|tests?)(?!\S)")
 _ONLY_LINTS = regex(r"lint(?:ing)?|format|fmt|style|type-?check")  # its system makes no difference
 _IN_TESTS_FOLDER = regex(r"(?:\./)?tests?[/.]")
+_COMMAND_IN_A_COMMENT = regex(r"\s*[#;](?:\s*-? ?run:|\s*\S+$)")
 _RUNS_HOOKS = regex(r"\b(?:pre-commit|prek|lefthook)\b")
 
 
@@ -50,7 +56,9 @@ class Choice:
         self._guides = {name: project.folder("").glance(name) for name in _GUIDES}
         self._doubts: list[Doubt] = []
         self._taken: list[Candidate] = []
-        jobs = read_jobs(project)
+        all_jobs = read_jobs(project)
+        jobs = [job for job in all_jobs if not job.is_occasional]
+        self._files_of_ci = {job.file for job in jobs if job.runs_in == "ci"}
         first = [job for job in jobs if job.is_on_linux or _ONLY_LINTS.fullmatch(job.name)]
         offered = self._offered_by(first)
         if not any(_is_on(candidate) and _is_suite(candidate) for candidate, _ in offered):
@@ -58,7 +66,6 @@ class Choice:
             offered += self._offered_by([job for job in jobs if not job.is_on_linux and job not in first])
         offered = self._without_parts(offered)
         self._runs_of_ci = [run for candidate, job in offered if job.runs_in == "ci" for run in candidate.runs]
-        self._has_ci = any(job.runs_in == "ci" for job in jobs)
         ci_text = "\n".join(step.text for job in jobs if job.runs_in == "ci" for step in job.steps)
         for candidate, job in sorted(offered, key=lambda offer: self._rank(*offer)):
             if job.runs_in == "local hook" and self._runs_of_ci and "lefthook" not in ci_text:
@@ -74,10 +81,11 @@ class Choice:
         for check in found:
             if check.is_last_resort and not any(_is_on(each) and _builds(each, check) for each in self._taken):
                 self._taken.append(Candidate(check, []))
+        self._add_occasional([job for job in all_jobs if job.is_occasional and job.is_on_linux])
 
     @property
     def checks(self) -> list[FoundCheck]:
-        return [candidate.check for candidate in self._taken]
+        return [part for candidate in self._taken for part in apart_from_online_tests(self._project, candidate.check)]
 
     @property
     def passed_over(self) -> list[PassedOver]:
@@ -89,6 +97,14 @@ class Choice:
 
     def _offered_by(self, jobs: Sequence[Job]) -> list[tuple[Candidate, Job]]:
         return [(candidate, job) for job in jobs for candidate in self._candidates_of(job)]
+
+    def _add_occasional(self, jobs: Sequence[Job]) -> None:
+        """A suite that CI runs only now and then is worth a comment, if it has a caution."""
+        listed = len(self._sifter.passed_over)
+        for candidate, job in self._offered_by(jobs):
+            if candidate.has_caution:
+                self._take(candidate, job)
+        del self._sifter.passed_over[listed:]
 
     def _candidates_of(self, job: Job) -> Iterator[Candidate]:
         services = services_of(job, "")
@@ -153,8 +169,8 @@ class Choice:
         if doubt and setting.is_ci:
             self._doubts.append(doubt)
         is_suite = is_of_the_ui or any(map(_NAMES_A_SUITE.search, _names_in(call)))
-        is_suite = is_suite and not _SETS_UP.search(call.text)
-        if caution and (doubt or call.program[0].endswith(("cypress", "behat", "gradlew"))) and is_suite:
+        is_suite = is_suite and not _SETS_UP.search(call.text) and not _PREPARES_A_SUITE.search(call.text)
+        if caution and is_suite:
             words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words
             check = FoundCheck("tests", "script", call.folder, words, obstacle=caution, origin=setting.origin)
             return [Candidate(check, [Run(call.folder, call.text, "tests")], has_caution=True)]
@@ -182,19 +198,25 @@ class Choice:
     def _take(self, candidate: Candidate, job: Job) -> None:
         candidate = self._as_manifest_has_it(candidate)
         check = candidate.check
-        if any((check.folder, check.command) == (other.folder, other.command) for other in self.checks):
+        if self._has(check):
             return
         rivals = [each for each in self._taken if each.has_caution == candidate.has_caution]
         rivals = [each for each in rivals if _is_end_to_end(each) == _is_end_to_end(candidate)]
-        taken = [run for each in rivals if _is_on(each) or not _is_on(candidate) for run in each.runs]
-        if job.runs_in != "ci" or _is_special(job) or candidate.is_incidental:
-            is_repeat = all(any(_same_tool(run, other) for other in taken) for run in candidate.runs)
-        else:
-            is_repeat = all(any(other.covers(run) for other in taken) for run in candidate.runs)
-        if not is_repeat:
+        rivals = [each for each in rivals if _is_on(each) or not _is_on(candidate)]
+        is_second_best = job.runs_in != "ci" or _is_special(job)
+
+        def repeats(run: Run, rival: Candidate) -> bool:
+            if is_second_best or (candidate.is_incidental and not rival.is_incidental):
+                return any(_same_tool(run, other) for other in rival.runs)
+            return any(other.covers(run) for other in rival.runs)
+
+        if not all(any(repeats(run, rival) for rival in rivals) for run in candidate.runs):
             self._taken.append(replace(candidate, check=self._with_needs(check)))
         elif job.runs_in == "ci":
             self._sifter.passed_over.append(PassedOver(check.command, job.origin, "another check runs the same tool"))
+
+    def _has(self, check: FoundCheck) -> bool:
+        return any((check.folder, check.command) == (each.check.folder, each.check.command) for each in self._taken)
 
     def _as_manifest_has_it(self, candidate: Candidate) -> Candidate:
         """A language may know that its runner needs a build first, or that it would use the developer's database."""
@@ -247,7 +269,10 @@ class Choice:
         doubts = [doubt for doubt in self._doubts if doubt.may_run(candidate)]
         if is_suite and doubts and all(doubt.caution for doubt in doubts):
             return replace(candidate, check=replace(check, obstacle=doubts[0].caution), has_caution=True)
-        if check.is_guess and self._has_ci and any(each.kind == "tests" and not each.is_guess for each in self._found):
+        has_surer_suite = any(each.kind == "tests" and not each.is_guess for each in self._found)
+        if check.is_guess and self._files_of_ci and has_surer_suite:
+            return self._unconfirmed(candidate)
+        if is_suite and self._is_commented_out(check):
             return self._unconfirmed(candidate)
         is_main = not check.folder or not any(each.kind == "tests" and not each.folder for each in self._found)
         if not self._runs_of_ci or ((is_suite or check.before) and is_main and not self._has_suite):
@@ -257,6 +282,16 @@ class Choice:
         if doubts and (is_suite or all(run.kind != check.kind for run in self._runs_of_ci)):
             return candidate
         return self._unconfirmed(candidate)
+
+    def _is_commented_out(self, check: FoundCheck) -> bool:
+        """Whether CI and tox have the suite only in lines that are switched off, as is done with one that is broken."""
+        if not check.run_pattern or not self._files_of_ci or self._has_suite:
+            return False
+        texts = map(self._project.folder("").glance, [*self._files_of_ci, join(check.folder, "tox.ini")])
+        matches = (re.search(check.run_pattern, line) for text in texts for line in text.splitlines())
+        lines = [match.string for match in matches if match and not match.groupdict().get("wrapper")]
+        is_command = any(map(_COMMAND_IN_A_COMMENT.match, lines))
+        return is_command and all(line.lstrip().startswith(("#", ";")) for line in lines)
 
     def _unconfirmed(self, candidate: Candidate) -> Candidate:
         check = candidate.check
@@ -269,7 +304,7 @@ class Choice:
         check = candidate.check
         runs = [run for each in self._taken if _is_on(each) for run in each.runs if run.kind != "tests"]
         is_repeat = all(any(run[:3] == other[:3] for other in runs) for run in candidate.runs)
-        if not is_repeat and all((check.folder, check.command) != (each.folder, each.command) for each in self.checks):
+        if not is_repeat and not self._has(check):
             self._taken.append(candidate)
 
     def _guide_of(self, check: FoundCheck) -> str | None:

@@ -1,15 +1,16 @@
-"""Suites of which only some tests start a container or a browser. That is enough to make the whole of one unfit."""
+"""Suites of which only some tests start a container or a browser, or go online. That makes the whole of one unfit."""
 
 import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from oracle_hook.detect.calls import Call
 from oracle_hook.detect.cautions import CONTAINERS, FOLDER_APART, LEFT_OUT
 from oracle_hook.folder import join
-from oracle_hook.languages.project import END_TO_END, Project, foreign_part, is_within, relative_to
+from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, foreign_part, is_within, relative_to
 from oracle_hook.text import regex
 
 _STARTS_CONTAINER = regex(
@@ -34,6 +35,11 @@ _FAILSAFE_PHASES = ("verify", "integration-test")
 _CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-pl|-Dtest|-Dgroups|--lib|--dir)\b")
 _RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
 _SETS_THE_SCOPE = regex(r"""^\s*(?:testpaths|include|testMatch|testRegex|roots)\b[^\]\n]*(?:\n[ \t]+["'].*)*""", re.M)
+_MARKERS = regex(r"^markers *=(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_MARKER = regex(r"""(?:^[ \t]*|[\[,] *)["']?(\w+)(:.*|["']|$)""", re.MULTILINE)
+_ONLINE_NAME = regex(r"(?:(?:requires?|needs?|uses?)_)?(?:online|network|internet|live|download)")
+_ONLINE_DESCRIPTION = regex(r"\b(?:requ|need|access)\w* (?:an? |the )?(?:internet|network)\b", re.IGNORECASE)
+_DEFAULT_MARKS = regex(r"""^addopts\b[^=]*=(?:.|\n[ \t])*?(?<![\w-])-m\W+([\w ()]+)""", re.MULTILINE)
 _RESOURCES = (".yml", ".yaml", ".properties")
 _MOST_SEARCHED = 3000
 _SEARCHED_BYTES = 16_000
@@ -52,7 +58,7 @@ def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str]) ->
             continue
         if _STARTS_CONTAINER.search(text):
             return f"{CONTAINERS} ({name})"
-        if _STARTS_BROWSER.search(text):
+        if _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
             return f"{END_TO_END} ({name})"
     return None
 
@@ -68,6 +74,30 @@ def without_failsafe(project: Project, call: Call) -> list[str] | None:
     if not has_plugin or not any(_FAILSAFE_TEST.search(f"/{name}") for name in names):
         return None
     return list(dict.fromkeys("test" if word in _FAILSAFE_PHASES else word for word in call.words))
+
+
+def apart_from_online_tests(project: Project, check: FoundCheck) -> list[FoundCheck]:
+    """Where pytest's settings say that a mark's tests go online: the run without them, and the whole as a comment."""
+    if check.tool != "pytest" or check.obstacle or "pytest" not in check.words:
+        return [check]
+    if any(word.startswith("-m") for word in check.words[check.words.index("pytest") :]):
+        return [check]
+    folder, settings = project.folder(check.folder), _settings_in(project, check.folder)
+    declared = _MARKER.findall("\n".join(_MARKERS.findall(settings)))
+    marks = [name for name, about in declared if _ONLINE_NAME.fullmatch(name) or _ONLINE_DESCRIPTION.search(about)]
+    if not marks:
+        return [check]
+    # A mark that the default options or a conftest.py name is most often switched off there.
+    defaults = _DEFAULT_MARKS.findall(settings)[:1]
+    hooks = [folder.glance(name) for name in project.files_in(folder) if name.endswith("conftest.py")]
+    handled = "\n".join([*defaults, *(text for text in hooks if "skip" in text)])
+    marks = [name for name in dict.fromkeys(marks) if not re.search(rf"\b{name}\b", handled)]
+    if not marks:
+        return [check]
+    # The command's -m replaces that of the settings.
+    expression = " and ".join([*(f"not {name}" for name in marks), *(f"({default})" for default in defaults)])
+    why = f"its tests with the mark {marks[0]} seem to use the network"
+    return [replace(check, words=[*check.words, "-m", expression]), replace(check, obstacle=why)]
 
 
 def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from oracle_hook.linters.base import Linter, Suppression
 from oracle_hook.linters.biome import Biome
 from oracle_hook.linters.checkers import KINDS, find_checker
 from oracle_hook.linters.checkers import Checker as Checker
+from oracle_hook.linters.checkers import unlisted_checker as unlisted_checker
 from oracle_hook.linters.clippy import Clippy
 from oracle_hook.linters.eslint import Eslint
 from oracle_hook.linters.go_vet import GoVet
@@ -21,6 +22,7 @@ from oracle_hook.linters.ruff_format import RuffFormat
 from oracle_hook.linters.tsc import Tsc
 from oracle_hook.linters.ty import Ty
 from oracle_hook.settings import Tool
+from oracle_hook.text import regex
 
 LINTERS: tuple[Linter, ...] = (
     Ruff(),
@@ -37,6 +39,7 @@ LINTERS: tuple[Linter, ...] = (
     GoVet(),
     Rubocop(),
 )
+_AROUND_AN_ACTIONS_TOOL = regex(r"^(?:\w+-)?actions?[-_]|(?:-(?:gh|github))?[-_](?:actions?|ga|check)$")
 
 
 def linters_of(language: str) -> list[Linter]:
@@ -67,7 +70,13 @@ def command_of_hook(hook_id: str) -> str | None:
 def command_of_action(uses: str) -> str | None:
     """What a GitHub action runs when it is given no arguments. `uses` may end in a version."""
     action = uses.partition("@")[0].lower()
-    return next((tool.actions[action] for tool in _checking_tools().values() if action in tool.actions), None)
+    if listed := [tool.actions[action] for tool in _checking_tools().values() if action in tool.actions]:
+        return listed[0]
+    # Most are named after their tool. Which files such an action picks for a tool that needs a list is not known.
+    name = _AROUND_AN_ACTIONS_TOOL.sub("", action.rpartition("/")[2])
+    command = command_of_hook(name) or name.replace("-", " ")
+    checker = checker_of(command.split())
+    return command if checker and "*" not in checker.tool.takes else None
 
 
 @cache

@@ -16,6 +16,15 @@ _NAMES_A_PACKAGE = {"--with", "--from", "--group", "--extra", "--package", "--fi
 _CHECKS_NOTHING = {"--version", "--help", "--init", "--auto-gen-config"}
 _CHORES = {"version", "help", "init", "clean", "cache", "clear-result-cache", "migrate", "install", "update"}
 _VERSION_OR_SUFFIX = regex(r"(?<=.)(?:@.*|==.*|-\d+|\.(?:[cm]?js|phar))$")
+_NAMED_AS_A_FORMATTER = regex(r"fmt|format|lint|style|prett|sort|tidy|sharpier|fantomas|pep8")
+# What follows a task runner, or stands alone after a package manager, is a task of the project's own.
+_NAMES_A_TASK = regex(
+    r"(?:make|just|task|poe|rake|inv|invoke|mage|nr|composer|pixi|devbox|fmt|format|lint|style)(?!\S)"
+)
+_PLAIN_NAME = regex(r"\w[\w-]*(?: \w+)?")
+_INSTALLED_IN = regex(r"^\S*(?:vendor/|node_modules/\.|venv/)bin/")
+_ASKS_ONLY_TO_CHECK = regex(r"--?check(?:-only|-formatted)?|--verify-no-changes|--lint")
+_MAY_WRITE = regex(r"-[iwr]|--?(?:fix|write|in-?place|replace|apply|update|out).*")
 
 
 class Checker(NamedTuple):
@@ -45,6 +54,23 @@ def find_checker(words: Sequence[str], by_name: Mapping[str, Tool]) -> Checker |
             return _checker(tool, words, start, end + 1)
         if tool := by_name.get(program):
             return _checker(tool, words, start, start + 1)
+    return None
+
+
+def unlisted_checker(words: Sequence[str]) -> Checker | None:
+    """A program that we do not know, where both its name and an option say that it only checks.
+
+    Either alone is too little: a linter may fix by default, and a script of the project may ignore the option.
+    """
+    program = _INSTALLED_IN.sub("", words[0])
+    if not any(map(_ASKS_ONLY_TO_CHECK.fullmatch, words)) or any(map(_MAY_WRITE.fullmatch, words)):
+        return None
+    if _NAMES_A_TASK.match(program):
+        return None
+    for length in (1, 2):
+        name = " ".join([program, *words[1:length]])
+        if _NAMED_AS_A_FORMATTER.search(name) and _PLAIN_NAME.fullmatch(name):
+            return Checker(Tool(name, "format"), tuple(words), may_write=False)
     return None
 
 

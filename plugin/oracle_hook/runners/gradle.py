@@ -34,7 +34,10 @@ _FAILED = regex(r"(\S.*?) > (.+) FAILED")
 _THROWN = regex(r"    (\S+)(?: at (\S+):(\d{1,9}))?")
 _ALREADY_TOLD = regex(r"There were failing tests|Compilation (?:failed|error)")
 _ADDRESS = regex(r"(?<=[\w;])(?:@[0-9a-f]{4,8}|(?:\$\d+)?/0x[0-9a-f]+)\b")  # in a parameter; it differs at each run
-_CHECKING_TASK = r"(?:\S*:)?(?!\w*(?:Fix|Baseline|Format$))(?:\w+Check|(?:detekt|lint|checkstyle|pmd|spotbugs)\w*)"
+_CHECKING_TASK = (
+    r"(?:\S*:)?(?:(?:check|verify)\w*Format\w*"
+    r"|(?!\w*(?:Fix|Baseline|Format$))(?:\w+Check|(?:detekt|lint|checkstyle|pmd|spotbugs)\w*))"
+)
 _TEST_TASK = r"test(?:\w*UnitTest)?|allTests|(?!compile|assemble|clean|checkstyle|pmd|spotbugs|detekt)\w+Test"
 _NOT_RUN = ("NO-SOURCE", "SKIPPED")
 _REUSED = ("UP-TO-DATE", "FROM-CACHE")

@@ -37,6 +37,7 @@ class Job:
     # Hooks of the kind "shared" are often run by a service that leaves no trace in the project.
     runs_in: Literal["ci", "shared hook", "local hook"] = "ci"
     is_on_linux: bool = True
+    is_occasional: bool = False  # no change starts it, but a schedule, a release or a person
 
     @property
     def origin(self) -> str:

@@ -14,6 +14,7 @@ from oracle_hook.text import regex
 
 _EVENTS = ("pull_request", "push", "merge_group")
 _OTHER_SYSTEM = regex(r"windows|macos|\bwin\b|\bosx\b|darwin", re.IGNORECASE)
+_HOLDS_A_SUITE_APART = regex(r"e2e|end-to-end|integration|acceptance|browser|playwright|cypress|system-?test")
 _MOST_ENTRIES = 16
 _MOST_COMBINATIONS = 256  # GitHub's own limit
 _DEEPEST = 4
@@ -30,8 +31,8 @@ _STARTERS = (
     (r"", "", "command", "run", "coverageCommand"),
 )
 _SUITES = {"cypress-io/github-action": "cypress run", "php-actions/phpunit": "vendor/bin/phpunit"}
-_PATH_INPUTS = ("src", "source", "check-path")
-_ARGUMENT_INPUTS = ("args", "options", "extra-args", "extra_args", "flags")
+_PATH_INPUTS = ("src", "source", "check-path", "path", "paths")
+_ARGUMENT_INPUT = regex(r"(?!reviewdog|install|npm|pip)(?:[\w-]+[_-])?(?:args|arguments|options|flags)")
 _FOLDER_INPUTS = ("working-directory", "working_directory", "workdir", "dir")
 
 
@@ -40,7 +41,13 @@ def read_jobs(documents: Documents) -> list[Job]:
     events = {path: _events_of(documents[path]) for path in paths}
     # A pull request has to pass its checks, while a push may as well start a release.
     paths.sort(key=lambda path: "pull_request" not in events[path])
-    return [job for path in paths if events[path] for job in _Workflow(documents, path, events[path]).jobs({}, 0)]
+    jobs = [job for path in paths if events[path] for job in _Workflow(documents, path, events[path]).jobs({}, 0)]
+    read = {job.file for job in jobs}
+    for path in paths:
+        if path not in read and _HOLDS_A_SUITE_APART.search(path):
+            occasional = _Workflow(documents, path, ["workflow_dispatch"]).jobs({}, 0)
+            jobs += [replace(job, is_occasional=True) for job in occasional]
+    return jobs
 
 
 def _events_of(workflow: Table) -> list[str]:
@@ -142,14 +149,15 @@ def _action_step(action: str, inputs: Mapping[str, str], step: Step) -> Step:
     if name in _SUITES and inputs.get("runTests") != "false":
         return replace(step, text=_SUITES[name])
     command = command_of_action(action)
-    arguments = " ".join(word for key in _ARGUMENT_INPUTS for word in inputs.get(key, "").split())
-    if command is None or "--version" in arguments or inputs.get("install-only") == "true":
+    arguments = " ".join(word for key in filter(_ARGUMENT_INPUT.fullmatch, inputs) for word in inputs[key].split())
+    if command is None or "--version" in arguments or arguments == "false" or inputs.get("install-only") == "true":
         return replace(step, text=name, is_foreign=True)
     program = command.split()[0]
     first = arguments.partition(" ")[0]
     if first.isalpha() and (first in command.split() or checker_of([program, first]) != checker_of([program])):
         command = program  # the arguments start with a subcommand
-    if sources := [join("", path) or "." for key in _PATH_INPUTS for path in inputs.get(key, "").split()]:
+    sources = [join("", path) or "." for key in _PATH_INPUTS for path in inputs.get(key, "").split()]
+    if sources or (first and not first.startswith("-")):
         command = command.removesuffix(" .")
     needs_files = sources or "$(" in "".join(arguments_for(command))
     return replace(step, text=f"{command} {arguments}", files=arguments_for(command, sources) if needs_files else ())

@@ -23,7 +23,7 @@ class JavaScript(Language):
     program_pattern = (
         r"node|p?npm|npx|yarn|bunx?|deno|jest|vitest|mocha|ava|tsx|(vue-)?tsc|eslint|biome|prettier|turbo|nx"
     )
-    test_command_pattern = r"\b(?:ava|tap|jasmine|uvu|karma start|(?:ng|react-scripts|craco) test)(?!\S)"
+    test_command_pattern = r"\b(?:ava|tap|jasmine|uvu|borp|karma start|(?:ng|ember|react-scripts|craco) test)(?!\S)"
     test_code_pattern = r"""^[ \t]*(?:[xf]?(?:describe|it|test)|suite|context|specify)[\w.]*\(["'`\[\n]|\bexpect\("""
     test_switch_pattern = (
         r"\.(?:skip|only|todo|runIf|ignore)|\b(?:skip|only|todo|ignore):|\b[xf](?:it|describe|test)\(|meta\.vitest"

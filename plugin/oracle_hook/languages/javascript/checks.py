@@ -53,7 +53,8 @@ _FANS_OUT = regex(
     r"|\bnpm\b.{0,200}\s-w\b"
 )
 _STARTS_SCRIPT = regex(r"\s*(npm|pnpm|yarn|bun|run-s|run-p|npm-run-all|node --run)\s")
-_STARTS_PROGRAM = regex(r"(npx|bunx|(npm|pnpm|yarn|bun)( exec| run| x)?)( --?(y|yes|no|no-install|s|silent)?)*")
+_STARTS_PROGRAM = regex(r"(npx|bunx|(npm|pnpm|yarn|bun)( exec| run| dlx| x)?)( --?(y|yes|no|no-install|s|silent)?)*")
+_AROUND_A_PROGRAM = regex(r"^@[^/]+/|(?<=.)@.*")  # its package's scope and version
 _WATCHES_OUTSIDE_CI = regex(r"\bvitest\b(?! (run|--run))|\b(react-scripts|react-app-rewired|craco|rescripts) test")
 _NARROWED_SUITE = regex(r"(vitest|jest)(?: run| --run)?(?: --(?:project|selectProjects))?[ =][\w./-]+")
 _BROWSER_DRIVER = regex(r"puppeteer|playwright|selenium|webdriver")
@@ -115,12 +116,16 @@ def _linters_without_a_script(
 
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     words = list(check.words)
+    if words[0] == "nr":  # CI installs it, to start scripts with whichever manager the project has
+        manager = package_manager(project.at_and_above(project.folder(check.folder)))
+        arguments = ["--", *words[2:]] if manager == "npm" and words[2:] else words[2:]
+        words = [manager, "run", *words[1:2], *arguments]
     launch, program = split_launcher(words)
     is_script = len(text.splitlines()) > 1
     # The programs of node_modules are on a check's PATH, and npx would download one that is missing.
     has_programs = not any(each.has(".pnp.cjs") for each in project.at_and_above(project.folder(check.folder)))
     if _STARTS_PROGRAM.fullmatch(" ".join(launch)) and has_programs and not is_script and program[0] != "test":
-        words = [program[0].partition("@")[0] or program[0], *program[1:]]
+        words = [_AROUND_A_PROGRAM.sub("", program[0]), *program[1:]]
     if re.search(r"(?m)^ng test(?!.*watch)[^;&|\n]*\Z", text.strip()):
         words += ["--", "--watch=false"] if words[0] == "npm" and "--" not in words else ["--watch=false"]
     env = {"CI": "true"} if _WATCHES_OUTSIDE_CI.search(text) else {}

@@ -20,7 +20,7 @@ class Jvm(Language):
     checks_module = f"{__name__}.checks"
     check_commands = (
         ("tests", "maven", r"mvnw? (.* )?(test|verify|package|integration-test)(?!\S)"),
-        ("lint", "maven-lint", r"mvnw? (.* )?(verify|(?!dependency-check)[\w-]+:(check|validate))(?!\S)"),
+        ("lint", "maven-lint", r"mvnw? (.* )?(verify|(?!\S*dependency-check)[\w.:-]+:(check|validate))(?!\S)"),
         (
             "tests",
             "gradle",
@@ -32,7 +32,7 @@ class Jvm(Language):
             "gradle-lint",
             r"gradlew? (.*[ :])?(?<!-x )(build|check"
             r"|(lint|detekt|checkstyle|pmd|spotbugs)(?!\w*(Fix|Baseline|Format))\w*"
-            r"|(spotless|ktlint|ktfmt|api)\w*Check)(?!\S)",
+            r"|(spotless|ktlint|ktfmt|api)\w*Check|(check|verify)\w*Format\w*|(\w+F|f)ormatCheck)(?!\S)",
         ),
     )
     shared_inputs = r"pom\.xml|\.mvn|mvnw|gradlew?|gradle\.properties"

@@ -49,8 +49,9 @@ _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini", "noxfile.py", "
 _LAUNCHERS = regex(r"python[\d.]*|pypy3?|uvx?|poetry|pipenv|pdm|hatch|pipx|coverage")
 _TOOLS = {
     *("pytest", "py.test", "mypy", "pyright", "basedpyright", "ty", "pyrefly", "ruff", "flake8", "pylint", "pyflakes"),
-    *("pycodestyle", "pydocstyle", "bandit", "vulture", "deptry", "black", "isort", "yapf"),
+    *("pycodestyle", "pydocstyle", "bandit", "vulture", "deptry", "black", "isort", "yapf", "autopep8"),
 }
+_CHOOSES_DEPENDENCIES = regex(r"--(?:(?:no-default|all)-(?:groups|extras)|(?:group|extra)=.*|frozen|locked)")
 _TOOL_NAME = regex(r"^.*/|(?:@|==).*")
 _SAMPLES = regex(r"(?:^|/)_*(?:fixtures?|samples?|examples?|test_?data|data|resources|cases|projects)_*/")
 _INTERPRETERS = ("python3", "python")
@@ -108,6 +109,8 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     if not is_tool:
         start = launcher.interpreter() if program.endswith(".py") else launcher.prefix()
         return replace(check, words=[*start, check.words[len(launch)], *arguments])
+    if program == "ty":  # its hook hands these to uv
+        arguments = [word for word in arguments if not _CHOOSES_DEPENDENCIES.fullmatch(word)]
     for linter in linters_of("python"):
         if linter.program == program and linter.kind != "format":
             arguments = _with_own_arguments(project, folder, linter, arguments)
