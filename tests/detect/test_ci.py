@@ -507,6 +507,7 @@ def test_a_job_for_linters_counts_on_any_system(layout):
         ("nix-shell -A ci --run 'npm run style'", ["npm run style"]),
         ("nix-shell -p mypy --run 'MODE=a go test ./...'", ["go test ./..."]),
         ("nix shell nixpkgs#mypy", []),
+        ("nix develop --command -- mypy app", ["python -m mypy app"]),
         ("pixi run -e test pytest -x", ["python -m pytest -x"]),
         ("dbus-run-session -- xvfb-run -s '-screen 0' pytest", ["python -m pytest"]),
         ("rustup run nightly cargo fmt --check", ["cargo fmt --check"]),
@@ -537,6 +538,7 @@ def test_a_wrapper_that_only_gives_an_environment_is_looked_through(layout, step
         ({"uses": "a/golangci-lint-action@v1"}, ["golangci-lint run"]),
         ({"uses": "a/black-action@v1", "with": {"args": "false"}}, []),
         ({"uses": "a/setup-mypy@v1"}, []),
+        ({"uses": "a/eslint-suggestion-action@v1"}, []),
     ],
 )
 def test_a_program_or_an_action_that_is_not_listed_needs_plain_signs(layout, step, expected):
@@ -584,8 +586,9 @@ def test_a_suite_with_a_caution_is_a_comment_whatever_starts_it(layout, step):
 
 
 def test_an_unknown_runner_beside_a_service_passes_its_caution_on(layout):
-    layout.add(RUBY | workflow(job("bundle exec parallel_rspec", services=POSTGRES)))
-    assert "beside postgres" in comments(layout)["bundle exec rspec"]
+    layout.add(RUBY | workflow(job("pg_isready -d shop_test", "bundle exec parallel_rspec", services=POSTGRES)))
+    suites = [command for command, why in comments(layout).items() if "beside postgres" in why]
+    assert suites == ["bundle exec parallel_rspec", "bundle exec rspec"]
 
 
 def test_a_workflow_that_no_change_starts_gives_only_its_suites_with_a_caution(layout):

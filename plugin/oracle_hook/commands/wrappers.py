@@ -60,6 +60,6 @@ def _after_a_mark(words: Sequence[str]) -> Wrapped | None:
     for index, (before, word) in enumerate(pairwise(words), 1):
         if before in _MARKS and " " in word:
             return Wrapped(shell.simple_words(word) or ["sh", "-c", word], is_sure=True)
-        if before in _MARKS:
+        if before in _MARKS and word not in _MARKS:
             return Wrapped(words[index:], is_sure=True)
     return None

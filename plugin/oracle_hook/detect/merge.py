@@ -168,7 +168,9 @@ class Choice:
         doubt = doubt_of(self._project, call, caution)
         if doubt and setting.is_ci:
             self._doubts.append(doubt)
-        is_suite = is_of_the_ui or any(map(_NAMES_A_SUITE.search, _names_in(call)))
+        # Where the program runs nothing of the project's choosing, a word such as `shop_test` is only an argument.
+        names_a_suite = _NAMES_A_SUITE.search if doubt else _NAMES_A_SUITE.match
+        is_suite = is_of_the_ui or any(map(names_a_suite, _names_in(call)))
         is_suite = is_suite and not _SETS_UP.search(call.text) and not _PREPARES_A_SUITE.search(call.text)
         if caution and is_suite:
             words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words

@@ -74,8 +74,9 @@ def command_of_action(uses: str) -> str | None:
         return listed[0]
     # Most are named after their tool. Which files such an action picks for a tool that needs a list is not known.
     name = _AROUND_AN_ACTIONS_TOOL.sub("", action.rpartition("/")[2])
-    command = command_of_hook(name) or name.replace("-", " ")
-    checker = checker_of(command.split())
+    with_subcommand = name.replace("-", " ")
+    command = with_subcommand if with_subcommand in _checking_tools() else command_of_hook(name)
+    checker = checker_of(command.split()) if command else None
     return command if checker and "*" not in checker.tool.takes else None
 
 

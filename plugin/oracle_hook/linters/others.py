@@ -93,7 +93,6 @@ _GO = (
         tightens="--enable= -E=",
         read_only=_FIX,
         hooks={"golangci-lint": "golangci-lint run", "golangci-lint-full": "golangci-lint run"},
-        actions=dict.fromkeys(("golangci/golangci-lint-action", "reviewdog/action-golangci-lint"), "golangci-lint run"),
         takes="nothing",
     ),
     Tool(
@@ -136,7 +135,6 @@ _RUBY = (
         "lint",
         read_only=ReadOnly("--fix --fix-unsafely --generate-todo"),
         hooks={"standard-ruby": "standardrb"},
-        actions={"standardrb/standard-ruby-action": "standardrb"},
     ),
     Tool("brakeman", "lint", "--except= -x= --skip-files= --no-exit-on-warn"),
     Tool("erb_lint", "lint", aliases=("erblint",), read_only=ReadOnly("-a --autocorrect")),
@@ -183,7 +181,6 @@ _PHP = (
         tightens="--dry-run",
         read_only=ReadOnly(needs="--dry-run"),
         hooks={"php-cs-fixer": "php-cs-fixer fix"},
-        actions={"docker://oskarstark/php-cs-fixer-ga": "php-cs-fixer fix"},
         takes="nothing",
     ),
 )

@@ -42,7 +42,6 @@ class Pyright(Linter):
             plain="-p= --project= --level= --pythonversion= --pythonpath= --pythonplatform=",
             aliases=("basedpyright",),
             config_options=("-p",),
-            actions={"jakebailey/pyright-action": "pyright"},
             takes="nothing",
         ),
     )

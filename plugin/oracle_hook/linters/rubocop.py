@@ -34,7 +34,6 @@ class Rubocop(Linter):
                 "-a -A -x --autocorrect --autocorrect-all --auto-correct --auto-correct-all --safe-auto-correct "
                 "--fix-layout --disable-uncorrectable"
             ),
-            actions={"reviewdog/action-rubocop": "rubocop"},
         ),
     )
     suppressions = (
