@@ -1,7 +1,7 @@
 """The linters and type checkers, one module each. `base.py` says how to add one."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from oracle_hook.linters import others
 from oracle_hook.linters.base import Linter, Suppression
@@ -67,6 +67,7 @@ def command_of_hook(hook_id: str) -> str | None:
     return hook_id if checker_of([hook_id]) else None
 
 
+@lru_cache(maxsize=200)  # jobs repeat each other
 def command_of_action(uses: str) -> str | None:
     """What a GitHub action runs when it is given no arguments. `uses` may end in a version."""
     action = uses.partition("@")[0].lower()
