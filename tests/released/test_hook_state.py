@@ -145,3 +145,12 @@ def test_an_until_green_cycle_keeps_its_command_and_its_count(open_scene):
     scene.project.write("broken", "error: the third fault\n")
     answer = host.stop(active=True)
     assert not answer.block and "FAIL, 2 of 2 iterations" in answer.notice
+
+
+def test_each_logged_decision_opens_by_its_id_and_none_is_counted(session):
+    entries = session.ask("log")["entries"]
+    for entry in entries:
+        [opened] = session.ask("log", entry["id"])["entries"]
+        assert (opened["summary"], opened["details"]) == (entry["summary"], None)
+    stats = session.ask("stats")
+    assert (stats["turns_judged"], stats["earlier_decisions"]) == (0, len(entries))
