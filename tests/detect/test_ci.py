@@ -106,6 +106,45 @@ def test_a_step_gives_the_form_that_is_fit_for_a_stop(layout, step, expected):
     assert commands(layout.add(workflow(job(step)))) == expected
 
 
+@pytest.mark.parametrize(
+    ("step", "settings", "expected"),
+    [
+        ("flake8 --max-line-length 99 .", "", "flake8 --max-line-length 99 setup.py shop tests"),
+        ("flake8", "", "flake8 setup.py shop tests"),
+        ("bandit -r .", "", "bandit -r setup.py shop tests"),
+        ("flake8 shop", "", "flake8 shop"),
+        ("flake8 .", "[flake8]\nextend-exclude = .venv\n", "flake8 ."),
+        ("isort --check --profile black shop", "", "isort --check --profile black shop"),
+    ],
+)
+def test_a_linter_of_ci_checks_only_the_projects_own_files(layout, step, settings, expected):
+    files = {"shop/cart.py": "", "setup.py": "", ".flake8": settings}
+    layout.add_venv("flake8", "bandit", "isort").add(PYTHON | files | workflow(job(step)))
+    assert f"python -m {expected}" in layout.commands().values()
+
+
+@pytest.mark.parametrize("ci", [{}, workflow(job("gradle test --continue"))])
+@pytest.mark.parametrize(
+    ("wiring", "options"),
+    [
+        ('withType<KotlinCompile> { dependsOn("ktlintFormat") }', " -x ktlintFormat"),
+        ("compileJava.finalizedBy tasks.spotlessApply", " -x spotlessApply"),
+        ('// dependsOn("ktlintFormat")', ""),
+    ],
+)
+def test_a_formatter_that_gradle_runs_on_the_way_to_the_tests_is_left_out(layout, ci, wiring, options):
+    layout.add({"build.gradle.kts": wiring, "src/test/kotlin/CartTest.kt": ""} | ci)
+    assert layout.commands() == {"tests": f"gradle test --continue{options}"}
+
+
+@pytest.mark.parametrize("ci", [{}, workflow(job("mvn test -B"))])
+@pytest.mark.parametrize(("around", "options"), [("{}", " -DskipTests=false"), ("<profiles>{}</profiles>", "")])
+def test_tests_that_the_pom_skips_by_default_are_asked_for(layout, ci, around, options):
+    properties = around.format("<properties><skipTests>true</skipTests></properties>")
+    layout.add({"pom.xml": f"<project>{properties}</project>", "src/test/java/CartTest.java": ""} | ci)
+    assert layout.commands() == {"tests": f"mvn test -B{options}"}
+
+
 def test_a_script_that_chooses_the_files_for_its_linters_stays_whole(layout):
     script = "for file in $(ls own | sort); do\n  eslint $file\ndone\n"
     assert commands(layout.add({"ci/style.sh": script} | workflow(job("./ci/style.sh")))) == ["./ci/style.sh"]

@@ -65,8 +65,8 @@ def _diagnosis(root: Path, check: Check, result: CheckResult) -> list[str]:
         return [*lines, "That says nothing of the code. Then run `oracle-hook check`."]
     named = [failure for failure, outage in zip(result.failures, outages, strict=False) if failure.id and not outage]
     if named:
-        found = counted(len(named), "failure")
-        advice = "Fix that, or edit the file. Until then, the agent is nudged about it once a session."
+        found = counted(len(named) + len(result.failures[_MOST_FAILURES_READ:]), "failure")
+        advice = "Fix that, or edit the file. Until then, the agent is sent back for it once in each session."
         return [*lines, f"`{check.name}` fails because of the code, with {found}. {advice}"]
     return [
         *lines,

@@ -10,6 +10,7 @@ _REST = r"[^\n;&|]{0,300}"  # more of the same command
 _JVM_BUILD = rf"\b(mvn[wd]?|gradlew?)(?= ){_REST}"
 INSTALLS = "it installs packages"
 CHANGES_A_DATABASE = "it changes a database"
+GRADLE_REWRITERS = r"spotless\w*Apply|ktlintFormat|ktfmtFormat|formatKotlin|apiDump|rewriteRun"
 _HAZARDS = {
     "waits for changes": (
         r"--watch(All)?(?![\w-]|[= ]false)|--ui\b(?![= ](bdd|tdd|qunit|exports))|--looponfail"
@@ -23,9 +24,9 @@ _HAZARDS = {
         r"|\bgit (checkout|restore|reset|clean|stash|add)\b|\b(cp|mv) [^\n;&|]{0,100} \S*\.env(?!\S)"
         r"|--(update-snapshots?|inline-snapshot=(fix|create|update)|bless|accept)\b|\bgo test\b[^\n;&|]* -update\b"
         r"|\b(pre-commit|prek|lefthook) run\b"
-        rf"|(?<![\w=.-])(black|isort|ruff format|cargo( \+\S+)? fmt|deno fmt|terraform fmt)(?!\S)"
+        rf"|(?<![\w=.-])(?<!--profile )(black|isort|ruff format|cargo( \+\S+)? fmt|deno fmt|terraform fmt)(?!\S)"
         rf"(?!{_REST} (--?check|--diff|-c\b))|\bvue-cli-service lint\b(?!{_REST}--no-fix)"
-        rf"|{_JVM_BUILD}[ :](spotless\w*Apply|(ktlint|ktfmt)Format|formatKotlin|apiDump|rewriteRun)(?!\S)"
+        rf"|{_JVM_BUILD}[ :]({GRADLE_REWRITERS})(?!\S)"
         rf"|{_JVM_BUILD} (\S+:(apply|format)|rewrite:run|versions:(set|use-|update-)\S*)(?!\S)"
     ),
     "installs packages": (

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from oracle_hook.commands.hazards import GRADLE_REWRITERS
 from oracle_hook.folder import Folder
 from oracle_hook.languages.project import FoundCheck, Project, may_be_package
 from oracle_hook.text import regex
@@ -32,6 +33,9 @@ _REWRITING_PLUGINS = (
     ("impsort-maven-plugin", "sort", "impsort.skip"),
     ("sortpom-maven-plugin", "sort", "sort.skip"),
 )
+_WIRED_IN = regex(rf"\b(?:dependsOn|finalizedBy)\b[^\n]{{0,200}}?\b({GRADLE_REWRITERS})\b")
+_SKIPS_TESTS = regex(r"<(skipTests|maven\.test\.skip)>true<")
+_PARENT_BESIDE_IT = regex(r"<relativePath>([\w.-]+\.xml)<")
 _GRADLE_LINTERS = {
     "spotlessCheck": r"com\.diffplug\.(gradle\.)?spotless|plugins\.spotless",
     "ktlintCheck": r"org\.jlleitschuh\.gradle\.ktlint|plugins\.ktlint",
@@ -58,7 +62,9 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
         may_rewrite = any(skip.partition("=")[0] not in build for build in builds for skip in _skips(project))
         return replace(check, obstacle="it rewrites files, through a Maven plugin") if may_rewrite else None
     if program == "mvn":
-        check = replace(check, words=_without_rewriting(project, check))
+        check = replace(check, words=[*_without_rewriting(project, check), *_to_run_tests(project, check)])
+    else:
+        check = replace(check, words=[*check.words, *_without_rewriters(project, project.folder(check.folder))])
     if check.kind == "tests" and check.folder and not _has_tests(project, project.folder(check.folder)):
         return replace(check, obstacle="it has no tests, and seems only to package other code")
     if "../" in check.words[0]:
@@ -76,6 +82,25 @@ def _without_rewriting(project: Project, check: FoundCheck) -> Sequence[str]:
         return [*check.words, *(skip for skip in skips if skip not in check.words)]
     words = [word for word in check.words if not _PHASE.fullmatch(word)]
     return [word for word in words if not _GOAL.fullmatch(word) or word.endswith((":check", ":validate"))]
+
+
+def _to_run_tests(project: Project, check: FoundCheck) -> list[str]:
+    """A POM may skip its tests unless they are asked for. A profile that skips them is no default."""
+    folder = project.folder(check.folder)
+    own = folder.glance(_POM)
+    parents = (folder.glance(name) for name in _PARENT_BESIDE_IT.findall(own))
+    defaults = (_COMMENT.sub("", pom).partition("<profiles>")[0] for pom in (own, *parents))
+    properties = "".join(pom.partition("<properties>")[2].partition("</properties>")[0] for pom in defaults)
+    names = dict.fromkeys(_SKIPS_TESTS.findall(properties) if check.kind == "tests" else ())
+    return [f"-D{name}=false" for name in names if f"-D{name}" not in check.command]
+
+
+@lru_cache(maxsize=32)
+def _without_rewriters(project: Project, folder: Folder) -> list[str]:
+    """The options that leave out the formatting tasks which the build has tied to others, such as compiling."""
+    scripts = [name for name in project.files_in(folder) if name.endswith((".gradle", ".gradle.kts"))]
+    tasks = sorted({task for name in scripts for task in _WIRED_IN.findall(_COMMENT.sub("", folder.glance(name)))})
+    return [word for task in tasks for word in ("-x", task)]
 
 
 @lru_cache(maxsize=1)
@@ -122,7 +147,8 @@ def _maven_checks(project: Project, folder: Folder) -> list[FoundCheck]:
     if _MODULE.search(own):
         words.append("--fail-at-end")
     words += _skips(project)
-    found = [FoundCheck("tests", "maven", folder.path, words, obstacle=obstacle, run_pattern=_RUNS_MAVEN)]
+    tests = FoundCheck("tests", "maven", folder.path, words, obstacle=obstacle, run_pattern=_RUNS_MAVEN)
+    found = [replace(tests, words=[*words, *_to_run_tests(project, tests)])]
     if ">spotless-maven-plugin<" in own:
         words = [*start, "spotless:check", "-B"]
         found.append(FoundCheck("lint", "spotless", folder.path, words, obstacle=obstacle, run_pattern=words[-2]))
@@ -140,11 +166,12 @@ def _gradle_checks(project: Project, folder: Folder) -> list[FoundCheck]:
         tasks.append("test")
     if is_multiplatform:  # such a module has no task named `test`
         tasks.append("allTests")
-    words = [*start, *tasks, "--continue"]
+    options = ["--continue", *_without_rewriters(project, folder)]
+    words = [*start, *tasks, *options]
     found = [FoundCheck("tests", "gradle", folder.path, words, obstacle=obstacle, run_pattern=_RUNS_GRADLE)]
     for task, plugin in _GRADLE_LINTERS.items():
         if re.search(plugin, text):
-            words = [*start, task, "--continue"]
+            words = [*start, task, *options]
             found.append(FoundCheck("lint", task, folder.path, words, obstacle=obstacle, run_pattern=task))
     return found
 

@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 from oracle_hook.commands.launchers import split_launcher
@@ -51,6 +52,8 @@ _TOOLS = {
     *("pytest", "py.test", "mypy", "pyright", "basedpyright", "ty", "pyrefly", "ruff", "flake8", "pylint", "pyflakes"),
     *("pycodestyle", "pydocstyle", "bandit", "vulture", "deptry", "black", "isort", "yapf", "autopep8"),
 }
+_WALKS_EVERY_FOLDER = {"flake8", "pycodestyle", "pyflakes", "bandit", "vulture", "autopep8", "yapf"}
+_LINTER_SETTINGS = (".flake8", "setup.cfg", "tox.ini", ".bandit", ".yapfignore")
 _CHOOSES_DEPENDENCIES = regex(r"--(?:(?:no-default|all)-(?:groups|extras)|(?:group|extra)=.*|frozen|locked)")
 _TOOL_NAME = regex(r"^.*/|(?:@|==).*")
 _SAMPLES = regex(r"(?:^|/)_*(?:fixtures?|samples?|examples?|test_?data|data|resources|cases|projects)_*/")
@@ -114,6 +117,8 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     for linter in linters_of("python"):
         if linter.program == program and linter.kind != "format":
             arguments = _with_own_arguments(project, folder, linter, arguments)
+    if program in _WALKS_EVERY_FOLDER:
+        arguments = _clear_of_venv(project, folder, program, arguments)
     words, missing = launcher.command("pytest" if program == "py.test" else program)
     env = dict(check.env)
     if words == ["pytest"]:
@@ -130,6 +135,25 @@ def _with_own_arguments(project: Project, folder: Folder, linter: Linter, argume
     if linter.kind == "types" and isinstance(arguments[-1] if arguments else "", AllFiles):
         return [*arguments[:-1], *own]
     return [*arguments, *(word for word in own if word.startswith("--no-") and word not in arguments)]
+
+
+def _clear_of_venv(project: Project, folder: Folder, program: str, arguments: list[str]) -> list[str]:
+    """CI has no virtual environment in the project, so its `.` would here take in every installed package."""
+    venv = find_venv(project.root, folder.location)
+    settings = " ".join([*arguments, *map(folder.glance, _LINTER_SETTINGS)])
+    if venv is None or venv.parent != folder.location or venv.name in settings:
+        return arguments
+    rest = [word for word in arguments if word not in (".", "./")]
+    # A word after an option may be its value.
+    targets = [
+        word
+        for before, word in pairwise(["", *rest])
+        if not word.startswith("-") and (not before.startswith("-") or (folder.location / word[:200]).exists())
+    ]
+    if rest == arguments and (targets or program != "flake8"):  # given no path, flake8 takes `.`
+        return arguments
+    tops = {name.partition("/")[0] for name in project.files_in(folder) if name.endswith(".py")}
+    return [*rest, *sorted(top for top in tops - {venv.name} if not top.startswith("-"))]
 
 
 @lru_cache(maxsize=32)
