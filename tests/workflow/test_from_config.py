@@ -128,6 +128,36 @@ def test_node_gets_the_installed_packages_and_the_trees_own(flow):
     assert "npm install" in flow.refused("dependencies_missing", "check", "--rev", "upgrade")
 
 
+def test_a_package_manager_outside_the_system_is_shown_and_a_missing_one_is_named(flow, home, monkeypatch):
+    system_program("node")
+    flow.write(".gitignore", "node_modules/\n")
+    flow.write("package.json", json.dumps({"dependencies": {"third": "1"}, "scripts": {"test": "node -e 0"}}))
+    flow.write("node_modules/third/index.js")
+    tools = Project(home / "tools")
+    tools.write("node_modules/pnpm/bin/pnpm.cjs", "#!/usr/bin/env node\nrequire('../dist')\n", executable=True)
+    tools.write("node_modules/pnpm/dist/index.js")
+    (tools.root / "node_modules/.bin").mkdir()
+    (tools.root / "node_modules/.bin/pnpm").symlink_to("../pnpm/bin/pnpm.cjs")
+    require(flow, {"name": "t", "run": "pnpm test && checker"})
+    monkeypatch.setenv("PATH", f"{tools.root}/node_modules/.bin:{os.environ['PATH']}")
+    assert "checker was not found" in flow.refused("dependencies_missing", "check")
+    tools.write("node_modules/.bin/checker", "#!/bin/sh\n", executable=True)
+    flow.ok("check")
+
+
+def test_a_tool_that_writes_into_node_modules_is_refused_with_a_remedy_that_works(flow):
+    system_program("node")
+    flow.write(".gitignore", "node_modules/\n")
+    flow.write("package.json", json.dumps({"dependencies": {"third": "1"}}))
+    flow.write("node_modules/third/index.js", "require('fs').writeFileSync(`${__dirname}/cache`, '')\n")
+    flow.write("test.js", "require('third')\n")
+    require(flow, {"name": "t", "run": "node test.js"})
+    assert "--generated node_modules" in flow.refused("dependencies_missing", "check")
+    flow.ok("configure", "--replace", "--generated", "node_modules")
+    flow.ok("check")
+    assert not (flow.root / "node_modules/third/cache").exists()
+
+
 def test_setup_and_needed_checks_run_in_the_same_copy_of_a_project_below_the_top(flow):
     flow.write("app/.gitignore", "data/\n")
     flow.write("app/data/words", "one\n")

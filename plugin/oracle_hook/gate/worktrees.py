@@ -51,6 +51,8 @@ class IsolatedCheck:
         self._is_spoiled = False  # by a nested worktree
         self._has_one_step = len(steps) == 1
         self.words = [word for step in resolver.steps for word in step.words]
+        # The steps leave out what only leads to them, such as the `pnpm` of `pnpm lint`.
+        self.programs = [*self.words, *text.split()]
         programs = {program_of(word) for word in text.split()}
         self._languages = [each for each in LANGUAGES if any(_is_of(each, program) for program in programs)]
         # A program that we do not know may start any.

@@ -73,9 +73,9 @@ def run_with_loans(recipe: Recipe, repo: Repo, copy: Path, cancel: Cancel) -> tu
     check = IsolatedCheck(checkout, copy, cwd, as_check_runs(recipe), variables, {})
     if obstacle := check.isolate():
         raise refusal(obstacle)
-    setup = IsolatedCheck(checkout, copy, copy, recipe.setup, {}, {}).words if recipe.setup else []
+    setup = IsolatedCheck(checkout, copy, copy, recipe.setup, {}, {}).programs if recipe.setup else []
     environments = [lender / each for each in installs if each.name != _MODULES]
-    shown = find_programs([*check.words, *setup], variables["PATH"], environments, [lender, copy])
+    shown = find_programs([*check.programs, *setup], variables["PATH"], environments, [lender, copy])
     variables["PATH"] = os.pathsep.join([variables["PATH"], *SYSTEM_PATH])
     # All that is lent is listed here, so that it is refused if it would expose a secret.
     read_only = [*recipe.read_only, *map(str, shown), *(os.path.realpath(lender / each) for each in installs)]
@@ -86,10 +86,15 @@ def run_with_loans(recipe: Recipe, repo: Repo, copy: Path, cancel: Cancel) -> tu
     if result.status != "passed" and not (finished.limit_met or finished.timed_out or cancel.is_set()):
         program = missing_program(finished.exit_code, execution.output_end, cwd) if result.status == "missing" else None
         said = "\n".join([*(failure.message for failure in result.failures), execution.output_end])
-        if lack := check.lacking(said, program):
+        # The copy's links to its packages are gone by now, so for want of any program they would all seem missing.
+        has_packages = any(each.name == _MODULES for each in installs)
+        if lack := check.lacking(said, None if has_packages else program):
             raise refusal(lack)
         if program and "/" not in program:
             raise refusal(f"{program} was not found; install it, or configure again with --read-only and its folder")
+        for each in installs:
+            if each.name == _MODULES and re.search(rf"EROFS.*{re.escape(str(lender / each))}/", said):
+                raise refusal(f"it writes into {each}, which is read-only; configure again with `--generated {each}`")
     return result, execution
 
 

@@ -32,6 +32,9 @@ def find_programs(words: Iterable[str], path: str, environments: Sequence[Path],
         with suppress(OSError), program.open("rb") as file:
             if line := _INTERPRETER.match(file.read(300)):
                 pending.append(os.fsdecode(line[1]))
+        if program.parent.match("node_modules/.bin"):  # a Node program loads the packages beside it
+            shown.add(program.parent.parent)
+            continue
         if program.parent.name != "bin":
             shown.add(program)
             continue
