@@ -204,3 +204,34 @@ def test_a_renamed_loop_is_followed_and_a_deleted_one_keeps_its_history(tab, ser
     tab.follow("History")
     tab.shows("h1", "Runs of second (deleted)")
     tab.shows("tbody tr", "Deleted loop")
+
+
+def test_a_refused_save_keeps_what_was_typed_and_a_loop_deleted_meanwhile_says_so(tab, server):
+    tab.expected_errors = ["422", "404"]
+    server.create(definition("other", on_complete=[]))
+    server.create(definition(on_complete=["start_loop:other"], budget={"max_cost_usd": 3}))
+    before = stored(server, "other")
+    tab.open("loops/other/edit")
+    tab.page.get_by_text("Advanced").click()
+    tab.fill({"Work prompt": "A long prompt.", "When the goal is met": "start_loop:fix"})
+    tab.button("Save").click()
+    tab.refuses("When the goal is met", "fix")
+    expect(tab.field("Work prompt")).to_have_value("A long prompt.")
+    assert stored(server, "other") == before
+
+    tab.open("loops/fix/edit")
+    tab.fill({"Model": "codex:gpt-5.5", "Description": "By Codex"})
+    tab.button("Save").click()
+    tab.refuses("Dollars", "Codex")
+    tab.fill({"Dollars": ""})
+    tab.button("Save").click()
+    tab.shows(".list", "By Codex")
+    assert stored(server, "fix")["budget"].get("max_cost_usd") is None
+    assert stored(server, "fix")["on_complete"] == ["start_loop:other"]
+
+    tab.follow("Edit fix")
+    tab.fill({"Work prompt": "Worth keeping."})
+    server.call("DELETE", "/api/loops/fix")
+    tab.button("Save").click()
+    tab.shows("main form > .notice.bad", "There is no loop")
+    expect(tab.field("Work prompt")).to_have_value("Worth keeping.")

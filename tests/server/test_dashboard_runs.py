@@ -152,3 +152,59 @@ def test_a_workflow_run_shows_what_came_of_it(tab, project, agent):
     tab.shows(".explanation", ["was killed", "work tree changed", "history of main"])
     tab.shows(".next-action", ["workflow cancel", "workflow check"])
     tab.shows(".workflow > .finding", re.compile("Weakened check.*test_add"))
+
+
+def test_a_check_that_never_began_is_shown_and_the_next_step_of_a_weakened_one_works(tab, project):
+    flow = Flow(project).seeded()
+    flow.refused("requirement_missing", "check")
+    tab.open("workflow")
+    tab.shows(".workflow .explanation", "workflow configure")
+
+    flow.commit_on_main("calc.py", FIXED)
+    flow.commit_on_main("test_calc.py", TEST)
+    flow.git("merge", "-q", "main")
+    flow.configure()
+    (flow.root / "test_calc.py").unlink()
+    flow.commit(content="bad\n")
+    flow.no("command_failed", "check")
+    tab.shows(".workflow:has(.steps) .unguarded", "only when a change earns a receipt")
+
+    flow.commit()
+    advised = flow.ok("check")["next_action"]
+    step = tab.page.locator(".workflow:has(> .finding) .next-action")
+    expect(step).to_have_text(advised.replace("`", ""))
+    flow.ok("approve", *step.locator("code").first.inner_text().split()[4:])
+
+    flow.commit_on_main("app.txt", "good, but otherwise\n")
+    conflict = flow.no("merge_conflict", "check")
+    for text in ("Not started", conflict["message"], conflict["next_action"]):
+        tab.shows(".workflow:first-child", text.replace("`", ""))
+    expect(tab.page.locator(".workflow")).to_have_count(4)
+
+
+def test_the_cards_of_a_stopped_run_add_up_to_its_total(tab, server, agent):
+    first, working = reply("First try."), said("Working.")
+    first["events"][-1]["usage"] = {"input_tokens": 300, "output_tokens": 20}
+    working["message"] |= {"id": "second", "usage": {"input_tokens": 500, "output_tokens": 40}}
+    working["message"]["content"].append({"type": "tool_use", "name": "Bash", "input": {"command": "make"}})
+    agent.will(first, {"events": [working], "hang": True})
+    server.create(definition())
+    run_id = server.start("fix")
+    tab.open(f"runs/{run_id}")
+    tab.shows(".activity", "Bash make")
+    tab.shows(".iteration", "320 tokens")
+    expect(tab.page.locator(".unfinished")).to_have_count(0)
+    tab.button("Stop").click()
+    tab.shows(".outcome", "860 tokens, 1 iteration")
+    tab.shows(".unfinished", "540 tokens")
+
+
+def test_a_run_that_could_not_begin_says_why_and_claims_no_work(tab, server, agent):
+    server.create(definition("unready", trigger=NIGHTLY, setup="echo 'no registry' >&2; exit 3"))
+    server.create(definition("lacking", "no-such-program --all"))
+    for name, cause in (("unready", "no registry"), ("lacking", "no-such-program")):
+        tab.open(f"runs/{server.start(name)}")
+        for text in ("Failed", cause, "0 tokens, 0 iterations", "Mend the cause"):
+            tab.shows(".outcome", text)
+        expect(tab.page.locator(".outcome [data-key=Work], .iteration")).to_have_count(0)
+    assert agent.calls == []

@@ -165,6 +165,7 @@ def _install(repo: Repo, definition: Any, may_replace: bool, made_from: Sequence
 
 def check(arguments: argparse.Namespace) -> JsonAnswer:
     from oracle_hook.workflow.check import CheckOptions, check_workflow
+    from oracle_hook.workflow.outcome import how_to_approve
 
     claude = os.path.abspath(arguments.claude) if "/" in (arguments.claude or "") else arguments.claude
     options = CheckOptions(arguments.branch, arguments.rev, claude, arguments.rerun)
@@ -175,7 +176,7 @@ def check(arguments: argparse.Namespace) -> JsonAnswer:
         return turned_away(outcome.problem, outcome.candidate) | details
     assert outcome.receipt and outcome.candidate
     revision = outcome.candidate.revision[:12] + (f" --branch {arguments.branch}" if arguments.branch else "")
-    next_action = f"A person reviews it, and runs `oracle-hook workflow approve . {revision}`, then `land`."
+    next_action = how_to_approve(outcome.receipt, revision)
     message = f"Receipt {outcome.receipt.id} is recorded."
     receipt = receipt_json(outcome.receipt)
     with open_authority() as authority:

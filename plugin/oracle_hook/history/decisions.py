@@ -112,6 +112,8 @@ class StoredDecision:
         entry = self.entry
         if self.details:
             return None
+        if "run_id" in entry and entry["run_id"] is None:
+            return "The check ended before any step began, so there are no details."
         if entry["source"] != HOOK:
             return f"Only the hook keeps details; the {entry['source']}'s own run has the rest."
         if "at" not in entry:

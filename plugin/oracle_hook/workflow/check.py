@@ -64,11 +64,22 @@ def check_workflow(repo: Repo, options: CheckOptions, cancel: Cancel) -> Qualifi
             _Qualifier(authority, repo, options, cancel).fill(outcome)
         except NotQualified as problem:
             outcome.problem = problem
-    why, summary = "qualified", "a receipt was recorded"
-    if outcome.problem:
-        why, summary = outcome.problem.reason, outcome.problem.message
-    note_decision(repo.folder, "workflow", "check", why, summary, time.monotonic() - began)
+        except Refusal as refusal:
+            _log(repo, outcome.run, refusal, began)
+            raise
+    _log(repo, outcome.run, outcome.problem, began)
     return outcome
+
+
+def _log(repo: Repo, run: WorkflowRun | None, problem: NotQualified | Refusal | None, began: float) -> None:
+    """For a check that ended before it had a run, this is the only record."""
+    why, summary = (problem.reason, problem.message) if problem else ("qualified", "a receipt was recorded")
+    more = {"run_id": run.id if run else None, "next_action": _next_action(problem) if problem else None}
+    note_decision(repo.folder, "workflow", "check", why, summary, time.monotonic() - began, **more)
+
+
+def _next_action(problem: NotQualified | Refusal) -> str:
+    return problem.next_action if isinstance(problem, NotQualified) else FIX_AND_CHECK
 
 
 class _Qualifier:
@@ -106,8 +117,7 @@ class _Qualifier:
     def _record_refusal(self, run: WorkflowRun, problem: NotQualified | Refusal) -> None:
         """The steps of any other run tell why it has no receipt."""
         if run.status == "passed":
-            next_action = problem.next_action if isinstance(problem, NotQualified) else FIX_AND_CHECK
-            run.refusal = {"reason": problem.reason, "message": problem.message, "next_action": next_action}
+            run.refusal = {"reason": problem.reason, "message": problem.message, "next_action": _next_action(problem)}
             save_unless_cancelled(self._authority, run)
 
     def _run_steps(self, run: WorkflowRun) -> None:

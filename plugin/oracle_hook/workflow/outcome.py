@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from oracle_hook.store.files import is_held
 from oracle_hook.workflow.admission import CHECK_AGAIN
-from oracle_hook.workflow.authority import NotQualified, WorkflowRun
+from oracle_hook.workflow.authority import NotQualified, Receipt, WorkflowRun
 
 FIX_AND_CHECK = "Fix that, and check again."
 
@@ -51,7 +51,13 @@ def without_receipt(run: WorkflowRun) -> Outcome:
 
 
 def with_receipt(
-    run: WorkflowRun, *, is_landed: bool, base_is_current: bool, policy_is_current: bool, is_approved: bool
+    run: WorkflowRun,
+    receipt: Receipt,
+    *,
+    is_landed: bool,
+    base_is_current: bool,
+    policy_is_current: bool,
+    is_approved: bool,
 ) -> Outcome:
     branch = run.subject.branch
     if is_landed:
@@ -63,5 +69,11 @@ def with_receipt(
     revision = run.revision[:12]
     if is_approved:
         return Outcome("approved", None, "It may land.", f"Run `oracle-hook workflow land . {revision}`.")
-    next_action = f"A person reviews it, and runs `oracle-hook workflow approve . {revision}`."
-    return Outcome("qualified", None, "It has a receipt, and waits for an approval.", next_action)
+    return Outcome("qualified", None, "It has a receipt, and waits for an approval.", how_to_approve(receipt, revision))
+
+
+def how_to_approve(receipt: Receipt, arguments: str) -> str:
+    command = f"oracle-hook workflow approve . {arguments}"
+    if receipt.blocking_findings:
+        return f"Restore the weakened check. If it is meant, a person runs `{command} --accept-findings`, then `land`."
+    return f"A person reviews it, and runs `{command}`, then `land`."

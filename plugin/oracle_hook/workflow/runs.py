@@ -149,7 +149,7 @@ def list_runs(authority: Authority, repository: str | None, limit: int) -> list[
         is_approved = bool(receipt and authority.approval(receipt))
         if receipt and run.status == "passed":
             is_landed = _has_landed(subject, tip_of(*place))
-            outcome = with_receipt(run, is_landed=is_landed, is_approved=is_approved, **freshness)
+            outcome = with_receipt(run, receipt, is_landed=is_landed, is_approved=is_approved, **freshness)
         else:
             outcome = without_receipt(run)
         proof = {"receipt_id": receipt and receipt.id, "is_approved": is_approved} | _findings_json(receipt)

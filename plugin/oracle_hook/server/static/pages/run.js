@@ -3,7 +3,7 @@ import { get, withQuery } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { GOALS, dollars } from "../lib/format.js";
 import { keepLoaded } from "../lib/loading.js";
-import { iterationCard, outcomeCard } from "../parts/run-cards.js";
+import { iterationCard, outcomeCard, unfinishedCard } from "../parts/run-cards.js";
 import { ACTIVE, activity, loopName, startRun, statusBar, triggerName } from "../parts/run-status.js";
 import { scoreChart } from "../parts/score-chart.js";
 import { button, empty, facts, heading, linkButton, meta, project, sentence, when } from "../parts/widgets.js";
@@ -29,7 +29,7 @@ function render(run) {
     el(
       "div.columns",
       el("aside.stack", chart(run), details(run), notes(run)),
-      el("section.iterations.stack", { "aria-label": "Iterations" }, iterations(run, hasEnded)),
+      el("section.iterations.stack", { "aria-label": "Iterations" }, iterations(run, hasEnded, hasReport)),
     ),
   ];
 }
@@ -47,12 +47,13 @@ function loopActions(run, hasEnded) {
   ];
 }
 
-function iterations(run, hasEnded) {
+function iterations(run, hasEnded, hasReport) {
   if (run.driver) {
     const place = `\`.servo/runs/${run.id}/state.json\``;
     return empty("Started in a terminal", `\`oracle-hook loop\` keeps the details in the project, in ${place}.`);
   }
-  if (run.iterations.length) return run.iterations.toReversed().map(iterationCard);
+  const cards = [hasReport && unfinishedCard(run), ...run.iterations.toReversed().map(iterationCard)].filter(Boolean);
+  if (cards.length) return cards;
   return hasEnded
     ? empty("No iterations", "The run ended before it finished one.")
     : empty("No iterations yet", "A card appears here as each one ends.");

@@ -18,10 +18,25 @@ const toned = (code) => badge(words(code), toneOf(code));
 const place = (path, line) => path && el("code", line ? `${path}:${line}` : path);
 
 export function workflowPage(page) {
-  keepLoaded(page, { load: () => get("/api/workflow/runs", { limit: LIMIT }), render, pollSeconds: 5 });
+  const load = () =>
+    Promise.all([
+      get("/api/workflow/runs", { limit: LIMIT }),
+      get("/api/decisions", { limit: LIMIT, source: "workflow" }),
+    ]);
+  keepLoaded(page, { load, render, pollSeconds: 5 });
 }
 
-function render({ runs }) {
+function render([{ runs }, { entries }]) {
+  // A check that ended before any step began has no run, and is only in the log.
+  const refused = entries.filter((entry) => entry.run_id === null);
+  const cards = [
+    ...refused.map((entry) => ({ time: Date.parse(entry.time), node: refusalCard(entry) })),
+    ...runs.map((run) => ({ time: Date.parse(run.started_at), node: card(run) })),
+  ];
+  const latest = cards
+    .sort((first, second) => second.time - first.time)
+    .slice(0, LIMIT)
+    .map(({ node }) => node);
   const advice =
     "`oracle-hook workflow configure` pins a branch's tests and review, and `oracle-hook workflow check` runs them.";
   return [
@@ -29,9 +44,20 @@ function render({ runs }) {
       "Workflow runs",
       sentence("Pinned tests and reviews, and the receipts that they earned. Only `workflow verify` admits a change."),
     ),
-    runs.length ? el("div.stack", runs.map(card)) : empty("No workflow runs yet", advice),
-    runs.length === LIMIT && el("p.hint", `These are the latest ${LIMIT}.`),
+    latest.length ? el("div.stack", latest) : empty("No workflow runs yet", advice),
+    latest.length === LIMIT && el("p.hint", `These are the latest ${LIMIT}.`),
   ];
+}
+
+function refusalCard({ id, time, path, summary, next_action }) {
+  return el(
+    "article.card.workflow",
+    { "data-key": id },
+    el("div.top", badge("Not started", "bad"), el("h2", project(path))),
+    meta(when(time), path, "No receipt"),
+    el("p.explanation", sentence(summary)),
+    el("p.next-action", sentence(next_action)),
+  );
 }
 
 function card(run) {
@@ -50,6 +76,7 @@ function card(run) {
     el("p.explanation", sentence(run.explanation)),
     run.next_action && el("p.next-action", sentence(run.next_action)),
     run.guard_findings.map(guardFinding),
+    !run.receipt_id && el("p.hint.unguarded", "The guard looks for weakened checks only when a change earns a receipt."),
     run.unreviewed.length > 0 && el("p.hint", `${counted(run.unreviewed.length, "changed file")} had no review.`),
     el("ul.steps", run.steps.map(step)),
   );

@@ -209,7 +209,7 @@ function advanced(form) {
       hint: "One on each line. The goal's command must begin with one of them.",
     }),
     list("allowed_tools", "Allowed tools", {
-      hint: "Beyond edits and the goal's command. One rule on each line, such as `Bash(git *)`.",
+      hint: "Beyond edits and the goal's command. One rule on each line, such as `Bash(npm install *)`.",
     }),
     list("on_complete", "When the goal is met", {
       hint: "One on each line: `start_loop:NAME`, `notify:push` or `notify:slack`.",

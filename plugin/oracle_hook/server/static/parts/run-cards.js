@@ -32,6 +32,24 @@ export function iterationCard(iteration) {
   );
 }
 
+/** What a run that has ended or paused spent outside its finished iterations, so that the cards add up. */
+export function unfinishedCard({ iterations, tokens_used, cost_usd }) {
+  const total = (key) => iterations.reduce((sum, each) => sum + each[key], 0);
+  const tokens = tokens_used - total("tokens");
+  if (tokens <= 0) return null;
+  return el(
+    "article.card.iteration.unfinished",
+    { "data-key": "unfinished", "aria-label": "Unfinished work" },
+    el(
+      "div.top",
+      el("h3", "Unfinished work"),
+      badge("Cut short", "warn"),
+      meta(`${compact(tokens)} tokens`, cost(cost_usd - total("cost_usd"))),
+    ),
+    el("p.hint", "This was spent before the goal could be judged. It is in the run's total, but is no iteration."),
+  );
+}
+
 /** For a run that has ended or paused. */
 export function outcomeCard(run) {
   const [title, tone] = standing(run);
