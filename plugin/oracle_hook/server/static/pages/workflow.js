@@ -76,7 +76,8 @@ function card(run) {
     el("p.explanation", sentence(run.explanation)),
     run.next_action && el("p.next-action", sentence(run.next_action)),
     run.guard_findings.map(guardFinding),
-    !run.receipt_id && el("p.hint.unguarded", "The guard looks for weakened checks only when a change earns a receipt."),
+    !run.receipt_id &&
+      el("p.hint.unguarded", "The guard looks for weakened checks only when a change earns a receipt."),
     run.unreviewed.length > 0 && el("p.hint", `${counted(run.unreviewed.length, "changed file")} had no review.`),
     el("ul.steps", run.steps.map(step)),
   );
