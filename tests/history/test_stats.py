@@ -1,16 +1,19 @@
 """Each figure of `stats`, against sessions whose course the test knows."""
 
+import json
 import statistics
 import time
+from pathlib import Path
 
 import pytest
 
 from oracle_hook.history.advice import advice_for
+from oracle_hook.history.projects import Place
 from oracle_hook.history.stats import by_day, figures
 from oracle_hook.hook.totals import KEPT_DAYS, Totals, updating_totals
 from oracle_hook.store import journal
 from oracle_hook.store.records import data_dir, project_dir
-from tests.history.conftest import TAP_CHECK, entries, set_results, stats
+from tests.history.conftest import TAP_CHECK, entries, last_decision, set_results, stats
 from tests.support.host import HostSession
 from tests.support.project import Project, assert_refused
 from tests.support.shop import BAD, GOOD, HARMLESS, make_shop, tests_of
@@ -114,6 +117,7 @@ def test_a_break_that_turns_out_to_be_flaky_is_taken_back(project, session):
     assert session.stop().block
     assert breaks(project) == {"caught": 1, "open": 1}
     assert "Flaky" in session.stop(active=True).notice
+    assert (entries(project)[-1]["action"], entries(project)[-1]["why"]) == ("notice", "passed")
     assert breaks(project) == {}
     assert stats(project)["flaky"] == {"count": 1, "tests": [{"check": "tests", "id": "tests", "turns": 1}]}
     assert settings_advised(project) == ["retries"]
@@ -198,6 +202,55 @@ def test_damaged_totals_never_cost_a_verdict_and_the_count_begins_again(green, s
     set_results(green, adds=False, doubles=True)
     assert session.stop().block
     assert breaks(green) == {"caught": 1, "open": 1}
+
+
+def damaged_copies(value):
+    """Each has one value, at some depth, in place of which stands one that fits nowhere."""
+    yield [[[None]]]
+    if isinstance(value, dict):
+        yield from (value | {name: damaged} for name in value for damaged in damaged_copies(value[name]))
+    elif isinstance(value, list) and value:
+        yield from ([damaged] for damaged in damaged_copies(value[0]))
+
+
+def test_records_that_are_damaged_inside_are_set_aside(green, session):
+    session.prompt()
+    set_results(green, adds=False, doubles=True)
+    assert session.stop().block
+    decision, folder = last_decision(green)["id"], Path(project_dir(green.root))
+    for name, command in {"totals.json": ["stats"], f"decisions/{decision}.json": ["log", decision]}.items():
+        for damaged in damaged_copies(json.loads((folder / name).read_text())):
+            (folder / name).write_text(json.dumps(damaged))
+            assert green.tool(*command).returncode == 0, damaged
+    assert "damaged" in last_decision(green)["no_details"]
+
+
+def test_a_block_whose_cause_is_uncertain_is_counted_apart(green, session):
+    green.write("by_the_user.py")
+    session.prompt()
+    set_results(green, adds=False, doubles=True)
+    green.write("by_the_agent.py")
+    assert "uncertain" in session.stop().block
+    set_results(green, adds=True, doubles=False)
+    assert session.stop(active=True).block
+    assert (breaks(green), stats(green)["uncertain_turns"]) == ({}, 1)
+
+
+def test_installing_the_hook_casts_no_doubt_on_the_first_break(project, session):
+    project.configure("! grep -s . README.md")
+    project.commit()
+    project.check()
+    assert project.tool("install").returncode == 0
+    session.prompt()
+    project.write("README.md", "broken")
+    assert "uncertain" not in session.stop().block
+    assert breaks(project) == {"caught": 1, "open": 1}
+
+
+def test_a_project_is_shown_without_the_control_characters_in_its_name():
+    path = "/code/a\x1b[31m\u202eb\nc"
+    about = Place(project_dir(path), path).to_json()
+    assert (about["project"], about["short_path"], about["path"]) == ("ab c", "/code/ab c", path)
 
 
 def stop(seconds, is_in_background=False, **more):

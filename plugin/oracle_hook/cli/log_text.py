@@ -84,7 +84,7 @@ def _took(check: Record) -> str:
 
 
 def _log(root: str | None, log: Record) -> Iterator[str]:
-    yield os.path.join(root or "", log["path"])
+    yield one_line(os.path.join(root or "", log["path"]), 1000)
     if log["problem"]:
         yield f"  {log['problem']}"
 

@@ -15,6 +15,7 @@ from oracle_hook.text import counted, one_line
 from oracle_hook.workspace.locate import in_every_worktree
 
 _WIDTH = 100
+_LONGEST_PATH = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     if totals.since:
         lines = _describe(stats)
     else:
-        doctor = command_line("doctor", root, arguments)
-        lines = [f"Nothing has been counted in {worktrees[0]} yet. {doctor} says whether the hook will fire."]
+        doctor, path = command_line("doctor", root, arguments), one_line(worktrees[0], _LONGEST_PATH)
+        lines = [f"Nothing has been counted in {path} yet. {doctor} says whether the hook will fire."]
     if earlier:
         lines += ["", f"Not counted: {counted(earlier, 'decision')} that an earlier version logged without details."]
     show(lines)
@@ -52,6 +53,7 @@ def _describe(stats: Record) -> list[str]:
         ("Turns judged", f"{stats['turns_judged']:,}", _unjudged(stats["stops_not_judged"])),
         ("Blocks", f"{stats['blocks']:,}", ""),
         ("Breaks caught", f"{breaks['caught']:,}", _parts(endings)),
+        ("Uncertain cause", f"{stats['uncertain_turns']:,}", ""),
         ("Weakenings", f"{weakenings['found']:,}", _parts({"undone": weakenings["undone"]})),
         ("Old-failure nudges", f"{stats['nudges']:,}", ""),
         ("Flaky tests", f"{stats['flaky']['count']:,}", flaky[0]),
@@ -62,7 +64,7 @@ def _describe(stats: Record) -> list[str]:
         worst = f"on {wait['worst_day']}: oracle-hook log {wait['worst_decision']}"
         rows.append(("Median wait", _seconds(wait["median_seconds"]), in_all))
         rows.append(("Worst wait", _seconds(wait["worst_seconds"]), worst))
-    lines = [f"The hook in {stats['path']}, {period}:", ""]
+    lines = [f"The hook in {one_line(stats['path'], _LONGEST_PATH)}, {period}:", ""]
     lines += [f"  {name:<18} {figure:>8}   {remark}".rstrip() for name, figure, remark in rows]
     if stats["advice"]:
         lines += ["", "Advice:"]

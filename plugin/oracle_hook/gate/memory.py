@@ -386,10 +386,14 @@ def touches_inputs(check: Check, changed: Iterable[str] | None) -> bool:
     return changed is None or bool(inputs_among(check, changed))
 
 
+def installed_paths() -> tuple[str, ...]:
+    """`install` writes these after `init` has run the checks."""
+    return (".servo/hooks/", *(path for host in all_hosts() for path in host.committed_files))
+
+
 def inputs_among(check: Check, paths: Iterable[str]) -> list[str]:
     if check.starts_from_everything:
-        # `install` writes these after `init` has run the checks. The config is compared by its meaning instead.
-        never = (CONFIG_FILE, ".servo/hooks/", *(path for host in all_hosts() for path in host.committed_files))
+        never = (CONFIG_FILE, *installed_paths())  # the config is compared by its meaning instead
         paths = [path for path in paths if not path.startswith(never)]
     if not check.paths:
         return list(paths)

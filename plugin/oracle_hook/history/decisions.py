@@ -18,16 +18,6 @@ Found = tuple[Record, Place]
 
 ID = re.compile(r"[0-9a-f]{12}")
 _LONGEST_TURN = 20  # in decisions
-_NO_DETAILS: Record = {
-    "hint": None,
-    "notice": None,
-    "failures": [],
-    "findings": [],
-    "checks": [],
-    "flaky": [],
-    "changed": [],
-    "left_out": {},
-}
 
 
 def page_of_decisions(source: str | None, limit: int, before: str | None, known_paths: Iterable[str]) -> Record:
@@ -89,13 +79,12 @@ class StoredDecision:
 
     @cached_property
     def details(self) -> Record | None:
-        stored = read_details(self.place.folder, self.entry["id"]) if self.entry.get("has_details") else None
-        return stored and {name: stored.get(name, empty) for name, empty in _NO_DETAILS.items()}
+        return read_details(self.place.folder, self.entry["id"]) if self.entry.get("has_details") else None
 
     @property
     def logs(self) -> list[str]:
         """Those of the entry come first, so they keep their numbers when the details go."""
-        of_checks = (check["log"] for check in (self.details or _NO_DETAILS)["checks"])
+        of_checks = [check["log"] for check in self.details["checks"]] if self.details else []
         return list(dict.fromkeys(log for log in (*self.entry["logs"], *of_checks) if isinstance(log, str)))
 
     def read_log(self, index: str) -> str:
@@ -119,7 +108,7 @@ class StoredDecision:
         if "at" not in entry:
             return "An earlier version logged this, and kept no details."
         if entry.get("has_details"):
-            return f"Its details have since been deleted: a project keeps those of its latest {KEPT_DETAILS} decisions."
+            return f"Its details have since been deleted or damaged. A project keeps the latest {KEPT_DETAILS}."
         if "waited_seconds" in entry:
             return "Its details could not be saved."
         return "No check ran, so there are no details."

@@ -16,8 +16,10 @@ from oracle_hook.store.journal import HOOK, moment_of, newest_first
 from oracle_hook.store.projects import project_folders, read_project
 from oracle_hook.store.records import Record, project_dir
 from oracle_hook.store.switches import opted_in_projects
+from oracle_hook.text import one_line
 from oracle_hook.workspace.locate import in_every_worktree
 
+_LONGEST_NAME = 1000
 _FIELDS = {"id": str, "time": str, "source": str, "action": str, "why": str, "summary": str, "logs": list}
 
 
@@ -69,7 +71,7 @@ class Place:
     def to_json(self) -> Record:
         """What a decision says of where it was made."""
         paths = {"path": self.path, "short_path": self.path and short_path(self.path)}
-        return {"project": self.name, "project_id": self.project_id, **paths}
+        return {"project": _shown(self.name), "project_id": self.project_id, **paths}
 
 
 @dataclass
@@ -111,8 +113,10 @@ class Project:
 
     def to_json(self) -> Record:
         paths = (place.path for place in self.places if place.path and place.path != self.path)
-        worktrees = [{"name": os.path.basename(path), **self._at(path)} for path in paths if os.path.isdir(path)]
-        names = {"id": self.id, "name": self.name, "title": self.title}
+        worktrees = [
+            {"name": _shown(os.path.basename(path)), **self._at(path)} for path in paths if os.path.isdir(path)
+        ]
+        names = {"id": self.id, "name": _shown(self.name), "title": _shown(self.title)}
         return names | self._at(self.path) | {"worktrees": worktrees, "last_decision": self.last_stop}
 
     def _at(self, path: str | None) -> Record:
@@ -162,7 +166,12 @@ def find_project(project_id: str, known_paths: Iterable[str] = ()) -> Project:
 
 def short_path(path: str) -> str:
     home = os.path.realpath(os.path.expanduser("~"))
-    return f"~{path.removeprefix(home)}" if path.startswith(f"{home}/") else path
+    return _shown(f"~{path.removeprefix(home)}" if path.startswith(f"{home}/") else path)
+
+
+def _shown(name: str) -> str:
+    """A control character could make a folder's name read as another's, as by turning it from right to left."""
+    return one_line(name, _LONGEST_NAME)
 
 
 def _give_titles(projects: Sequence[Project]) -> None:

@@ -26,6 +26,7 @@ def figures(totals: Totals) -> Record:
         "stops_not_judged": count("not_judged"),
         "blocks": count("blocks"),
         "nudges": count("nudges"),
+        "uncertain_turns": count("uncertain"),
         "breaks": {"caught": caught, "fixed": fixed, "hidden": hidden, "open": caught - fixed - hidden},
         "weakenings": {"found": count("weakenings"), "undone": count("weakenings_undone")},
         "flaky": {"count": count("flaky_tests"), "tests": flaky[:_FLAKY_LISTED]},

@@ -22,7 +22,7 @@ from oracle_hook.config import CONFIG_FILE, SERVO_ORACLE
 from oracle_hook.config.model import Check
 from oracle_hook.folder import Folder
 from oracle_hook.gate.history import TurnHistory, last_changed
-from oracle_hook.gate.memory import Memory, inputs_among
+from oracle_hook.gate.memory import Memory, inputs_among, installed_paths
 from oracle_hook.gate.pin import Change, Pin
 from oracle_hook.hook.observation import CLOCK_TICK, Stop
 from oracle_hook.hosts import HOST_NAMES, load_host
@@ -321,6 +321,8 @@ class Blame:
     def __init__(self, authorship: Authorship, changed_before: Collection[str], is_owed: bool) -> None:
         self._change = authorship.change
         self._own = set(authorship.change.paths or ())
+        installed = installed_paths()
+        changed_before = [path for path in changed_before if not path.startswith(installed)]
         self._others = dict.fromkeys(changed_before, BEFORE) | authorship.others
         self._doubts = dict(authorship.doubts)
         if is_owed:  # what lies before the pin may be the agent's own, unchecked work

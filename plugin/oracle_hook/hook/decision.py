@@ -32,6 +32,7 @@ UNCHANGED = Decision(4, SILENT, "unchanged", "the turn changed nothing")
 ONLY_PROSE = Decision(4, SILENT, "only_prose", "the turn changed only prose that no check covers")
 WEAKENED = Decision(5, BLOCK, "weakened", "a check was weakened")
 PASSED = Decision(6, SILENT, "passed", "the checks pass")
+PASSED_WITH_REMARK = Decision(6, NOTICE, PASSED.why, PASSED.summary)  # how the log has a pass that was not silent
 PASSED_WITH_FINDINGS = Decision(6, NOTICE, "passed_with_findings", "the checks pass, but were changed")
 NOT_JUDGED = Decision(7, NOTICE, "not_judged", "could not judge")
 LEFT_AS_WIP = Decision(8, NOTICE, "wip", "the checks fail, which the prompt allowed with #wip")

@@ -45,6 +45,8 @@ def keep_decision(
             _count(call, root, decision, judged[1] if judged else None, decision_id, waited)
     except Exception as error:
         record_crash(error)
+    if decision is table.PASSED and reply.notice:
+        decision = table.PASSED_WITH_REMARK
     call.log(root, decision, **facts)
 
 

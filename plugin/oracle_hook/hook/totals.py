@@ -18,6 +18,7 @@ from oracle_hook.hook import decision as table
 from oracle_hook.results import CheckResult
 from oracle_hook.store.files import Lock, make_private_dirs
 from oracle_hook.store.records import Record, project_dir, read_or_none, write_record
+from oracle_hook.store.shapes import has_shape
 from oracle_hook.text import one_line
 
 TYPE_CHECKING = False
@@ -35,6 +36,29 @@ _MOST_LISTED = 20  # of a break's failures, and of a stop's checks
 _MOST_FINDINGS = 100
 _LONGEST_NAME = 300
 _SECONDS_FOR_THE_LOCK = 2
+_NUMBER = int | float
+_RECENT_STOP = {
+    "seconds": _NUMBER,
+    "waited": _NUMBER,
+    "is_in_background": bool,
+    "checks": {str: _NUMBER},
+    "broken_in_full": [str],
+    "flaky_in": [str],
+    "is_nudge": bool,
+}
+_WORST_WAIT = {"seconds": _NUMBER, "decision": str, "day": str}
+_SHAPE = {
+    "since": str,
+    "until": str,
+    "counts": {str: _NUMBER},
+    "days": {str: {str: _NUMBER}},
+    "waits": {str: int},
+    "worst_wait": dict,
+    "flaky": {str: {"check": str, "id": str, "turns": int}},
+    "recent": [_RECENT_STOP],
+    "turns": {str: {"id": str, "key": str, "is_judged": bool, "findings": dict, "flaky": [str]}},
+    "breaks": [{"root": str, "day": str, "turn": str, "failures": [list]}],
+}
 
 
 @dataclass
@@ -53,10 +77,10 @@ class Totals:
     @staticmethod
     def read(root: str) -> "Totals":
         """A file that is damaged begins the count again, and `since` shows that."""
-        stored, fresh = read_or_none(_file(root)) or {}, vars(Totals())
-        if any(type(stored.get(name)) is not type(empty) for name, empty in fresh.items()):
+        stored = read_or_none(_file(root)) or {}
+        if not has_shape(stored, _SHAPE) or (stored["waits"] and not has_shape(stored["worst_wait"], _WORST_WAIT)):
             return Totals()
-        return Totals(**{name: stored[name] for name in fresh})
+        return Totals(**{name: stored[name] for name in _SHAPE})
 
     def add(self, name: str, amount: float = 1, day: str = "") -> None:
         """To today, or to an earlier day while that is kept."""
@@ -86,6 +110,9 @@ class Totals:
             self.add("blocks")
         if _is_nudge(verdict, decision):
             self.add("nudges")
+        if _is_uncertain_block(verdict, decision) and not turn.get("is_uncertain"):
+            turn["is_uncertain"] = True
+            self.add("uncertain")
         self._count_flaky(verdict, turn)
         self._count_weakenings(verdict, turn)
         if decision is not table.LEFT_AS_WIP:
@@ -208,6 +235,12 @@ def _is_nudge(verdict: "Verdict", decision: table.Decision) -> bool:
     unexcused = (each for each in verdict.failures if not each.excuse)
     is_hinted = decision in (table.FAILED, table.FAILED_LATER)
     return is_hinted and all(each.is_old and not each.is_in_scope for each in unexcused)
+
+
+def _is_uncertain_block(verdict: "Verdict", decision: table.Decision) -> bool:
+    """Whether the agent is told of new failures, none of which is surely its own."""
+    is_hinted = decision in (table.FAILED, table.FAILED_LATER)
+    return is_hinted and bool(verdict.doubts) and not any(each.is_turns_own for each in verdict.failures)
 
 
 def _is_among(failures: list[list[str | None]], known: list[list[str | None]]) -> bool:

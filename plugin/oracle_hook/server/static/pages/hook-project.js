@@ -41,7 +41,7 @@ function state(place) {
   );
 }
 
-function figures({ since, until, turns_judged, blocks, breaks, weakenings, flaky, wait }) {
+function figures({ since, until, turns_judged, blocks, breaks, uncertain_turns, weakenings, flaky, wait }) {
   const figure = (name, value, remark) => el("div", el("dt", name), el("dd", el("strong", value), remark));
   const fixed = `${breaks.fixed} fixed${breaks.hidden ? `, ${breaks.hidden} hidden` : ""}`;
   const worst = () => el("a", { href: decisionAddress(wait.worst_decision) }, `worst ${seconds(wait.worst_seconds)}`);
@@ -52,6 +52,7 @@ function figures({ since, until, turns_judged, blocks, breaks, weakenings, flaky
       "dl.figures",
       figure("Turns judged", turns_judged, counted(blocks, "block")),
       figure("Breaks caught", breaks.caught, fixed),
+      uncertain_turns > 0 && figure("Uncertain cause", uncertain_turns, "sent back, not counted as breaks"),
       figure("Weakenings", weakenings.found, `${weakenings.undone} undone`),
       figure("Flaky tests", flaky.count),
       wait.stops > 0 && figure("Median wait", seconds(wait.median_seconds), worst()),
