@@ -43,6 +43,35 @@ def test_a_new_failure_leads_and_the_old_one_is_marked(project, session, start, 
     assert stable(session.stop(active=True).notice) == snapshot
 
 
+@pytest.mark.parametrize("old_failure", [False, True])
+@pytest.mark.parametrize("name", ["the same", "another"])
+def test_a_break_that_the_user_discarded_is_new_when_it_is_made_again(project, session, start, name, old_failure):
+    start(old_failure=old_failure, inherited="ignore")
+    add_returns(project, "a + b + 1")
+    assert session.stop().block
+    project.write("legacy.py", "def answer():\n    return 40\n")
+    assert session.stop(active=True).block
+    assert session.stop(active=True).notice
+    project.git("restore", ".")
+    again = session if name == "the same" else HostSession(project, name)
+    again.prompt()
+    add_returns(project, "1 + a + b")
+    hint = again.stop().block
+    assert "test_add" in hint and "uncertain" not in hint and "weakened" not in hint
+    assert "test_add" not in hint.partition("predate this turn")[2]
+
+
+def test_a_break_that_stays_through_the_users_edit_is_old(project, session, start):
+    start(inherited="ignore")
+    add_returns(project, "a + b + 1")
+    assert session.stop().block and session.stop(active=True).notice
+    add_returns(project, "1 + a + b")
+    session.prompt()
+    project.write("notes.py", "")
+    reply = session.stop()
+    assert reply.block is None and "test_add" in reply.notice
+
+
 def test_an_excused_failure_does_not_hide_a_time_out(project, session):
     project.write("test_legacy.py", "def test_old():\n    assert 41 == 42\n\ndef test_z():\n    import calc\n")
     add_returns(project, "a + b")

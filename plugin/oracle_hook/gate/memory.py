@@ -26,7 +26,7 @@ from oracle_hook.gate.summary import save_summary
 from oracle_hook.hosts import all_hosts
 from oracle_hook.results import CheckResult, Counts, Failure, GateResult
 from oracle_hook.store.files import Busy
-from oracle_hook.store.records import project_dir, read_or_none, results_file, write_if_possible
+from oracle_hook.store.records import Record, project_dir, read_or_none, results_file, write_if_possible
 from oracle_hook.workspace.compare import Differences, Litter, changed_files, differences
 from oracle_hook.workspace.contents import list_files
 from oracle_hook.workspace.kinds import is_code
@@ -69,35 +69,74 @@ class Memory:
     saved_meanwhile: list[str] = field(default_factory=list)  # files of the snapshot that the checks may not have seen
     rewritten: dict[str, tuple[float, float]] = field(default_factory=dict)  # path -> its time before a run, and after
     touched: list[str] = field(default_factory=list)  # files written during the last run in the background
+    before_the_break: "Memory | None" = None  # from before the present failures, since their change may be discarded
 
     @staticmethod
     def read(path: str) -> "Memory":
         """Empty when there is none, or it is damaged."""
-        record = read_or_none(path) or {}
         try:
-            checks = {
-                name: Remembered(**entry | {"result": result_from(entry["result"])})
-                for name, entry in record["checks"].items()
-            }
-            paces = {name: Pace(**entry) for name, entry in record["paces"].items()}
-            return Memory(
-                Snapshot.from_record(record["tree"]),
-                record["config"],
-                checks,
-                paces,
-                [*record.get("saved_meanwhile", ())],
-                {path: (float(old), float(new)) for path, (old, new) in record.get("rewritten", {}).items()},
-                [*record.get("touched", ())],
-            )
+            return Memory._from_record(read_or_none(path) or {})
         except (KeyError, TypeError, AttributeError, ValueError):
             return Memory()
 
+    @staticmethod
+    def _from_record(record: Record) -> "Memory":
+        checks = {
+            name: Remembered(**entry | {"result": result_from(entry["result"])})
+            for name, entry in record["checks"].items()
+        }
+        earlier = record.get("before_the_break")
+        return Memory(
+            Snapshot.from_record(record["tree"]),
+            record["config"],
+            checks,
+            {name: Pace(**entry) for name, entry in record["paces"].items()},
+            [*record.get("saved_meanwhile", ())],
+            {path: (float(old), float(new)) for path, (old, new) in record.get("rewritten", {}).items()},
+            [*record.get("touched", ())],
+            Memory._from_record(earlier) if earlier else None,
+        )
+
     def save(self, path: str) -> None:
+        write_if_possible(path, self._to_record())
+
+    def _to_record(self) -> Record:
         checks = {name: vars(entry) | {"result": result_record(entry.result)} for name, entry in self.checks.items()}
-        tree = self.snapshot and self.snapshot.to_record()
-        paces = {name: vars(pace) for name, pace in self.paces.items()}
-        record = {"tree": tree, "config": self.config, "checks": checks, "paces": paces, "touched": self.touched}
-        write_if_possible(path, record | {"saved_meanwhile": self.saved_meanwhile, "rewritten": self.rewritten})
+        return {
+            "tree": self.snapshot and self.snapshot.to_record(),
+            "config": self.config,
+            "checks": checks,
+            "paces": {name: vars(pace) for name, pace in self.paces.items()},
+            "touched": self.touched,
+            "saved_meanwhile": self.saved_meanwhile,
+            "rewritten": self.rewritten,
+            "before_the_break": self.before_the_break and self.before_the_break._to_record(),
+        }
+
+    def follow(self, last: "Memory") -> None:
+        """Keeps how things stood before the present failures. People seldom go back beyond the last commit."""
+        candidates = [last]
+        if last.before_the_break and last.before_the_break._heads == self._heads:
+            candidates.insert(0, last.before_the_break)
+        earlier = next((each for each in candidates if self._failing - each._failing), None)
+        self.before_the_break = earlier and replace(earlier, before_the_break=None)
+
+    @property
+    def _heads(self) -> object:
+        return self.snapshot and self.snapshot.heads
+
+    @property
+    def _failing(self) -> set[tuple[str, str | None]]:
+        return {(name, failure.id) for name, entry in self.checks.items() for failure in entry.result.failures}
+
+    def at_start(self, root: str, start: Snapshot | None, moment: float) -> tuple["Memory", Differences | None]:
+        """The baseline for work that began on `start` at that moment, and what had changed since it was recorded."""
+        changed, earlier = changed_files(root, self.snapshot, start, new_is_now=False), self.before_the_break
+        if changed and earlier and changed_files(root, earlier.snapshot, start, new_is_now=False) == {}:
+            # The files are back as they were, which is as good as a run that saw the failures go.
+            checks = {name: replace(each, time=moment) for name, each in earlier.checks.items()}
+            return replace(earlier, checks=checks), {}
+        return self, changed
 
     def last_edited(self, root: str, path: str) -> float:
         """When the file last changed, other than under a run of the checks, which may include a formatter."""
@@ -310,6 +349,7 @@ class RecordedRun:
                 )
             if pace := _pace(ran, self.memory.pace_of(check)):
                 memory.paces[check.name] = pace
+        memory.follow(self.memory)
         memory.save(self._file)
         if not self._is_one_off:
             current = {name: entry.result for name, entry in memory.checks.items() if entry.is_current}

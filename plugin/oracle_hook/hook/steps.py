@@ -77,8 +77,8 @@ def recall(stop: Stop) -> Context:
         config, refusal = policy.config(stop.workspace.config_root, pin.set_up), None
     except Refusal as error:
         config, refusal = Config(), error
-    memory = Memory.read(turn.baseline_file) if turn.serial else Memory()
-    between_turns = changed_files(pin.root, memory.snapshot, pin.snapshot, new_is_now=False)
+    latest = Memory.read(turn.baseline_file) if turn.serial else Memory()
+    memory, between_turns = latest.at_start(pin.root, pin.snapshot, pin.time)
     # Which tests ran is compared with the baseline only where nobody else has changed them since.
     by_others = None if between_turns is None else between_turns | authorship.others
     edits = Edits(authorship.change, authorship.imported_or_foreign, by_others or authorship.others)
