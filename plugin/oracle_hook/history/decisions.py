@@ -9,7 +9,7 @@ from itertools import chain, dropwhile, islice
 
 from oracle_hook.errors import Refusal
 from oracle_hook.history.logs import log_state, read_log_file
-from oracle_hook.history.projects import Place, Project, all_places, is_whole
+from oracle_hook.history.projects import KnownProject, Place, all_places, is_whole
 from oracle_hook.store.details import KEPT_DETAILS, read_details
 from oracle_hook.store.journal import HOOK, SOURCES, id_prefix, moment_of, newest_first, read_log
 from oracle_hook.store.records import Record
@@ -27,7 +27,7 @@ def page_of_decisions(source: str | None, limit: int, before: str | None, known_
     return {"entries": [entry | about[place] for entry, place in page], "next": next_page}
 
 
-def page_of_sessions(project: Project, limit: int, before: str | None) -> Record:
+def page_of_sessions(project: KnownProject, limit: int, before: str | None) -> Record:
     """Sessions and turns are newest first, and a turn's decisions are in their order."""
     page, next_page = _page(_merged(project.places, HOOK), limit, before, most_over=_LONGEST_TURN)
     return {"sessions": _by_session([entry for entry, _ in page]), "next": next_page}

@@ -75,7 +75,7 @@ class Place:
 
 
 @dataclass
-class Project:
+class KnownProject:
     id: str
     places: list[Place]
     title: str = ""  # its name, with as much of its path as tells it from the others
@@ -147,17 +147,17 @@ def all_places(known_paths: Iterable[str] = ()) -> list[Place]:
     return [Place(folder, paths.get(folder)) for folder in sorted({*project_folders(), *paths})]
 
 
-def list_projects(known_paths: Iterable[str] = ()) -> list[Project]:
+def list_projects(known_paths: Iterable[str] = ()) -> list[KnownProject]:
     """Those that never fired come first, since they may need mending, and then those that were last at work."""
     places = defaultdict(list)
     for place in all_places(known_paths):
         places[place.project_id].append(place)
-    projects = [project for id, some in places.items() if (project := Project(id, some)).is_listed]
+    projects = [project for id, some in places.items() if (project := KnownProject(id, some)).is_listed]
     _give_titles(projects)
     return sorted(projects, key=lambda each: (not each.last_stop, moment_of(each.last_stop or {})), reverse=True)
 
 
-def find_project(project_id: str, known_paths: Iterable[str] = ()) -> Project:
+def find_project(project_id: str, known_paths: Iterable[str] = ()) -> KnownProject:
     for project in list_projects(known_paths):
         if project.id == project_id:
             return project
@@ -174,7 +174,7 @@ def _shown(name: str) -> str:
     return one_line(name, _LONGEST_NAME)
 
 
-def _give_titles(projects: Sequence[Project]) -> None:
+def _give_titles(projects: Sequence[KnownProject]) -> None:
     for project in projects:
         project.title = project.name
     alike = [project for project in projects if project.path]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from oracle_hook.history.advice import advice_for
 from oracle_hook.history.decisions import find_decision, page_of_decisions, page_of_sessions
-from oracle_hook.history.projects import Project, find_project, list_projects
+from oracle_hook.history.projects import KnownProject, find_project, list_projects
 from oracle_hook.history.stats import by_day, figures
 from oracle_hook.hook.totals import Totals
 from oracle_hook.store.records import Record
@@ -45,5 +45,5 @@ def project(api: "ApiRequest") -> Record:
     }
 
 
-def _totals_of(project: Project) -> Totals:
+def _totals_of(project: KnownProject) -> Totals:
     return Totals.read(project.path) if project.path else Totals()
