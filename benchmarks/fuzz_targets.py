@@ -33,7 +33,7 @@ from oracle_hook.loop.loop_driver import read_verdict
 from oracle_hook.process.runner import Cancel
 from oracle_hook.runners import TAP_DIALECTS
 from oracle_hook.runners.pytest.records import RecordedSession
-from oracle_hook.saved.definition import _check_schedule, checked, next_tick
+from oracle_hook.saved.definition import check_schedule, checked, next_tick
 from oracle_hook.store import light_json
 
 for _language in LANGUAGES:  # their parsers are imported now, to be traced
@@ -151,14 +151,14 @@ def _cron(data: bytes) -> None:
     """A schedule that is accepted has a next tick."""
     trigger = {"type": "schedule", "cron": data.decode(errors="replace"), "timezone": "Europe/Paris"}
     with suppress(Refusal):
-        _check_schedule(trigger)
+        check_schedule(trigger)
         assert next_tick(trigger["cron"], "Europe/Paris", 1.8e9)
 
 
 def _definition(data: bytes) -> None:
     """What was accepted can be saved again."""
-    loop = checked(parse_document(data, "loop", "definition_invalid"), str(ROOT), "allowlist", {})
-    assert checked(loop, str(ROOT), "allowlist", {}) == loop
+    loop = checked(parse_document(data, "loop", "definition_invalid"), str(ROOT), "allowlist")
+    assert checked(loop, str(ROOT), "allowlist") == loop
 
 
 SMALL: list[Callable[[bytes], object]] = [parse_config, _payload, _stream, _prose, _cron, _definition]
