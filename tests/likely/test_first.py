@@ -111,7 +111,7 @@ def turn(project):
     return Turn(project)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize("runner", ["pytest", "unittest", *map(slow, list(RUNNERS)[2:])])
 def test_a_near_break_blocks_without_the_whole_check_and_a_fix_needs_it(turn, runner):
     files, command, source = RUNNERS[runner]()
@@ -126,7 +126,7 @@ def test_a_near_break_blocks_without_the_whole_check_and_a_fix_needs_it(turn, ru
     assert (fixed.silent, fixed.ran_all) == (True, True)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_the_hint_and_no_test_counts_as_gone(turn, snapshot):
     turn.begin(PYTEST, took={"tests": 30})
     turn.edit("a + b", "a * b")
@@ -134,7 +134,7 @@ def test_the_hint_and_no_test_counts_as_gone(turn, snapshot):
     assert (stable(blocked.block), blocked.notice, blocked.ran_all) == (snapshot, None, False)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_a_far_break_is_found_by_the_whole_check_and_then_runs_first(turn, project):
     turn.begin(PYTEST, took={"tests": 30})
     turn.edit("a + b", "b + a")
@@ -149,7 +149,7 @@ def test_a_far_break_is_found_by_the_whole_check_and_then_runs_first(turn, proje
     assert "Only the likeliest" in again.block
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize(
     ("check", "took", "top"),
     [({}, 4, {}), ({"quick": False}, 30, {}), ({}, 30, {"threshold": 0.6})],
@@ -163,7 +163,7 @@ def test_the_whole_check_runs(turn, check, took, top):
     assert "test_add" in answer.block
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_an_old_failure_does_not_cut_the_run_short(turn, project):
     files = PYTHON | {"calc.py": "def add(a, b):\n    return 0\n"}
     turn.begin(PYTEST, files=files, took={"tests": 30})
@@ -172,7 +172,7 @@ def test_an_old_failure_does_not_cut_the_run_short(turn, project):
     assert hint.index("test_far") < hint.index("test_add")
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_a_partial_run_keeps_the_baseline_of_other_tests(turn, project):
     project.write("far-is-broken")
     check = {"name": "tests", "run": PYTEST, "quick": f"{PYTEST} test_calc.py"}
@@ -187,7 +187,7 @@ def test_a_partial_run_keeps_the_baseline_of_other_tests(turn, project):
     assert "Failing since before this turn: test_a_far.py" in answer.notice
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_a_failure_that_only_a_subset_has_is_not_believed(turn):
     conftest = "def pytest_sessionfinish(session):\n    session.exitstatus = int(session.testscollected < 2)\n"
     turn.begin(PYTEST, files=PYTHON | {"conftest.py": conftest})
@@ -195,7 +195,7 @@ def test_a_failure_that_only_a_subset_has_is_not_believed(turn):
     assert turn.stop().silent
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_pytest_behind_a_wrapper(turn):
     turn.begin("make", files=PYTHON | {"Makefile": f"test:\n\t{PYTEST}\n".encode()}, took={"tests": 30})
     turn.edit("a + b", "a * b")
@@ -217,7 +217,7 @@ def test_a_quick_command_gets_file_names_as_text(turn, project, quick):
     assert project.read(".git/given").splitlines() == [names[1], f"./{names[0]}"]
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize("quick", ["no-such-program {files}", PYTEST + " {files}"])
 def test_a_quick_command_that_cannot_tell_leaves_it_to_the_check(turn, quick):
     turn.begin({"name": "tests", "run": PYTEST, "quick": quick})
@@ -227,7 +227,7 @@ def test_a_quick_command_that_cannot_tell_leaves_it_to_the_check(turn, quick):
     assert ("`quick` command" in (answer.notice or "")) == quick.startswith("no-such")
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_slow_checks_are_stopped_and_short_ones_heard(turn):
     # The short one fails last, once the slow one has been stopped.
     after_it = "until [ -s .git/slow ] && ! kill -0 $(cat .git/slow) 2>/dev/null; do sleep 0.05; done"
@@ -246,7 +246,7 @@ def test_slow_checks_are_stopped_and_short_ones_heard(turn):
 SLEEPER = "import time, unittest\nclass TestZ(unittest.TestCase):\n    def test_z(self):\n        time.sleep(600)\n"
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize("command", [PYTEST, "python -m unittest"])
 def test_a_time_out_still_says_something(turn, command, snapshot):
     check = {"name": "tests", "run": command, "quick": False}
@@ -261,7 +261,7 @@ def test_a_time_out_still_says_something(turn, command, snapshot):
 ORDERED = "from calc import add\nS = []\ndef test_1(): S.append(1)\ndef test_2(): assert add(S[0], 2) == 3\n"
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_a_test_that_fails_only_alone_misleads_once(turn):
     turn.begin(PYTEST, files={"calc.py": PYTHON["calc.py"], "test_order.py": ORDERED}, took={"tests": 30})
     turn.edit("a + b", "b + a")
@@ -275,7 +275,7 @@ def test_a_test_that_fails_only_alone_misleads_once(turn):
     assert turn.stop().block is None
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_a_check_that_only_just_fits_its_limit_keeps_all_of_it(turn):
     turn.begin(PYTEST, took={"tests": 40})
     turn.edit("a + b", "a * b")
@@ -289,7 +289,7 @@ def test_a_failing_quick_command_is_the_one_to_rerun_and_gets_no_prose(turn, pro
     assert "Rerun: ! grep -H BAD calc.py\n" in turn.stop().block
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_a_retry_in_the_shortcut_is_reported(turn):
     flaky = "import os, calc\ndef test_add():\n    calc.add(1, 2)\n"
     flaky += "    os.path.exists('.git/x') or os.mkdir('.git/x') or 1 / 0\n"
@@ -298,7 +298,7 @@ def test_a_retry_in_the_shortcut_is_reported(turn):
     assert "Flaky, passed on a retry: test_calc.py::test_add" in turn.stop().notice
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_the_limit_on_a_quick_commands_files_counts_only_its_own(turn, project):
     turn.begin({"name": "tests", "run": "true", "paths": ["*.py"], "quick": "! grep -H BAD {files}"})
     for number in range(1001):

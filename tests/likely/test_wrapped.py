@@ -72,7 +72,7 @@ def break_and_mend(turn, source, test):
     assert (fixed.silent, fixed.ran_all) == (True, True)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize(("path", "old"), [("templates/page.html", "Hello"), ("views.py", "Ada"), ("urls.py", "hi/")])
 def test_a_template_a_view_and_a_url_reach_their_apps_tests(turn, path, old):
     python_program("django-admin")
@@ -118,7 +118,7 @@ def spec(title, body):
     return f"describe('{title}', () => it('works', () => {{ {body} }}))\n"
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_mocha_keeps_its_settings_and_the_build_before_it(turn):
     system_program("npm")
     scripts = {
@@ -140,7 +140,7 @@ def test_mocha_keeps_its_settings_and_the_build_before_it(turn):
     break_and_mend(turn, "calc.js", "2 == '3'")
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_turbo_builds_first_and_does_not_cache_a_part_as_the_whole(turn, project):
     system_program("npm")
     test = "require('node:test')('{}', () => {{ {} }})\n".format

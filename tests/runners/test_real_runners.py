@@ -35,7 +35,7 @@ def assert_robust(project, result):
     check()
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_pytest_text(project):
     project.write("test_a.py", "def test_a():\n    assert 3 == 4\n")
     assert_robust(project, run(project, "python -I -m pytest --color=yes"))
@@ -48,7 +48,7 @@ def test_tap_of_perl(project):
     assert_robust(project, result)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize("options", ["", "-v"])
 def test_unittest(project, options):
     project.write(
@@ -117,7 +117,7 @@ def check_js(project, command, *, names_all_tests, one_failed):
     assert_robust(project, result)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 @pytest.mark.parametrize("command", ["npm test", "node --test --test-reporter=spec"])
 def test_node(project, command):
     system_program(command.split()[0])
@@ -126,20 +126,20 @@ def test_node(project, command):
     check_js(project, command, names_all_tests=True, one_failed=" fail 1\n")
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_vitest(project):
     write_js(project, "import {describe, it, expect} from 'vitest';", "expect(31).toBe(42)")
     check_js(project, f"{npm_program('vitest')} run", names_all_tests=False, one_failed="Tests  1 failed")
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_jest(project):
     project.write("package.json", "{}")
     write_js(project, "// jest", "expect(31).toBe(42)")
     check_js(project, f"{npm_program('jest')} -i", names_all_tests=True, one_failed="Tests:       1 failed")
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_go(project):
     system_program("go")
     project.write("go.mod", "module example.com/m\n")
@@ -176,7 +176,7 @@ def test_go(project):
     assert (plain.counts, plain.names_all_tests, plain.ran_to_end) == (None, False, False)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_go_tells_a_panic_from_a_test_that_prints_one(project):
     system_program("go")
     project.write("go.mod", "module m\n")
@@ -196,7 +196,7 @@ def test_go_tells_a_panic_from_a_test_that_prints_one(project):
     assert (places(result)["m.TestLast"], result.ran_to_end) == (("a_test.go", 5), False)
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_cargo(project):
     system_program("cargo")
     project.write("Cargo.toml", '[workspace]\nmembers = ["one", "my-two"]\nresolver = "2"\n')

@@ -206,7 +206,7 @@ sys.exit(main())
 """
 
 
-@pytest.mark.slow
+@pytest.mark.toolchain
 def test_the_store_survives_a_kill_at_every_write(flow):
     def is_killed(number, action, *words):
         argv = [sys.executable, "-c", KILLED_AT, str(number), "workflow", action, ".", *words]

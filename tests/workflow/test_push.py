@@ -5,7 +5,7 @@ import pytest
 from tests.support.project import Project
 from tests.workflow.rig import Flow, contents
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.toolchain
 
 
 @pytest.fixture
