@@ -115,10 +115,10 @@ class Memory:
 
     def follow(self, last: "Memory") -> None:
         """Keeps how things stood before the present failures. People seldom go back beyond the last commit."""
-        candidates = [last]
+        candidates, failing = [last], self._failing
         if last.before_the_break and last.before_the_break._heads == self._heads:
             candidates.insert(0, last.before_the_break)
-        earlier = next((each for each in candidates if self._failing - each._failing), None)
+        earlier = next((each for each in candidates if failing - each._failing), None)
         self.before_the_break = earlier and replace(earlier, before_the_break=None)
 
     @property

@@ -15,18 +15,27 @@ from oracle_hook.install.status import all_files, installed_among
 from oracle_hook.store.journal import HOOK, moment_of, newest_first
 from oracle_hook.store.projects import project_folders, read_project
 from oracle_hook.store.records import Record, project_dir
+from oracle_hook.store.shapes import has_shape
 from oracle_hook.store.switches import opted_in_projects
 from oracle_hook.text import one_line
 from oracle_hook.workspace.locate import in_every_worktree
 
 _LONGEST_NAME = 1000
-_FIELDS = {"id": str, "time": str, "source": str, "action": str, "why": str, "summary": str, "logs": list}
+_ENTRY = {
+    "id": str,
+    "time": str,
+    "source": str,
+    "action": str,
+    "why": str,
+    "summary": str,
+    "logs": list,
+    "duration_seconds": int | float,
+}
 
 
 def is_whole(entry: Record) -> bool:
     """False for a line that something else has damaged."""
-    is_timed = isinstance(entry.get("duration_seconds"), int | float)
-    return is_timed and all(isinstance(entry.get(name), kind) for name, kind in _FIELDS.items())
+    return has_shape(entry, _ENTRY)
 
 
 class Place:

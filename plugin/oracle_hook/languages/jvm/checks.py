@@ -64,7 +64,7 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     if program == "mvn":
         check = replace(check, words=[*_without_rewriting(project, check), *_to_run_tests(project, check)])
     else:
-        check = replace(check, words=[*check.words, *_without_rewriters(project, project.folder(check.folder))])
+        check = replace(check, words=[*check.words, *_task_exclusions(project, project.folder(check.folder))])
     if check.kind == "tests" and check.folder and not _has_tests(project, project.folder(check.folder)):
         return replace(check, obstacle="it has no tests, and seems only to package other code")
     if "../" in check.words[0]:
@@ -96,7 +96,7 @@ def _to_run_tests(project: Project, check: FoundCheck) -> list[str]:
 
 
 @lru_cache(maxsize=32)
-def _without_rewriters(project: Project, folder: Folder) -> list[str]:
+def _task_exclusions(project: Project, folder: Folder) -> list[str]:
     """The options that leave out the formatting tasks which the build has tied to others, such as compiling."""
     scripts = [name for name in project.files_in(folder) if name.endswith((".gradle", ".gradle.kts"))]
     tasks = sorted({task for name in scripts for task in _WIRED_IN.findall(_COMMENT.sub("", folder.glance(name)))})
@@ -166,7 +166,7 @@ def _gradle_checks(project: Project, folder: Folder) -> list[FoundCheck]:
         tasks.append("test")
     if is_multiplatform:  # such a module has no task named `test`
         tasks.append("allTests")
-    options = ["--continue", *_without_rewriters(project, folder)]
+    options = ["--continue", *_task_exclusions(project, folder)]
     words = [*start, *tasks, *options]
     found = [FoundCheck("tests", "gradle", folder.path, words, obstacle=obstacle, run_pattern=_RUNS_GRADLE)]
     for task, plugin in _GRADLE_LINTERS.items():

@@ -140,8 +140,9 @@ def _with_own_arguments(project: Project, folder: Folder, linter: Linter, argume
 def _clear_of_venv(project: Project, folder: Folder, program: str, arguments: list[str]) -> list[str]:
     """CI has no virtual environment in the project, so its `.` would here take in every installed package."""
     venv = find_venv(project.root, folder.location)
-    settings = " ".join([*arguments, *map(folder.glance, _LINTER_SETTINGS)])
-    if venv is None or venv.parent != folder.location or venv.name in settings:
+    if venv is None or venv.parent != folder.location:
+        return arguments
+    if venv.name in " ".join([*arguments, *map(folder.glance, _LINTER_SETTINGS)]):  # it is excluded already
         return arguments
     rest = [word for word in arguments if word not in (".", "./")]
     # A word after an option may be its value.
