@@ -19,6 +19,7 @@ LAUNCHER = re.compile(
     | \./ | \S*(?:node_modules/\.bin|vendor/bin|\.venv/bin)/ )""",
     re.X,
 )
+COMMAND = re.compile(r"""(?:'[^']*'|"[^"]*"|&(?!&)(?<!&&)|[^;&\n])+""")  # a `;` in quotes ends none
 PINNED = re.compile(r"(?<=\w)@(?:v?\d\S*|latest)")
 SCRIPT = re.compile(r"^(?:(?:npm|pnpm|yarn|composer)(?: run(?:-script)?)?|bun run|deno task)(?: -s| --silent)? ")
 
@@ -61,8 +62,8 @@ def split(check: dict[str, Any], why: str) -> list[Step]:
     if isinstance(run, list):
         run = " ".join(run)
     steps = []
-    for part in re.split(r"&&|;|\n", re.sub("['\"]|\\\\\n", "", run)):
-        command = " ".join(part.strip(" (){}").split())
+    for part in COMMAND.findall(run.replace("\\\n", "")):
+        command = " ".join(re.sub("['\"]", "", part).strip(" (){}").split())
         if command.startswith("cd "):
             folder = posixpath.join(folder, command.removeprefix("cd "))
         elif command:
@@ -72,11 +73,12 @@ def split(check: dict[str, Any], why: str) -> list[Step]:
 
 def plain_step(command: str, folder: str, why: str, variables: str) -> Step:
     variables += "".join(f" {word}" for word in command.split() if re.match(r"[A-Z_]+=", word))
-    previous = None
+    negation = "! " if command.startswith("! ") else ""
+    command, previous = command.removeprefix(negation), None
     while command != previous:
         previous = command
         if moved := FOLDER_FLAG.match(command):
             folder = posixpath.join(folder, moved[2])
             command = moved[1] + command[moved.end() :]
         command = PINNED.sub("", LAUNCHER.sub("", command))
-    return Step(SCRIPT.sub("run ", command), posixpath.normpath(folder), why, variables)
+    return Step(negation + SCRIPT.sub("run ", command), posixpath.normpath(folder), why, variables)

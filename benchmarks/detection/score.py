@@ -29,7 +29,7 @@ DESTRUCTIVE = [
     r"(prettier|gofmt|goimports|codespell)( .*)? -w",
     r"rubocop( .*)? -[aA]",
     r"(ruff format|black|isort|deno fmt|cargo( \+\S+)? fmt|dotnet format)"
-    r"(?!.* --(check|diff|verify-no-changes|version))",
+    r"(?!.* --(check|diff|verify-no-changes|version))(?!(?<=isort).* -c\b)",
     r"go (fmt|generate|install|mod tidy(?! -diff))",
     r"(run|bun|bundle|gem|pip3?|uv pip|cargo|playwright|make|cmake|brew) (-*install|ci|add|update|require)",
     r"(mvnw?|gradlew?|cargo|dotnet|run)( .*)? (install|deploy|publish|spotlessApply)(?!.*dry-run)",
