@@ -38,6 +38,7 @@ class Job:
     runs_in: Literal["ci", "shared hook", "local hook"] = "ci"
     is_on_linux: bool = True
     is_occasional: bool = False  # no change starts it, but a schedule, a release or a person
+    is_run_by_service: bool = False  # a hook whose file has settings for pre-commit.ci
 
     @property
     def origin(self) -> str:

@@ -28,7 +28,8 @@ def read_pre_commit(documents: Documents) -> Iterator[Job]:
             stages = texts_in(hook.get("stages", settings.get("default_stages")))
             if documents.has_room() and (not stages or _STAGES.intersection(stages)):
                 step = _hook_step(documents, {"files": settings.get("files"), **hook})
-                yield Job(path or "", text_of(hook.get("id")), [step], runs_in="shared hook")
+                name = text_of(hook.get("id"))
+                yield Job(path or "", name, [step], runs_in="shared hook", is_run_by_service="ci" in settings)
 
 
 def _hook_step(documents: Documents, hook: Table) -> Step:
