@@ -2,10 +2,9 @@
 
 import pytest
 
-from oracle_hook.detect.candidates import INTEGRATION_TESTS
 from oracle_hook.detect.cautions import CONTAINERS
 from oracle_hook.detect.registry import detect_checks
-from oracle_hook.languages.project import END_TO_END
+from oracle_hook.languages.project import END_TO_END, INTEGRATION_TESTS
 from tests.detect.test_ci import GO, PYTHON, commands, comments, job, programs, scripts, workflow  # noqa: F401
 
 GO_TEST = 'package shop\n\nimport (\n\t"github.com/testcontainers/testcontainers-go"\n)\n'

@@ -20,7 +20,7 @@ from oracle_hook.commands.wrappers import wrapped_command
 from oracle_hook.detect.sources.base import UNKNOWN
 from oracle_hook.folder import Folder, is_inside, join
 from oracle_hook.languages import LANGUAGES
-from oracle_hook.languages.project import CheckKind, FoundCheck, Unquoted, shell_text
+from oracle_hook.languages.project import CheckKind, FoundCheck, Project, Unquoted, shell_text
 from oracle_hook.linters import Checker, checker_of, unlisted_checker
 from oracle_hook.runners import runner_started_by, runner_tools
 from oracle_hook.settings import Tool
@@ -177,8 +177,8 @@ class _Opener(Resolver):
 class CallReader:
     """`found` has the languages' checks, whose patterns tell of more commands that run tests."""
 
-    def __init__(self, root: Folder, found: Sequence[FoundCheck]) -> None:
-        self._root = root
+    def __init__(self, project: Project, found: Sequence[FoundCheck]) -> None:
+        self._project, self._root = project, project.folder("")
         self._patterns = {each.run_pattern: each.tool for each in found if each.kind == "tests" and each.run_pattern}
         self._room = _MAX_CALLS
         self._roles: dict[str, list[Role]] = {}
@@ -227,6 +227,8 @@ class CallReader:
 
     def _completed(self, call: Call, depth: int) -> Call:
         entered, words = entered_folder(_with_chosen_tasks(_as_usually_spelled(call.words), call.env))
+        for language in LANGUAGES:
+            words = list(language.plain_form(self._project, call.folder, words))
         call = replace(call, words=without_ci_options(_without_unknown(words)), folder=join(call.folder, entered))
         self._room -= 1
         if not call.does_work or call.words[0] in _STARTS_NO_CHECK:

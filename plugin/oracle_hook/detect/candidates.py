@@ -15,7 +15,7 @@ from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
 from oracle_hook.detect.calls import Call, Role
 from oracle_hook.detect.cautions import caution_in_command, caution_in_dependencies, caution_in_files, may_use_services
-from oracle_hook.detect.needs import need_of_some_tests, without_failsafe
+from oracle_hook.detect.needs import need_of_some_tests
 from oracle_hook.detect.sources.base import arguments_for
 from oracle_hook.folder import is_inside
 from oracle_hook.languages import LANGUAGES, language_named, language_of
@@ -24,6 +24,7 @@ from oracle_hook.languages.project import (
     END_TO_END,
     CheckKind,
     FoundCheck,
+    LighterForm,
     Project,
     Unquoted,
     shell_text,
@@ -31,8 +32,6 @@ from oracle_hook.languages.project import (
 from oracle_hook.runners import runner_named
 from oracle_hook.settings import parse_arguments
 from oracle_hook.text import regex
-
-INTEGRATION_TESTS = "it goes on to integration tests, which are slow and may need a browser, containers or a service"
 
 # The usual names of scripts and targets. One of these is taken at its word, whatever program it starts.
 _NAMES: dict[CheckKind, str] = {
@@ -168,14 +167,22 @@ class Sifter:
 
     def _suite(self, call: Call, setting: Setting, kind: CheckKind | None) -> Iterator[Candidate]:
         """Where integration tests follow the others in one command, the first part is offered alone too."""
-        if words := without_failsafe(self._project, call):
+        whole = self._whole(call, setting, kind)
+        for words, why in self._lighter_forms(call):
             first_part = self._whole(replace(call, words=words), setting, kind)
-            if not first_part.has_caution:
+            if (why or whole.has_caution) and not first_part.has_caution:
                 yield first_part
-                setting = replace(setting, caution=setting.caution or INTEGRATION_TESTS)
-        yield self._whole(call, setting, kind)
+                whole = self._whole(call, replace(setting, caution=setting.caution or why), kind)
+                break
+        yield whole
+
+    def _lighter_forms(self, call: Call) -> list[LighterForm]:
+        languages = LANGUAGES if call.runs_tests else ()
+        return [form for each in languages for form in each.lighter_forms(self._project, call.folder, call.words)]
 
     def _stays_whole(self, call: Call, setting: Setting, kind: CheckKind | None) -> bool:
+        if any(form.why for leaf in call.checks for form in self._lighter_forms(leaf)):
+            return False
         kinds = {run.kind for run in runs_of(call, kind)}
         if "tests" in kinds and (caution := self.caution_of(call, setting)):
             # It will be a comment. Only what can be switched on apart from it is worth opening it for.

@@ -11,6 +11,7 @@ from functools import lru_cache
 from oracle_hook.detect.calls import Call
 from oracle_hook.detect.sources.base import SECRET, Job
 from oracle_hook.folder import join
+from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.paths import is_test_code
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, Project, foreign_part, is_within
 from oracle_hook.runners import runner_named
@@ -164,11 +165,15 @@ def caution_in_files(project: Project, call: Call, suffixes: Sequence[str], runs
         if not targets and (_BROWSER.search(name) or (runs_in_ci and "integration" in name)):
             continue  # most often a suite apart, with its own command
         text = folder.glance(name)
-        if _USES_CONTAINERS.search(text):
+        if _USES_CONTAINERS.search(text) and not is_left_out(project, call, join(call.folder, name)):
             return f"{CONTAINERS} ({name})"
         if not runs_in_ci and _EMPTIES_DATABASE.search(text) and not _OWN_DATABASE.search(text):
             return f"{DATABASE_CAUTION} ({name})"
     return None
+
+
+def is_left_out(project: Project, call: Call, path: str) -> bool:
+    return any(language.leaves_out(project, call.folder, call.words, path) for language in LANGUAGES)
 
 
 @lru_cache(maxsize=100)

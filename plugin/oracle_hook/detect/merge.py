@@ -52,7 +52,7 @@ _RUNS_HOOKS = regex(r"\b(?:pre-commit|prek|lefthook)\b")
 class Choice:
     def __init__(self, project: Project, found: Sequence[FoundCheck]) -> None:
         self._project, self._found = project, found
-        self._reader, self._sifter = CallReader(project.folder(""), found), Sifter(project)
+        self._reader, self._sifter = CallReader(project, found), Sifter(project)
         self._guides = {name: project.folder("").glance(name) for name in _GUIDES}
         self._doubts: list[Doubt] = []
         self._taken: list[Candidate] = []

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from oracle_hook.detect.calls import Call
-from oracle_hook.detect.cautions import CONTAINERS, FOLDER_APART, LEFT_OUT
+from oracle_hook.detect.cautions import CONTAINERS, FOLDER_APART, LEFT_OUT, is_left_out
 from oracle_hook.folder import join
 from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, foreign_part, is_within, relative_to
 from oracle_hook.text import regex
@@ -29,9 +29,9 @@ _MAY_STAND_ASIDE = regex(
     re.MULTILINE,
 )
 _SHORT_MODE = regex(r"testing\.Short\(\) \{\s*\w+\.Skip")
-_TEST_FILE = regex(r"(?:^|/)test_[^/]*\.py$|(?:[._](?:test|spec)|Tests?|IT)\.\w+$|/src/test/resources/.*application\.")
-_FAILSAFE_TEST = regex(r"/src/test/.*(?:/IT[A-Z]\w*|IT|ITCase)\.(?:java|kt)$")
-_FAILSAFE_PHASES = ("verify", "integration-test")
+_TEST_FILE = regex(
+    r"(?:^|/)test_[^/]*\.py$|(?:[._](?:test|spec)|Test(?:s|Base|Case)?|IT)\.\w+$|/src/test/resources/.*application\."
+)
 _CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-pl|-Dtest|-Dgroups|--lib|--dir)\b")
 _RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
 _SETS_THE_SCOPE = regex(r"""^\s*(?:testpaths|include|testMatch|testRegex|roots)\b[^\]\n]*(?:\n[ \t]+["'].*)*""", re.M)
@@ -61,19 +61,6 @@ def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str]) ->
         if _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
             return f"{END_TO_END} ({name})"
     return None
-
-
-def without_failsafe(project: Project, call: Call) -> list[str] | None:
-    """For a Maven command that goes on to Failsafe's integration tests, the one that stops before them."""
-    is_maven = any(role.tool == "maven" for role in call.roles)
-    if not is_maven or set(call.words).isdisjoint(_FAILSAFE_PHASES) or re.search(r"-DskipITs(?!=false)", call.text):
-        return None
-    folder = project.folder(call.folder)
-    names = project.files_in(folder)
-    has_plugin = any("maven-failsafe-plugin" in folder.glance(name) for name in names if name.endswith("pom.xml"))
-    if not has_plugin or not any(_FAILSAFE_TEST.search(f"/{name}") for name in names):
-        return None
-    return list(dict.fromkeys("test" if word in _FAILSAFE_PHASES else word for word in call.words))
 
 
 def apart_from_online_tests(project: Project, check: FoundCheck) -> list[FoundCheck]:
@@ -118,7 +105,7 @@ def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterat
         name = relative_to(path, call.folder)
         if targets and not any(is_within(path, target) for target in targets):
             continue
-        if is_jvm and ("/src/test/" not in f"/{name}" or _FAILSAFE_TEST.search(f"/{name}")):
+        if is_left_out(project, call, path):
             continue
         if tool == "go" and ("$(" in call.text or _is_in_inner_module(project, call.folder, path)):
             continue

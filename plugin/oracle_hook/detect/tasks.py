@@ -246,7 +246,7 @@ class _EnvironmentTasks(_Tasks):
 
     def _calls(self, plan: Plan) -> list[Call]:
         """Those before the first that is no known check, and so may set something up."""
-        reader, lines = CallReader(self._root, self._found), tasks.direct_lines(plan) or []
+        reader, lines = CallReader(self._project, self._found), tasks.direct_lines(plan) or []
         calls = (call for line in lines for call in reader.read(line.text, line.cwd, line.env))
         working = (call for call in calls if call.does_work and call.text != "coverage erase")
         return list(takewhile(lambda call: call.checks, working))

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from oracle_hook.folder import Folder
     from oracle_hook.languages.model import Function
     from oracle_hook.languages.outline import Symbol
-    from oracle_hook.languages.project import CheckKind, FoundCheck, Project
+    from oracle_hook.languages.project import CheckKind, FoundCheck, LighterForm, Project
     from oracle_hook.results import TestId
     from oracle_hook.workspace.checkouts import Checkout
 
@@ -77,6 +77,20 @@ class Language(Protocol):
         """
         adopt = self.checks_module and getattr(import_module(self.checks_module), "adopt", None)
         return adopt(project, check, text) if adopt else None
+
+    # A build tool's command means what the project's build files make of it. `folder` is where it runs.
+
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> Sequence[str]:
+        """The command, worded so that its text says what it checks."""
+        return words
+
+    def lighter_forms(self, project: Project, folder: str, words: Sequence[str]) -> Iterable[LighterForm]:
+        """Commands for the part of its tests that may need nothing but the code, the widest first."""
+        return ()
+
+    def leaves_out(self, project: Project, folder: str, words: Sequence[str], path: str) -> bool:
+        """Whether it is known to make no use of this file of the tests."""
+        return False
 
     # The environment of a check
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from oracle_hook.errors import Refusal
 from oracle_hook.folder import Folder, folders_up
@@ -30,6 +30,7 @@ _FOREIGN = {
 TEST_FOLDERS = {"test", "tests", "__tests__"}
 END_TO_END = "it is an end-to-end suite, which is slow and may need a browser or a running application"
 DATABASE_CAUTION = "it seems to use a configured database, whose data its tests may erase"
+INTEGRATION_TESTS = "it goes on to integration tests, which are slow and may need a browser, containers or a service"
 
 CheckKind = Literal["tests", "lint", "types", "format", "check"]
 
@@ -67,6 +68,13 @@ class FoundCheck:
     @property
     def command(self) -> str:
         return " && ".join([*self.before, shell_text(self.words)])
+
+
+class LighterForm(NamedTuple):
+    """A command that runs a part of another's tests."""
+
+    words: Sequence[str]
+    why: str | None  # the whole is unfit for a stop; None if that remains to be seen
 
 
 class Project:

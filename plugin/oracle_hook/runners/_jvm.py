@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from oracle_hook.commands.hazards import hazard_of
+from oracle_hook.commands.jvm import split_goals
 from oracle_hook.commands.shell import simple_words
 from oracle_hook.evidence.model import Evidence, Tally, UnreadableReport, Where
 from oracle_hook.process.runner import Finished
@@ -95,13 +96,7 @@ class BuildRunner(Runner):
 
     def parse(self, words: Sequence[str]) -> Arguments:
         start = self._program_end(words) or 0
-        parsed = Arguments(list(words[:start]), [], [])
-        for index, word in enumerate(words[start:], start):
-            if word.startswith("-") or words[index - 1] in self.valued_options:
-                parsed.options.append(word)
-            else:
-                parsed.goals.append(word)
-        return parsed
+        return Arguments(list(words[:start]), *split_goals(words[start:], self.valued_options))
 
     def runs_tests(self, goal: str) -> bool:
         return re.fullmatch(self.test_goal, goal) is not None

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from oracle_hook.commands.jvm import GRADLE_LINT_TASK, GRADLE_TEST_TASK, GRADLE_VALUED
 from oracle_hook.config.model import Check
 from oracle_hook.evidence.model import Evidence, Places, Tally, Where
 from oracle_hook.folder import Folder
@@ -34,11 +35,7 @@ _FAILED = regex(r"(\S.*?) > (.+) FAILED")
 _THROWN = regex(r"    (\S+)(?: at (\S+):(\d{1,9}))?")
 _ALREADY_TOLD = regex(r"There were failing tests|Compilation (?:failed|error)")
 _ADDRESS = regex(r"(?<=[\w;])(?:@[0-9a-f]{4,8}|(?:\$\d+)?/0x[0-9a-f]+)\b")  # in a parameter; it differs at each run
-_CHECKING_TASK = (
-    r"(?:\S*:)?(?:(?:check|verify)\w*Format\w*"
-    r"|(?!\w*(?:Fix|Baseline|Format$))(?:\w+Check|(?:detekt|lint|checkstyle|pmd|spotbugs)\w*))"
-)
-_TEST_TASK = r"test(?:\w*UnitTest)?|allTests|(?!compile|assemble|clean|checkstyle|pmd|spotbugs|detekt)\w+Test"
+_CHECKING_TASK = rf"(?:\S*:)?(?:{GRADLE_LINT_TASK}|(?!dependencyCheck)\w+Check)"
 _NOT_RUN = ("NO-SOURCE", "SKIPPED")
 _REUSED = ("UP-TO-DATE", "FROM-CACHE")
 _MAX_TASKS = 100_000
@@ -163,7 +160,7 @@ class TaskReports(BuildReports):
         names = {"test", *(task.rpartition(":")[2] for task in self._module_of)}
         for task, outcome in tasks.items():
             project, _, name = task.rpartition(":")
-            may_run_tests = name in names or (not read and re.fullmatch(_TEST_TASK, name))
+            may_run_tests = name in names or (not read and re.fullmatch(GRADLE_TEST_TASK, name))
             outcomes = {outcome, tasks.get(f"{project}:testDebugUnitTest")}
             if may_run_tests and project not in read and outcomes.isdisjoint(_NOT_RUN):
                 return True
@@ -197,11 +194,8 @@ class Gradle(BuildRunner):
     reader = GradleReader
     wake_words = ("> Task :", "FAILURE: Build ")
     program = r"gradlew?"
-    test_goal = rf"(?:\S*:)?(?:build|check|{_TEST_TASK})"
-    valued_options = (
-        *("-x", "--exclude-task", "--tests", "-p", "--project-dir", "-g", "--gradle-user-home", "-I", "--init-script"),
-        *("-P", "-D", "--console", "--warning-mode", "--max-workers", "--include-build", "--dependency-verification"),
-    )
+    test_goal = rf"(?:\S*:)?(?:build|check|{GRADLE_TEST_TASK})"
+    valued_options = GRADLE_VALUED
     filter_options = ("--tests",)
     go_on = "--continue"
     dropped_options = r"-[qw]|--quiet|--warn|--console[= ](?:rich|auto)|--fail-fast"

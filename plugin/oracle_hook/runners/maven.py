@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from oracle_hook.commands.jvm import MAVEN_CHECKING_GOAL, MAVEN_VALUED
 from oracle_hook.evidence.model import Details, Evidence, Places, Tally, Where
 from oracle_hook.runners._jvm import (
     CLASS_FAILURE,
@@ -101,11 +102,7 @@ class Maven(BuildRunner):
     notation = "."
     program = r"mvn[wd]?"
     test_goal = r"test|package|integration-test|verify|install|deploy|surefire:test"
-    valued_options = (
-        *("-f", "--file", "-s", "--settings", "-gs", "-t", "--toolchains", "-l", "--log-file", "-b", "--color"),
-        *("-P", "--activate-profiles", "-D", "--define", "-pl", "--projects", "-rf", "--resume-from"),
-        *("-T", "--threads"),
-    )
+    valued_options = MAVEN_VALUED
     filter_options = ("-Dtest=", "-Dit.test=")
     go_on = "--fail-at-end"
     dropped_options = "-q|--quiet"
@@ -121,7 +118,7 @@ class Maven(BuildRunner):
         if "deploy" in goals or any(re.fullmatch(_SKIPS, option) for option in options):
             return None
         phases = [goal.replace("install", "verify") for goal in goals if self.runs_tests(goal)]
-        checks = [goal for goal in goals if re.fullmatch(r"(?!dependency-check)[\w-]+:(?:check|validate)", goal)]
+        checks = [goal for goal in goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal)]
         return [*program, *dict.fromkeys(phases + checks), *options]
 
     def select(self, words: list[str], selection: Selection) -> list[str] | None:

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from oracle_hook.commands.jvm import GRADLE_LINT_TASK, GRADLE_TEST_TASK, MAVEN_CHECKING_GOAL
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
     from oracle_hook.folder import Folder
+    from oracle_hook.languages.project import LighterForm, Project
 
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "gradle/libs.versions.toml")
+_PROGRAMS = ("mvn", "mvnw", "mvnd", "gradle", "gradlew")
+_BEFORE_A_GOAL = r"mvn[wd]? (.* )?(?<!-P )(?<!-pl )"
+_BEFORE_A_TASK = r"gradlew? (.* )?(?<!-[xp] )(?<!--exclude-task )(?<!--tests )([\w:.-]*:)?"
+
+
+def _is_a_build(words: Sequence[str]) -> bool:
+    return words[0].rpartition("/")[2] in _PROGRAMS
 
 
 class Jvm(Language):
@@ -19,21 +28,10 @@ class Jvm(Language):
     suffixes = (".java", ".kt")
     checks_module = f"{__name__}.checks"
     check_commands = (
-        ("tests", "maven", r"mvnw? (.* )?(test|verify|package|integration-test)(?!\S)"),
-        ("lint", "maven-lint", r"mvnw? (.* )?(verify|(?!\S*dependency-check)[\w.:-]+:(check|validate))(?!\S)"),
-        (
-            "tests",
-            "gradle",
-            r"gradlew? (.*[ :])?(?<!-x )(build|check"
-            r"|(?!assemble|compile)(test|\w+Test)(?!\w*(Report|Coverage|Classes))\w*)(?!\S)",
-        ),
-        (
-            "lint",
-            "gradle-lint",
-            r"gradlew? (.*[ :])?(?<!-x )(build|check"
-            r"|(lint|detekt|checkstyle|pmd|spotbugs)(?!\w*(Fix|Baseline|Format))\w*"
-            r"|(spotless|ktlint|ktfmt|api)\w*Check|(check|verify)\w*Format\w*|(\w+F|f)ormatCheck)(?!\S)",
-        ),
+        ("tests", "maven", rf"{_BEFORE_A_GOAL}(test|verify|package|integration-test|surefire:test)(?!\S)"),
+        ("lint", "maven-lint", rf"{_BEFORE_A_GOAL}(verify|{MAVEN_CHECKING_GOAL})(?!\S)"),
+        ("tests", "gradle", rf"{_BEFORE_A_TASK}(build|check|{GRADLE_TEST_TASK})(?!\S)"),
+        ("lint", "gradle-lint", rf"{_BEFORE_A_TASK}(build|check|{GRADLE_LINT_TASK})(?!\S)"),
     )
     shared_inputs = r"pom\.xml|\.mvn|mvnw|gradlew?|gradle\.properties"
     referring_manifests = r"pom\.xml|(settings|build)\.gradle(\.kts)?"
@@ -45,6 +43,25 @@ class Jvm(Language):
         r"Could not (?:resolve|find|download) [\w.-]+:(?P<name>[\w.-]+):\d",
         r"(?:the artifact|Could not (?:transfer|find) artifact) [\w.-]+:(?P<name>[\w.-]+):(?:jar|pom):",
     )
+
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> Sequence[str]:
+        if words[0] in ("sh", "bash") and words[1:] and _is_a_build(words[1:]):
+            words = [words[1] if "/" in words[1] else f"./{words[1]}", *words[2:]]
+        if not _is_a_build(words):
+            return words
+        from oracle_hook.languages.jvm import builds
+
+        return builds.plain_form(project, folder, words)
+
+    def lighter_forms(self, project: Project, folder: str, words: Sequence[str]) -> Iterable[LighterForm]:
+        from oracle_hook.languages.jvm import builds
+
+        return builds.lighter_forms(project, folder, words) if _is_a_build(words) else ()
+
+    def leaves_out(self, project: Project, folder: str, words: Sequence[str], path: str) -> bool:
+        from oracle_hook.languages.jvm import builds
+
+        return _is_a_build(words) and builds.leaves_out(project, folder, words, path)
 
     def uninstalled_dependency(self, folders: Sequence[Folder], module: str) -> tuple[str, str] | None:
         declaration = re.compile(rf"""[>:"']{re.escape(module)}[<:"']""")

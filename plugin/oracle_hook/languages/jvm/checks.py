@@ -9,7 +9,8 @@ from functools import lru_cache
 
 from oracle_hook.commands.hazards import GRADLE_REWRITERS
 from oracle_hook.folder import Folder
-from oracle_hook.languages.project import FoundCheck, Project, may_be_package
+from oracle_hook.languages.jvm.gradle import is_for_a_device, scripts_in
+from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, may_be_package
 from oracle_hook.text import regex
 
 _POM = "pom.xml"
@@ -56,7 +57,7 @@ def find_checks(project: Project) -> list[FoundCheck]:
 
 
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
-    program = posixpath.basename(check.words[0]).removesuffix("w")
+    program = posixpath.basename(check.words[0]).rstrip("wd")
     if program not in ("mvn", "gradle"):
         builds = _MAVEN_BUILD.findall(text)
         may_rewrite = any(skip.partition("=")[0] not in build for build in builds for skip in _skips(project))
@@ -65,6 +66,8 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
         check = replace(check, words=[*_without_rewriting(project, check), *_to_run_tests(project, check)])
     else:
         check = replace(check, words=[*check.words, *_task_exclusions(project, project.folder(check.folder))])
+    if program == "gradle" and is_for_a_device(check.words):
+        return replace(check, obstacle=END_TO_END)
     if check.kind == "tests" and check.folder and not _has_tests(project, project.folder(check.folder)):
         return replace(check, obstacle="it has no tests, and seems only to package other code")
     if "../" in check.words[0]:
@@ -98,8 +101,7 @@ def _to_run_tests(project: Project, check: FoundCheck) -> list[str]:
 @lru_cache(maxsize=32)
 def _task_exclusions(project: Project, folder: Folder) -> list[str]:
     """The options that leave out the formatting tasks which the build has tied to others, such as compiling."""
-    scripts = [name for name in project.files_in(folder) if name.endswith((".gradle", ".gradle.kts"))]
-    tasks = sorted({task for name in scripts for task in _WIRED_IN.findall(_COMMENT.sub("", folder.glance(name)))})
+    tasks = sorted(set(_WIRED_IN.findall(scripts_in(project, folder.path))))
     return [word for task in tasks for word in ("-x", task)]
 
 
@@ -182,7 +184,7 @@ def _program(project: Project, folder: Folder, wrapper: str, program: str) -> tu
         return [program], project.missing_program(folder, program)
     words = [f"./{wrapper}"]
     if not os.access(folder.location / wrapper, os.X_OK):  # as in a repository that was made on Windows
-        words.insert(0, "sh")
+        words.insert(0, "bash" if "bash" in folder.glance(wrapper).partition("\n")[0] else "sh")
     if project.environment_in(folder.location).get("JAVA_HOME"):
         return words, None
     return words, project.missing_program(folder, "java")

@@ -1,0 +1,140 @@
+"""What a Gradle command does in this project, as far as the text of its build scripts tells."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from oracle_hook.commands.jvm import (
+    GRADLE_DEVICE_TASK,
+    GRADLE_LINT_TASK,
+    GRADLE_TEST_TASK,
+    GRADLE_VALUED,
+    grouped,
+    split_goals,
+)
+from oracle_hook.languages.project import END_TO_END, INTEGRATION_TESTS, LighterForm, Project, relative_to
+from oracle_hook.text import regex
+
+_COMMENT = regex(r"^[ \t]*//.*", re.MULTILINE)
+_TESTS = regex(rf"(?:\S*:)?(?:build|check|{GRADLE_TEST_TASK})")
+_LINTS = regex(rf"(?:\S*:)?(?:{GRADLE_LINT_TASK})")
+_ON_A_DEVICE = regex(rf"(?:\S*:)?(?:{GRADLE_DEVICE_TASK})")
+_EXCLUSION = regex(r"(?:-x|--exclude-task)[= ](.*)")
+_UNFIT = regex(
+    r"--auto-correct|--rerun-tasks|--profile|-P ?(?:roborazzi\.test\.record|\w*[iI]gnore(?:Test)?Failures)(?:=true)?"
+    r"|(?:-x|--exclude-task)[= ]\S*(?:jacoco|sonar|coveralls|kover|codecov).*"
+)
+_COVERAGE = regex(r"(\S*:)?((?:jacoco|kover)\w*Report\w*|create\w+CoverageReport|koverVerify\w*)")
+_VARIANT = regex(r"^(?:jacoco(?:Test)?|create|kover(?:\w+Report|Verify))(?:Report)?(\w*?(?:Debug|Release))")
+_DEPENDS_ON_TESTS = regex(r"""dependsOn\b[^\n]{0,200}?[ ("'](test(?:[A-Z]\w*UnitTest)?)["')\s,]""")
+_HAS_A_LINTER = regex(r"spotless|ktlint|kotlinter|ktfmt|detekt|checkstyle|pmd|spotbugs|android|javaformat|codenarc")
+_SOURCE_SET = regex(r"(?:^|/)src/(?!\w*(?:android|common|jvm|unit))([\w-]+[tT]ests?)/")
+_NEEDS_MORE = regex(r"testcontainers|jdbc:(?:tc|postgres|mysql|maria)|selenium|selenide|playwright", re.IGNORECASE)
+_EXCLUDED = regex(r"\bexclude(?:TestsMatching)?\b[^\n]*")
+_PATTERN = regex(r"""["']([\w*/.]*\*[\w*/.]*)["']""")
+_MOST_SOURCES = 100
+
+
+@lru_cache(maxsize=32)
+def scripts_in(project: Project, path: str) -> str:
+    """The text of the build's scripts, without their comments."""
+    folder = project.folder(path)
+    names = [name for name in project.files_in(folder) if name.endswith((".gradle", ".gradle.kts"))]
+    return "\n".join(_COMMENT.sub("", folder.glance(name)) for name in sorted(names, key=len))
+
+
+def is_for_a_device(words: Sequence[str]) -> bool:
+    return any(map(_ON_A_DEVICE.fullmatch, split_goals(words[1:], GRADLE_VALUED)[0]))
+
+
+def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]:
+    """The command with the tasks that check in the place of those that only lead to them."""
+    groups = [group for group in grouped(words[1:], GRADLE_VALUED) if not _UNFIT.fullmatch(" ".join(group))]
+    words = [words[0], *(word for group in groups for word in group)]
+    tasks, options = split_goals(words[1:], GRADLE_VALUED)
+    excluded = _excluded(words)
+    if "check" in excluded or ("test" in excluded and not _HAS_A_LINTER.search(scripts_in(project, folder))):
+        tasks = [re.sub(r"\bbuild$", "assemble", task) for task in tasks]
+    elif not any(map(_TESTS.fullmatch, tasks)):
+        tasks = list(dict.fromkeys(_tests_behind(project, folder, task) for task in tasks))
+    elif "test" in excluded:
+        return [re.sub(r"(^|:)build$", r"\1check", word) for word in words if word != "clean"]
+    else:
+        return words  # the runner knows its harmless form
+    if not any(map(_TESTS.fullmatch, tasks)):
+        tasks = list(filter(_LINTS.fullmatch, tasks)) or tasks
+    return words if tasks == split_goals(words[1:], GRADLE_VALUED)[0] else [words[0], *tasks, *options]
+
+
+def _excluded(words: Sequence[str]) -> set[str]:
+    matches = (_EXCLUSION.fullmatch(" ".join(group)) for group in grouped(words[1:], GRADLE_VALUED))
+    return {match[1].removeprefix(":") for match in matches if match}
+
+
+def _tests_behind(project: Project, folder: str, task: str) -> str:
+    """For a task that reports coverage, the one that runs its tests. Any other task is left as it is."""
+    report = _COVERAGE.fullmatch(task)
+    if not report:
+        return task
+    module, name = report[1] or "", report[2]
+    variant = "".join(_VARIANT.findall(name))
+    if "AndroidTest" in name or (name.startswith("create") and "UnitTest" not in name):
+        return f"{module}connected{variant}AndroidTest"
+    if variant:
+        return f"{module}test{variant}UnitTest"
+    definitions = scripts_in(project, folder).split(name)[1:]
+    named = (_DEPENDS_ON_TESTS.search(text[:1500].partition("\n}")[0]) for text in definitions)
+    return next((module + match[1] for match in named if match), task)
+
+
+def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterator[LighterForm]:
+    """The command without the suites that need a device, a browser or containers."""
+    tasks, options = split_goals(words[1:], GRADLE_VALUED)
+    apart = _suites_with_needs(project, folder)
+    kept = [task for task in tasks if not _ON_A_DEVICE.fullmatch(task) and task.rpartition(":")[2] not in apart]
+    if not any(map(_TESTS.fullmatch, kept)) or "--tests" in options:
+        return
+    if any(task.rpartition(":")[2] in ("check", "build") for task in kept):
+        scripts = scripts_in(project, folder)
+        wired = [name for name in apart if re.search(rf"\bcheck\b[^}}]{{0,200}}dependsOn.{{0,200}}\b{name}\b", scripts)]
+        options += [word for name in wired if name not in _excluded(words) for word in ("-x", name)]
+    if len(kept) < len(tasks) or len(words) <= len(kept) + len(options):
+        yield LighterForm([words[0], *kept, *options], END_TO_END if is_for_a_device(words) else INTEGRATION_TESTS)
+
+
+@lru_cache(maxsize=32)
+def _suites_with_needs(project: Project, path: str) -> list[str]:
+    """The tasks of the source sets whose tests seem to start containers or a browser, or to use a database server."""
+    folder = project.folder(path)
+    sources: dict[str, list[str]] = {}
+    for name in project.files_in(folder):
+        if source_set := _SOURCE_SET.search(name):
+            sources.setdefault(_task_of(source_set[1]), []).append(name)
+    composed = re.findall(r"isRequiredBy\W+(?:(?:project|tasks|named)\W+)*(\w+Test)", scripts_in(project, path))
+    texts = {task: map(folder.glance, sorted(names, key=len)[:_MOST_SOURCES]) for task, names in sources.items()}
+    return sorted({*composed, *(task for task, each in texts.items() if any(map(_NEEDS_MORE.search, each)))})
+
+
+def _task_of(source_set: str) -> str:
+    return re.sub(r"-(\w)", lambda letter: letter[1].upper(), source_set)
+
+
+def leaves_out(project: Project, folder: str, words: Sequence[str], path: str) -> bool:
+    """Whether the command runs no test in this file, by its module, its source set or the build's filters."""
+    module, _, rest = f"/{relative_to(path, folder)}".partition("/src/")
+    source_set, _, name = rest.partition("/")
+    tasks = [task.rpartition(":") for task in split_goals(words[1:], GRADLE_VALUED)[0] if _TESTS.fullmatch(task)]
+    # The settings may move a module, so only the end of its name is compared.
+    own = {task for owner, _, task in tasks if not owner or not module or owner.endswith(posixpath.basename(module))}
+    if source_set != "test":
+        return _task_of(source_set) not in own
+    if not own:
+        return True
+    if any(task.endswith("Test") and not task.endswith("UnitTest") for task in own):
+        return False  # such a task often runs just what `test` leaves out
+    patterns = _PATTERN.findall("\n".join(_EXCLUDED.findall(scripts_in(project, folder))))
+    stem = f"/{posixpath.splitext(name)[0]}"
+    patterns = [re.sub(r"\.(?:class|java|kt|\*)$", "", pattern).replace(".", "/") for pattern in patterns]
+    return any(fnmatchcase(stem, f"*{pattern}") for pattern in patterns if pattern.strip("*/"))
