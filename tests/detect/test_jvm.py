@@ -1,13 +1,17 @@
 import pytest
 
 from oracle_hook.commands.hazards import hazard_of
+from tests.detect.test_ci import commands, comments, job, workflow
 
 TEST = "src/test/java/ATest.java"
+API_TEST = "src/test/java/api/BTest.java"
+BASE = "src/test/java/AbstractDbTest.java"
+CONTAINER = "import org.testcontainers.Container;\n"
 
 
 @pytest.fixture(autouse=True)
 def programs(only_programs):
-    only_programs("java", "mvn", "gradle")
+    only_programs("java", "mvn", "gradle", "make")
 
 
 def modules(*names):
@@ -66,3 +70,161 @@ def test_a_missing_program_is_an_obstacle(layout, tmp_path):
 )
 def test_goals_that_change_something_are_hazards(command, hazard):
     assert hazard_of(command) == hazard
+
+
+def plugin(name, goal=None, settings=""):
+    execution = f"<execution><goals><goal>{goal}</goal></goals>{settings}</execution>" if goal else settings
+    return f"<plugin><artifactId>{name}</artifactId>{execution}</plugin>"
+
+
+def profile(name, body):
+    return f"<profiles><profile><id>{name}</id>{body}</profile></profiles>"
+
+
+def proposal(layout, files, *steps):
+    """The commands that are on, and those that are comments."""
+    layout.add({TEST: "", **files} | workflow(job(*steps)))
+    return commands(layout), list(comments(layout))
+
+
+COVERAGE = 'tasks.register("jacocoAllReport") {\n  dependsOn("testPlayDebugUnitTest")\n}'
+
+
+@pytest.mark.parametrize(
+    ("build", "steps", "expected"),
+    [
+        ("", ["testDemoDebug :lint:test"], ["testDemoDebug :lint:test"]),
+        ("", ["packageReleaseAndroidTest", "testClasses", "updateDebugScreenshotTest"], ["test --continue"]),
+        ("", ["jacocoTestPlayDebugUnitTestReport"], ["testPlayDebugUnitTest"]),
+        ("", [":app:koverXmlReportDebug"], [":app:testDebugUnitTest"]),
+        (COVERAGE, ["jacocoAllReport"], ["testPlayDebugUnitTest"]),
+        ("", ["build -x jacocoTestReport"], ["check"]),
+        ("", ["test", "clean ktlintCheck assemble", "detekt --auto-correct"], ["test", "ktlintCheck", "detekt"]),
+        ("", ["build -x test", "build -x check", "test"], ["test"]),
+        ("id 'pmd'", ["clean build -x test", "test"], ["check -x test", "test"]),
+        ("", ["test", "functionalTest -x test"], ["test", "functionalTest"]),
+        ("", ["test", "recordPaparazziDebug", "verifyPaparazziDebug"], ["test", "verifyPaparazziDebug"]),
+        ("", ["test -Proborazzi.test.record=true --write-verification-metadata sha256"], ["test"]),
+        ("task ci { dependsOn 'jvmTest', 'apiCheck', 'publish' }", ["ci"], ["jvmTest apiCheck"]),
+    ],
+)
+def test_the_tasks_of_gradle_that_check(layout, build, steps, expected):
+    on, _ = proposal(layout, {"build.gradle": build}, *(f"gradle {step}" for step in steps))
+    assert sorted(on) == sorted(f"gradle {each}" for each in expected)
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "on", "comment"),
+    [
+        ({}, ":app:connectedCheck", "test --continue", ":app:connectedCheck"),
+        ({}, "test pixel6Check", "test", "test pixel6Check"),
+        ({}, "uninstallAll jacocoAndroidTestReport", "test --continue", "connectedAndroidTest"),
+        ({"src/intTest/java/BTest.java": CONTAINER}, "test intTest", "test", "test intTest"),
+        (
+            {"src/intTest/java/BTest.java": CONTAINER, "build.gradle": "check.dependsOn intTest"},
+            "build",
+            "check -x intTest",
+            "check",
+        ),
+    ],
+)
+def test_a_gradle_suite_that_needs_more_is_set_apart(layout, files, step, on, comment):
+    assert proposal(layout, {"build.gradle": "", **files}, f"gradle {step}") == (
+        [f"gradle {on}"],
+        [f"gradle {comment}"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("pom", "step", "expected"),
+    [
+        (profile("fast", "<properties><skipTests>true</skipTests></properties>"), "package -Pdist,fast", "test -B"),
+        ("", "-D skipTests package", "test -B"),
+        ("", "verify -P sonar,ci -s /home/ci/settings.xml -Dmaven.test.failure.ignore", "verify -Pci"),
+        ("", "package -Dquarkus.container-image.push=true", "package"),
+        ("", "-e deploy -Prelease", "test -B"),
+        ("<defaultGoal>clean verify pmd:check site</defaultGoal>", "-B", "verify pmd:check -B"),
+        (plugin("license-maven-plugin", "format"), "test", "test -Dlicense.skip=true"),
+        (profile("image", plugin("jib-maven-plugin", "build")), "package", "package"),
+    ],
+)
+def test_a_maven_command_is_read_with_its_pom(layout, pom, step, expected):
+    assert proposal(layout, {"pom.xml": pom}, f"mvn {step}") == ([f"mvn {expected}"], [])
+
+
+def test_verify_without_tests_stands_for_the_linters_that_it_runs(layout):
+    pom = plugin("maven-checkstyle-plugin", "check", "<id>style</id><configuration></configuration>")
+    on, _ = proposal(layout, {"pom.xml": pom}, "mvn test", "mvn verify -DskipTests")
+    assert on == ["mvn test", "mvn test-compile checkstyle:check@style -DskipTests"]
+
+
+FAILSAFE = plugin("maven-failsafe-plugin", settings="<includes>browser/*Test</includes>")
+EXCLUDES = plugin("maven-surefire-plugin", settings="<exclude>**/api/**</exclude>")
+IMAGE_MODULE = {"pom.xml": profile("docker", modules("image")), "image/pom.xml": plugin("docker-maven-plugin", "build")}
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "on"),
+    [
+        ({"pom.xml": FAILSAFE + plugin("maven-pmd-plugin", "check")}, "verify", "test pmd:check"),
+        ({"pom.xml": plugin("spring-boot-maven-plugin", "build-image")}, "package", "test"),
+        (IMAGE_MODULE, "verify -Pdocker", "test"),
+        (
+            {"pom.xml": EXCLUDES + profile("api", plugin("maven-surefire-plugin")), API_TEST: CONTAINER},
+            "verify -Papi",
+            "test",
+        ),
+    ],
+)
+def test_maven_stops_before_what_needs_more(layout, files, step, on):
+    assert proposal(layout, files, f"mvn {step}") == ([f"mvn {on}"], [f"mvn {step}"])
+
+
+def test_a_target_that_goes_on_to_failsafe_is_opened(layout):
+    files = {"pom.xml": FAILSAFE, "Makefile": "verify:\n\tmvn clean verify\n"}
+    assert proposal(layout, files, "make verify") == (["mvn test"], ["mvn verify"])
+
+
+def test_a_target_that_records_screenshots_is_not_on(layout):
+    files = {"build.gradle": "", "Makefile": "test:\n\tgradle test -Proborazzi.test.record=true\n"}
+    assert "make test" not in proposal(layout, files, "make test")[0]
+
+
+@pytest.mark.parametrize("build", ["pom.xml", "build.gradle"])
+@pytest.mark.parametrize(
+    ("files", "is_on"),
+    [
+        ({API_TEST: f"{CONTAINER}@MockBean Shop shop;"}, False),
+        ({API_TEST: f"{CONTAINER}@Testcontainers(disabledWithoutDocker = true)"}, True),
+        ({"src/test/java/DbConfiguration.java": CONTAINER, TEST: "@Import(DbConfiguration.class)"}, False),
+        ({BASE: f"{CONTAINER}abstract class AbstractDbTest", TEST: "class ATest extends AbstractDbTest"}, False),
+        ({BASE: f"{CONTAINER}abstract class AbstractDbTest", "src/test/java/BIT.java": "AbstractDbTest"}, True),
+    ],
+)
+def test_a_container_counts_if_a_test_that_runs_uses_it(layout, build, files, is_on):
+    layout.add({build: "test { exclude '**/*IT*' }", TEST: "", **files})
+    assert bool(commands(layout)) == is_on
+
+
+@pytest.mark.parametrize(
+    ("build", "wrapper", "step", "expected"),
+    [
+        ("build.gradle", "gradlew", "cd app && bash ./gradlew testDebug", "./gradlew testDebug"),
+        ("build.gradle", "gradlew", "./app/gradlew -p app build", "./gradlew check"),
+        ("pom.xml", "mvnw", "mvnd package --file app/pom.xml", "./mvnw package"),
+    ],
+)
+def test_a_build_is_started_in_its_folder_with_its_wrapper(layout, build, wrapper, step, expected):
+    layout.add({f"app/{build}": "", f"app/{TEST}": ""} | workflow(job(step))).write(f"app/{wrapper}", executable=True)
+    assert layout.commands() == {"app:tests": expected}
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "linters"),
+    [
+        ({"pom.xml": plugin("maven-pmd-plugin", "check")}, "mvn verify", "mvn test-compile pmd:check"),
+        ({"build.gradle": "id 'com.diffplug.spotless'"}, "gradle check detekt", "gradle detekt spotlessCheck"),
+    ],
+)
+def test_the_linters_of_a_build_stay_on_when_its_tests_cannot(layout, files, step, linters):
+    assert proposal(layout, {**files, API_TEST: CONTAINER}, step) == ([linters], [step])

@@ -12,6 +12,7 @@ MAVEN_CHECKING_GOAL = r"(?!\S*(?:dependency-check|jacoco))[\w.:-]+:(?:(?:cpd-)?c
 GRADLE_VALUED = (
     *("-x", "--exclude-task", "--tests", "-p", "--project-dir", "-g", "--gradle-user-home", "-I", "--init-script"),
     *("-P", "-D", "--console", "--warning-mode", "--max-workers", "--include-build", "--dependency-verification"),
+    *("--write-verification-metadata", "--update-locks"),
 )
 # Each source set and variant gives its name to tasks that begin so, and that run no test.
 _OTHER_WORK = (

@@ -66,7 +66,7 @@ _MORE_ARGUMENTS = regex(r"\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.I
 _RUNS_NO_TEST = regex(
     r" (?:--no-run|--collect-only|--co|--list(?:-?[tT]ests)?|--version|--help|-x test|-DskipTests(?:=true)?"
     r"|-Dmaven\.test\.skip(?:=true)?|--exclude-task test|-(?:bench|fuzz)(?:=\S*)?|--benchmark-only)(?!\S)"
-    r"|^go test (?:.* )?-c(?!\S)"
+    r"|^go test (?:.* )?-c(?!\S)|^\S*mvn[wd]? (?:.* )?deploy(?!\S)"
 )
 _TEST_COMMAND = regex("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
 _CHECK_COMMANDS = [command for language in LANGUAGES for command in language.check_commands]
@@ -227,9 +227,8 @@ class CallReader:
 
     def _completed(self, call: Call, depth: int) -> Call:
         entered, words = entered_folder(_with_chosen_tasks(_as_usually_spelled(call.words), call.env))
-        for language in LANGUAGES:
-            words = list(language.plain_form(self._project, call.folder, words))
-        call = replace(call, words=without_ci_options(_without_unknown(words)), folder=join(call.folder, entered))
+        folder, plain = _plain_form(self._project, join(call.folder, entered), words)
+        call = replace(call, words=without_ci_options(_without_unknown(plain)), folder=folder)
         self._room -= 1
         if not call.does_work or call.words[0] in _STARTS_NO_CHECK:
             return call
@@ -301,6 +300,12 @@ class CallReader:
         if known := runner or _tool_call(call.words, _TEST_TOOLS).tool:
             return known.name
         return program.split()[0] if _TEST_COMMAND.match(program) else None
+
+
+def _plain_form(project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    for language in LANGUAGES:
+        folder, words = language.plain_form(project, folder, words)
+    return folder, words
 
 
 def _roles_in_build(command: str) -> list[Role]:

@@ -52,6 +52,7 @@ _LEAVES_OUT = regex(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
 _SHELL_LINTERS = ("shellcheck", "shfmt")  # a project picks its shell scripts in ways that cannot be guessed
 _NEED_FILES = ("prettier", "black", "stylelint", "gofmt", "clang-format", *_SHELL_LINTERS)  # or they read stdin
 _WHOLE_BUILD = {"check", "build", "verify", "package", "test"}
+_TASK_APART = regex(r"(?i:integ|functional|acceptance)\w*Test|Paparazzi|Roborazzi|ScreenshotTest")  # not in `test`
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--project", "--manifest-path", "--settings")
 _EVERYTHING = {".", "./", "./...", "run", "tests", "tests/", "test/", *_WHOLE_BUILD}
 
@@ -168,8 +169,9 @@ class Sifter:
     def _suite(self, call: Call, setting: Setting, kind: CheckKind | None) -> Iterator[Candidate]:
         """Where integration tests follow the others in one command, the first part is offered alone too."""
         whole = self._whole(call, setting, kind)
-        for words, why in self._lighter_forms(call):
-            first_part = self._whole(replace(call, words=words), setting, kind)
+        for words, why, has_tests in self._lighter_forms(call):
+            roles = [role for role in call.roles if has_tests or role.kind != "tests"]
+            first_part = self._whole(replace(call, words=words, roles=roles), setting, kind)
             if (why or whole.has_caution) and not first_part.has_caution:
                 yield first_part
                 whole = self._whole(call, replace(setting, caution=setting.caution or why), kind)
@@ -317,7 +319,8 @@ def _run_of_a_build(leaf: Call, role: Role) -> Run:
     if role.kind != "tests":
         return Run(leaf.folder, role.tool, role.kind, goals=named)
     is_whole = len(leaf.roles) > 1 and not words.isdisjoint(_WHOLE_BUILD)
-    return Run(leaf.folder, role.tool, role.kind, limits=frozenset() if is_whole else named)
+    apart = frozenset(filter(_TASK_APART.search, named))
+    return Run(leaf.folder, role.tool, role.kind, limits=frozenset() if is_whole else named, goals=apart)
 
 
 def _without_files(call: Call) -> Call | None:

@@ -31,6 +31,7 @@ _MAY_STAND_ASIDE = regex(
 _SHORT_MODE = regex(r"testing\.Short\(\) \{\s*\w+\.Skip")
 _TEST_FILE = regex(
     r"(?:^|/)test_[^/]*\.py$|(?:[._](?:test|spec)|Test(?:s|Base|Case)?|IT)\.\w+$|/src/test/resources/.*application\."
+    r"|/src/test/.*(?:Config|Container|Initializer|Extension|Resource|Support)\w*\.(?:java|kt)$"
 )
 _CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-pl|-Dtest|-Dgroups|--lib|--dir)\b")
 _RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
@@ -53,7 +54,7 @@ def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str]) ->
     folder = project.folder(call.folder)
     for name in _reached_by(project, call, suffixes):
         text = folder.glance(name)
-        is_code = name.endswith(tuple(suffixes))
+        is_code = name.endswith(tuple(suffixes)) and not name.endswith((".java", ".kt"))  # their language has judged
         if is_code and _MAY_STAND_ASIDE.search(_SHORT_MODE.sub("", text)):
             continue
         if _STARTS_CONTAINER.search(text):

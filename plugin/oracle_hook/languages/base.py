@@ -80,9 +80,9 @@ class Language(Protocol):
 
     # A build tool's command means what the project's build files make of it. `folder` is where it runs.
 
-    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> Sequence[str]:
-        """The command, worded so that its text says what it checks."""
-        return words
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+        """The folder of its build, and the command there, worded so that its text says what it checks."""
+        return folder, words
 
     def lighter_forms(self, project: Project, folder: str, words: Sequence[str]) -> Iterable[LighterForm]:
         """Commands for the part of its tests that may need nothing but the code, the widest first."""

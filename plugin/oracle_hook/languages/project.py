@@ -71,10 +71,11 @@ class FoundCheck:
 
 
 class LighterForm(NamedTuple):
-    """A command that runs a part of another's tests."""
+    """A command that runs a part of what another checks."""
 
     words: Sequence[str]
     why: str | None  # the whole is unfit for a stop; None if that remains to be seen
+    has_tests: bool = True  # if not, it runs only the linters
 
 
 class Project:

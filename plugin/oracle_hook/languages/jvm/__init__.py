@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from oracle_hook.commands.jvm import GRADLE_LINT_TASK, GRADLE_TEST_TASK, MAVEN_CHECKING_GOAL
+from oracle_hook.commands.jvm import GRADLE_DEVICE_TASK, GRADLE_LINT_TASK, GRADLE_TEST_TASK, MAVEN_CHECKING_GOAL
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "gradle/libs.vers
 _PROGRAMS = ("mvn", "mvnw", "mvnd", "gradle", "gradlew")
 _BEFORE_A_GOAL = r"mvn[wd]? (.* )?(?<!-P )(?<!-pl )"
 _BEFORE_A_TASK = r"gradlew? (.* )?(?<!-[xp] )(?<!--exclude-task )(?<!--tests )([\w:.-]*:)?"
+_ON_A_DEVICE = rf"{GRADLE_DEVICE_TASK}(?!\S)"
 
 
 def _is_a_build(words: Sequence[str]) -> bool:
@@ -28,9 +29,10 @@ class Jvm(Language):
     suffixes = (".java", ".kt")
     checks_module = f"{__name__}.checks"
     check_commands = (
-        ("tests", "maven", rf"{_BEFORE_A_GOAL}(test|verify|package|integration-test|surefire:test)(?!\S)"),
+        ("tests", "maven", rf"{_BEFORE_A_GOAL}(test|verify|package|(failsafe:)?integration-test|surefire:test)(?!\S)"),
         ("lint", "maven-lint", rf"{_BEFORE_A_GOAL}(verify|{MAVEN_CHECKING_GOAL})(?!\S)"),
-        ("tests", "gradle", rf"{_BEFORE_A_TASK}(build|check|{GRADLE_TEST_TASK})(?!\S)"),
+        ("tests", "gradle", rf"{_BEFORE_A_TASK}(?!{_ON_A_DEVICE})(build|check|{GRADLE_TEST_TASK})(?!\S)"),
+        ("tests", "gradle-device", f"{_BEFORE_A_TASK}{_ON_A_DEVICE}"),
         ("lint", "gradle-lint", rf"{_BEFORE_A_TASK}(build|check|{GRADLE_LINT_TASK})(?!\S)"),
     )
     shared_inputs = r"pom\.xml|\.mvn|mvnw|gradlew?|gradle\.properties"
@@ -44,11 +46,11 @@ class Jvm(Language):
         r"(?:the artifact|Could not (?:transfer|find) artifact) [\w.-]+:(?P<name>[\w.-]+):(?:jar|pom):",
     )
 
-    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> Sequence[str]:
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
         if words[0] in ("sh", "bash") and words[1:] and _is_a_build(words[1:]):
             words = [words[1] if "/" in words[1] else f"./{words[1]}", *words[2:]]
         if not _is_a_build(words):
-            return words
+            return folder, words
         from oracle_hook.languages.jvm import builds
 
         return builds.plain_form(project, folder, words)

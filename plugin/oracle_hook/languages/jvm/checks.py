@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from oracle_hook.commands.hazards import GRADLE_REWRITERS
 from oracle_hook.folder import Folder
-from oracle_hook.languages.jvm.gradle import is_for_a_device, scripts_in
+from oracle_hook.languages.jvm.gradle import LINTERS, is_for_a_device, scripts_in
 from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, may_be_package
 from oracle_hook.text import regex
 
@@ -24,7 +24,9 @@ _MODULE = regex(r"<(?:module|subproject)>([^<]+)<")
 _PHASE = regex(r"clean|validate|(?:test-)?compile|test|package|verify|install|(?:generate|process)-[\w-]+")
 _MAVEN_BUILD = regex(rf"\bmvnw? (?:[^\n;&|]{{0,300}} )?(?:{_PHASE.pattern})(?!\S)[^\n;&|]*")
 _GOAL = regex(r"\w[\w.-]*(?::[\w.-]+)+")
-_CHECKS_FORMAT = regex(r"(?:spotless|spring-javaformat|fmt|formatter|impsort):(?:check|validate)")
+_CHECKS_FORMAT = regex(
+    r"(?:spotless|spring-javaformat|fmt|formatter|impsort|prettier|ktlint|license):(?:check|validate)"
+)
 # A plugin that formats the source on the way to the tests, its goal that does, and the property that stops it.
 _REWRITING_PLUGINS = (
     ("spotless-maven-plugin", "apply", "spotless.apply.skip"),
@@ -33,16 +35,22 @@ _REWRITING_PLUGINS = (
     ("formatter-maven-plugin", "format", "formatter.skip"),
     ("impsort-maven-plugin", "sort", "impsort.skip"),
     ("sortpom-maven-plugin", "sort", "sort.skip"),
+    ("tidy-maven-plugin", "pom", "tidy.skip"),
+    ("prettier-maven-plugin", "write", "prettier.skip"),
+    ("ktlint-maven-plugin", "format", "ktlint.skip"),
+    ("license-maven-plugin", "format", "license.skip"),
+    ("license-maven-plugin", "update-file-header", "license.skipUpdateLicense"),
+    ("rewrite-maven-plugin", "run", "rewrite.skip"),
 )
 _WIRED_IN = regex(rf"\b(?:dependsOn|finalizedBy)\b[^\n]{{0,200}}?\b({GRADLE_REWRITERS})\b")
+# A build that is given one of these is fit for a stop only without it, and a script cannot be reworded.
+_CHANGES_SOMETHING = regex(
+    r"\b(?:mvn[wd]?|gradlew?) [^\n;&|]{0,300}?(--auto-correct|\brecord(?:Paparazzi|Roborazzi)\w*"
+    r"|roborazzi\.test\.record|container-image\.push|\bupdate\w*(?:ScreenshotTest|Baseline)\b"
+    r"|--write-(?:locks|verification-metadata))"
+)
 _SKIPS_TESTS = regex(r"<(skipTests|maven\.test\.skip)>true<")
 _PARENT_BESIDE_IT = regex(r"<relativePath>([\w.-]+\.xml)<")
-_GRADLE_LINTERS = {
-    "spotlessCheck": r"com\.diffplug\.(gradle\.)?spotless|plugins\.spotless",
-    "ktlintCheck": r"org\.jlleitschuh\.gradle\.ktlint|plugins\.ktlint",
-    "detekt": r"(arturbosch|dev|plugins)\.detekt",
-    "checkstyleMain": r"""(id|plugin)\W{1,4}checkstyle['"]|(?m:^[ \t]*`?checkstyle`?$)""",
-}
 
 
 def find_checks(project: Project) -> list[FoundCheck]:
@@ -59,6 +67,8 @@ def find_checks(project: Project) -> list[FoundCheck]:
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     program = posixpath.basename(check.words[0]).rstrip("wd")
     if program not in ("mvn", "gradle"):
+        if unfit := _CHANGES_SOMETHING.search(text):
+            return replace(check, obstacle=f"it rewrites files or publishes, through {unfit[1]}")
         builds = _MAVEN_BUILD.findall(text)
         may_rewrite = any(skip.partition("=")[0] not in build for build in builds for skip in _skips(project))
         return replace(check, obstacle="it rewrites files, through a Maven plugin") if may_rewrite else None
@@ -171,7 +181,7 @@ def _gradle_checks(project: Project, folder: Folder) -> list[FoundCheck]:
     options = ["--continue", *_task_exclusions(project, folder)]
     words = [*start, *tasks, *options]
     found = [FoundCheck("tests", "gradle", folder.path, words, obstacle=obstacle, run_pattern=_RUNS_GRADLE)]
-    for task, plugin in _GRADLE_LINTERS.items():
+    for task, plugin in LINTERS.items():
         if re.search(plugin, text):
             words = [*start, task, *options]
             found.append(FoundCheck("lint", task, folder.path, words, obstacle=obstacle, run_pattern=task))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import accumulate
 
 from oracle_hook.commands.jvm import (
     GRADLE_DEVICE_TASK,
@@ -25,15 +26,27 @@ _EXCLUSION = regex(r"(?:-x|--exclude-task)[= ](.*)")
 _UNFIT = regex(
     r"--auto-correct|--rerun-tasks|--profile|-P ?(?:roborazzi\.test\.record|\w*[iI]gnore(?:Test)?Failures)(?:=true)?"
     r"|(?:-x|--exclude-task)[= ]\S*(?:jacoco|sonar|coveralls|kover|codecov).*"
+    r"|--(?:write-verification-metadata|update-locks)[= ].*|-Dquarkus\.(?:container-image|native)\..*"
 )
 _COVERAGE = regex(r"(\S*:)?((?:jacoco|kover)\w*Report\w*|create\w+CoverageReport|koverVerify\w*)")
 _VARIANT = regex(r"^(?:jacoco(?:Test)?|create|kover(?:\w+Report|Verify))(?:Report)?(\w*?(?:Debug|Release))")
 _DEPENDS_ON_TESTS = regex(r"""dependsOn\b[^\n]{0,200}?[ ("'](test(?:[A-Z]\w*UnitTest)?)["')\s,]""")
+_DEPENDENCIES = regex(r"\bdependsOn\b(?:\([^)]{0,1000}|.*)")
+_GATHERS = regex(r"ci(?:[A-Z]\w*)?|(?i:\w*(?:check|verif|validat|quality|analy[sz]|precommit|prepush)\w*)")
 _HAS_A_LINTER = regex(r"spotless|ktlint|kotlinter|ktfmt|detekt|checkstyle|pmd|spotbugs|android|javaformat|codenarc")
 _SOURCE_SET = regex(r"(?:^|/)src/(?!\w*(?:android|common|jvm|unit))([\w-]+[tT]ests?)/")
 _NEEDS_MORE = regex(r"testcontainers|jdbc:(?:tc|postgres|mysql|maria)|selenium|selenide|playwright", re.IGNORECASE)
 _EXCLUDED = regex(r"\bexclude(?:TestsMatching)?\b[^\n]*")
 _PATTERN = regex(r"""["']([\w*/.]*\*[\w*/.]*)["']""")
+LINTERS = {
+    "spotlessCheck": r"com\.diffplug\.(gradle\.)?spotless|plugins\.spotless",
+    "ktlintCheck": r"org\.jlleitschuh\.gradle\.ktlint|plugins\.ktlint",
+    "lintKotlin": r"org\.jmailen\.kotlinter|plugins\.kotlinter",
+    "ktfmtCheck": r"com\.ncorti\.ktfmt|plugins\.ktfmt",
+    "detekt": r"(arturbosch|dev|plugins)\.detekt",
+    "checkstyleMain": r"""(id|plugin)\W{1,4}checkstyle['"]|(?m:^[ \t]*`?checkstyle`?$)""",
+}
+_LONGEST_BLOCK = 3000
 _MOST_SOURCES = 100
 
 
@@ -57,15 +70,45 @@ def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]
     excluded = _excluded(words)
     if "check" in excluded or ("test" in excluded and not _HAS_A_LINTER.search(scripts_in(project, folder))):
         tasks = [re.sub(r"\bbuild$", "assemble", task) for task in tasks]
-    elif not any(map(_TESTS.fullmatch, tasks)):
-        tasks = list(dict.fromkeys(_tests_behind(project, folder, task) for task in tasks))
     elif "test" in excluded:
-        return [re.sub(r"(^|:)build$", r"\1check", word) for word in words if word != "clean"]
-    else:
-        return words  # the runner knows its harmless form
+        tasks = [re.sub(r"\bbuild$", "check", task) for task in tasks if task != "clean"]
+    if "test" in excluded and not any(task.endswith("check") or task == "test" for task in tasks):
+        return plain_form(project, folder, _without_exclusion(words[0], tasks, options))
+    tasks = [part for task in tasks for part in _parts_of(project, folder, task)]
     if not any(map(_TESTS.fullmatch, tasks)):
+        tasks = [_tests_behind(project, folder, task) for task in tasks]
+    if not any(map(_TESTS.fullmatch, tasks)):  # otherwise the runner knows the harmless form
         tasks = list(filter(_LINTS.fullmatch, tasks)) or tasks
-    return words if tasks == split_goals(words[1:], GRADLE_VALUED)[0] else [words[0], *tasks, *options]
+    is_same = tasks == split_goals(words[1:], GRADLE_VALUED)[0]
+    return words if is_same else [words[0], *dict.fromkeys(tasks), *options]
+
+
+def _without_exclusion(program: str, tasks: Sequence[str], options: Sequence[str]) -> list[str]:
+    """Beside the task of another suite, `-x test` does not say that no test runs."""
+    groups = [group for group in grouped(options, GRADLE_VALUED) if _excluded([program, *group]) != {"test"}]
+    return [program, *tasks, *(word for group in groups for word in group)]
+
+
+def _definition_of(project: Project, folder: str, name: str) -> str:
+    """The start of the block with which a script makes or sets up the task."""
+    head = (
+        rf"""(?:\btask |\b(?:register|create|named|task)(?:<\w+>)?[( ]["']|\bval |^(?:tasks\.)?){re.escape(name)}\b"""
+    )
+    blocks = []
+    for start in re.finditer(head, scripts_in(project, folder), re.MULTILINE):
+        text = start.string[start.end() : start.end() + _LONGEST_BLOCK]
+        depths = accumulate({"{": 1, "}": -1}.get(letter, 0) for letter in text)
+        ends = (index for index, depth in enumerate(depths) if depth <= 0 and text[index] in "}\n")
+        blocks.append(text[: next(ends, None)])
+    return "\n".join(blocks)
+
+
+def _parts_of(project: Project, folder: str, task: str) -> list[str]:
+    """For a task of the project's own that only gathers others, such as `ci`, those of them that check."""
+    if _TESTS.fullmatch(task) or _LINTS.fullmatch(task) or not _GATHERS.fullmatch(task):
+        return [task]
+    named = re.findall(r"[\w:-]+", " ".join(_DEPENDENCIES.findall(_definition_of(project, folder, task))))
+    return [name for name in named if _TESTS.fullmatch(name) or _LINTS.fullmatch(name)] or [task]
 
 
 def _excluded(words: Sequence[str]) -> set[str]:
@@ -84,13 +127,24 @@ def _tests_behind(project: Project, folder: str, task: str) -> str:
         return f"{module}connected{variant}AndroidTest"
     if variant:
         return f"{module}test{variant}UnitTest"
-    definitions = scripts_in(project, folder).split(name)[1:]
-    named = (_DEPENDS_ON_TESTS.search(text[:1500].partition("\n}")[0]) for text in definitions)
-    return next((module + match[1] for match in named if match), task)
+    named = _DEPENDS_ON_TESTS.search(_definition_of(project, folder, name) + "\n")
+    return module + named[1] if named else task
 
 
 def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterator[LighterForm]:
-    """The command without the suites that need a device, a browser or containers."""
+    """The command without the suites that need a device, a browser or containers, and then its linters alone."""
+    yield from _without_suites_apart(project, folder, words)
+    tasks, options = split_goals(words[1:], GRADLE_VALUED)
+    linters = list(filter(_LINTS.fullmatch, tasks))
+    if "check" in tasks:
+        scripts = scripts_in(project, folder)
+        linters += [task for task, plugin in LINTERS.items() if re.search(plugin, scripts)]
+    linters = [task for task in dict.fromkeys(linters) if task not in _excluded(words)]
+    if linters and "--tests" not in options:
+        yield LighterForm([words[0], *linters, *options], None, has_tests=False)
+
+
+def _without_suites_apart(project: Project, folder: str, words: Sequence[str]) -> Iterator[LighterForm]:
     tasks, options = split_goals(words[1:], GRADLE_VALUED)
     apart = _suites_with_needs(project, folder)
     kept = [task for task in tasks if not _ON_A_DEVICE.fullmatch(task) and task.rpartition(":")[2] not in apart]

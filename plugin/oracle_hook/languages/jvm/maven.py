@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from oracle_hook.commands.jvm import MAVEN_CHECKING_GOAL, MAVEN_VALUED, grouped, split_goals
 from oracle_hook.folder import Folder, folders_up, is_inside, join
-from oracle_hook.languages.jvm.pom import POM, elements, modules_in, plugins_named, pom_in, reactor, value_of
+from oracle_hook.languages.jvm.pom import POM, Pom, elements, modules_in, plugins_named, pom_in, reactor, value_of
 from oracle_hook.languages.project import INTEGRATION_TESTS, LighterForm, Project, is_within
 from oracle_hook.text import regex
 
@@ -20,15 +20,17 @@ _SKIPPED = regex(r"<(?:skipTests|maven\.test\.skip(?:\.exec)?)>\s*true")
 _SERVES_CI = regex(
     r"-D ?(?:maven\.repo\.local=.*|(?:maven\.test\.failure\.ignore|testFailureIgnore)(?:=true)?)"
     r"|-fn|--fail-never|(?:-l|--log-file)[= ].*"
+    r"|-D ?quarkus\.(?:container-image\..*|kubernetes\.deploy.*|native\.enabled.*|package\.type=native)"
 )
-_REPORTING_PROFILE = regex(r".*(?:jacoco|sonar|coveralls|codecov).*")
+_PROFILE_OF_CI = regex(r".*(?:jacoco|sonar|coveralls|codecov).*|native(?:Test|-image)?|sign(?:-artifacts)?|gpg")
 _SKIPS_FAILSAFE = regex(r"-DskipITs(?:=true)?")
 _FAILSAFE_TEST = regex(r"(?:/IT[A-Z]\w*|IT|ITCase)\.(?:java|kt|groovy)$")
 _SUREFIRE_TEST = regex(r"/src/test/.*(?:/Test\w*|Tests?|TestCase|Spec)\.(?:java|kt|groovy|scala)$")
 _IMAGE_PLUGINS = r"(?:docker|dockerfile|docker-compose|jib)-maven-plugin"
 _MAKES_AN_IMAGE = regex(rf">{_IMAGE_PLUGINS}<|<goal>build-image|<executable>docker")
 _SERVES_LATE_PHASES = regex(rf"{_IMAGE_PLUGINS}|build-image|failsafe|integration-test|skipITs|maven-gpg-plugin")
-_LATE_PHASES = ("verify", "integration-test")
+_IMAGE_PROPERTY = regex(r"<quarkus\.container-image\.(?:build|push)>\s*true")
+_LATE_PHASES = ("verify", "integration-test", "failsafe:integration-test", "failsafe:verify")
 _IMAGE = "it builds a container image"
 
 
@@ -53,15 +55,14 @@ def plain_form(root: Folder, folder: str, words: Sequence[str]) -> list[str]:
     """The command with what the POM adds to it spelt out, and without what only fits CI's machine."""
     groups = [group for group in grouped(words[1:], MAVEN_VALUED) if not _serves_ci(root, folder, " ".join(group))]
     words = [words[0], *(word for group in groups for word in group)]
-    words = _without_profiles(words, list(filter(_REPORTING_PROFILE.fullmatch, Command(folder, words).profiles)))
+    words = _without_profiles(words, list(filter(_PROFILE_OF_CI.fullmatch, Command(folder, words).profiles)))
     command = Command(folder, words)
     pom = pom_in(root, command.folder)
     if not command.goals and {"-v", "-version", "--version"}.isdisjoint(words):
         words += "".join(elements(pom.with_profiles(command.profiles), "defaultGoal")[-1:]).split()
         command = Command(folder, words)
     checks = [goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal)]
-    settings = (value_of(pom.profiles.get(name, ""), "properties") for name in command.profiles)
-    if not command.has(_SKIPS) and any(map(_SKIPPED.search, settings)):
+    if not command.has(_SKIPS) and _is_skipped(pom, command):
         words.append("-DskipTests")
     elif command.has(_SKIPS) and "verify" in command.goals and (linters := pom.late_linters(command.profiles)):
         return [command.program, "test-compile", *dict.fromkeys(linters + checks), *command.options]
@@ -69,6 +70,12 @@ def plain_form(root: Folder, folder: str, words: Sequence[str]) -> list[str]:
         words.append("-DskipTests")  # its usual spelling
     # It would delete the files of a build that runs beside it.
     return [word for word in words if word != "clean"] if checks else words
+
+
+def _is_skipped(pom: Pom, command: Command) -> bool:
+    """Whether one of its profiles skips the tests."""
+    settings = (value_of(pom.profiles.get(name, ""), "properties") for name in command.profiles)
+    return any(map(_SKIPPED.search, settings))
 
 
 def _serves_ci(root: Folder, folder: str, option: str) -> bool:
@@ -92,19 +99,21 @@ def _without_profiles(words: Sequence[str], names: Collection[str]) -> list[str]
 
 
 def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterator[LighterForm]:
-    """The command as far as the phase `test`, and then that without its profiles."""
+    """The command as far as the phase `test`, then that without its profiles, and last its linters alone."""
     root, command = project.folder(""), Command(folder, words)
     poms = reactor(root, command.folder, command.profiles)
     why = _late_need(project, command, {path: pom.with_profiles(command.profiles) for path, pom in poms.items()})
-    if why:
-        linters = poms[command.folder].late_linters(command.profiles) if "verify" in command.goals else []
-        goals = ["test" if goal in (*_LATE_PHASES, "package") else goal for goal in command.goals]
-        words = [command.program, *dict.fromkeys(goals + linters), *command.options]
-        bodies = [(path, name, body) for path, pom in poms.items() for name, body in pom.profiles.items()]
-        words = _without_profiles(words, [name for path, name, body in bodies if _is_late(project, path, body)])
-        yield LighterForm(words, why)
+    linters = poms[command.folder].late_linters(command.profiles) if "verify" in command.goals else []
+    goals = ["test" if goal in (*_LATE_PHASES, "package") else goal for goal in command.goals]
+    words = [command.program, *dict.fromkeys(goals + linters), *command.options]
+    bodies = [(path, name, body) for path, pom in poms.items() for name, body in pom.profiles.items()]
+    late = [name for path, name, body in bodies if name in command.profiles and _is_late(project, path, body)]
+    yield LighterForm(_without_profiles(words, late), why)
     if command.profiles:
         yield LighterForm(_without_profiles(words, command.profiles), why)
+    if linters := [*linters, *(goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal))]:
+        words = [command.program, "test-compile", *dict.fromkeys(linters), *command.options]
+        yield LighterForm(_without_profiles(words, late), None, has_tests=False)
 
 
 def _late_need(project: Project, command: Command, poms: dict[str, str]) -> str | None:
@@ -113,7 +122,7 @@ def _late_need(project: Project, command: Command, poms: dict[str, str]) -> str 
     is_late = any(goal in _LATE_PHASES for goal in command.goals)
     is_off = elements(poms[command.folder], "skipITs")[-1:] == ["true"] and "-DskipITs=false" not in command.options
     is_skipped = is_off or command.has(_SKIPS_FAILSAFE)
-    if is_late and not is_skipped and "maven-failsafe-plugin" in text:
+    if is_late and not is_skipped and ("maven-failsafe-plugin" in text or "failsafe:integration-test" in command.goals):
         has_its_own = any("<include" in plugin for plugin in plugins_named(text, "maven-failsafe-plugin"))
         names = (f"/{name}" for name in project.files_in(project.folder(command.folder)))
         if has_its_own or any("/src/" in name and _FAILSAFE_TEST.search(name) for name in names):
@@ -122,9 +131,8 @@ def _late_need(project: Project, command: Command, poms: dict[str, str]) -> str 
         return INTEGRATION_TESTS
     is_switched_off = any(re.search("(?i)docker|jib|image", option) and "skip" in option for option in command.options)
     bound = (plugin for plugin in elements(text, "plugin") if "<execution>" in plugin)
-    if (is_late or "package" in command.goals) and not is_switched_off and any(map(_MAKES_AN_IMAGE.search, bound)):
-        return _IMAGE
-    return None
+    makes_an_image = any(map(_MAKES_AN_IMAGE.search, bound)) or _IMAGE_PROPERTY.search(text)
+    return _IMAGE if (is_late or "package" in command.goals) and makes_an_image and not is_switched_off else None
 
 
 def _is_late(project: Project, path: str, profile: str) -> bool:
