@@ -145,6 +145,12 @@ def test_a_gradle_suite_that_needs_more_is_set_apart(layout, files, step, on, co
         ("", "-e deploy -Prelease", "test -B"),
         ("<defaultGoal>clean verify pmd:check site</defaultGoal>", "-B", "verify pmd:check -B"),
         (plugin("license-maven-plugin", "format"), "test", "test -Dlicense.skip=true"),
+        (profile("headers", plugin("license-maven-plugin", "format")), "test", "test"),
+        (
+            profile("headers", plugin("license-maven-plugin", "format")),
+            "test -Pheaders",
+            "test -Pheaders -Dlicense.skip=true",
+        ),
         (profile("image", plugin("jib-maven-plugin", "build")), "package", "package"),
     ],
 )
@@ -156,6 +162,11 @@ def test_verify_without_tests_stands_for_the_linters_that_it_runs(layout):
     pom = plugin("maven-checkstyle-plugin", "check", "<id>style</id><configuration></configuration>")
     on, _ = proposal(layout, {"pom.xml": pom}, "mvn test", "mvn verify -DskipTests")
     assert on == ["mvn test", "mvn test-compile checkstyle:check@style -DskipTests"]
+
+
+def test_a_linter_does_without_the_install_before_it(layout):
+    on, _ = proposal(layout, {"pom.xml": ""}, "mvn test", "mvn install -DskipTests spotbugs:check")
+    assert on == ["mvn test", "mvn test-compile spotbugs:check -DskipTests"]
 
 
 FAILSAFE = plugin("maven-failsafe-plugin", settings="<includes>browser/*Test</includes>")

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from oracle_hook.commands.jvm import GRADLE_VALUED, MAVEN_VALUED, grouped
@@ -71,13 +72,12 @@ def leaves_out(project: Project, folder: str, words: Sequence[str], path: str) -
     source = _SOURCE.search(path)
     if not source or _is_a_test(path, text):
         return skips(project, folder, words, path)
-    sources = [each for each in project.files_in(project.folder("")) if _SOURCE.search(each) and each != path]
-    if len(sources) <= _MOST_READ and (users := _tests_that_use(project, path, sources)):
+    if users := _tests_that_use(project, path):
         may_ask_for_them = _is_maven(words) and any(word.startswith("-P") for word in words)
         runs = (user for user in users if may_ask_for_them or not _STANDS_ASIDE.search(project.folder("").glance(user)))
         return all(skips(project, folder, words, user) for user in runs)
     # A framework may find it by itself, for any test of its source set.
-    tests = [each for each in sources if each.startswith(source[1]) and _NAMED_AS_A_TEST.search(each)]
+    tests = [each for each in _sources(project) if each.startswith(source[1]) and _NAMED_AS_A_TEST.search(each)]
     return all(skips(project, folder, words, each) for each in tests[:_MOST_READ] or [path])
 
 
@@ -90,9 +90,22 @@ def _is_a_test(path: str, text: str) -> bool:
     return bool(_NAMED_AS_A_TEST.search(path)) and not is_base
 
 
-def _tests_that_use(project: Project, helper: str, sources: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=1)
+def _sources(project: Project) -> list[str]:
+    return [path for path in project.files_in(project.folder("")) if "src/" in path and _SOURCE.search(path)]
+
+
+@lru_cache(maxsize=1)
+def _texts(project: Project) -> dict[str, str]:
+    """Of the tests' sources. Empty where there are too many to read."""
+    sources = _sources(project)
+    return {path: project.folder("").glance(path) for path in sources} if len(sources) <= _MOST_READ else {}
+
+
+@lru_cache(maxsize=100)
+def _tests_that_use(project: Project, helper: str) -> list[str]:
     """Those that name its class, or that of another helper which does."""
-    texts = {path: project.folder("").glance(path) for path in sources}
+    texts = {path: text for path, text in _texts(project).items() if path != helper}
     names, tests = [_class_in(helper)], []
     for name in islice(names, _MOST_HELPERS):
         mention = re.compile(rf"\b{re.escape(name)}\b")

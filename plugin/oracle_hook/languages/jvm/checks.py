@@ -10,17 +10,16 @@ from functools import lru_cache
 from oracle_hook.commands.hazards import GRADLE_REWRITERS
 from oracle_hook.folder import Folder
 from oracle_hook.languages.jvm.gradle import LINTERS, is_for_a_device, scripts_in
+from oracle_hook.languages.jvm.pom import MODULE, POM, Pom
 from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, may_be_package
 from oracle_hook.text import regex
 
-_POM = "pom.xml"
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _GRADLE_BUILDS = ("build.gradle", "build.gradle.kts")
 _RUNS_MAVEN = r"\bmvnw?( -\S+| clean)* test\b"
 _RUNS_GRADLE = r"\bgradlew?( -\S+| clean)* (test|allTests)\b"
 _TEST_SOURCE = regex(r"(?:^|/)(?:tests?|src/\w+Test)/.*\.(?:java|kt|groovy|scala)$")
 _COMMENT = regex(r"<!--(?:.*?-->|.*)|^[ \t]*(?://|#)[^\n]*", re.DOTALL | re.MULTILINE)
-_MODULE = regex(r"<(?:module|subproject)>([^<]+)<")
 _PHASE = regex(r"clean|validate|(?:test-)?compile|test|package|verify|install|(?:generate|process)-[\w-]+")
 _MAVEN_BUILD = regex(rf"\bmvnw? (?:[^\n;&|]{{0,300}} )?(?:{_PHASE.pattern})(?!\S)[^\n;&|]*")
 _GOAL = regex(r"\w[\w.-]*(?::[\w.-]+)+")
@@ -42,7 +41,8 @@ _REWRITING_PLUGINS = (
     ("license-maven-plugin", "update-file-header", "license.skipUpdateLicense"),
     ("rewrite-maven-plugin", "run", "rewrite.skip"),
 )
-_WIRED_IN = regex(rf"\b(?:dependsOn|finalizedBy)\b[^\n]{{0,200}}?\b({GRADLE_REWRITERS})\b")
+_REWRITING_TASKS = rf"{GRADLE_REWRITERS}|googleJavaFormat|licenseFormat\w*|(?:apply|update)Licenses"
+_WIRED_IN = regex(rf"\b(?:dependsOn|finalizedBy)\b[^\n]{{0,200}}?\b({_REWRITING_TASKS})\b")
 # A build that is given one of these is fit for a stop only without it, and a script cannot be reworded.
 _CHANGES_SOMETHING = regex(
     r"\b(?:mvn[wd]?|gradlew?) [^\n;&|]{0,300}?(--auto-correct|\brecord(?:Paparazzi|Roborazzi)\w*"
@@ -57,7 +57,7 @@ def find_checks(project: Project) -> list[FoundCheck]:
     found: list[FoundCheck] = []
     for folder in map(project.folder, _builds(project)):
         with project.skipping_if_broken(folder):
-            if folder.has(_POM) and (folder.has("mvnw") or not folder.has("gradlew")):
+            if folder.has(POM) and (folder.has("mvnw") or not folder.has("gradlew")):
                 found += _maven_checks(project, folder)
             else:
                 found += _gradle_checks(project, folder)
@@ -70,7 +70,7 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
         if unfit := _CHANGES_SOMETHING.search(text):
             return replace(check, obstacle=f"it rewrites files or publishes, through {unfit[1]}")
         builds = _MAVEN_BUILD.findall(text)
-        may_rewrite = any(skip.partition("=")[0] not in build for build in builds for skip in _skips(project))
+        may_rewrite = any(skip.partition("=")[0] not in build for build in builds for skip in _skips(project, text))
         return replace(check, obstacle="it rewrites files, through a Maven plugin") if may_rewrite else None
     if program == "mvn":
         check = replace(check, words=[*_without_rewriting(project, check), *_to_run_tests(project, check)])
@@ -88,7 +88,7 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
 
 def _without_rewriting(project: Project, check: FoundCheck) -> Sequence[str]:
     """The switch that stops a plugin also stops its checking goal, so a check of the format goes without a build."""
-    skips = _skips(project)
+    skips = _skips(project, check.command)
     if not skips:
         return check.words
     if check.kind == "tests" or not any(map(_CHECKS_FORMAT.fullmatch, check.words)):
@@ -100,7 +100,7 @@ def _without_rewriting(project: Project, check: FoundCheck) -> Sequence[str]:
 def _to_run_tests(project: Project, check: FoundCheck) -> list[str]:
     """A POM may skip its tests unless they are asked for. A profile that skips them is no default."""
     folder = project.folder(check.folder)
-    own = folder.glance(_POM)
+    own = folder.glance(POM)
     parents = (folder.glance(name) for name in _PARENT_BESIDE_IT.findall(own))
     defaults = (_COMMENT.sub("", pom).partition("<profiles>")[0] for pom in (own, *parents))
     properties = "".join(pom.partition("<properties>")[2].partition("</properties>")[0] for pom in defaults)
@@ -115,11 +115,10 @@ def _task_exclusions(project: Project, folder: Folder) -> list[str]:
     return [word for task in tasks for word in ("-x", task)]
 
 
-@lru_cache(maxsize=1)
-def _skips(project: Project) -> list[str]:
+@lru_cache(maxsize=32)
+def _skips(project: Project, command: str) -> list[str]:
     """The options that stop the plugins which would format the source. A module inherits them from other folders."""
-    poms = [project.folder("").glance(name) for name in project.all_files if f"/{name}".endswith(f"/{_POM}")]
-    plugins = [plugin for pom in poms for plugin in _COMMENT.sub("", pom).split("<plugin>")]
+    plugins = [plugin for pom in _poms(project) for plugin in pom.at_most(command).split("<plugin>")]
     return [
         f"-D{switch}=true"
         for name, goal, switch in _REWRITING_PLUGINS
@@ -127,9 +126,16 @@ def _skips(project: Project) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=1)
+def _poms(project: Project) -> list[Pom]:
+    """Those that name a plugin which can format."""
+    texts = (project.folder("").glance(name) for name in project.all_files if f"/{name}".endswith(f"/{POM}"))
+    return [Pom(text) for text in texts if any(name in text for name, _, _ in _REWRITING_PLUGINS)]
+
+
 def _builds(project: Project) -> list[str]:
     """The folders with a build that no other includes. Its modules may be many more than `packages` allows."""
-    names = (_POM, *_GRADLE_SETTINGS, *_GRADLE_BUILDS)
+    names = (POM, *_GRADLE_SETTINGS, *_GRADLE_BUILDS)
     paths = sorted(project.folders_with(names))
     modules = {module for path in paths for module in _modules_of(project.folder(path))}
     builds = []
@@ -148,17 +154,17 @@ def _has_tests(project: Project, folder: Folder) -> bool:
 
 
 def _modules_of(folder: Folder) -> list[str | None]:
-    modules = _MODULE.findall(_COMMENT.sub("", folder.glance(_POM)))
-    return [folder.resolve(module.strip().removesuffix(_POM)) for module in modules]
+    modules = MODULE.findall(_COMMENT.sub("", folder.glance(POM)))
+    return [folder.resolve(module.strip().removesuffix(POM)) for module in modules]
 
 
 def _maven_checks(project: Project, folder: Folder) -> list[FoundCheck]:
     start, obstacle = _program(project, folder, "mvnw", "mvn")
-    own = _COMMENT.sub("", folder.text(_POM))
+    own = _COMMENT.sub("", folder.text(POM))
     words = [*start, "test", "-B"]
-    if _MODULE.search(own):
+    if MODULE.search(own):
         words.append("--fail-at-end")
-    words += _skips(project)
+    words += _skips(project, "")
     tests = FoundCheck("tests", "maven", folder.path, words, obstacle=obstacle, run_pattern=_RUNS_MAVEN)
     found = [replace(tests, words=[*words, *_to_run_tests(project, tests)])]
     if ">spotless-maven-plugin<" in own:

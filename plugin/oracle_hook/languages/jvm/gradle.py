@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from oracle_hook.commands.jvm import (
     GRADLE_DEVICE_TASK,
@@ -47,6 +47,7 @@ LINTERS = {
     "checkstyleMain": r"""(id|plugin)\W{1,4}checkstyle['"]|(?m:^[ \t]*`?checkstyle`?$)""",
 }
 _LONGEST_BLOCK = 3000
+_MOST_BLOCKS = 10
 _MOST_SOURCES = 100
 
 
@@ -95,7 +96,7 @@ def _definition_of(project: Project, folder: str, name: str) -> str:
         rf"""(?:\btask |\b(?:register|create|named|task)(?:<\w+>)?[( ]["']|\bval |^(?:tasks\.)?){re.escape(name)}\b"""
     )
     blocks = []
-    for start in re.finditer(head, scripts_in(project, folder), re.MULTILINE):
+    for start in islice(re.finditer(head, scripts_in(project, folder), re.MULTILINE), _MOST_BLOCKS):
         text = start.string[start.end() : start.end() + _LONGEST_BLOCK]
         depths = accumulate({"{": 1, "}": -1}.get(letter, 0) for letter in text)
         ends = (index for index, depth in enumerate(depths) if depth <= 0 and text[index] in "}\n")

@@ -31,6 +31,7 @@ _MAKES_AN_IMAGE = regex(rf">{_IMAGE_PLUGINS}<|<goal>build-image|<executable>dock
 _SERVES_LATE_PHASES = regex(rf"{_IMAGE_PLUGINS}|build-image|failsafe|integration-test|skipITs|maven-gpg-plugin")
 _IMAGE_PROPERTY = regex(r"<quarkus\.container-image\.(?:build|push)>\s*true")
 _LATE_PHASES = ("verify", "integration-test", "failsafe:integration-test", "failsafe:verify")
+_PACKAGING_PHASES = ("package", "verify", "install")
 _IMAGE = "it builds a container image"
 
 
@@ -62,9 +63,10 @@ def plain_form(root: Folder, folder: str, words: Sequence[str]) -> list[str]:
         words += "".join(elements(pom.with_profiles(command.profiles), "defaultGoal")[-1:]).split()
         command = Command(folder, words)
     checks = [goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal)]
+    linters = pom.late_linters(command.profiles) if "verify" in command.goals else []
     if not command.has(_SKIPS) and _is_skipped(pom, command):
         words.append("-DskipTests")
-    elif command.has(_SKIPS) and "verify" in command.goals and (linters := pom.late_linters(command.profiles)):
+    elif command.has(_SKIPS) and (linters or checks) and not set(command.goals).isdisjoint(_PACKAGING_PHASES):
         return [command.program, "test-compile", *dict.fromkeys(linters + checks), *command.options]
     elif command.has(_SKIPS) and not any(word.startswith(("-DskipTests", "-Dmaven.test.skip=")) for word in words):
         words.append("-DskipTests")  # its usual spelling

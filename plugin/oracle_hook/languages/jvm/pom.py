@@ -59,11 +59,17 @@ class Pom:
         ]
         return "\n".join([self.base, *defaults, *(self.profiles.get(name, "") for name in chosen)])
 
+    def at_most(self, command: str) -> str:
+        """The POM less the profiles that only `-P` switches on, and that the command does not name."""
+        bodies = (body for name, body in self.profiles.items() if "<activation>" in body or name in command)
+        return "\n".join([self.base, *bodies])
+
     def late_linters(self, chosen: Collection[str]) -> list[str]:
         """The goals of the linters that `verify` runs and `test` does not."""
-        text = _outside(self.with_profiles(chosen), "pluginManagement")
+        text = self.with_profiles(chosen)
+        applied = _outside(text, "pluginManagement")
         goals = []
-        for name, goal in _LINTERS.items():
+        for name, goal in ((name, goal) for name, goal in _LINTERS.items() if f">{name}<" in applied):
             for execution in elements("".join(plugins_named(text, name)), "execution"):
                 if "<goal>check<" in execution and value_of(execution, "phase") in _AFTER_THE_TESTS:
                     # A goal on the command line gets an execution's settings only by its id.
