@@ -15,6 +15,7 @@ from oracle_hook.errors import Refusal
 from oracle_hook.text import decode, has_nul_bytes, regex
 
 MAX_MANIFEST_BYTES = 2 << 20
+_MAX_NEWER_TOML = 64 << 10  # its parser is slow
 _JSON_COMMENT = regex(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TRAILING_COMMA = regex(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[\]}])')
 
@@ -57,9 +58,7 @@ class ProjectFiles(ABC):
             return ""
 
     def toml(self, name: str) -> Table:
-        import tomllib  # slow to load, and running a check reads no TOML
-
-        return self._parsed(name, "TOML", tomllib.loads)
+        return self._parsed(name, "TOML", _parse_toml)
 
     def json(self, name: str) -> Table:
         return self._parsed(name, "JSON", json.loads)
@@ -150,6 +149,30 @@ def _parse_jsonc(text: str) -> Table:
     if not text.strip():
         return {}
     return section(json.loads(_TRAILING_COMMA.sub(r"\1", _JSON_COMMENT.sub(r"\1", text))))
+
+
+def _parse_toml(text: str) -> Table:
+    import tomllib  # slow to load, and running a check reads no TOML
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        if len(text) > _MAX_NEWER_TOML or (document := _parse_newer_toml(text)) is None:
+            raise
+        return document
+
+
+def _parse_newer_toml(text: str) -> Table | None:
+    """Cargo and uv read TOML 1.1, which tomllib does not before Python 3.15."""
+    libraries.enable()
+    try:
+        import tomlkit
+    except ImportError:  # as in the vendored gate
+        return None
+    try:
+        return tomlkit.parse(text).unwrap()
+    except tomlkit.exceptions.TOMLKitError:
+        return None
 
 
 def _parse_yaml(text: str, as_written: bool) -> Any:

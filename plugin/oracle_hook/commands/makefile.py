@@ -1,32 +1,43 @@
 """The one Makefile parser. It reads the text alone, since even `make -n` runs some of a Makefile's commands.
 
-It knows rules, variables, `define`, `$(call)`, `$(eval)` and `include`. Conditions are not evaluated: both branches
-are read, and the later definition wins.
+It knows rules, patterns, variables, `define`, `$(eval)` and `include`. A condition is evaluated only where the
+environment cannot change it. Otherwise both branches are read, and the later definition wins.
 """
 
 import posixpath
 import re
 import shlex
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
+from oracle_hook.commands.make_variables import MAX_LINE, Certainty, Value, Variables, expand, stem_of, truth_of
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
 from oracle_hook.text import regex
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_FILES = 20
-_MAX_LINE = 4000
+_MAX_PATTERNS = 100
 _MAX_NESTING = 5
 _ASSIGNMENT = regex(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3})=(.*)")
 _DEFINE = regex(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
-_REFERENCE = regex(r"(?<!\$)\$[({](?:call +([\w.-]++) *+(,[^(){}]*+)?|([\w.-]++))[)}]")
+_CONDITION = regex(r"(else\b|endif\b)?\s*+(?:(ifn?(?:eq|def))\b(.*))?")
+_RULE = regex(r"((?:[^:$]|\$[({](?:[^(){}]|[({][^(){}]*+[)}])*+[)}]|\$)*+):(.*)")
+_WILDCARD = regex(r"\$\(wildcard ([^()$]*+)\)")
 _INNERMOST_CALL = regex(r"\$[({]([\w-]++) ([^(){}]*+)[)}]")
 # make takes this for a variable, which is empty. The shell would have needed `$$(...)`.
 _MEANT_FOR_THE_SHELL = regex(r"(?<!\$)\$\((?:go|git|find|ls) [^()]*+\)")
 _KEEP_A_PATH = ("wildcard", "abspath", "realpath", "strip")
 _SECRETS = regex(r"\.env(\.[^/]*)?$")  # their values must not reach a message
+_BUILT_IN = {
+    "MAKE": Value("make"),
+    "OS": Value(""),  # only Windows sets it
+    "RM": Value("rm -f", Certainty.LIKELY),
+    "CURDIR": Value(".", Certainty.LIKELY),
+    "PWD": Value(".", Certainty.LIKELY),
+}
 _OVERLOOKING = {"-i", "--ignore-errors", "-n", "--dry-run"}
 
 
@@ -46,6 +57,13 @@ class RecipeLine(NamedTuple):
     path: str  # the file that it is written in
     is_overlooked: bool = False  # make goes on when it fails
     is_replaced: bool = False  # by a later recipe, which may only be another branch of a condition
+    env: Mapping[str, str] = {}
+
+
+class _Rule(NamedTuple):
+    name: str  # the target itself, or the pattern that stands for it
+    needs: Sequence[str]
+    stem: str = ""
 
 
 def make_call(arguments: Sequence[str]) -> MakeCall:
@@ -72,18 +90,26 @@ class Makefile:
         self.unread: list[UnreadableFile] = []  # about those of them that were passed over
         self.exports = False  # then its commands may depend on variables that only make sets
         self.may_skip_recipes = False  # it has conditions, or `lines` met a target that may be up to date
+        self.has_guessed = False  # `lines` kept or dropped text by a variable that the environment may set
         self._files, self._cwd = files, cwd
         self._overrides = overrides or {}
-        self._variables = {"MAKE": "make", "CURDIR": ".", "PWD": ".", **self._overrides}
+        self._variables: Variables = _BUILT_IN | {name: Value(text) for name, text in self._overrides.items()}
+        self._assigned: set[str] = set()  # since the last text that could not be read
         self._exported: list[str] = []
         self._needs: dict[str, list[str]] = {}
+        self._stems: dict[str, str] = {}  # of the targets of static pattern rules
+        self._assignments: dict[str, list[re.Match[str]]] = {}  # those that hold for one target and what it needs
         self._recipes: dict[str, list[RecipeLine]] = {}
         self._replaced: dict[str, list[RecipeLine]] = {}
+        self._branches = _Branches()
         self._read(files.text(path), path)
+        self._branches = _Branches()
+        self._patterns = sorted((name for name in self._needs if "%" in name), key=len, reverse=True)[:_MAX_PATTERNS]
 
-    @property
-    def environment(self) -> dict[str, str]:
-        return {name: self._expand(self._variables[name]) for name in self._exported}
+    def takes_any_name(self, target: str) -> bool:
+        """Whether only a pattern such as `test-%` stands for it, as it would for a name that is made up."""
+        name = self._rule_of(target).name
+        return target not in self._needs and name != target and not any("%" in need for need in self._needs[name])
 
     def is_phony(self, target: str) -> bool:
         return target in self._needs.get(".PHONY", [])
@@ -91,96 +117,152 @@ class Makefile:
     def lines(self, targets: Sequence[str]) -> Iterator[RecipeLine]:
         """Those of the targets and their prerequisites, in order."""
         overlooked = self._needs.get(".IGNORE")
-        overlooks_all = overlooked == [] or not _OVERLOOKING.isdisjoint(self._variables.get("MAKEFLAGS", "").split())
-        seen, waiting = set(), [(target, False) for target in reversed(targets or [self._default_target()])]
+        overlooks_all = overlooked == [] or not _OVERLOOKING.isdisjoint(self._expand("$(MAKEFLAGS)").split())
+        goals = list(targets) or [self._default_target()]
+        self._variables["MAKECMDGOALS"] = Value(" ".join(targets))
+        seen, waiting = set(), [(goal, self._variables, False) for goal in reversed(goals)]
         while waiting:
-            target, has_its_needs = waiting.pop()
-            if not has_its_needs:
-                if target not in seen:
-                    seen.add(target)
-                    waiting += [(target, True), *((need, False) for need in reversed(self._needs.get(target, [])))]
+            target, variables, has_its_needs = waiting.pop()
+            if target in seen and not has_its_needs:
                 continue
-            if target in self._recipes and not self.is_phony(target):
+            rule = self._rule_of(target)
+            if not has_its_needs:
+                seen.add(target)
+                variables = self._with_assignments(target, rule, variables)
+                waiting += [(target, variables, True), *((need, variables, False) for need in reversed(rule.needs))]
+                continue
+            if rule.name in self._recipes and not self.is_phony(target):
                 self.may_skip_recipes |= bool(self._files.glob(join(self._cwd, target)))
-            replaced = [line._replace(is_replaced=True) for line in self._replaced.get(target, [])]
-            for line in (*replaced, *self._recipes.get(target, [])):
-                for each in self._expanded_lines(line, overlooks_all or target in (overlooked or [])[:99]):
-                    yield each._replace(text=self._as_started(each.text, target))
+            replaced = [line._replace(is_replaced=True) for line in self._replaced.get(rule.name, [])]
+            if recipe := [*replaced, *self._recipes.get(rule.name, [])]:
+                is_overlooked = overlooks_all or target in (overlooked or [])[:99]
+                yield from self._started(recipe, ChainMap(_automatic(target, rule), variables), is_overlooked)
 
-    def _as_started(self, command: str, target: str) -> str:
-        """Unless SHELL and its flags are a shell that runs the command, it is only that program's argument."""
-        own = re.search(r"(?:^| )SHELL ?:*= ?(\S+( \S*sh\b)?)", " ".join(self._needs.get(target, [])))
-        program = own[1] if own else self._expand("$(SHELL)").strip() or "sh"
-        flags = self._expand("$(.SHELLFLAGS)").strip() or "-c"
-        if not re.search(r"sh\b|\$", program):
-            return f"{program} {flags} {shlex.quote(command)}"
-        return "true" if re.search(r"(^| )-[a-z]*n|c [^-]", flags) else command
+    def _rule_of(self, target: str) -> _Rule:
+        """A pattern that only turns one file into another, as `%.o: %.c` does, is not followed."""
+        own = _Rule(target, self._needs.get(target, []), self._stems.get(target, ""))
+        for pattern in () if target in self._recipes else self._patterns:
+            if not (stem := stem_of(pattern, target)):
+                continue
+            needs = [need.replace("%", stem, 1) for need in self._needs[pattern]]
+            derived = [need for need in needs if need not in self._needs[pattern]]
+            applies = all(need in self._needs for need in derived) if derived else pattern != "%"
+            if applies and not self.is_phony(target) and not self._files.has(join(self._cwd, target)):
+                return _Rule(pattern, [*needs, *own.needs], stem)
+        return own
+
+    def _with_assignments(self, target: str, rule: _Rule, inherited: Variables) -> Variables:
+        names = dict.fromkeys((rule.name, target))
+        assignments = [each for name in names for each in self._assignments.get(name, [])]
+        variables = dict(inherited) if assignments else inherited
+        for assignment in assignments:
+            self._assign(variables, *assignment.groups())
+        return variables
+
+    def _started(self, recipe: Sequence[RecipeLine], variables: Variables, is_overlooked: bool) -> Iterator[RecipeLine]:
+        """A variable from `define` may give several lines, and a `-` before it counts for all of them."""
+        exported = (name for name in dict.fromkeys(self._exported) if name in variables)
+        env = {name: expand(variables[name].text, variables).text for name in exported}
+        shell, flags = (expand(f"$({name})", variables).text.strip() for name in ("SHELL", ".SHELLFLAGS"))
+        for line in recipe:
+            expanded = expand(line.text, variables)
+            self.has_guessed |= expanded.certainty == Certainty.GUESSED and not line.is_replaced
+            for text in _MEANT_FOR_THE_SHELL.sub("", _WILDCARD.sub(r"\1", expanded.text)).split("\n"):
+                command = _run_by(shell or "sh", flags or "-c", text.lstrip("@+- \t").rstrip().replace("$$", "$"))
+                has_dash = _has_dash(line.text) or _has_dash(text)
+                yield line._replace(text=command, is_overlooked=is_overlooked or has_dash, env=env)
 
     def _default_target(self) -> str:
-        if goal := self._variables.get(".DEFAULT_GOAL"):
-            return goal
-        return next((name for name in self._needs if not name.startswith(".")), "")
-
-    def _expanded_lines(self, line: RecipeLine, is_overlooked: bool) -> Iterator[RecipeLine]:
-        """A variable from `define` may give several lines, and a `-` before it counts for all of them."""
-        is_overlooked |= _has_dash(line.text)
-        for text in _MEANT_FOR_THE_SHELL.sub("", self._expand(line.text)).split("\n"):
-            command = text.lstrip("@+- \t").rstrip().replace("$$", "$")
-            yield line._replace(text=command, is_overlooked=is_overlooked or _has_dash(text))
+        first = next((name for name in self._needs if not name.startswith(".") and "%" not in name), "")
+        return self._expand("$(.DEFAULT_GOAL)") or first
 
     def _read(self, text: str, path: str, may_eval: bool = True) -> None:
+        if may_eval:
+            self._assign(self._variables, "", "MAKEFILE_LIST", "+", posixpath.relpath(f"/{path}", f"/{self._cwd}"))
         targets: list[str] = []  # those of the rule that a recipe line would belong to
         replaces = False
         raws = iter(text.replace("\\\n", " ").split("\n"))
         for raw in raws:
             if raw.startswith("\t") and targets:
                 self._add_recipe_line(targets, RecipeLine(raw, path), replaces)
-                replaces = False
+                replaces &= self._branches.is_dead
                 continue
-            line = raw.partition("#")[0].strip()[:_MAX_LINE]
+            line = raw.partition("#")[0].strip()[:MAX_LINE]
             self.exports |= line.startswith("export")
-            self.may_skip_recipes |= line.startswith(("ifeq", "ifneq", "ifdef", "ifndef"))
             if assignment := _ASSIGNMENT.fullmatch(line):
-                self._assign(*assignment.groups())
+                self._assign(self._variables, *assignment.groups())
+            elif line and (condition := _CONDITION.fullmatch(line)):
+                self.may_skip_recipes = True
+                truth = truth_of(condition[2], condition[3], self._variables) if condition[2] else True
+                self._branches.turn(condition[1], truth)
             elif definition := _DEFINE.fullmatch(line):
                 body = takewhile(lambda raw: raw.partition("#")[0].strip() != "endef", raws)
-                self._assign(definition[1], definition[2], definition[3], "\n".join(body))
+                self._assign(self._variables, definition[1], definition[2], definition[3], "\n".join(body))
             elif line.startswith(("include ", "-include ", "sinclude ")):
                 self._include(line.partition(" ")[2], posixpath.dirname(path))
             elif line.startswith("$(eval ") and may_eval:
-                self._read(self._expand(line.removeprefix("$(eval ")[:-1]), path, may_eval=False)
-            elif ":" in line:
-                names, _, rest = self._expand(line).partition(":")
-                needs, _, inline = rest.lstrip(":").partition(";")
-                targets, replaces = names.split()[:20], not rest.startswith(":")  # the recipes of `::` add up
-                self.exports |= "export " in needs
-                for target in targets:
-                    self._needs.setdefault(target, []).extend(needs.split())
-                if inline:
+                self._read(self._expand(line.removeprefix("$(eval ")[:-1]).replace("$$", "$"), path, may_eval=False)
+            elif line.startswith("export ") and ":" not in line and not self._branches.is_dead:
+                self._exported += self._expand(line).split()[1:]
+            elif ":" in line and (rule := _RULE.fullmatch(line)):
+                targets, replaces = self._expand(rule[1]).split()[:20], rule[2][:1] != ":"  # recipes of `::` add up
+                if inline := self._add_rule(targets, rule[2].lstrip(":").strip()):
                     self._add_recipe_line(targets, RecipeLine(inline, path), replaces)
                     replaces = False
+            elif "$(eval " in line:
+                self._doubt_variables()
+
+    def _add_rule(self, targets: list[str], rest: str) -> str:
+        """Gives the recipe that follows a `;`."""
+        if assignment := _ASSIGNMENT.fullmatch(rest):
+            self.exports |= "export" in assignment[1]
+            for target in () if self._branches.is_dead else targets:
+                self._assignments.setdefault(target, []).append(assignment)
+            return ""
+        written, _, inline = rest.partition(";")
+        pattern, _, needs = self._expand(written).rpartition(":")
+        for target in () if self._branches.is_dead else targets:
+            stem = stem_of(pattern.strip(), target)
+            self._stems |= {target: stem} if stem else {}
+            self._needs.setdefault(target, []).extend((needs.replace("%", stem) if stem else needs).split())
+        return inline
 
     def _add_recipe_line(self, targets: list[str], line: RecipeLine, replaces: bool) -> None:
         for target in targets:
+            if self._branches.is_dead:  # it may run on another system, so its hazards still count
+                self._replaced.setdefault(target, []).append(line)
+                continue
             if replaces:
                 self._replaced.setdefault(target, []).extend(self._recipes.pop(target, []))
             self._recipes.setdefault(target, []).append(line)
 
-    def _assign(self, keywords: str, name: str, operator: str, value: str) -> None:
+    def _assign(self, variables: Variables, keywords: str, name: str, operator: str, text: str) -> None:
+        if self._branches.is_dead:
+            return
         if "export" in keywords:
             self._exported.append(name)
-        if name in self._overrides and "override" not in keywords:
+        if (name in self._overrides and "override" not in keywords) or (operator == "?" and name in variables):
             return
+        value = Value(text.strip(), Certainty.LIKELY if operator in ("?", "!") else Certainty.SURE)
         if operator == "+":
-            value = f"{self._variables.get(name, '')} {value.strip()}"
+            old = variables.get(name, Value("", Certainty.LIKELY))
+            value = Value(f"{old.text} {value.text}", old.certainty)
         elif operator.startswith(":"):
-            value = self._expand(value)
-        if operator != "?" or name not in self._variables:
-            self._variables[name] = value.strip()[:_MAX_LINE]
+            value = expand(text, variables)
+        certainty = min(value.certainty, Certainty.SURE if self._branches.is_sure else Certainty.LIKELY)
+        variables[name] = Value(value.text.strip()[:MAX_LINE], certainty)
+        self._assigned.add(name)
+
+    def _doubt_variables(self) -> None:
+        """Text that was not read may have set any of them."""
+        while self._assigned:
+            name = self._assigned.pop()
+            text, certainty = self._variables[name]
+            self._variables[name] = Value(text, min(certainty, Certainty.LIKELY))
 
     def _include(self, names: str, folder: str) -> None:
         """A function or an unknown variable before a name is taken for this file's `folder`, or else for make's."""
-        text = self._expand(names)
+        text = "" if self._branches.is_dead else self._expand(names)
         for _ in range(_MAX_NESTING):
             text = _INNERMOST_CALL.sub(_path_from, text)
         for name in text.split():
@@ -192,6 +274,7 @@ class Makefile:
                 continue
             for path in self._files.glob(pattern) if "*" in name else [pattern]:
                 if path in self.paths or len(self.paths) >= _MAX_FILES or _SECRETS.search(path):
+                    self._doubt_variables()
                     continue
                 self.paths.append(path)
                 try:
@@ -200,17 +283,48 @@ class Makefile:
                     self.unread.append(error)
 
     def _expand(self, text: str) -> str:
-        for _ in range(_MAX_NESTING):
-            text = _REFERENCE.sub(self._value, text[:_MAX_LINE])
-        return text[:_MAX_LINE]
+        return expand(text, self._variables).text
 
-    def _value(self, reference: re.Match[str]) -> str:
-        called, arguments, name = reference.groups()
-        value = self._variables.get(called or name, "")
-        for number, argument in enumerate((arguments or "").split(",")[1:10], start=1):
-            for spelling in (f"$({number})", f"${{{number}}}", f"${number}"):
-                value = value.replace(spelling, argument, 20)[:_MAX_LINE]
-        return value
+
+class _Branches:
+    """The conditions around a line."""
+
+    def __init__(self) -> None:
+        # For each, whether an earlier branch was taken, and whether the lines are run. None is for what is not known.
+        self._open: list[tuple[bool | None, bool | None]] = []
+
+    @property
+    def is_dead(self) -> bool:
+        return bool(self._open) and self._open[-1][1] is False
+
+    @property
+    def is_sure(self) -> bool:
+        return not self._open or self._open[-1][1] is True
+
+    def turn(self, keyword: str | None, truth: bool | None) -> None:
+        """`keyword` is `else`, `endif`, or None for a new condition."""
+        was_taken = self._open.pop()[0] if keyword and self._open else False
+        if keyword == "endif":
+            return
+        if self.is_dead or was_taken or truth is False:
+            self._open.append((was_taken, False))
+        else:
+            self._open.append((truth, True if truth and was_taken is False and self.is_sure else None))
+
+
+def _automatic(target: str, rule: _Rule) -> Variables:
+    needs = list(takewhile("|".__ne__, rule.needs))
+    texts = {"@": target, "*": rule.stem, "<": "".join(needs[:1]), **dict.fromkeys("^+?", " ".join(needs))}
+    for name in "@*<":
+        texts |= {f"{name}D": posixpath.dirname(texts[name]) or ".", f"{name}F": posixpath.basename(texts[name])}
+    return {name: Value(text) for name, text in texts.items()}
+
+
+def _run_by(shell: str, flags: str, command: str) -> str:
+    """Unless SHELL and its flags are a shell that runs the command, it is only that program's argument."""
+    if not re.search(r"sh\b|\$", shell):
+        return f"{shell} {flags} {shlex.quote(command)}"
+    return "true" if re.search(r"(^| )-[a-z]*n|c [^-]", flags) else command
 
 
 def _path_from(call: re.Match[str]) -> str:

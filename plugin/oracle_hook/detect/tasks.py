@@ -130,6 +130,8 @@ class _ProjectTasks(_Tasks):
         lines, sets_variables, calls = [], False, [[*self._runner.words, name]]
         for call in calls:
             plan = self._plan(call)
+            if plan and plan.takes_any_name and call is calls[0]:
+                return None
             if plan and all(line.path.endswith(MANIFEST) for line in plan.lines):
                 continue  # deno also runs package scripts, which are checks already
             for line in plan.lines if plan else []:

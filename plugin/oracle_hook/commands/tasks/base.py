@@ -45,6 +45,7 @@ class Plan:
         self.forcing: Sequence[str] = ()  # the options against a task's being taken for up to date
         self.is_partial = False  # it does something that the lines do not show
         self.is_exact = False  # the lines, run by sh with their variables, are all that it does, in any environment
+        self.takes_any_name = False  # the task is a pattern, so its name is no sign that the project has such a task
         self.builds_first = False  # in a workspace, a task that was asked for needs another
         self._started: list[Hashable] = []
 

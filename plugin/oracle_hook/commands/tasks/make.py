@@ -16,13 +16,16 @@ class Make(TaskRunner):
         cwd = join(cwd, call.directory)
         path = existing(files, *(join(cwd, name) for name in ([call.file] if call.file else NAMES)))
         rules = Makefile(files, cwd, path, call.variables)
-        plan, env = Plan(*rules.paths), rules.environment
+        plan = Plan(*rules.paths)
         for line in rules.lines(call.targets):
             is_overlooked = call.overlooks_failures or line.is_overlooked
-            plan.add(Line(line.text, line.path, cwd, env, is_overlooked=is_overlooked, is_replaced=line.is_replaced))
+            started = Line(line.text, line.path, cwd, line.env)
+            plan.add(started._replace(is_overlooked=is_overlooked, is_replaced=line.is_replaced))
         if not plan.lines and not rules.unread:
             raise NoSuchTask
         plan.unread, plan.sets_variables, plan.may_skip = rules.unread, rules.exports, rules.may_skip_recipes
+        plan.is_partial |= rules.has_guessed
+        plan.takes_any_name = any(map(rules.takes_any_name, call.targets))
         # Beside a folder of its name, a target is "up to date" and would always pass.
         if any(files.glob(join(cwd, target)) and not rules.is_phony(target) for target in call.targets):
             plan.forcing = ["-B"]

@@ -24,6 +24,7 @@ from oracle_hook.folder import (
     Table,
     UnreadableFile,
     as_list,
+    dig,
     folders_up,
     is_inside,
     join,
@@ -39,7 +40,7 @@ _RUNS_NOTHING = ("-l", "-a", "--listenvs", "--notest", "-n", "--version", "-h", 
 _RUNNING = ("r", "run", "p", "run-parallel", "auto", "all", "true", "false")  # with the values of some options
 _MAX_ENVIRONMENTS = 200
 _PYTHON = regex(r"py(py)?[\d.]*t?|\d\.\d+t?")
-_CONDITION = regex(r"([\w!{},.-]++(?:(?<=,) [\w!{},.-]++)*+):(?:\s+|$)(.*)")
+_CONDITION = regex(r"([\w!{},.-]++(?:(?<=,) [\w!{},.-]++)*+)[ \t]*+:(?:\s+|$)(.*)")
 _INNERMOST = regex(r"(?<!\\)\{([^{}]*)\}")
 
 
@@ -55,7 +56,8 @@ class Tox(TaskRunner):
         settings = _find(files, cwd, call.value("-c", "--conf"))
         plan = Plan(settings.path)
         plan.is_partial = call.has("-m", "-f", "-x", "--override")
-        names = [name for value in call.values("-e") for name in _expanded(value)] or settings.listed() or ["py"]
+        names = [name for value in call.values("-e") for name in _expanded(value)]
+        names = names or settings.chosen(call.values("-m"), call.values("-f")) or settings.listed() or ["py"]
         runs = []
         for name in names:
             lines = list(_Environment(settings, name, call.passed).lines())
@@ -83,6 +85,39 @@ class _Settings:
         written = self.core.get("env_list") or self.core.get("envlist")
         return _expanded(",".join(strings(as_list(written))))
 
+    def chosen(self, labels: Sequence[str], factors: Sequence[str]) -> list[str]:
+        """The environments that `-m` and `-f` ask for."""
+        names = [name for label in labels for name in _mapping(self.core.get("labels")).get(label, [])]
+        for name in dict.fromkeys([*self.listed(), *self.environments]):
+            own = _expanded(",".join(strings(as_list(self.environments.get(name, {}).get("labels")))))
+            if set(labels).intersection(own) or _has_any(name, factors):
+                names.append(name)
+        return names
+
+
+def environments_on_github(files: ProjectFiles, cwd: str, python: str) -> list[str]:
+    """Those to which the plugins tox-gh and tox-gh-actions narrow a bare `tox` under that version of Python."""
+    try:
+        settings = _find(files, cwd, "")
+    except (NoSuchTask, UnreadableFile):
+        return []
+    version = ".".join(python.split(".")[:2])
+    if named := _mapping(dig(settings.sections, "gh", "python")).get(version):
+        return named
+    factors = _mapping(dig(settings.sections, "gh-actions", "python"))
+    return [name for name in settings.listed() if _has_any(name, factors.get(version) or factors.get(version[:1], []))]
+
+
+def _has_any(name: str, factors: Sequence[str]) -> bool:
+    return any(set(each.split("-")).issubset(name.split("-")) for each in factors)
+
+
+def _mapping(written: Any) -> dict[str, list[str]]:
+    """A table of lists of names, or the same as lines such as `3.12: py312, lint`."""
+    if isinstance(written, str):
+        written = dict(re.findall(r"(?m)^([\w.-]++) *+[:=](.*)", written))
+    return {key: _expanded(",".join(strings(as_list(names)))) for key, names in section(written).items()}
+
 
 def _find(files: ProjectFiles, cwd: str, given: str) -> _Settings:
     paths = [join(folder, name) for folder in folders_up(cwd) for name in NAMES]
@@ -101,7 +136,8 @@ def _find(files: ProjectFiles, cwd: str, given: str) -> _Settings:
                 raise UnreadableFile(path, f"has a legacy_tox_ini that is not valid ({error})") from None
         if table:
             environments = {f"testenv:{name}": each for name, each in section(table, "env").items()}
-            return _Settings(path, {"tox": table, "testenv": section(table, "env_run_base"), **environments})
+            shared = {"tox": table, "testenv": section(table, "env_run_base"), "gh": section(table, "gh")}
+            return _Settings(path, shared | environments)
     raise NoSuchTask
 
 
@@ -160,11 +196,21 @@ class _Environment:
     def _lines(self, text: str) -> list[str]:
         """Those of an INI value that are for this environment."""
         kept = []
-        for line in re.sub(r"\\\n", " ", re.sub(r"(?m)(^|\s)#.*", "", text)).split("\n"):
-            if condition := _CONDITION.fullmatch(line.strip()):
-                line = condition[2] if any(map(self._has_factors, _expanded(condition[1]))) else ""
-            kept += self._filled(line).split("\n")
+        for whole in re.split(r"(?<!\\)\n", re.sub(r"(?m)(^|\s)#.*", "", text)):
+            kept += self._filled(" ".join(self._parts_of(whole))).split("\n")
         return [line.strip() for line in kept if line.strip()]
+
+    def _parts_of(self, whole: str) -> Iterator[str]:
+        """Each part of a continued line may have a condition. Those without one go with the line's start."""
+        has_started = False
+        for number, part in enumerate(whole.split("\\\n")):
+            condition = _CONDITION.fullmatch(part.strip())
+            if condition and any(map(self._has_factors, _expanded(condition[1]))):
+                has_started = True
+                yield condition[2]
+            elif not condition and (has_started or not number):
+                has_started = True
+                yield part
 
     def _has_factors(self, condition: str) -> bool:
         return all((each.lstrip("!") in self._factors) != each.startswith("!") for each in condition.split("-"))
