@@ -1,13 +1,17 @@
 """Readers of the files in which a project says what it runs. Each gives jobs, and none starts anything."""
 
-from oracle_hook.detect.sources import circleci, github, gitlab, hooks
+from oracle_hook.detect.sources import azure, circleci, github, gitlab, hooks, travis, woodpecker
 from oracle_hook.detect.sources.base import Documents, Job
 from oracle_hook.languages.project import Project
 
 # Of two commands that do the same, the earlier reader's is taken.
-_READERS = (github.read_jobs, gitlab.read_jobs, circleci.read_jobs, hooks.read_pre_commit, hooks.read_lefthook)
+_READERS = (github.read_jobs, gitlab.read_jobs, circleci.read_jobs, azure.read_jobs, woodpecker.read_jobs)
 
 
 def read_jobs(project: Project) -> list[Job]:
     documents = Documents(project)
-    return [job for read in _READERS for job in read(documents)]
+    jobs = [job for read in _READERS for job in read(documents)]
+    # Beside another CI, Travis's file is most often left over.
+    if all(step.is_foreign for job in jobs for step in job.steps):
+        jobs += travis.read_jobs(documents)
+    return [*jobs, *hooks.read_pre_commit(documents), *hooks.read_lefthook(documents)]

@@ -1,12 +1,13 @@
 """What a reader is given, and what it hands back."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from oracle_hook.folder import Table, UnreadableFile, is_inside
+from oracle_hook.folder import Table, UnreadableFile, is_inside, join
 from oracle_hook.languages.project import AllFiles, Project, Unquoted
 from oracle_hook.linters import checker_of
 
@@ -26,6 +27,7 @@ class Step:
     may_fail: bool = False
     is_foreign: bool = False  # the text names an action, a hook or a workflow that is defined elsewhere
     files: Sequence[str] = ()  # what a hook's tool is given to look at
+    needs_device: bool = False  # CI runs it beside an emulator
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Documents:
 
     def __init__(self, project: Project) -> None:
         self.root = project.folder("")
+        self.all_files = project.all_files
         self._notes = project.notes
         self._read: dict[str, Table] = {}
         self._steps = 0
@@ -80,17 +83,40 @@ class Documents:
             self._notes.append(note)
 
 
-def arguments_for(command: str, folders: Sequence[str] = (), globs: Sequence[str] = ()) -> list[str]:
-    """What a linter is given in the place of the files that a hook, an action or a pipe would name."""
+def arguments_for(
+    command: str,
+    folders: Sequence[str] = (),
+    globs: Sequence[str] = (),
+    *,
+    suffixes: Sequence[str] = (),
+    excluded: Sequence[str] = (),
+) -> list[str]:
+    """What a linter is given in the place of the files that a hook, an action or a pipe would name.
+
+    `suffixes` and `excluded` count for a tool that takes a list of files.
+    """
     checker = checker_of(command.split())
     if checker is None or checker.tool.takes == "nothing":
         return []
     if checker.tool.takes == "globs" and globs:
         return list(globs)
     if "*" in checker.tool.takes:
-        patterns = [posixpath.join(folder, each) for folder in folders or [""] for each in checker.tool.takes.split()]
+        kinds = [f"*.{suffix}" for suffix in suffixes] or checker.tool.takes.split()
+        patterns = [posixpath.join(folder, kind) for folder in folders or [""] for kind in kinds]
+        patterns += [f":!:{path}" for path in excluded]
         return [Unquoted(f"$(git ls-files {shlex.join(patterns)})")]
     return list(folders) or [AllFiles(".")]
+
+
+def in_project(folder: str) -> str:
+    return join("", re.sub(r"^(?:\$CI_PROJECT_DIR|\$\{?GITHUB_WORKSPACE\}?)", ".", folder))
+
+
+def as_for_sh(step: Step) -> Step:
+    """PowerShell's simple commands differ only in their paths, variables and the mark that continues a line."""
+    text, folder = (re.sub(r"\\(?=[\w.*])", "/", each) for each in (step.text, step.folder))
+    text = text.replace("`\n", " ").replace("$env:", "$").replace(".bat ", " ")
+    return replace(step, text=text, folder=join("", folder))
 
 
 def text_of(value: Any) -> str:

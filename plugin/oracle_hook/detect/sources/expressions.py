@@ -12,6 +12,9 @@ Contexts = Mapping[str, Any]
 _EXPRESSION = regex(r"\$\{\{(.{0,2000}?)\}\}", re.DOTALL)
 _TOKEN = regex(r"'(?:[^']|'')*+'|&&|\|\||[=!<>]=|[\w.*-]+|\S")
 _ONLY_A_SECRET = regex(r"\s*secrets\.[^=]*")  # a comparison only tells whether it is set
+_IS_FOR_A_TAG = regex(
+    r"(?:startsWith|contains)\( ?github\.(?:event\.)?ref, ?'(?:refs)?/?tags[^']*+' ?\)", re.IGNORECASE
+)
 _MOST_TOKENS = 200
 _LONGEST_VALUE = 2000
 _COMPLETE = ("matrix", "inputs")  # what these lack is empty; of the others we know only a part
@@ -40,7 +43,7 @@ def truth_of(condition: str, contexts: Contexts) -> bool | None:
 
 
 def _evaluate(expression: str, contexts: Contexts) -> str | None:
-    tokens = _TOKEN.findall(expression)
+    tokens = _TOKEN.findall(_IS_FOR_A_TAG.sub("(github.ref_type == 'tag')", expression))
     if len(tokens) > _MOST_TOKENS:
         return None
     reader = _Reader(tokens, contexts)

@@ -1,4 +1,4 @@
-"""GitHub Actions: the jobs that run for a push or a pull request, once for each entry of their matrix."""
+"""GitHub Actions, also on Forgejo and Gitea: the jobs that a change starts, once for each entry of their matrix."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,13 +6,17 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
-from oracle_hook.detect.sources.base import ROOT, Documents, Job, Step, arguments_for, text_of, texts_in
+from oracle_hook.commands.tasks.tox import environments_on_github
+from oracle_hook.detect.sources.actions import steps_of_action
+from oracle_hook.detect.sources.base import ROOT, Documents, Job, Step, as_for_sh, in_project, text_of, texts_in
 from oracle_hook.detect.sources.expressions import Contexts, filled, truth_of
 from oracle_hook.folder import Table, dig, join, section, sections
-from oracle_hook.linters import checker_of, command_of_action
 from oracle_hook.text import regex
 
-_EVENTS = ("pull_request", "push", "merge_group")
+_FOLDERS = (".github", ".forgejo", ".gitea")
+_EVENTS = ("pull_request", "push", "merge_group", "pull_request_target")
+_NEW_CODE = {"opened", "synchronize", "reopened", "ready_for_review"}  # the other types are labels, edits and the like
+_UNLABELLED = {"label": {"name": ""}, "pull_request": {"labels": {"*": {"name": ""}}}}
 _OTHER_SYSTEM = regex(r"windows|macos|\bwin\b|\bosx\b|darwin", re.IGNORECASE)
 _HOLDS_A_SUITE_APART = regex(r"e2e|end-to-end|integration|acceptance|browser|playwright|cypress|system-?test")
 _MOST_ENTRIES = 16
@@ -20,24 +24,12 @@ _MOST_COMBINATIONS = 256  # GitHub's own limit
 _DEEPEST = 4
 _OWN = ("./", "$/")  # how the name of a workflow or an action of the same repository starts
 _OTHER_SHELLS = ("python", "node", "perl", "ruby")
-# Actions that only start what their inputs say: a pattern for the name, the program, and the inputs that follow it.
-_STARTERS = (
-    (r"vmactions/|cross-platform|ssh|docker|run-on-arch|cargo-(?:deny|audit|machete|udeps)", ""),  # not a shell's
-    (r"clippy", "cargo clippy", "args"),
-    (r"cargo|rust-cross", "cargo", "command", "args"),
-    (r"gradle", "./gradlew", "arguments"),
-    (r"actions-yarn", "yarn", "cmd"),
-    (r"android-emulator", "", "script"),
-    (r"", "", "command", "run", "coverageCommand"),
-)
-_SUITES = {"cypress-io/github-action": "cypress run", "php-actions/phpunit": "vendor/bin/phpunit"}
-_PATH_INPUTS = ("src", "source", "check-path", "path", "paths")
-_ARGUMENT_INPUT = regex(r"(?!reviewdog|install|npm|pip)(?:[\w-]+[_-])?(?:args|arguments|options|flags)")
-_FOLDER_INPUTS = ("working-directory", "working_directory", "workdir", "dir")
+_BARE_TOX = regex(r"(?m)^[ \t]*+(?:python[\d.]* -m |uvx |\w+ run )?tox(?: (?!-- |-[emfc])[\w=-]++)*+(?= -- |[ \t]*$)")
 
 
 def read_jobs(documents: Documents) -> list[Job]:
-    paths = [path for path in documents.root.glob(".github/workflows/*") if path.endswith((".yml", ".yaml"))]
+    paths = [path for folder in _FOLDERS for path in documents.root.glob(f"{folder}/workflows/*")]
+    paths = [path for path in paths if path.endswith((".yml", ".yaml"))]
     events = {path: _events_of(documents[path]) for path in paths}
     # A pull request has to pass its checks, while a push may as well start a release.
     paths.sort(key=lambda path: "pull_request" not in events[path])
@@ -60,6 +52,11 @@ def _events_of(workflow: Table) -> list[str]:
     paths = texts_in(push.get("paths"))
     if "schedule" in named and paths and all(path.startswith(".github/") for path in paths):
         named.discard("push")
+    for event in ("pull_request", "pull_request_target"):
+        if _NEW_CODE.isdisjoint(texts_in(dig(triggers, event, "types")) or _NEW_CODE):
+            named.discard(event)
+    if "pull_request_target" in named and "pull_request.head." not in str(workflow):  # it does not see the new code
+        named.discard("pull_request_target")
     return [event for event in _EVENTS if event in named]
 
 
@@ -67,6 +64,8 @@ class _Workflow:
     def __init__(self, documents: Documents, path: str, events: list[str]) -> None:
         self._documents, self._path, self._events = documents, path, events
         self._workflow = documents[path]
+        # Of the job that is being read: the folder that it has the project in, and the version that it has set up.
+        self._checkout = self._python = ""
 
     def jobs(self, given: Mapping[str, str], depth: int) -> Iterator[Job]:
         inputs = _defaults(section(self._workflow, "on", "workflow_call")) | dict(given)
@@ -79,6 +78,8 @@ class _Workflow:
                 contexts["github"] = {"workspace": ROOT, "ref_type": "branch"}
                 if len(seen) < _MOST_ENTRIES and self._documents.has_room() and self._runs(job, contexts):
                     found = list(self._job(str(name), job, contexts, depth))
+                    if not self._runs(job, {**contexts, "github": {**contexts["github"], "event": _UNLABELLED}}):
+                        found = [replace(each, is_occasional=True) for each in found]
                     if found and found not in seen:
                         seen.append(found)
                         yield from found
@@ -99,14 +100,15 @@ class _Workflow:
         env |= _filled_table(job, "env", {**contexts, "env": env})
         folders = (text_of(dig(each, "defaults", "run", "working-directory")) for each in (job, self._workflow))
         folder = filled(next(filter(None, folders), ""), {**contexts, "env": env})
-        outer = Step("", _in_project(folder), env, may_fail=_may_fail(job, contexts))
+        outer = Step("", in_project(folder), env, may_fail=_may_fail(job, contexts))
         images = [dig(service, "image") or key for key, service in section(job, "services").items()]
         services = [image for each in images if (image := filled(str(each), contexts))]
+        self._checkout, self._python = _checkout_of(job, {**contexts, "env": env}), ""
         steps = list(self._steps(job, outer, contexts, 0))
         if any("codeql-action/analyze" in step.text for step in steps):
             return  # it builds only so that the scanner can watch
         if other_system and other_system[0].lower().startswith("win"):
-            steps = [replace(step, text=_as_for_sh(step.text), folder=_as_for_sh(step.folder)) for step in steps]
+            steps = list(map(as_for_sh, steps))
         yield Job(self._path, name, steps, services, is_on_linux=not other_system)
 
     def _steps(self, owner: Table, outer: Step, contexts: Contexts, depth: int) -> Iterator[Step]:
@@ -119,17 +121,40 @@ class _Workflow:
             may_fail = outer.may_fail or _may_fail(written, own)
             step = replace(outer, env=env, name=text_of(written.get("name")), may_fail=may_fail)
             if folder := text_of(written.get("working-directory")):
-                step = replace(step, folder=_in_project(filled(folder, own)))
+                step = replace(step, folder=in_project(filled(folder, own)))
             action, inputs = text_of(written.get("uses")), _filled_table(written, "with", own)
-            if action.startswith(_OWN) and depth < _DEEPEST:
-                path = self._documents.root.first_of(join(action[2:], "action.yml"), join(action[2:], "action.yaml"))
+            self._python = inputs.get("python-version", self._python)
+            if "parallel" in written:
+                yield from self._steps({"steps": written["parallel"]}, step, own, depth)
+            elif action.startswith(_OWN) and depth < _DEEPEST:
+                folder = action[2:].removeprefix(f"{self._checkout}/")
+                path = self._documents.root.first_of(join(folder, "action.yml"), join(folder, "action.yaml"))
                 local = self._documents[path] if path else {}
                 inner = {**own, "inputs": _defaults(local) | inputs}
                 yield from self._steps(section(local, "runs"), replace(step, folder=""), inner, depth + 1)
             elif action:
-                yield _action_step(action, inputs, step)
+                yield from map(self._from_root, steps_of_action(re.sub("^https://[^/]*/", "", action), inputs, step))
             elif not text_of(written.get("shell")).startswith(_OTHER_SHELLS):
-                yield replace(step, text=filled(text_of(written.get("run")), own))
+                step = self._from_root(replace(step, text=filled(text_of(written.get("run")), own)))
+                yield self._with_tox_environments(step)
+
+    def _from_root(self, step: Step) -> Step:
+        """The step as it would be if the project were checked out at the top of the workspace."""
+        if not self._checkout or step.is_foreign:
+            return step
+        name = re.escape(self._checkout)
+        text = re.sub(rf"(\$CI_PROJECT_DIR|\$\{{?GITHUB_WORKSPACE\}}?)/{name}(?![\w.-])", r"\1", step.text)
+        if step.folder:
+            return replace(step, text=text, folder=join("", re.sub(rf"^{name}(?:/|$)", "", step.folder)))
+        return replace(
+            step, text=re.sub(rf"(?<![\w./-])(?:\./)?{name}(?=/)|(?<=\bcd )(?:\./)?{name}(?![\w.-])", ".", text)
+        )
+
+    def _with_tox_environments(self, step: Step) -> Step:
+        if not self._python or "TOXENV" in step.env or "tox" not in step.text or not _BARE_TOX.search(step.text):
+            return step
+        names = ",".join(environments_on_github(self._documents.root, step.folder, self._python))
+        return replace(step, text=_BARE_TOX.sub(lambda tox: f"{tox[0]} -e {names}", step.text)) if names else step
 
     def _runs(self, owner: Table, contexts: Contexts) -> bool:
         condition = text_of(owner.get("if"))
@@ -139,28 +164,12 @@ class _Workflow:
         return any(truth_of(condition, run) is not False for run in runs)
 
 
-def _action_step(action: str, inputs: Mapping[str, str], step: Step) -> Step:
-    name = action.partition("@")[0]
-    folder = next((inputs[key] for key in _FOLDER_INPUTS if key in inputs), "")
-    step = replace(step, folder=_in_project(folder))
-    program, *keys = next(starter[1:] for starter in _STARTERS if re.search(starter[0], name.lower()))
-    if given := [inputs[key] for key in keys if key in inputs]:
-        return replace(step, text=" ".join([program, *given]))
-    if name in _SUITES and inputs.get("runTests") != "false":
-        return replace(step, text=_SUITES[name])
-    command = command_of_action(action)
-    arguments = " ".join(word for key in filter(_ARGUMENT_INPUT.fullmatch, inputs) for word in inputs[key].split())
-    if command is None or "--version" in arguments or arguments == "false" or inputs.get("install-only") == "true":
-        return replace(step, text=name, is_foreign=True)
-    program = command.split()[0]
-    first = arguments.partition(" ")[0]
-    if first.isalpha() and (first in command.split() or checker_of([program, first]) != checker_of([program])):
-        command = program  # the arguments start with a subcommand
-    sources = [join("", path) or "." for key in _PATH_INPUTS for path in inputs.get(key, "").split()]
-    if sources or (first and not first.startswith("-")):
-        command = command.removesuffix(" .")
-    needs_files = sources or "$(" in "".join(arguments_for(command))
-    return replace(step, text=f"{command} {arguments}", files=arguments_for(command, sources) if needs_files else ())
+def _checkout_of(job: Table, contexts: Contexts) -> str:
+    """Where the job first checks the project out, unless it also does so at the top."""
+    checkouts = [step for step in sections(job.get("steps")) if "actions/checkout" in text_of(step.get("uses"))]
+    own = [step for step in checkouts if "github." in (text_of(dig(step, "with", "repository")) or "github.")]
+    paths = [in_project(filled(text_of(dig(step, "with", "path")), contexts)) for step in own]
+    return paths[0] if paths and all(paths) else ""
 
 
 def _matrix_entries(matrix: Any) -> list[Any]:
@@ -196,12 +205,3 @@ def _filled_table(owner: Table, name: str, contexts: Contexts) -> dict[str, str]
 def _may_fail(owner: Table, contexts: Contexts) -> bool:
     # A step with an id is let through so that a later one can look at its outcome.
     return "id" not in owner and bool(truth_of(text_of(owner.get("continue-on-error")) or "false", contexts))
-
-
-def _as_for_sh(text: str) -> str:
-    """PowerShell's simple commands differ only in their paths, variables and the mark that continues a line."""
-    return re.sub(r"\\(?=[\w.*])", "/", text).replace("`\n", " ").replace("$env:", "$").replace(".bat ", " ")
-
-
-def _in_project(folder: str) -> str:
-    return join("", re.sub(r"^(?:\$CI_PROJECT_DIR|\$\{?GITHUB_WORKSPACE\}?)", ".", folder))

@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Iterator
 
 from oracle_hook.detect.sources.base import Documents, Job, Step, arguments_for, text_of, texts_in
-from oracle_hook.folder import Table, join, section, sections
-from oracle_hook.linters import command_of_hook
+from oracle_hook.detect.sources.excludes import excluded_paths, excluding_options, suffixes_of
+from oracle_hook.folder import Table, dig, join, section, sections
+from oracle_hook.linters import checker_of, command_of_hook
 from oracle_hook.text import regex
 
 _PRE_COMMIT = ("prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml")
@@ -17,6 +18,8 @@ _NO_COMMANDS = ("pygrep", "fail", "docker", "docker_image")
 _FILES = regex(r"""["']?\{(?:staged_|push_|all_)?files\}["']?""")
 _LEADING_FOLDERS = regex(r"\^?(?:\((?:\?:)?([\w/|-]+)\)|([\w/-]+)(?=/|$))")
 _LAST_SUFFIXES = regex(r"\\\.(?:\((?:\?:)?([\w|?]+)\)|([\w?]+))\$$")
+# These say where a hook's tool comes from or how much it is given, as in `go-vet-repo-mod`.
+_VARIANT = regex(r"(?:-(?:repo|mod|pkg|system|docker|conda|src|local))+$")
 _SUFFIXES_OF_TYPES = {"javascript": "js", "markdown": "md", "yaml": "yaml,yml", "python": "py", "shell": "sh"}
 
 
@@ -27,25 +30,50 @@ def read_pre_commit(documents: Documents) -> Iterator[Job]:
         for hook in sections(repository.get("hooks")):
             stages = texts_in(hook.get("stages", settings.get("default_stages")))
             if documents.has_room() and (not stages or _STAGES.intersection(stages)):
-                step = _hook_step(documents, {"files": settings.get("files"), **hook})
+                excludes = texts_in([settings.get("exclude"), hook.get("exclude")])
+                step = _hook_step(documents, {"files": settings.get("files"), **hook, "exclude": excludes})
                 name = text_of(hook.get("id"))
-                yield Job(path or "", name, [step], runs_in="shared hook", is_run_by_service="ci" in settings)
+                is_served = "ci" in settings and name not in texts_in(dig(settings, "ci", "skip"))
+                yield Job(path or "", name, [step], runs_in="shared hook", is_run_by_service=is_served)
 
 
 def _hook_step(documents: Documents, hook: Table) -> Step:
     name = text_of(hook.get("id"))
-    command = text_of(hook.get("entry")) or command_of_hook(name)
+    command = text_of(hook.get("entry")) or _command_of(name)
     if not command or hook.get("language") in _NO_COMMANDS:
         return Step(name, is_foreign=True)
     arguments = texts_in(hook.get("args"))
     if "--" in arguments:
         command = command.partition(" -- ")[0]
-    files = [] if hook.get("pass_filenames") in ("false", False) else _files_of(documents, hook, command)
-    return Step(f"{command} {shlex.join(arguments)}", files=files)
+    if hook.get("pass_filenames") in ("false", False):
+        return Step(f"{command} {shlex.join(arguments)}")
+    folders, globs = _files_of(documents, hook)
+    checker = checker_of(command.split())
+    tool = checker.tool.name if checker else ""
+    suffixes = suffixes_of(tool) or tuple(re.findall(r"\*(\S+)", checker.tool.takes if checker else ""))
+    excluded = []
+    if suffixes and hook["exclude"]:
+        starts = tuple(f"{folder}/" for folder in folders) or ""
+        read = [file for file in documents.all_files if file.endswith(suffixes) and file.startswith(starts)]
+        excluded = excluded_paths(hook["exclude"], read)
+    files = arguments_for(command, folders, globs, excluded=excluded)
+    if tool == "prettier":
+        files += [f"!{path}" for path in excluded]
+    return Step(
+        f"{command} {shlex.join([*arguments, *excluding_options(documents.root, tool, excluded)])}", files=files
+    )
 
 
-def _files_of(documents: Documents, hook: Table, command: str) -> list[str]:
-    """Paths that stand for the files of a hook. Its patterns are read for their plain parts, and never matched."""
+def _command_of(hook_id: str) -> str | None:
+    plain = _VARIANT.sub("", hook_id)
+    command = command_of_hook(hook_id) or command_of_hook(plain) or command_of_hook(plain.removeprefix("go-"))
+    checker = checker_of(command.split()) if command else None
+    takes_packages = checker and checker.tool.package_files and "./..." not in str(command)
+    return f"{command} ./..." if takes_packages else command
+
+
+def _files_of(documents: Documents, hook: Table) -> tuple[list[str], list[str]]:
+    """The folders and globs that stand for a hook's files. Its pattern is read for its plain parts, never matched."""
     pattern = text_of(hook.get("files")).strip()
     leading = _LEADING_FOLDERS.match(pattern)
     named = (leading[1] or leading[2]).split("|") if leading else []
@@ -60,7 +88,7 @@ def _files_of(documents: Documents, hook: Table, command: str) -> list[str]:
     if suffixes:
         glob = f"**/*.{{{','.join(suffixes)}}}" if suffixes[1:] else f"**/*.{suffixes[0]}"
         globs = [posixpath.join(folder, glob) for folder in folders or [""]]
-    return arguments_for(command, folders, globs)
+    return folders, globs
 
 
 def read_lefthook(documents: Documents) -> Iterator[Job]:
