@@ -69,7 +69,7 @@ def steps_of_action(action: str, inputs: Inputs, step: Step) -> list[Step]:
 def _started_by(name: str, inputs: Inputs) -> str:
     program, *keys = next(starter[1:] for starter in _STARTERS if re.search(starter[0], name))
     given = [inputs[key] for key in keys if key in inputs]
-    command = " ".join([program, *given]) if given else ""
+    command = " ".join([program, *given]).strip() if given else ""
     if _GIVES_A_DISPLAY.search(name):  # each line is a command of its own
         return "\n".join(f"xvfb-run {line.strip()}" for line in command.split("\n") if line.strip())
     return command

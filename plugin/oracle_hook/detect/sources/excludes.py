@@ -66,7 +66,8 @@ def excluded_paths(patterns: Sequence[str], files: Collection[str]) -> list[str]
 def excluding_options(root: ProjectFiles, tool: str, paths: Sequence[str]) -> list[str]:
     if not paths or tool not in _TOOLS:
         return []
-    return _TOOLS[tool][1]([*paths, *(_excluded_by_ruff(root) if tool == "ruff format" else [])])
+    own = _excluded_by_ruff(root) if tool == "ruff format" else []
+    return _TOOLS[tool][1](list(dict.fromkeys([*paths, *own])))
 
 
 def _excluded_by_ruff(root: ProjectFiles) -> list[str]:
