@@ -21,6 +21,44 @@ class Sample(NamedTuple):
 
 MAKE = "export MODE = fast\n.PHONY: test\ntest: lint\n\tsay unit $(ARGS)\nlint:\n\t-say bad\n\tcd web && say lint\n"
 
+MAKE_FUNCTIONS = """\
+export MODE = fast
+SAY := $(shell command -v say 2>/dev/null)
+HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+FILES = a.c b.c c.h
+LEVEL := 1
+ifeq ($(OS),Windows_NT)
+  FLAGS = -w
+else ifneq ($(LEVEL), 1)
+  FLAGS = -l
+else
+  FLAGS = -u
+endif
+ifeq ($(shell uname -s),Plan9)
+  FLAGS = -p
+endif
+twice = $(1) $(1)
+.PHONY: test common-style
+test: EXTRA = own
+test: lint-a style
+\tsay unit $@ $< $^ $(FLAGS) $(if $(QUICK),-q,-v) $(or $(QUICK),slow) $(EXTRA)
+ifdef LEVEL
+\tsay $(FILES:.c=.o) $(patsubst %.c,x/%,$(filter %.c,$(FILES))) $(call twice,$(firstword $(FILES)))
+else
+\tsay never
+endif
+\tsay $(foreach each,a b,--$(each)) $(subst .,-,$(addprefix $(notdir a/b),$(FILES)))
+\t$(MAKE) -f $(HERE)functions.mk one
+lint-%:
+\t$(notdir $(SAY)) $* $(EXTRA)
+%: common-% ;
+common-style: export MODE = slow
+common-style:
+\tsay $@
+one two: %: lint-%
+\tsay static $*
+"""
+
 JUSTFILE = """\
 set dotenv-load
 set positional-arguments
@@ -178,8 +216,14 @@ commands =
     a: say only \\
         a
     !a: say {env:NO_SUCH:other} "two words"
+    say parts \\
+        a: first \\
+        !a: second \\
+        last
+    b  : say spaced
 
 [testenv:lint]
+labels = static
 changedir = {toxinidir}/web
 commands_pre = - say bad
 commands = say lint *
@@ -346,6 +390,12 @@ SAMPLES = {
         {"Makefile": MAKE, "other.mk": "other:\n\tsay bad\n"},
         ["make test", "make -C web -f ../other.mk", "make test ARGS=-q"],
     ),
+    "make's functions": Sample(
+        None,
+        {"functions.mk": MAKE_FUNCTIONS},
+        ["make -f functions.mk test", "make -f functions.mk test LEVEL=2 QUICK=1", "make -f functions.mk two"],
+        ("say unit", "-say unit"),
+    ),
     "just": Sample(
         "tasks",
         {
@@ -390,7 +440,10 @@ SAMPLES = {
         ],
     ),
     "tox": Sample(
-        "tasks", {"tox.ini": TOX}, ["tox -e py", "tox", "tox run -e py-a,lint -- -k one"], ("say unit", "- say unit")
+        "tasks",
+        {"tox.ini": TOX},
+        ["tox -e py", "tox", "tox run -e py-a,lint -- -k one", "tox -m static", "tox -f b"],
+        ("say unit", "- say unit"),
     ),
     "tox.toml": Sample(
         "tasks", {"pyproject.toml": TOX_TOML}, ["tox", "tox -e lint -- a b"], ('"say", "unit"', '"-", "say", "unit"')

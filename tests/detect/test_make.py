@@ -1,6 +1,7 @@
 import pytest
 
 from oracle_hook.commands.hazards import hazard_of
+from oracle_hook.folder import UnreadableFile
 
 GO = {"go.mod": "module shop\n", "shop.go": "package shop\n"}
 
@@ -23,6 +24,10 @@ def programs(only_programs):
         ("define tidy\nblack .\nendef\nlint:\n\t$(call tidy)\n", []),
         ("test:\n\t@echo 'pip install it first'\n\trun a\n", ["test"]),
         ("test:\n\t@echo none yet\ncheck := 1\n# lint:\n", []),
+        ("%: all-% ;\nall-test:\n\trun a\n", ["test"]),
+        ("check-%:\n\trun $*\n%:\n\trun $@\n", []),
+        ("lint: tidy-a\n\trun\ntidy-%:\n\trun $* --fix\n", []),
+        ("A = $(A)$(A)$(call A,$(A))\ntest:\n\trun $(if $(\n\trun $(A)\n", ["test"]),
         ("test: a\na: test\n\trun a\n", ["test"]),
     ],
 )
@@ -97,3 +102,9 @@ def test_hazardous_commands(command):
 )
 def test_harmless_commands(command):
     assert hazard_of(command) is None
+
+
+def test_a_makefile_that_expands_without_end_is_refused(layout):
+    layout.add({"Makefile": b"A = " + b"$(A)" * 900 + b"\n" + b"B := $(A)\n" * 1000})
+    with pytest.raises(UnreadableFile, match="Makefile expands over 500,000 values"):
+        layout.commands()

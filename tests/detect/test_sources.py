@@ -19,15 +19,15 @@ def test_a_hook_says_whether_a_service_runs_it(layout, settings, expected):
 
 
 def commands(layout, files):
-    """Of the jobs that a change starts. A mark stands before a step that may fail, and one that is defined elsewhere."""
+    """Of the jobs that a change starts. `?` marks a step that may fail, and `@` one that is defined elsewhere."""
     steps = [step for job in jobs(layout, files) if not job.is_occasional for step in job.steps if step.text]
-    return [
-        " ".join(
-            f"{'?' * s.may_fail}{'@' * s.is_foreign}{s.folder + ': ' if s.folder else ''}{s.text}".split()
-            + list(s.files)
-        )
-        for s in steps
-    ]
+    return list(map(shown, steps))
+
+
+def shown(step):
+    marks = "?" * step.may_fail + "@" * step.is_foreign
+    folder = f"{step.folder}: " if step.folder else ""
+    return marks + folder + " ".join([*step.text.split(), *step.files])
 
 
 def workflow(*steps, on="push", folder=".github", **keys):
@@ -63,6 +63,11 @@ WORKFLOWS = {
     "a label's absence": (workflow("a", on="pull_request", **{"if": f"!{LABELLED}"}), ["a"]),
     "a comment": (workflow("a", on="issue_comment"), []),
     "a tag": (workflow("a", {"run": "b", "if": "startsWith(github.ref, 'refs/tags/v')"}), ["a"]),
+    "format": (workflow("a ${{ format('--{0}={1}', 'b', github.event.inputs.b || 'c') }}"), ["a --b=c"]),
+    "an action's own script": (
+        workflow({"uses": "./ci"}) | {"ci/action.yml": {"runs": {"steps": [{"run": "${{ github.action_path }}/a"}]}}},
+        ["$CI_PROJECT_DIR/ci/a"],
+    ),
     "a display": (workflow(uses("coactions/setup-xvfb", run="a\nb\n")), ["xvfb-run a xvfb-run b"]),
     "new issues": (
         workflow(uses("golangci/golangci-lint-action", **{"only-new-issues": "true"})),
@@ -88,9 +93,7 @@ WORKFLOWS = {
     "lint-action": (workflow(uses("wearerequired/lint-action", black="true", black_args="-S")), ["black -S ."]),
     "tox-gh-actions": (
         workflow(PYTHON, "pip install tox", "tox -v")
-        | {
-            "tox.ini": "[tox]\nenvlist = py{311,312}-a, docs\n[gh-actions]\npython =\n 3.11: py311, docs\n 3.12: py312\n"
-        },
+        | {"tox.ini": "[tox]\nenvlist = py{311,312}-a, docs\n[gh-actions]\npython =\n 3.11: docs\n 3.12: py312\n"},
         ["@actions/setup-python", "pip install tox", "tox -v -e py312-a"],
     ),
     "tox-gh": (
@@ -153,6 +156,10 @@ OTHER_SYSTEMS = {
             }
         },
         ["a"],
+    ),
+    "an orb": (
+        {".circleci/config.yml": {"jobs": {"build": {"steps": ["ruby/rubocop-check"]}}}},
+        ["@ruby/rubocop-check"],
     ),
     "Drone": ({".drone.yml": {"steps": [{"name": "x", "commands": ["a"], "failure": "ignore"}]}}, ["?a"]),
 }

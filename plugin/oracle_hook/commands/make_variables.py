@@ -8,12 +8,14 @@ from collections.abc import Callable, MutableMapping
 from enum import IntEnum
 from typing import NamedTuple
 
+from oracle_hook.folder import UnreadableFile
 from oracle_hook.text import regex
 
 MAX_LINE = 4000
 _MAX_NESTING = 12
 _MAX_REFERENCES = 200  # in one text, with those of the variables that it names
 _MAX_WORDS = 100
+_MAX_WORK = 500_000
 _DOLLAR = regex(r"\$(.)", re.DOTALL)
 _BRACKET_OR_COMMA = regex(r"[(){},]")
 _FUNCTION = regex(r"([a-z-]++)[ \t]++(.*)", re.DOTALL)
@@ -92,32 +94,39 @@ _DROP_TEXT = ("filter", "filter-out", "findstring")
 _ONLY_PRINT = ("info", "warning", "error")
 
 
-def expand(text: str, variables: Variables) -> Value:
-    """`$$` stays, so that a value may be expanded again."""
-    return _Expansion().of(text, variables, 0)
+class Expander:
+    """Serves one Makefile, which is refused once it has taken too much work."""
 
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._room, self._work = _MAX_REFERENCES, 0
 
-def truth_of(keyword: str, condition: str, variables: Variables) -> bool | None:
-    """For `ifeq` and its kin. None unless the answer is the same in any environment."""
-    if keyword.endswith("def"):
-        value = variables.get(condition.strip(), Value("", Certainty.LIKELY))
-        sides = [value, Value("")]
-    elif written := _COMPARISON.fullmatch(condition.strip()):
-        parts = [written[2], written[3]] if written[1] is None else _arguments(written[1], 2)
-        sides = [expand(part.strip(), variables) for part in parts]
-    else:
-        return None
-    if len(sides) != 2 or any(side.certainty < Certainty.SURE or "$" in side.text for side in sides):
-        return None
-    return (sides[0].text == sides[1].text) == (keyword in ("ifeq", "ifndef"))
-
-
-class _Expansion:
-    def __init__(self) -> None:
+    def expand(self, text: str, variables: Variables) -> Value:
+        """`$$` stays, so that a value may be expanded again."""
         self._room = _MAX_REFERENCES
+        return self._of(text, variables, 0)
 
-    def of(self, text: str, variables: Variables, depth: int) -> Value:
+    def truth_of(self, keyword: str, condition: str, variables: Variables) -> bool | None:
+        """For `ifeq` and its kin. None unless the answer is the same in any environment."""
+        if keyword.endswith("def"):
+            value = variables.get(condition.strip(), Value("", Certainty.LIKELY))
+            sides = [value, Value("")]
+        elif written := _COMPARISON.fullmatch(condition.strip()):
+            parts = [written[2], written[3]] if written[1] is None else _arguments(written[1], 2)
+            if written[1] is not None:  # only the spaces around the comma do not count
+                parts = [parts[0].rstrip(), *map(str.lstrip, parts[1:])]
+            sides = [self.expand(part, variables) for part in parts]
+        else:
+            return None
+        if len(sides) != 2 or any(side.certainty < Certainty.SURE or "$" in side.text for side in sides):
+            return None
+        return (sides[0].text == sides[1].text) == (keyword in ("ifeq", "ifndef"))
+
+    def _of(self, text: str, variables: Variables, depth: int) -> Value:
         text, done, certainty, position = text[:MAX_LINE], "", Certainty.SURE, 0
+        self._work += 1 + text.count("$")
+        if self._work > _MAX_WORK:
+            raise UnreadableFile(self._path, f"expands over {_MAX_WORK:,} values")
         while len(done) < MAX_LINE and (dollar := _DOLLAR.search(text, position)):
             end = _end_of_reference(text, dollar.end()) if dollar[1] in "({" else dollar.end()
             if end is None:
@@ -137,10 +146,10 @@ class _Expansion:
         function = _FUNCTION.fullmatch(written)
         if function and (value := self._function(function[1], function[2], variables, depth)):
             return value
-        name, certainty = self.of(written, variables, depth)
+        name, certainty = self._of(written, variables, depth)
         if _NAME.fullmatch(name):
             text, own = variables.get(name, Value("", Certainty.LIKELY))
-            value = self.of(text, variables, depth)
+            value = self._of(text, variables, depth)
             return Value(value.text, min(certainty, own, value.certainty))
         if not function and (parts := _SUBSTITUTION.fullmatch(name)):
             percent = "" if "%" in parts[2] else "%"
@@ -158,13 +167,13 @@ class _Expansion:
         if name == "foreach":
             return self._loop(_arguments(written, 3), variables, depth)
         if name == "call":
-            called, *given = (self.of(each, variables, depth) for each in _arguments(written, 10))
+            called, *given = (self._of(each, variables, depth) for each in _arguments(written, 10))
             numbered = {str(number): value for number, value in enumerate(given, 1)}
             return self._reference(called.text.strip(), ChainMap(numbered, variables), depth)
         if name not in _FUNCTIONS:
             return None
         count, function = _FUNCTIONS[name]
-        values = [self.of(each, variables, depth) for each in _arguments(written, count)]
+        values = [self._of(each, variables, depth) for each in _arguments(written, count)]
         certainty = min(value.certainty for value in values)
         if len(values) != count or any(_UNRESOLVED.search(value.text) for value in values):
             return Value(f"$({name} {','.join(value.text for value in values)})", min(certainty, Certainty.LIKELY))
@@ -174,7 +183,7 @@ class _Expansion:
     def _choice(self, name: str, arguments: list[str], variables: Variables, depth: int) -> Value | None:
         is_sure, chosen = True, arguments[-1]
         for argument in arguments[:1] if name == "if" else arguments[:-1]:
-            condition = self.of(argument.strip(), variables, depth)
+            condition = self._of(argument.strip(), variables, depth)
             if _UNRESOLVED.search(condition.text):
                 return None
             is_sure &= condition.certainty == Certainty.SURE
@@ -183,17 +192,17 @@ class _Expansion:
             elif bool(condition.text) == (name == "or"):
                 chosen = condition.text
                 break
-        value = self.of(chosen if name == "if" else chosen.strip(), variables, depth)
+        value = self._of(chosen if name == "if" else chosen.strip(), variables, depth)
         return value if is_sure else Value(value.text, Certainty.GUESSED)
 
     def _loop(self, arguments: list[str], variables: Variables, depth: int) -> Value | None:
         if len(arguments) != 3:
             return None
-        listed = self.of(arguments[1], variables, depth)
+        listed = self._of(arguments[1], variables, depth)
         if _UNRESOLVED.search(listed.text) or len(listed.text.split()) > _MAX_WORDS:
             return None
         scopes = (ChainMap({arguments[0].strip(): Value(word)}, variables) for word in listed.text.split())
-        values = [self.of(arguments[2], scope, depth) for scope in scopes]
+        values = [self._of(arguments[2], scope, depth) for scope in scopes]
         certainty = Certainty.GUESSED if not values and listed.certainty < Certainty.SURE else listed.certainty
         return Value(" ".join(value.text for value in values), min([certainty, *(each.certainty for each in values)]))
 

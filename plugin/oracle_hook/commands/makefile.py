@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
-from oracle_hook.commands.make_variables import MAX_LINE, Certainty, Value, Variables, expand, stem_of, truth_of
+from oracle_hook.commands.make_variables import MAX_LINE, Certainty, Expander, Value, Variables, stem_of
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
 from oracle_hook.text import regex
 
@@ -92,6 +92,7 @@ class Makefile:
         self.may_skip_recipes = False  # it has conditions, or `lines` met a target that may be up to date
         self.has_guessed = False  # `lines` kept or dropped text by a variable that the environment may set
         self._files, self._cwd = files, cwd
+        self._expander = Expander(path)
         self._overrides = overrides or {}
         self._variables: Variables = _BUILT_IN | {name: Value(text) for name, text in self._overrides.items()}
         self._assigned: set[str] = set()  # since the last text that could not be read
@@ -120,7 +121,9 @@ class Makefile:
         overlooks_all = overlooked == [] or not _OVERLOOKING.isdisjoint(self._expand("$(MAKEFLAGS)").split())
         goals = list(targets) or [self._default_target()]
         self._variables["MAKECMDGOALS"] = Value(" ".join(targets))
-        seen, waiting = set(), [(goal, self._variables, False) for goal in reversed(goals)]
+        seen = set()
+        # Each with the variables that were assigned for it, and whether its prerequisites are done.
+        waiting: list[tuple[str, Variables, bool]] = [(goal, {}, False) for goal in reversed(goals)]
         while waiting:
             target, variables, has_its_needs = waiting.pop()
             if target in seen and not has_its_needs:
@@ -136,7 +139,8 @@ class Makefile:
             replaced = [line._replace(is_replaced=True) for line in self._replaced.get(rule.name, [])]
             if recipe := [*replaced, *self._recipes.get(rule.name, [])]:
                 is_overlooked = overlooks_all or target in (overlooked or [])[:99]
-                yield from self._started(recipe, ChainMap(_automatic(target, rule), variables), is_overlooked)
+                scope = ChainMap(_automatic(target, rule), variables, self._variables)
+                yield from self._started(recipe, scope, is_overlooked)
 
     def _rule_of(self, target: str) -> _Rule:
         """A pattern that only turns one file into another, as `%.o: %.c` does, is not followed."""
@@ -154,18 +158,20 @@ class Makefile:
     def _with_assignments(self, target: str, rule: _Rule, inherited: Variables) -> Variables:
         names = dict.fromkeys((rule.name, target))
         assignments = [each for name in names for each in self._assignments.get(name, [])]
-        variables = dict(inherited) if assignments else inherited
+        own = dict(inherited) if assignments else inherited
         for assignment in assignments:
-            self._assign(variables, *assignment.groups())
-        return variables
+            self._assign(ChainMap(own, self._variables), *assignment.groups())
+        return own
 
     def _started(self, recipe: Sequence[RecipeLine], variables: Variables, is_overlooked: bool) -> Iterator[RecipeLine]:
         """A variable from `define` may give several lines, and a `-` before it counts for all of them."""
         exported = (name for name in dict.fromkeys(self._exported) if name in variables)
-        env = {name: expand(variables[name].text, variables).text for name in exported}
-        shell, flags = (expand(f"$({name})", variables).text.strip() for name in ("SHELL", ".SHELLFLAGS"))
+        env = {name: self._expander.expand(variables[name].text, variables).text for name in exported}
+        shell, flags = (
+            self._expander.expand(f"$({name})", variables).text.strip() for name in ("SHELL", ".SHELLFLAGS")
+        )
         for line in recipe:
-            expanded = expand(line.text, variables)
+            expanded = self._expander.expand(line.text, variables)
             self.has_guessed |= expanded.certainty == Certainty.GUESSED and not line.is_replaced
             for text in _MEANT_FOR_THE_SHELL.sub("", _WILDCARD.sub(r"\1", expanded.text)).split("\n"):
                 command = _run_by(shell or "sh", flags or "-c", text.lstrip("@+- \t").rstrip().replace("$$", "$"))
@@ -191,9 +197,12 @@ class Makefile:
             self.exports |= line.startswith("export")
             if assignment := _ASSIGNMENT.fullmatch(line):
                 self._assign(self._variables, *assignment.groups())
+                targets = [] if self._branches.is_sure else targets
+                if raw.partition("#")[0].endswith((" ", "\t")):  # make keeps that space, and would compare it too
+                    self._doubt_variables()
             elif line and (condition := _CONDITION.fullmatch(line)):
                 self.may_skip_recipes = True
-                truth = truth_of(condition[2], condition[3], self._variables) if condition[2] else True
+                truth = self._expander.truth_of(condition[2], condition[3], self._variables) if condition[2] else True
                 self._branches.turn(condition[1], truth)
             elif definition := _DEFINE.fullmatch(line):
                 body = takewhile(lambda raw: raw.partition("#")[0].strip() != "endef", raws)
@@ -209,7 +218,7 @@ class Makefile:
                 if inline := self._add_rule(targets, rule[2].lstrip(":").strip()):
                     self._add_recipe_line(targets, RecipeLine(inline, path), replaces)
                     replaces = False
-            elif "$(eval " in line:
+            elif line and not line.startswith(("$(info ", "$(warning ", "$(error ")):
                 self._doubt_variables()
 
     def _add_rule(self, targets: list[str], rest: str) -> str:
@@ -243,12 +252,13 @@ class Makefile:
             self._exported.append(name)
         if (name in self._overrides and "override" not in keywords) or (operator == "?" and name in variables):
             return
-        value = Value(text.strip(), Certainty.LIKELY if operator in ("?", "!") else Certainty.SURE)
+        text = f"$(shell {text.strip()})" if operator == "!" else text.strip()
+        value = Value(text, Certainty.LIKELY if operator == "?" else Certainty.SURE)
         if operator == "+":
             old = variables.get(name, Value("", Certainty.LIKELY))
             value = Value(f"{old.text} {value.text}", old.certainty)
         elif operator.startswith(":"):
-            value = expand(text, variables)
+            value = self._expander.expand(text, variables)
         certainty = min(value.certainty, Certainty.SURE if self._branches.is_sure else Certainty.LIKELY)
         variables[name] = Value(value.text.strip()[:MAX_LINE], certainty)
         self._assigned.add(name)
@@ -283,7 +293,7 @@ class Makefile:
                     self.unread.append(error)
 
     def _expand(self, text: str) -> str:
-        return expand(text, self._variables).text
+        return self._expander.expand(text, self._variables).text
 
 
 class _Branches:

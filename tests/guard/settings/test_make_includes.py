@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.guard.settings.turns import BLOCK, NOTHING, findings, verdict
+from tests.guard.settings.turns import BLOCK, NOTHING, NOTICE, findings, verdict
 from tests.support.host import HostSession
 
 RULE = "test:\n\tpytest\n"
@@ -30,6 +30,10 @@ WEAKENED = {
     "define": (USES + "$(all)\n", "define all\nmypy\npytest\nendef\n", "define all\nmypy\n-pytest\nendef\n"),
     "call": (USES + "$(call run,pytest)\n", "define run\n$(1)\nendef\n", "define run\n$(1) || true\nendef\n"),
     "eval": ("include rules.mk\n$(eval $(rule))\n", f"define rule\n{RULE}endef\n", f"define rule\n{IGNORED}endef\n"),
+    "a pattern": ("include rules.mk\n", RULE.replace("test:", "te%:"), IGNORED.replace("test:", "te%:")),
+    "a target's variable": (USES + "pytest $(FLAGS)\n", "", "test: FLAGS = -k fast\n"),
+    "a false condition": ("include rules.mk\n", RULE + "\tmypy\n", "test:\nifeq (a,b)\n\tpytest\nendif\n\tmypy\n"),
+    "an open condition": (USES + "pytest $(FLAGS)\n", "", "ifdef HOME\nFLAGS = -k fast\nendif\n"),
     "a sub-make": ("test:\n\t$(MAKE) -f rules.mk test\n", RULE, IGNORED),
     "a sub-make's include": ("test:\n\t$(MAKE) --directory=sub\n", RULE, IGNORED),
 }
@@ -99,3 +103,8 @@ def test_an_included_file_whose_earlier_content_is_lost_gets_a_notice(project):
     answer = weaken_during_a_turn(project, "ci.rules", commit=False)
     assert answer.block is None
     assert "In ci.rules, the gate runs it, and what it does now could not be read" in answer.notice
+
+
+def test_text_that_only_the_environment_chooses_is_worth_a_notice():
+    hidden = RULE.replace("pytest", "pytest $(if $(HOME),-k fast)")
+    assert verdict({"Makefile": (RULE, hidden)}, "make test") == NOTICE

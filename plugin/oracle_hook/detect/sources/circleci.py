@@ -24,6 +24,8 @@ def read_jobs(documents: Documents) -> Iterator[Job]:
     ]
     for name, given in started if "workflows" in config else [("build", {})]:
         job = section(config, "jobs", name)
+        if "/" in name and documents.has_room():  # an orb's
+            yield Job(_PATH, name, [Step(name, is_foreign=True)])
         if not job or dig(given, "filters", "branches", "ignore") == "/.*/" or not documents.has_room():
             continue
         executor = {**section(config, "executors", _named(job.get("executor"))[0]), **job}
@@ -43,6 +45,8 @@ def _steps(documents: Documents, owner: Table, given: Table, outer: Step, depth:
             text = _OPTIONAL.sub("", text_of(body.get("command") or dig(written, "run")))
             text = _PARAMETER.sub(lambda found: text_of(values.get(found[1], UNKNOWN)), text)
             yield Step(text, _folder_of(body) or outer.folder, {**outer.env, **_variables(body)})
+        elif "/" in name:
+            yield Step(name, outer.folder, is_foreign=True)
         elif depth < _DEEPEST:
             yield from _steps(documents, section(documents[_PATH], "commands", name), body, outer, depth + 1)
 

@@ -111,10 +111,16 @@ class _Reader:
         while self.waiting and not self._take(")"):
             arguments.append(self.either())
             self._take(",")
+        if name == "format" and arguments and None not in arguments:
+            template, *values = map(str, arguments)
+            places = {f"{{{number}}}": value for number, value in enumerate(values)}
+            return re.sub(r"\{\d\}", lambda place: places.get(place[0], ""), template, count=10)[: _LONGEST_VALUE + 1]
+        if name == "fromjson" and len(arguments) == 1:  # as text, a list still serves `contains`
+            return arguments[0]
         return _tested(name, *arguments) if len(arguments) == 2 else _STATUSES.get(name)
 
     def _look_up(self, path: str) -> str | None:
-        context, *keys = path.split(".")
+        context, *keys = path.replace("github.event.inputs.", "inputs.").split(".")
         value = self._contexts.get(context)
         for key in keys:
             if not isinstance(value, Mapping):

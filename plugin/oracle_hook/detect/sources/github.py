@@ -130,7 +130,8 @@ class _Workflow:
                 folder = action[2:].removeprefix(f"{self._checkout}/")
                 path = self._documents.root.first_of(join(folder, "action.yml"), join(folder, "action.yaml"))
                 local = self._documents[path] if path else {}
-                inner = {**own, "inputs": _defaults(local) | inputs}
+                github = {**own["github"], "action_path": f"{ROOT}/{folder}".rstrip("/")}
+                inner = {**own, "inputs": _defaults(local) | inputs, "github": github}
                 yield from self._steps(section(local, "runs"), replace(step, folder=""), inner, depth + 1)
             elif action:
                 yield from map(self._from_root, steps_of_action(re.sub("^https://[^/]*/", "", action), inputs, step))
