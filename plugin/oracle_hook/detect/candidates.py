@@ -162,7 +162,8 @@ class Sifter:
             if not language:
                 continue
             caution = caution_in_files(self._project, leaf, language.suffixes, is_alone)
-            if caution := caution or need_of_some_tests(self._project, leaf, language.suffixes):
+            caution = caution or need_of_some_tests(self._project, leaf, language.suffixes)
+            if caution and (not language.finds_needs or caution.startswith(DATABASE_CAUTION)):
                 return caution
         return None
 

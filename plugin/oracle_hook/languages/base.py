@@ -64,6 +64,7 @@ class Language(Protocol):
     test_command_pattern: str | None = None  # commands that only run tests, and that no runner knows as its tool
     # Commands of its build tools that check: a kind, a name for the tool, and a pattern for the command's start.
     check_commands: Sequence[tuple[CheckKind, str, str]] = ()
+    finds_needs: bool = False  # its `adopt` sets apart the tests that need a browser or containers
     embed_pattern: str | None = None  # a directive that builds files into the program; its one group names them
     task_files: tuple[str, ...] = ()  # names of code that builds or releases the project, and that tests do not run
 

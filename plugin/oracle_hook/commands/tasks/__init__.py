@@ -25,6 +25,8 @@ MODULES = {
     "hatch": "hatch",
     "turbo": "turbo",
     "nx": "nx",
+    "rake": "rake",
+    "grumphp": "grumphp",
 }
 
 

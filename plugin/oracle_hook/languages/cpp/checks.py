@@ -4,10 +4,12 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from oracle_hook.folder import Folder, Table, as_list, join, section, sections, strings
-from oracle_hook.languages.project import FoundCheck, Project, foreign_part
+from oracle_hook.languages.cpp import Cpp
+from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part
 from oracle_hook.text import regex
 from oracle_hook.workspace.git import Git, GitFailed
 
@@ -18,7 +20,20 @@ _JOBS = ("--parallel", "4")  # with no number, make starts every job at once
 _BUILD_FOLDERS = ("build", "_build", "cmake-build-debug", "cmake-build", "out/build", ".build")
 _COMMENT = regex(r"(?m)^[ \t]*#.*")
 _ADDS_TESTS = regex(r"(?i)\b(\w*add_tests?|\w+_discover_tests|enable_testing)\s*\(|\binclude\s*\(\s*CTest\s*\)")
-_OWN_TARGET = regex(r"(?i)\badd_custom_target\s*\(\s*(?-i:(check|test))[\s)]")
+_TARGET = regex(r"(?i)\badd_custom_target\s*\(\s*([\w-]+)(?![^\s)])([^)]{0,1000})")
+_SUITE_TARGET = regex(r"(?:(?:run|all|unit)[_-]?)*tests?")
+_BUILDING_TARGET = regex(r"(?:(?:build|all|unit)[_-]?)*tests")
+_TESTS_LEFT_OUT = regex(r"(?i)\badd_(?:executable|subdirectory)\s*\(\s*(?![^\s)]*g(?:oogle)?test)"
+                        r"[^\s)]{0,100}test[^)]{0,100}EXCLUDE_FROM_ALL")  # fmt: skip
+_GUARD = regex(r"(?i)\bif\s*\(\s*(\w{0,60}test\w{0,60})\s*\)[^#]{0,200}?"
+               r"(?:enable_testing|add_subdirectory\s*\(\W*\w*test)")  # fmt: skip
+_SET_IN_CI = regex(r"-D ?(\w+)(?::BOOL)?=[\"']?(?i:on|1|true|yes)\b")
+_SPECIAL_TESTS = regex(
+    r"(?i)fuzz|bench|perf|cov|saniti|valgrind|memcheck|integ|e2e|gui|network|online|live|slow|long|stress|cuda|gpu"
+    r"|system|extern|install|disable|skip|no_|only|g(?:oogle)?test|latest|doctest"
+)
+_CI_FILES = (".github/workflows/*.y*ml", ".gitlab-ci.yml", ".circleci/config.yml", "azure-pipelines.yml")
+_THIRD_PARTY = regex(r"(?i)(?:.*?/)??(?:contrib|vendor(?:ed)?|(?:third|3rd)[_-]?party|extern(?:als?)?|deps)(?=/)")
 _OPTION = regex(r'(?i)\boption\s*\(\s*(\w+)\s+"[^"]{0,500}"\s*(?:OFF\s*)?\)')
 _TEST_OPTION = regex(r"(?i)(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|(?:[a-z0-9]+_)?TESTS?")
 _SPECIAL_PRESET = regex(r"(?i)san\b|sanit|cov|fuzz|bench|tidy|valgrind|cross|win|msvc|mac|android|ios|wasm|e2e")
@@ -37,36 +52,81 @@ def find_checks(project: Project) -> list[FoundCheck]:
     # A CMakeLists.txt below another is a part of that project.
     for folder in project.packages([MANIFEST], nested=False):
         with project.skipping_if_broken(folder):
-            if re.search(r"(?i)\bproject\s*\(", folder.text(MANIFEST)) and (check := _check(project, folder)):
-                found.append(check)
+            if re.search(r"(?i)\bproject\s*\(", folder.text(MANIFEST)):
+                found += _checks(project, folder)
     return found
 
 
-def _check(project: Project, folder: Folder) -> FoundCheck | None:
+def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
+    """Where the files for clang-format are our own choice, other projects' code is not among them."""
+    *words, files = check.words
+    if check.tool != "clang-format" or not files.startswith("$(git ls-files ") or "|" in files:
+        return None
+    names = (name for name in project.files_in(project.folder(check.folder)) if name.endswith(Cpp.suffixes))
+    folders = sorted({folder[0] for folder in map(_THIRD_PARTY.match, names) if folder})
+    left_out = "".join(f" {shlex.quote(f':!{folder}')}" for folder in folders)
+    return replace(check, words=[*words, Unquoted(f"{files[:-1]}{left_out})")])
+
+
+def _checks(project: Project, folder: Folder) -> Iterator[FoundCheck]:
     names = [name for name in project.files_in(folder) if name.endswith((MANIFEST, ".cmake"))]
     text = _COMMENT.sub("", "\n".join(folder.glance(name) for name in names if not foreign_part(name)))
-    has_ctest, target = _ADDS_TESTS.search(text), _OWN_TARGET.search(text)
-    has_tests = bool(has_ctest or target)
-    if not has_tests and (folder.path or folder.first_of("pyproject.toml", "setup.py", "package.json", "Cargo.toml")):
-        return None  # most likely native code that another build drives, with settings of its own
-    build = _by_preset(folder) or _in_a_folder(project, folder)
-    switches = [f"-D{name}=ON" for name in dict.fromkeys(_OPTION.findall(text)) if _TEST_OPTION.fullmatch(name)]
-    steps = [[*build.configure, *switches], [*build.build, *_JOBS]]
-    # A target of the project's own is the only one that builds tests which are left out of `all`.
-    if target and (not has_ctest or "EXCLUDE_FROM_ALL" in text):
-        steps.append([*build.build, *_JOBS, "--target", target[1]])
-    elif has_ctest:
-        steps.append([*build.test, "--output-on-failure"])
-    *before, words = steps
-    return FoundCheck(
-        "tests" if has_tests else "types",
-        "ctest" if has_tests else "cmake",
-        folder.path,
-        words,
-        before=[*_hiding(folder, build.folder), *map(shlex.join, before)],
-        obstacle=project.missing_program(folder, "cmake"),
-        run_pattern=_RUNS_TESTS if has_tests else None,
-    )
+    root = project.folder("")
+    ci = _COMMENT.sub("", "\n".join(root.glance(name) for pattern in _CI_FILES for name in root.glob(pattern)))
+    is_built_in_ci = bool(re.search(r"\bcmake +(?:-[SBDG]|--build|--preset|--workflow|\.)|/run-cmake@", ci))
+    build = _by_preset(folder, ci) or _in_a_folder(project, folder)
+    suite = _suite(build, text)
+    is_main = not folder.path and (is_built_in_ci or not _has_another_build(folder))
+    if not suite and not is_main:
+        return  # most likely native code that another build drives, with settings of its own
+
+    def check(*steps: list[str]) -> FoundCheck:
+        before = [*_hiding(folder, build.folder), *map(shlex.join, steps[:-1])]
+        obstacle = project.missing_program(folder, "cmake")
+        return FoundCheck("types", "cmake", folder.path, steps[-1], before=before, obstacle=obstacle)
+
+    configure, compile = [*build.configure, *_switches(text, ci)], [*build.build, *_JOBS]
+    if not suite:
+        yield check(configure, compile)
+        return
+    yield replace(check(configure, compile, *suite), kind="tests", tool="ctest", run_pattern=_RUNS_TESTS)
+    if is_main and (is_built_in_ci or not ci):
+        yield replace(check(configure, compile), tool="ctest", is_last_resort=True)
+
+
+def _has_another_build(folder: Folder) -> bool:
+    """A pyproject.toml may only hold the settings of tools."""
+    is_python = re.search(r"(?m)^\[(?:build-system|project)\]", folder.glance("pyproject.toml"))
+    return bool(is_python or folder.first_of("setup.py", "package.json", "Cargo.toml"))
+
+
+def _suite(build: _Build, text: str) -> list[list[str]]:
+    """The steps after the build. Only a target of the project's own builds the tests that are left out of `all`."""
+    targets = {name: body for name, body in _TARGET.findall(text) if not _SPECIAL_TESTS.search(name)}
+    usual = [name for name in targets if name in ("check", "test")]
+
+    def made(names: list[str]) -> list[list[str]]:
+        return [[*build.build, *_JOBS, "--target", name] for name in names[:1]]
+
+    if not _ADDS_TESTS.search(text):
+        return made(usual or [name for name in filter(_SUITE_TARGET.fullmatch, targets) if "COMMAND" in targets[name]])
+    if usual and "EXCLUDE_FROM_ALL" in text:
+        return made(usual)
+    ctest = [*build.test, "--output-on-failure"]
+    if not _TESTS_LEFT_OUT.search(text):
+        return [ctest]
+    if builders := list(filter(_BUILDING_TARGET.fullmatch, targets)):
+        return [*made(builders), ctest]
+    return made([name for name, body in targets.items() if "ctest" in body.lower()]) or [ctest]
+
+
+def _switches(text: str, ci: str) -> list[str]:
+    """The options that switch the everyday tests on: by their names, by what they guard, or as CI sets them."""
+    off = _OPTION.findall(text)
+    guards = [name for name in _GUARD.findall(text) if name in off]
+    of_ci = [name for name in _SET_IN_CI.findall(ci) if "TEST" in name.upper() and re.search(rf"\b{name}\b", text)]
+    names = [*filter(_TEST_OPTION.fullmatch, off), *(name for name in guards + of_ci if not _SPECIAL_TESTS.search(name))]
+    return [f"-D{name}=ON" for name in dict.fromkeys(names)]
 
 
 def _in_a_folder(project: Project, source: Folder) -> _Build:
@@ -107,7 +167,7 @@ def _hiding(source: Folder, build: str) -> list[str]:
     return [shlex.join(["mkdir", "-p", build]), f"echo '*' > {shlex.quote(f'{build}/.gitignore')}"]
 
 
-def _by_preset(source: Folder) -> _Build | None:
+def _by_preset(source: Folder, ci: str) -> _Build | None:
     """With an everyday preset that this machine can use, and whose folder is known."""
     presets = source.json(_PRESETS)
     builds: dict[tuple[int, ...], _Build] = {}
@@ -123,7 +183,8 @@ def _by_preset(source: Folder) -> _Build | None:
             build = ["cmake", "--build", "--preset", own]
         if own := _preset_for(presets, "testPresets", name):
             test = ["ctest", "--preset", own]
-        rank = (not _home_of(source, folder), not own, not _EVERYDAY_PRESET.search(name), len(builds))
+        is_in_ci = re.search(rf"(?i)preset\W+{re.escape(name)}(?![\w-])", ci)
+        rank = (not _home_of(source, folder), not own, not is_in_ci, not _EVERYDAY_PRESET.search(name), len(builds))
         builds[rank] = _Build(folder, ["cmake", "--preset", name], build, test)
     return builds[min(builds)] if builds else None
 

@@ -17,6 +17,7 @@ class Dotnet(Language):
     suffixes = (".cs", ".fs", ".vb")
     checks_module = f"{__name__}.checks"
     shared_inputs = r"Directory\.\w+\.(props|targets)|global\.json|[Nn]u[Gg]et\.[Cc]onfig|\.editorconfig"
+    finds_needs = True
     test_switch_pattern = r"\bSkip\w* ?=|\b(?:Ignore|Explicit|Inconclusive)\b|^#if"
     runner_pattern = r'(?i)"(?:xunit|nunit|testhost)'
     caller_pattern = r"\bnew Stack(?:Trace|Frame)\(|\bEnvironment\.StackTrace"

@@ -1,40 +1,54 @@
-"""One check for each solution that holds tests, and one for each test project that is in none; or else a build."""
+"""One check for each solution that holds tests, and one for each test project that is in none; or else a build.
+
+Test projects that need a browser, containers or Windows are set apart. The others then run one after another, since
+two builds at once would write the same files.
+"""
 
 import posixpath
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from oracle_hook.folder import Folder, join
-from oracle_hook.languages.project import FoundCheck, Project, foreign_part, reachable
+from oracle_hook.languages.dotnet.projects import (
+    NEEDS_WINDOWS,
+    PROJECTS,
+    SOLUTIONS,
+    is_test_project,
+    need_of,
+    projects_in,
+    sources_of,
+)
+from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part, reachable
 from oracle_hook.text import regex
 
-_SOLUTIONS = (".sln", ".slnx")
-_PROJECTS = (".csproj", ".fsproj", ".vbproj")
 _RUNS_TESTS = r"\bdotnet test\b"
-_NAMED_PROJECT = regex(r'"([^"\n]{1,500}\.(?:cs|fs|vb)proj)"')
-_TEST_FRAMEWORK = regex(r'(?i)"(?:Microsoft\.NET\.Test\.Sdk|xunit|nunit|mstest|tunit)\b|<IsTestProject>\s*true')
-_TEST_NAME = regex(r"(?:Test|Spec)s?\.\w+$")  # its packages may come from a file that it imports
+_TARGET = regex(r"\.(?:sln[xf]?|\w*proj)$")
+_NAMES_THE_TARGET = ("--solution", "--project")
+_SCRIPTS = (".sh", ".ps1", ".cake", ".cmd", ".yml")
+_LEFT_OUT_CATEGORY = regex(r"\b((?:Test)?Category) ?!= ?(?!(?i:linux|unix|posix))(\w+)")
 
 
 def find_checks(project: Project) -> list[FoundCheck]:
     root = project.folder("")
-    files = [name for name in project.files_in(root) if name.endswith(_SOLUTIONS + _PROJECTS)]
+    files = [name for name in project.files_in(root) if name.endswith(SOLUTIONS + PROJECTS)]
     files = [name for name in files if name.isprintable() and not foreign_part(name) and root.has(name)]
-    named = {name: _projects_in(root, name) for name in files}
-    untested = {name for name in files if name.endswith(_PROJECTS) and _is_test_project(root, name)}
-    solutions = [name for name in files if name.endswith(_SOLUTIONS)]
+    named = {name: projects_in(root, name) for name in files}
+    untested = {name for name in files if name.endswith(PROJECTS) and is_test_project(root, name)}
+    solutions = [name for name in files if name.endswith(SOLUTIONS) and named[name]]
     solutions.sort(key=lambda name: (name.count("/"), -len(untested.intersection(named[name])), len(name)))
-    targets = []
+    targets = {}
     for solution in solutions:
-        if untested.intersection(named[solution]):
-            targets.append(solution)
-            untested.difference_update(named[solution])
+        if tests := untested.intersection(named[solution]):
+            targets[solution] = sorted(tests)
+            untested -= tests
     # What the project's own solution leaves out is not meant to run.
-    found = []
-    for target in targets or sorted(untested):
+    found: list[FoundCheck] = []
+    for target, suites in (targets or {name: [name] for name in sorted(untested)}).items():
         folder = project.folder(posixpath.dirname(target))
         with project.skipping_if_broken(folder):
-            found.append(_check(project, folder, target, reachable([target], lambda name: named.get(name, []))))
+            whole = _check(project, folder, target, reachable([target], lambda name: named.get(name, [])))
+            found += _in_parts(project, whole, suites)
     if solutions and not (folder := project.folder(posixpath.dirname(solutions[0]))).path.count("/"):
         with project.skipping_if_broken(folder):
             suite = _check(project, folder, solutions[0], reachable(solutions[:1], lambda name: named.get(name, [])))
@@ -42,40 +56,104 @@ def find_checks(project: Project) -> list[FoundCheck]:
     return found
 
 
+def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
+    """CI's command less the test projects that are unfit for a stop. With a filter, it has chosen its tests itself."""
+    if check.kind not in ("tests", "check") or not re.search(_RUNS_TESTS, text) or "--filter" in text:
+        return None
+    is_direct = list(check.words[:2]) == ["dotnet", "test"]
+    line = next(line for line in text.splitlines() if re.search(_RUNS_TESTS, line))
+    word, suites = _target_in(project, check.folder, check.words[2:] if is_direct else line.split())
+    needs = [need for name in suites if (need := need_of(project, name))]
+    if not needs:
+        return None
+    if len(needs) == len(suites) or not is_direct:
+        return replace(check, obstacle=needs[0])
+    options = [each for each in check.words[2:] if each != word and each not in _NAMES_THE_TARGET]
+    return _without_unfit(project, check, suites, options)
+
+
+def _target_in(project: Project, folder: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """The word that says what to test, and the test projects in that."""
+    root = project.folder("")
+
+    def targets_at(word: str) -> list[str]:
+        path = join(folder, word.strip("\"'"))
+        return [name for name in (path, *project.directly_in(path)) if _TARGET.search(name) and root.has(name)]
+
+    word = next(filter(targets_at, words), None)
+    targets = targets_at(word or ".")[:1]
+    names = [name for each in targets for name in ([each] if each.endswith(PROJECTS) else projects_in(root, each))]
+    return word, [name for name in names if name.isprintable() and root.has(name) and is_test_project(root, name)]
+
+
+def _in_parts(project: Project, whole: FoundCheck, suites: list[str]) -> Iterator[FoundCheck]:
+    needs = {name: need for name in suites if (need := need_of(project, name))}
+    if not needs:
+        yield whole
+    elif len(needs) == len(suites):
+        yield replace(whole, obstacle=needs[suites[0]])
+    else:
+        if expression := _own_filter(project, needs):
+            yield replace(whole, words=[*whole.words, "--filter", expression])
+        else:
+            yield _without_unfit(project, whole, suites, whole.needed)
+        for name, need in needs.items():
+            folder = project.folder(posixpath.dirname(name))
+            words = [*_command_for(project, folder, name), *whole.needed]
+            yield replace(whole, folder=folder.path, words=words, obstacle=need)
+
+
+def _own_filter(project: Project, needs: dict[str, str]) -> str | None:
+    """The categories that the project's scripts leave out, if each unfit project has tests of one."""
+    root = project.folder("")
+    scripts = "\n".join(root.glance(name) for name in project.directly_in("") if name.endswith(_SCRIPTS))
+    categories = dict.fromkeys(_LEFT_OUT_CATEGORY.findall(scripts))
+    if not categories or NEEDS_WINDOWS in needs.values():
+        return None
+    marked = re.compile(rf'["\[](?:{"|".join(name for _, name in categories)})["\]]')
+    if all(any(marked.search(root.glance(path)) for path in sources_of(project, name)) for name in needs):
+        return "&".join(f"{key}!={name}" for key, name in categories)
+    return None
+
+
+def _without_unfit(project: Project, check: FoundCheck, suites: list[str], options: Sequence[str]) -> FoundCheck:
+    folder, words = project.folder(check.folder), list[str]()
+    for name in suites:
+        if not need_of(project, name):
+            needed = [option for option in _needed(project, folder, [name]) if option not in options]
+            words += [Unquoted("&&"), *_command_for(project, folder, name), *needed, *options]
+    return replace(check, words=words[1:])
+
+
 def _as_build(suite: FoundCheck) -> FoundCheck:
-    words = ["dotnet", "build", *(word for word in suite.words[2:] if word.endswith(_SOLUTIONS))]
+    words = ["dotnet", "build", *(word for word in suite.words[2:] if word.endswith(SOLUTIONS))]
     if suite.needed:
         words += ["-c", "Release"]  # there CSharpier checks the format, and rewrites nothing
     return replace(suite, kind="types", words=words, run_pattern=None, is_last_resort=True)
 
 
-def _projects_in(root: Folder, name: str) -> list[str]:
-    paths = _NAMED_PROJECT.findall(root.glance(name))
-    return [join(posixpath.dirname(name), path.replace("\\", "/")) for path in paths]
-
-
-def _is_test_project(root: Folder, name: str) -> bool:
-    return bool(_TEST_NAME.search(name) or _TEST_FRAMEWORK.search(root.glance(name)))
-
-
 def _check(project: Project, folder: Folder, target: str, built: list[str]) -> FoundCheck:
     words = ["dotnet", "test"]
-    beside = [name for name in project.directly_in(folder.path) if re.search(r"\.(?:sln[xf]?|\w*proj)$", name)]
-    if len(beside) > 1:  # it refuses to choose
-        if _uses_testing_platform(project, folder):
-            words.append("--solution" if target.endswith(_SOLUTIONS) else "--project")
-        words.append(posixpath.basename(target))
-    root = project.folder("")
-    built = [name for name in built if root.resolve(name) is not None]
-    shared = [join(outer.path, "Directory.Build.props") for outer in project.at_and_above(folder)]
-    needed = []
-    if any("csharpier.msbuild" in root.glance(name).lower() for name in (*built, *shared)):
-        needed.append("-p:CSharpier_Bypass=true")  # it formats the source during a build
+    if len(list(filter(_TARGET.search, project.directly_in(folder.path)))) > 1:  # it refuses to choose
+        words = _command_for(project, folder, target)
+    needed = _needed(project, folder, built)
     obstacle = project.missing_program(folder, "dotnet")
     depends_on = sorted({posixpath.dirname(name) for name in built})
     words += needed
     return FoundCheck("tests", "dotnet", folder.path, words, {}, depends_on, obstacle, _RUNS_TESTS, needed=needed)
 
 
-def _uses_testing_platform(project: Project, folder: Folder) -> bool:
-    return any("Microsoft.Testing.Platform" in outer.glance("global.json") for outer in project.at_and_above(folder))
+def _command_for(project: Project, folder: Folder, target: str) -> list[str]:
+    path = posixpath.relpath(f"/{target}", f"/{folder.path}")
+    if any("Microsoft.Testing.Platform" in outer.glance("global.json") for outer in project.at_and_above(folder)):
+        return ["dotnet", "test", "--solution" if target.endswith(SOLUTIONS) else "--project", path]
+    return ["dotnet", "test", path]
+
+
+def _needed(project: Project, folder: Folder, targets: list[str]) -> list[str]:
+    root = project.folder("")
+    built = reachable(targets, lambda name: projects_in(root, name))
+    shared = [join(outer.path, "Directory.Build.props") for outer in project.at_and_above(folder)]
+    if any("csharpier.msbuild" in root.glance(name).lower() for name in (*built, *shared)):
+        return ["-p:CSharpier_Bypass=true"]  # it formats the source during a build
+    return []

@@ -12,6 +12,7 @@ class Php(Language):
     shared_inputs = r"composer\.(json|lock)"
     referring_manifests = r"composer\.json|phpunit(\.dist)?\.xml(\.dist)?"
     launcher_pattern = r"(php +)?(\S*/)?"
+    test_command_pattern = r"(?:codecept run|phpspec run|behat|kahlan|atoum)(?!\S)"
     test_support_files = ("TestCase.php", "Pest.php")
     test_switch_pattern = r"markTest(?:Skipped|Incomplete)|@(?:test|requires|group)\b|#\[(?:Test|Requires|Group)"
     runner_pattern = r"PHPUNIT_\w+|class_exists\(.*PHPUnit"

@@ -1,14 +1,15 @@
-"""PHPUnit or Pest, and the linters that have settings, for each Composer package."""
+"""The test runners, and the linters that have settings, for each Composer package."""
 
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from oracle_hook.commands.hazards import hazard_of
 from oracle_hook.commands.shell import simple_words
 from oracle_hook.folder import Folder, as_list, dig, section, strings
-from oracle_hook.languages.project import DATABASE_CAUTION, CheckKind, FoundCheck, Project
+from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, CheckKind, FoundCheck, Project
 from oracle_hook.text import regex
 
 MANIFEST = "composer.json"
@@ -19,6 +20,13 @@ _DATABASE_VARIABLE = "(?:DB_CONNECTION|DATABASE_URL)"
 _IN_SETTINGS = regex(rf"""name=["']{_DATABASE_VARIABLE}["']\s+value=["'](\w+)""")
 _IN_DOTENV = regex(rf"""(?m)^{_DATABASE_VARIABLE}=["']?(\w+)""")
 _DOTENV_FILES = (".env.testing", ".env.test.local", ".env.test", ".env", ".env.example")
+
+_CODECEPTION_SETTINGS = ("codeception.yml", "codeception.dist.yml")
+_CODECEPTION_SUITE = regex(r"(tests?/(\w+))\.suite(?:\.dist)?\.yml")
+_YAML_COMMENT = regex(r"(?m)^[ \t]*#.*")
+_NEEDS_AN_APPLICATION = regex(r"WebDriver|PhpBrowser|WPBrowser|(?i:selenium|panther|chrome|base_url)")
+_NEEDS_A_DATABASE = regex(r"\b(?:Db|WPDb|WPLoader|MongoDb|Redis|Doctrine2?)\b")
+_BEHAT_SETTINGS = ("behat.yml", "behat.yaml", "behat.yml.dist", "behat.dist.yml", "behat.php", "behat.dist.php")
 
 
 class _Linter(NamedTuple):
@@ -41,9 +49,26 @@ _LINTERS = (
 def find_checks(project: Project) -> list[FoundCheck]:
     found: list[FoundCheck] = []
     for folder in project.packages([MANIFEST, *_PHPUNIT_SETTINGS]):
-        with project.skipping_if_broken(folder):
-            found += _Package(project, folder).checks()
+        has_tests = any(name.endswith("Test.php") for name in project.files_in(folder))
+        if folder.has(MANIFEST) or has_tests or not folder.path:  # any other only holds the settings of a package
+            with project.skipping_if_broken(folder):
+                found += _Package(project, folder).checks()
     return found
+
+
+def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
+    """With the caution that the settings of Behat or Codeception give."""
+    run = re.search(r"\b(?:behat|codecept run)\b(.*)", text)
+    if check.kind not in ("tests", "check") or not run:
+        return None
+    package = _Package(project, project.folder(check.folder))
+    if run[0].startswith("behat"):
+        return replace(check, obstacle=package.caution_in(*_BEHAT_SETTINGS) or package.caution())
+    suites, words = package.codeception_suites(), re.split(r"[\s,/]+", run[1].lower())
+    named = [name for name in suites if name.lower() in words] or suites
+    if "--skip" in words:
+        named = [name for name in suites if name not in named]
+    return replace(check, obstacle=next(filter(None, map(suites.get, named)), None))
 
 
 class _Package:
@@ -54,7 +79,10 @@ class _Package:
 
     def checks(self) -> Iterator[FoundCheck]:
         if words := self._test_command():
-            yield self._check("tests", "phpunit", words, _RUNS_TESTS, self._caution())
+            yield self._check("tests", "phpunit", words, _RUNS_TESTS, self.caution())
+        yield from self._codeception()
+        if "phpspec/phpspec" in self._required and self._has_files("spec/", "Spec.php"):
+            yield self._check("tests", "phpspec", [self._program("phpspec", True), "run"], r"\bphpspec\b")
         for linter in _LINTERS:
             is_required = linter.package in self._required
             if self._folder.first_of(*linter.settings) or (is_required and not linter.needs_settings):
@@ -62,9 +90,35 @@ class _Package:
                 words = self._as_scripted([self._program(name, is_required), *arguments])
                 yield self._check(linter.kind, name, words, rf"\b{name}\b")
 
+    def codeception_suites(self) -> dict[str, str | None]:
+        """Those that have tests, each with its caution."""
+        files = filter(None, map(_CODECEPTION_SUITE.fullmatch, self._project.files_in(self._folder)))
+        used = (file for file in files if self._has_files(f"{file[1]}/", "Test.php", "Cest.php", "Cept.php"))
+        return {file[2]: self.caution_in(file[0]) for file in used}
+
+    def caution_in(self, *settings: str) -> str | None:
+        text = _YAML_COMMENT.sub("", "\n".join(map(self._folder.glance, settings)))
+        if _NEEDS_AN_APPLICATION.search(text):
+            return END_TO_END
+        return DATABASE_CAUTION if _NEEDS_A_DATABASE.search(text) and "sqlite" not in text else None
+
+    def _codeception(self) -> Iterator[FoundCheck]:
+        if not self._folder.first_of(*_CODECEPTION_SETTINGS) or not (suites := self.codeception_suites()):
+            return
+        words = [self._program("codecept", "codeception/" in self._required), "run"]
+        for caution in dict.fromkeys(suites.values()):
+            names = [name for name in suites if suites[name] == caution]
+            chosen = [",".join(names)] if len(names) < len(suites) else []
+            yield self._check("tests", "codecept", [*words, *chosen], r"\bcodecept run\b", caution or self.caution())
+
+    def _has_files(self, folder: str, *endings: str) -> bool:
+        return any(name.startswith(folder) and name.endswith(endings) for name in self._project.files_in(self._folder))
+
     def _test_command(self) -> list[str]:
         folder, arguments = self._folder, []
         if not folder.first_of(*_PHPUNIT_SETTINGS):
+            if folder.first_of(*_CODECEPTION_SETTINGS):  # its tests need its own set-up
+                return []
             tests = (name for name in self._project.files_in(folder) if name.endswith("Test.php"))
             arguments = sorted({name.partition("/")[0] for name in tests} & {"tests", "test"})[-1:]
             if not arguments:
@@ -100,7 +154,7 @@ class _Package:
                 return [program, *scripted[1:]]
         return words
 
-    def _caution(self) -> str | None:
+    def caution(self) -> str | None:
         """Laravel's and Symfony's tests use the database of `.env`, unless they are given another."""
         settings = self._folder.glance(self._folder.first_of(*_PHPUNIT_SETTINGS) or _PHPUNIT_SETTINGS[0])
         found = [_IN_SETTINGS.search(_XML_COMMENT.sub("", settings))]

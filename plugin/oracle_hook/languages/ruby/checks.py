@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from posixpath import basename
 
 from oracle_hook.folder import Folder
@@ -25,6 +26,13 @@ _BROWSER_DRIVER = regex(r"selenium|cuprite|playwright|poltergeist|apparition")
 _DATABASE = regex(r"""(?m)^[ \t]+(?:adapter|url): *["']?([\w<]+)""")
 _TEST_DATABASE = regex(r"(?m)^test:.*\n((?:[ \t].*\n|\n)*)")
 
+_DATABASE_TEMPLATE = regex(r"config/database\b(?!.*\b(?:ci|github|travis|docker)\b)[\w.-]*")
+_USES_RSPEC = regex(r"(?i)\brspec")
+_USES_MINITEST = regex(r"(?i)\bminitest|Rake::TestTask")
+_USES_CONTAINERS = regex(r"(?i)\b(?:docker|vagrant|testcontainers)")
+_CONTAINERS = "it seems to start containers"
+_OTHER_RUNNER = regex(r"\b(?:(cucumber)|parallel_(?:rspec|test)|turbo_tests)\b")
+
 
 def find_checks(project: Project) -> list[FoundCheck]:
     found: list[FoundCheck] = []
@@ -32,6 +40,15 @@ def find_checks(project: Project) -> list[FoundCheck]:
         with project.skipping_if_broken(folder):
             found += _Package(project, folder).checks()
     return found
+
+
+def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
+    """With the caution for a suite that only CI names."""
+    runner = _OTHER_RUNNER.search(text)
+    if check.kind not in ("tests", "check") or not runner or not project.folder(check.folder).first_of(*_MARKERS):
+        return None
+    package = _Package(project, project.folder(check.folder))
+    return replace(check, obstacle=package.caution_of_features() if runner[1] else package.caution("spec/"))
 
 
 class _Package:
@@ -46,9 +63,14 @@ class _Package:
             self._gems = _COMMENT.sub("", "\n".join(map(self._bundle.text, manifests)))
 
     def checks(self) -> Iterator[FoundCheck]:
-        yield from self._rspec()
-        if tests := [name for name in self._files if name.startswith("test/") and _is_test(name)]:
-            yield self._check("tests", "minitest", self._minitest_command(tests), self._caution("test/"))
+        specs = [name for name in self._files if name.startswith("spec/") and name.endswith("_spec.rb")]
+        tests = [name for name in self._files if name.startswith("test/") and _is_test(name)]
+        if specs and self._specs_are_minitest(specs[0]):
+            tests = tests or specs
+        elif specs:
+            yield from self._rspec(specs)
+        if tests:
+            yield self._check("tests", "minitest", self._minitest_command(tests), self.caution(tests[0][:5]))
         for program, settings, gem in _LINTERS:
             is_bundled = bool(re.search(rf"""["']{gem}[\w-]*["']""", self._gems))
             if self._folder.has(settings) or (is_bundled and gem == "standard" and self._bundle is self._folder):
@@ -60,17 +82,19 @@ class _Package:
                 yield self._check("lint", program, words, "it rewrites files" if corrects else None)
                 break  # Standard is RuboCop with settings of its own
 
-    def _rspec(self) -> Iterator[FoundCheck]:
-        specs = [name for name in self._files if name.startswith("spec/") and name.endswith("_spec.rb")]
-        if not specs:
-            return
+    def _specs_are_minitest(self, sample: str) -> bool:
+        names = ("Rakefile", "spec/spec_helper.rb", "spec/helper.rb", sample)
+        text = _COMMENT.sub("", "\n".join([self._gems, *map(self._folder.glance, names)]))
+        return not self._folder.has(".rspec") and not _USES_RSPEC.search(text) and bool(_USES_MINITEST.search(text))
+
+    def _rspec(self, specs: list[str]) -> Iterator[FoundCheck]:
         words = self._bundled("rspec")
         in_browser = [name for name in _BROWSER_SPECS if any(spec.startswith(f"spec/{name}/") for spec in specs)]
         if in_browser and _BROWSER_DRIVER.search(self._gems):
             folders = [f"spec/{name}" for name in in_browser]
             yield self._check("tests", "rspec-system", [*words, *folders], END_TO_END)
             words = [*words, "--exclude-pattern", ",".join(f"{folder}/**/*_spec.rb" for folder in folders)]
-        yield self._check("tests", "rspec", words, self._caution("spec/"))
+        yield self._check("tests", "rspec", words, self.caution("spec/"))
 
     def _minitest_command(self, tests: list[str]) -> list[str]:
         if self._folder.has("bin/rails") and self._folder.has("config/application.rb"):
@@ -83,21 +107,28 @@ class _Package:
             spaced = re.search(r"(?m)^[ \t]+\S*TestTask\.", rakefile) and re.search(r"\bnamespace\b", rakefile)
             if "test" in tasks or not spaced:
                 return self._bundled("rake", "test" if "test" in tasks else tasks[0])
-        pattern = "*_test.rb" if any(name.endswith("_test.rb") for name in tests) else "test_*.rb"
-        load = f'Dir["./test/**/{pattern}"].sort.each {{ |file| require file }}'
-        return self._bundled("ruby", "-Ilib", "-Itest", "-e", load)
+        folder = tests[0].partition("/")[0]
+        pattern = f"*_{folder}.rb" if any(name.endswith(f"_{folder}.rb") for name in tests) else "test_*.rb"
+        load = f'Dir["./{folder}/**/{pattern}"].sort.each {{ |file| require file }}'
+        return self._bundled("ruby", "-Ilib", f"-I{folder}", "-e", load)
 
     def _bundled(self, *words: str) -> list[str]:
         return ["bundle", "exec", *words] if self._bundle else list(words)
 
-    def _caution(self, tests: str) -> str | None:
+    def caution_of_features(self) -> str | None:
+        names = (name for name in self._files if name.startswith("features/support/"))
+        support = _COMMENT.sub("", "\n".join(map(self._folder.glance, names)))
+        if _BROWSER_DRIVER.search(support.lower()) or ("cucumber/rails" in support and "selenium" in self._gems):
+            return END_TO_END
+        return _CONTAINERS if _USES_CONTAINERS.search(support) else self.caution("features/")
+
+    def caution(self, tests: str) -> str | None:
         if any(name.startswith(tests) and _COMPOSE_FILE.fullmatch(basename(name)) for name in self._files):
-            return "it seems to start containers"
-        settings = self._folder.glance("config/database.yml") + "\n"
-        own = _TEST_DATABASE.search(settings)
-        # What the test environment does not say, it takes from the defaults at the top.
-        database = (own and _DATABASE.search(own[1])) or _DATABASE.search(settings)
-        if (database and not database[1].startswith("sqlite")) or self._folder.has("config/mongoid.yml"):
+            return _CONTAINERS
+        names = ["config/database.yml"]
+        if not self._folder.has(names[0]):  # each developer makes it from a template
+            names = list(filter(_DATABASE_TEMPLATE.fullmatch, self._files))
+        if any(map(_names_a_server, map(self._folder.glance, names))) or self._folder.has("config/mongoid.yml"):
             return DATABASE_CAUTION
         return None
 
@@ -105,6 +136,13 @@ class _Package:
         program = "ruby" if "/" in words[0] else words[0]
         obstacle = caution or self._project.missing_program(self._folder, program)
         return FoundCheck(kind, tool, self._folder.path, words, obstacle=obstacle, run_pattern=_RUN_PATTERNS.get(tool))
+
+
+def _names_a_server(settings: str) -> bool:
+    own = _TEST_DATABASE.search(settings + "\n")
+    # What the test environment does not say, it takes from the defaults at the top.
+    database = (own and _DATABASE.search(own[1])) or _DATABASE.search(settings)
+    return bool(database and not database[1].startswith("sqlite"))
 
 
 def _is_test(path: str) -> bool:
