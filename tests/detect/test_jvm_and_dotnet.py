@@ -35,3 +35,56 @@ def test_a_lone_test_project_depends_on_what_it_refers_to_and_formats_nothing(la
     [check] = layout.checks().values()
     assert (check.cwd, check.command) == ("tests/A", "dotnet test -p:CSharpier_Bypass=true")
     assert list(check.paths) == ["tests/A/**", "src/Lib/**", "/Directory.Build.props"]
+
+
+def two_suites(manifest, source=""):
+    files = {"All.sln": solution(r"A\A.csproj", r"B\B.csproj"), "A/A.csproj": XUNIT}
+    return {**files, "B/B.csproj": XUNIT % manifest, "B/Fixture.cs": source}
+
+
+def ci(command):
+    return {".github/workflows/ci.yml": {"on": "push", "jobs": {"main": {"steps": [{"run": command}]}}}}
+
+
+CONTAINERS = two_suites('<PackageReference Include="Testcontainers" />', "using Testcontainers.Redis;")
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        (two_suites("<TargetFramework>net472</TargetFramework>"), "only on Windows"),
+        (two_suites("<TargetFrameworks>net48;net8.0-windows</TargetFrameworks>"), "only on Windows"),
+        (two_suites('<Sdk Name="Aspire.AppHost.Sdk" />', "DistributedApplication.CreateBuilder()"), "containers"),
+        (two_suites('<PackageReference Include="Selenium.WebDriver" />', "using OpenQA.Selenium;"), "browser"),
+        (CONTAINERS, "containers"),
+    ],
+)
+def test_an_unfit_test_project_is_set_apart(layout, files, why):
+    assert [*layout.add(files).commands().values()] == ["dotnet test A/A.csproj"]
+    [caution] = layout.left_out().values()
+    assert why in caution
+
+
+@pytest.mark.parametrize(
+    ("files", "commands", "comments"),
+    [
+        (two_suites('<PackageReference Include="Testcontainers" />'), ["dotnet test"], 0),
+        (two_suites("<TargetFrameworks>net48;net8.0</TargetFrameworks>"), ["dotnet test"], 0),
+        ({**CONTAINERS, **ci("dotnet test All.sln -c Release")}, ["dotnet test A/A.csproj -c Release"], 1),
+        ({**CONTAINERS, **ci("dotnet test --filter Kind=Unit")}, ["dotnet test --filter Kind=Unit"], 1),
+        ({**CONTAINERS, **ci("dotnet test B")}, ["dotnet build"], 1),
+        (
+            {**CONTAINERS, "All.sln": solution("A/A.csproj", "B/B.csproj", "C/C.csproj"), "C/C.csproj": XUNIT},
+            ["dotnet test A/A.csproj && dotnet test C/C.csproj"],
+            1,
+        ),
+        (
+            {**CONTAINERS, "B/Slow.cs": '[Category("Slow")]', "test.sh": "WHERE='Category!=Slow&Category!=Linux'"},
+            ["dotnet test --filter 'Category!=Slow'"],
+            1,
+        ),
+        ({"All.sln": solution("a.vcxproj")}, [], 0),
+    ],
+)
+def test_the_rest_of_a_solution_stays_on(layout, files, commands, comments):
+    assert ([*layout.add(files).commands().values()], len(layout.left_out())) == (commands, comments)

@@ -35,3 +35,36 @@ def test_settings_give_a_check(layout, only_programs, files, commands):
 def test_a_linter_that_is_not_installed_is_left_out(layout, only_programs):
     only_programs()
     assert layout.add({"package.json": WEB, "biome.json": "{}"}).left_out() == {"lint": "biome is not installed"}
+
+
+def hook(name, *arguments):
+    return {".pre-commit-config.yaml": {"repos": [{"repo": "r", "hooks": [{"id": name, "args": arguments}]}]}}
+
+
+def step(**written):
+    return {".github/workflows/ci.yml": {"on": "push", "jobs": {"main": {"steps": [written]}}}}
+
+
+C_FILES = "git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp'"
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        (hook("bandit", "-c", "pyproject.toml"), ["bandit -r -c pyproject.toml ."]),
+        (hook("isort", "--settings-path", "setup.cfg"), ["isort --check-only --settings-path setup.cfg ."]),
+        (hook("go-staticcheck-repo-mod"), ["staticcheck ./..."]),
+        (hook("go-vet-mod"), ["go vet ./..."]),
+        (step(run="vermin --no-tips app"), ["vermin --no-tips app"]),
+        (step(run="mago fmt"), ["mago fmt --check"]),
+        (step(run="ruff ."), ["ruff check ."]),
+        (step(run="echo a | ruff"), []),
+        (
+            {**step(uses="cpp-linter/cpp-linter-action@v2"), "src/contrib/md5.c": ""},
+            [f"clang-format --dry-run --Werror $({C_FILES} ':!src/contrib')"],
+        ),
+    ],
+)
+def test_a_linter_of_the_tables_only_reads_and_has_a_target(layout, only_programs, files, commands):
+    only_programs("bandit", "isort", "staticcheck", "go", "vermin", "mago", "ruff", "clang-format")
+    assert list(layout.add(files).commands().values()) == commands

@@ -1,5 +1,7 @@
 import pytest
 
+from oracle_hook.commands.resolve import Resolver, StepContext
+from oracle_hook.folder import Folder
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, MAX_PACKAGES
 
 GEMFILE = {"Gemfile": "gem 'rake'\n"}
@@ -125,3 +127,122 @@ def test_a_cmake_project_of_many_folders_is_one_package_and_is_built_even_with_n
     layout.add({f"part{number}/CMakeLists.txt": "project(part)" for number in range(MAX_PACKAGES + 1)})
     layout.add({"CMakeLists.txt": "project(a)", ".gitignore": "build"})
     assert layout.commands() == {"types": "cmake -S . -B build && cmake --build build --parallel 4"}
+
+
+def ci(*commands):
+    steps = "".join(f"      - run: {command}\n" for command in commands)
+    return {".github/workflows/ci.yml": f"on: push\njobs:\n  main:\n    runs-on: ubuntu-latest\n    steps:\n{steps}"}
+
+
+def on(layout):
+    return sorted(command.removeprefix("bundle exec ") for command in layout.commands().values())
+
+
+STOCK = "RSpec::Core::RakeTask.new\nRuboCop::RakeTask.new\n"
+
+
+@pytest.mark.parametrize(
+    ("rakefile", "command", "commands"),
+    [
+        (f"{STOCK}task default: %i[\n  spec\n  rubocop\n]", "rake", ["rake rubocop", "rake spec"]),
+        (f"{STOCK}task :default => [:spec,\n  'rubocop'] # all", "rake", ["rake rubocop", "rake spec"]),
+        (f"{STOCK}task(:ci) do\n  Rake::Task['rubocop'].invoke\nend", "rake ci", ["rake rubocop", "rspec"]),
+        ("Reek::Rake::Task.new", "rake reek", ["rake reek", "rspec"]),
+        ("require 'standard/rake'\ntask default: %w[spec standard]", "rake", ["rake spec", "rake standard"]),
+        ("RSpec::Core::RakeTask.new(:fast) { |t| t.pattern = 'spec/a/**' }", "rake fast", ["rake fast"]),
+        ("Rake::TestTask.new('units')", "rake units", ["rake units"]),
+        ("namespace :a do\n  task :b do\n    sh 'steep check'\n  end\nend", "rake a:b", ["rake a:b", "rspec"]),
+        ("RuboCop::RakeTask.new(:style) do |t|\n  t.options = ['-A']\nend", "rake style", ["rspec", "rubocop"]),
+        ("task :all do\n  sh 'rspec'\n  sh 'git', 'push'\nend", "rake all", ["rspec"]),
+        ("task :all do\n  File.write('a', '')\n  sh 'bundle exec reek'\nend", "rake all", ["reek", "rspec"]),
+        ("task a: :b\ntask b: :a", "rake a", ["rspec"]),
+        ("Rails.application.load_tasks", "rake", ["rake spec"]),
+    ],
+)
+def test_a_rakefile_is_read_as_text(layout, rakefile, command, commands):
+    layout.add({**GEMFILE, **SPEC, "spec/rails_helper.rb": "", "Rakefile": rakefile, **ci(f"bundle exec {command}")})
+    assert on(layout) == commands
+
+
+def test_rake_stays_the_runner_of_its_usual_test_tasks(layout):
+    layout.add({**GEMFILE, "Rakefile": f"{STOCK}task test: [:spec, :rubocop]"})
+    resolver = Resolver(Folder(layout.root))
+    resolver.follow("bundle exec rake spec; rake test", StepContext())
+    assert [" ".join(step.words) for step in resolver.steps] == ["bundle exec rake spec", "rake test"]
+
+
+def codeception(**suites):
+    files = {"composer.json": {"require-dev": {"codeception/codeception": "5"}}, "codeception.yml": ""}
+    for name, module in suites.items():
+        files |= {f"tests/{name}.suite.yml": f"modules:\n  enabled: [{module}]", f"tests/{name}/ATest.php": ""}
+    return files
+
+
+FEATURES = {**GEMFILE, "Rakefile": "Cucumber::Rake::Task.new(:features)", **ci("bundle exec rake features")}
+GRUMPHP = {**PHPUNIT, **ci("php vendor/bin/grumphp run --testsuite=ci")}
+TASKS = "grumphp:\n  tasks: {phpunit: ~, psalm: ~, shell: ~}\n  testsuites: {ci: {tasks: [phpunit, %s]}}\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "commands", "cautions"),
+    [
+        ({"Gemfile": "gem 'minitest'", **SPEC, "Rakefile": "Rake::TestTask.new"}, ["rake test"], []),
+        ({**RAILS, "config/database.yml.tmpl": "test:\n  adapter: mysql2"}, [], [DATABASE_CAUTION]),
+        (
+            {
+                **RAILS,
+                "config/database.yml.a": "a:\n  adapter: mysql2",
+                "config/database.yml.b": "a:\n  adapter: sqlite3",
+            },
+            ["bin/rails test"],
+            [],
+        ),
+        ({**FEATURES, "features/support/env.rb": "require 'aruba/cucumber'"}, ["rake features"], []),
+        ({**FEATURES, "features/support/env.rb": "require 'selenium-webdriver'"}, [], [END_TO_END]),
+        ({**FEATURES, "features/support/env.rb": "`docker compose up`"}, [], ["it seems to start containers"]),
+        (codeception(unit="Asserts"), ["vendor/bin/codecept run"], []),
+        (codeception(unit="Asserts", web="WebDriver"), ["vendor/bin/codecept run unit"], [END_TO_END]),
+        ({**codeception(unit="Asserts", api="Db"), **ci("vendor/bin/codecept run api")}, [], [DATABASE_CAUTION]),
+        (
+            {"composer.json": {"require-dev": {"phpspec/phpspec": "7"}}, "spec/ASpec.php": ""},
+            ["vendor/bin/phpspec run"],
+            [],
+        ),
+        ({"composer.json": {}, "behat.yml": "default: {}", **ci("vendor/bin/behat")}, ["vendor/bin/behat"], []),
+        ({"composer.json": {}, "behat.yml": "selenium2: ~", **ci("vendor/bin/behat")}, [], [END_TO_END]),
+        ({**PHPUNIT, "settings/phpunit.xml": "", "settings/psalm.xml": ""}, ["vendor/bin/phpunit"], []),
+        ({**GRUMPHP, "grumphp.yml.dist": TASKS % "psalm"}, ["php vendor/bin/grumphp run --testsuite=ci"], []),
+        ({**GRUMPHP, "grumphp.yml": TASKS % "shell"}, ["vendor/bin/phpunit"], []),
+        ({**GRUMPHP, "grumphp.yml": TASKS % "psalm" + "  fixer: {fix_by_default: true}"}, ["vendor/bin/phpunit"], []),
+    ],
+)
+def test_other_runners_are_known_with_what_they_need(layout, files, commands, cautions):
+    assert (on(layout.add(files)), [*layout.left_out().values()]) == (commands, cautions)
+
+
+BUILD, CTEST = "cmake --build build --parallel 4", "ctest --test-dir build --output-on-failure"
+LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "files", "options", "steps"),
+    [
+        ("", {"pyproject.toml": "[tool.codespell]"}, "", []),
+        ("", {"package.json": {}, **ci("cmake -B out")}, "", []),
+        (f"{LEFT_OUT}add_custom_target(build_tests)", {}, "", [f"{BUILD} --target build_tests", CTEST]),
+        (LEFT_OUT + "add_custom_target(go COMMAND ${CMAKE_CTEST_COMMAND})", {}, "", [f"{BUILD} --target go"]),
+        ("add_custom_target(run-tests COMMAND a)", {}, "", [f"{BUILD} --target run-tests"]),
+        ('option(A_B_TESTING "" OFF)\nif(A_B_TESTING)\nenable_testing()', {}, " -DA_B_TESTING=ON", [CTEST]),
+        (
+            "if(UNITTESTS OR FUZZ_TESTS)\nenable_testing()",
+            ci("cmake -B b -DUNITTESTS=1 -DFUZZ_TESTS=ON"),
+            " -DUNITTESTS=ON",
+            [CTEST],
+        ),
+        ("enable_testing()", ci("cmake -B b", "redis-server &", "ctest --test-dir b"), "", []),
+    ],
+)
+def test_the_steps_of_a_cmake_check(layout, text, files, options, steps):
+    layout.add({"CMakeLists.txt": f"project(a)\n{text}", ".gitignore": "build", **files})
+    [command] = layout.commands().values()
+    assert command.split(" && ") == [f"cmake -S . -B build{options}", BUILD, *steps]

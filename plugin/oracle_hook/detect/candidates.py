@@ -330,6 +330,8 @@ def _without_files(call: Call) -> Call | None:
     options = parse_arguments(known.tool, known.arguments)[0] if known.tool else {}
     values = {value for given in options.values() for value in given}
     rest = replace(call, words=[word for word in call.words if "$" not in word or word in values])
+    if list(rest.program) == ["ruff"]:  # with no subcommand, it is more likely a stray word
+        return None
     return rest if rest.checker and rest.checker.tool.name not in _SHELL_LINTERS and not rest.is_computed else None
 
 

@@ -343,6 +343,8 @@ def _stands_for(stated: Candidate, found: Candidate) -> bool:
     """An end-to-end suite does not stand for the part of it that the project has set apart as its unit tests."""
     if _is_end_to_end(stated) and _is_on(found) and "unit" in found.check.words[-1]:
         return False
+    if found.check.stands_apart and _is_on(stated):
+        return False
     if _is_a_few_tests(stated) and not _is_a_few_tests(found) and not stated.has_caution:
         return False
     return any(_same_tool(run, other) for run in found.runs for other in stated.runs)

@@ -62,6 +62,7 @@ class FoundCheck:
     before: Sequence[str] = ()  # shell steps without which `words` would judge old code, such as a build
     needed: Sequence[str] = ()  # options that CI's form of it must have too, such as one that stops a formatter
     is_guess: bool = False  # only the names of some files speak for it
+    stands_apart: bool = False  # a part of a suite that CI's command has been made to leave out
     is_last_resort: bool = False  # a build, which is a check only where no suite of its tool is on
     origin: str = ""  # the file that it came from, if that is not the manifest in its folder
 

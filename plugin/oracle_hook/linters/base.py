@@ -83,3 +83,8 @@ class Linter(Protocol):
         `sources` are the package's top folders of code, for a linter that must be told where to look.
         """
         return None
+
+
+def go_hooks(name: str, command: str) -> dict[str, str]:
+    """The usual collection for Go has each hook for a file, a package, a module and the repository."""
+    return {name + scope: command for scope in ("", "-mod", "-pkg", "-repo", "-repo-mod", "-repo-pkg")}

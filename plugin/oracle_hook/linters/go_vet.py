@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from oracle_hook.evidence.model import Findings, Places, Where
-from oracle_hook.linters.base import Linter
+from oracle_hook.linters.base import Linter, go_hooks
 from oracle_hook.settings import ReadOnly, Tool, ToolArguments, Weakening, added_values
 from oracle_hook.text import regex
 
@@ -31,7 +31,7 @@ class GoVet(Linter):
             package_files="*.go",
             own_weakenings=_analysers_switched_off,
             read_only=ReadOnly("-fix"),
-            hooks={"go-vet": "go vet ./..."},
+            hooks=go_hooks("go-vet", "go vet ./..."),
             takes="nothing",
         ),
     )

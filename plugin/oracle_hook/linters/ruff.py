@@ -47,7 +47,9 @@ class Ruff(Linter):
             "--isolated --fix-only",
             tightens="--select= --extend-select=",
             plain="--output-format= --config=",
-            read_only=ReadOnly("--fix --fix-only --unsafe-fixes --show-fixes --exit-non-zero-on-fix --add-noqa"),
+            read_only=ReadOnly(
+                "--fix --fix-only --unsafe-fixes --show-fixes --exit-non-zero-on-fix --add-noqa", "check"
+            ),
             hooks={"ruff": "ruff check", "ruff-check": "ruff check"},
             actions={"astral-sh/ruff-action": "ruff check", "chartboost/ruff-action": "ruff check"},
         ),

@@ -46,7 +46,9 @@ class Grumphp(TaskRunner):
         plan = Plan(path)
         for kind, (command, options) in _TOOLS.items():
             for name in (name for name in kinds if kinds[name] == kind):
-                values = {option: ",".join(map(scalar, as_list(dig(tasks, name, key)))) for key, option in options.items()}
+                values = {
+                    option: ",".join(map(scalar, as_list(dig(tasks, name, key)))) for key, option in options.items()
+                }
                 given = shlex.join(f"{option}={value}" for option, value in values.items() if value)
                 plan.add(Line(f"vendor/bin/{command} {given}".strip(), path, cwd))
         if not plan.lines:

@@ -125,7 +125,11 @@ def _switches(text: str, ci: str) -> list[str]:
     off = _OPTION.findall(text)
     guards = [name for name in _GUARD.findall(text) if name in off]
     of_ci = [name for name in _SET_IN_CI.findall(ci) if "TEST" in name.upper() and re.search(rf"\b{name}\b", text)]
-    names = [*filter(_TEST_OPTION.fullmatch, off), *(name for name in guards + of_ci if not _SPECIAL_TESTS.search(name))]
+    of_ci = [name for name in of_ci if not re.search(rf'(?i)\boption\s*\(\s*{name}\s+"[^"]*"\s+ON\b', text)]
+    names = [
+        *filter(_TEST_OPTION.fullmatch, off),
+        *(name for name in guards + of_ci if not _SPECIAL_TESTS.search(name)),
+    ]
     return [f"-D{name}=ON" for name in dict.fromkeys(names)]
 
 

@@ -19,13 +19,14 @@ from oracle_hook.languages.dotnet.projects import (
     projects_in,
     sources_of,
 )
-from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part, reachable
+from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part, is_within, reachable
 from oracle_hook.text import regex
 
 _RUNS_TESTS = r"\bdotnet test\b"
 _TARGET = regex(r"\.(?:sln[xf]?|\w*proj)$")
 _NAMES_THE_TARGET = ("--solution", "--project")
 _SCRIPTS = (".sh", ".ps1", ".cake", ".cmd", ".yml")
+_ASKS_FOR_UNFIT_TESTS = regex(r"(?i)--filter[ =:]\W?(?:\w+ ?[=~] ?)?[\w.]*(?:integration|e2e|functional|acceptance)")
 _LEFT_OUT_CATEGORY = regex(r"\b((?:Test)?Category) ?!= ?(?!(?i:linux|unix|posix))(\w+)")
 
 
@@ -48,7 +49,9 @@ def find_checks(project: Project) -> list[FoundCheck]:
         folder = project.folder(posixpath.dirname(target))
         with project.skipping_if_broken(folder):
             whole = _check(project, folder, target, reachable([target], lambda name: named.get(name, [])))
-            found += _in_parts(project, whole, suites)
+            # A solution inside the folder of another is often that of a library which was copied in.
+            is_inner = any(each.folder != folder.path and is_within(folder.path, each.folder) for each in found)
+            found += _in_parts(project, replace(whole, is_guess=is_inner and target in solutions), suites)
     if solutions and not (folder := project.folder(posixpath.dirname(solutions[0]))).path.count("/"):
         with project.skipping_if_broken(folder):
             suite = _check(project, folder, solutions[0], reachable(solutions[:1], lambda name: named.get(name, [])))
@@ -57,8 +60,9 @@ def find_checks(project: Project) -> list[FoundCheck]:
 
 
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
-    """CI's command less the test projects that are unfit for a stop. With a filter, it has chosen its tests itself."""
-    if check.kind not in ("tests", "check") or not re.search(_RUNS_TESTS, text) or "--filter" in text:
+    """CI's command less the test projects that are unfit for a stop. A filter most often leaves those out already."""
+    is_filtered = "--filter" in text and not _ASKS_FOR_UNFIT_TESTS.search(text)
+    if check.kind not in ("tests", "check") or not re.search(_RUNS_TESTS, text) or is_filtered:
         return None
     is_direct = list(check.words[:2]) == ["dotnet", "test"]
     line = next(line for line in text.splitlines() if re.search(_RUNS_TESTS, line))
@@ -98,9 +102,8 @@ def _in_parts(project: Project, whole: FoundCheck, suites: list[str]) -> Iterato
         else:
             yield _without_unfit(project, whole, suites, whole.needed)
         for name, need in needs.items():
-            folder = project.folder(posixpath.dirname(name))
-            words = [*_command_for(project, folder, name), *whole.needed]
-            yield replace(whole, folder=folder.path, words=words, obstacle=need)
+            words = [*_command_for(project, project.folder(whole.folder), name), *whole.needed]
+            yield replace(whole, words=words, obstacle=need, stands_apart=True)
 
 
 def _own_filter(project: Project, needs: dict[str, str]) -> str | None:

@@ -128,7 +128,8 @@ class _Package:
         names = ["config/database.yml"]
         if not self._folder.has(names[0]):  # each developer makes it from a template
             names = list(filter(_DATABASE_TEMPLATE.fullmatch, self._files))
-        if any(map(_names_a_server, map(self._folder.glance, names))) or self._folder.has("config/mongoid.yml"):
+        has_server = names and all(map(_names_a_server, map(self._folder.glance, names)))
+        if has_server or self._folder.has("config/mongoid.yml"):
             return DATABASE_CAUTION
         return None
 
