@@ -155,6 +155,7 @@ STOCK = "RSpec::Core::RakeTask.new\nRuboCop::RakeTask.new\n"
         ("RuboCop::RakeTask.new(:style) do |t|\n  t.options = ['-A']\nend", "rake style", ["rspec", "rubocop"]),
         ("task :all do\n  sh 'rspec'\n  sh 'git', 'push'\nend", "rake all", ["rspec"]),
         ("task :all do\n  File.write('a', '')\n  sh 'bundle exec reek'\nend", "rake all", ["reek", "rspec"]),
+        (f"{STOCK}Rake::ExtensionTask.new", "rake spec", ["rake compile && bundle exec rake spec"]),
         ("task a: :b\ntask b: :a", "rake a", ["rspec"]),
         ("Rails.application.load_tasks", "rake", ["rake spec"]),
     ],
@@ -239,6 +240,8 @@ LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
             " -DUNITTESTS=ON",
             [CTEST],
         ),
+        ("enable_testing()", ci("ctest --test-dir b -LE slow"), "", [f"{CTEST} -LE slow"]),
+        ("add_executable(a_tests a.c)", ci("cmake -B build", "./build/t/a_tests"), "", ["build/t/a_tests"]),
         ("enable_testing()", ci("cmake -B b", "redis-server &", "ctest --test-dir b"), "", []),
     ],
 )

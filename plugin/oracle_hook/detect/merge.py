@@ -359,7 +359,7 @@ def _is_end_to_end(candidate: Candidate) -> bool:
 
 
 def _builds(candidate: Candidate, build: FoundCheck) -> bool:
-    return any(run.kind == "tests" and run.tool == build.tool for run in candidate.runs)
+    return any(run.kind == "tests" and build.tool in (run.tool, candidate.check.tool) for run in candidate.runs)
 
 
 def _is_special(job: Job) -> bool:

@@ -32,6 +32,8 @@ _SPECIAL_TESTS = regex(
     r"(?i)fuzz|bench|perf|cov|saniti|valgrind|memcheck|integ|e2e|gui|network|online|live|slow|long|stress|cuda|gpu"
     r"|system|extern|install|disable|skip|no_|only|g(?:oogle)?test|latest|doctest"
 )
+_EXCLUSION = regex(r""" (-L?E|--exclude-regex|--label-exclude)[ =]("[^"$]+"|'[^']+'|[\w.|-]+(?!\S))""")
+_STARTED_TESTS = regex(r"(?m)^[ \t-]*(?:run: )?(?:\./)?build/((?:(?!Debug|Release)\w+/)*([\w-]*[tT]est[\w-]*)) *$")
 _CI_FILES = (".github/workflows/*.y*ml", ".gitlab-ci.yml", ".circleci/config.yml", "azure-pipelines.yml")
 _THIRD_PARTY = regex(r"(?i)(?:.*?/)??(?:contrib|vendor(?:ed)?|(?:third|3rd)[_-]?party|extern(?:als?)?|deps)(?=/)")
 _OPTION = regex(r'(?i)\boption\s*\(\s*(\w+)\s+"[^"]{0,500}"\s*(?:OFF\s*)?\)')
@@ -48,7 +50,7 @@ class _Build(NamedTuple):
 
 
 def find_checks(project: Project) -> list[FoundCheck]:
-    found = []
+    found: list[FoundCheck] = []
     # A CMakeLists.txt below another is a part of that project.
     for folder in project.packages([MANIFEST], nested=False):
         with project.skipping_if_broken(folder):
@@ -75,8 +77,10 @@ def _checks(project: Project, folder: Folder) -> Iterator[FoundCheck]:
     ci = _COMMENT.sub("", "\n".join(root.glance(name) for pattern in _CI_FILES for name in root.glob(pattern)))
     is_built_in_ci = bool(re.search(r"\bcmake +(?:-[SBDG]|--build|--preset|--workflow|\.)|/run-cmake@", ci))
     build = _by_preset(folder, ci) or _in_a_folder(project, folder)
-    suite = _suite(build, text)
+    suite = _suite(build, text, ci) or _test_programs(build, text, ci)
     is_main = not folder.path and (is_built_in_ci or not _has_another_build(folder))
+    if folder.path and not _has_another_build(root):
+        is_main = bool(re.search(rf"\bcmake .*-S ?(?:\./)?{re.escape(folder.path)}/?(?!\S)", ci))
     if not suite and not is_main:
         return  # most likely native code that another build drives, with settings of its own
 
@@ -100,7 +104,7 @@ def _has_another_build(folder: Folder) -> bool:
     return bool(is_python or folder.first_of("setup.py", "package.json", "Cargo.toml"))
 
 
-def _suite(build: _Build, text: str) -> list[list[str]]:
+def _suite(build: _Build, text: str, ci: str) -> list[list[str]]:
     """The steps after the build. Only a target of the project's own builds the tests that are left out of `all`."""
     targets = {name: body for name, body in _TARGET.findall(text) if not _SPECIAL_TESTS.search(name)}
     usual = [name for name in targets if name in ("check", "test")]
@@ -112,12 +116,25 @@ def _suite(build: _Build, text: str) -> list[list[str]]:
         return made(usual or [name for name in filter(_SUITE_TARGET.fullmatch, targets) if "COMMAND" in targets[name]])
     if usual and "EXCLUDE_FROM_ALL" in text:
         return made(usual)
-    ctest = [*build.test, "--output-on-failure"]
+    ctest = [*build.test, "--output-on-failure", *_exclusions(ci)]
     if not _TESTS_LEFT_OUT.search(text):
         return [ctest]
     if builders := list(filter(_BUILDING_TARGET.fullmatch, targets)):
         return [*made(builders), ctest]
     return made([name for name, body in targets.items() if "ctest" in body.lower()]) or [ctest]
+
+
+def _exclusions(ci: str) -> list[str]:
+    """Where every ctest of CI leaves tests out, those of the first."""
+    runs = [_EXCLUSION.findall(line) for line in re.findall(r"(?<![\w/-])ctest +-.*", ci)]
+    return [word.strip("\"'") for pair in runs[0] for word in pair] if runs and all(runs) else []
+
+
+def _test_programs(build: _Build, text: str, ci: str) -> list[list[str]]:
+    """Those that ctest does not know, and that CI starts from its build folder."""
+    programs = re.findall(r"(?i)\badd_executable\s*\(\s*([\w-]+)", text)
+    paths = dict.fromkeys(path for path, name in _STARTED_TESTS.findall(ci) if name in programs)
+    return [[f"{build.folder}/{path}"] for path in paths if not _SPECIAL_TESTS.search(path)]
 
 
 def _switches(text: str, ci: str) -> list[str]:

@@ -21,7 +21,7 @@ class Ruby(Language):
     shared_inputs = r"Gemfile(\.lock)?|\.ruby-version|\.rubocop.*\.yml"
     referring_manifests = r"Gemfile|.*\.gemspec"
     launcher_pattern = r"bundle exec +"
-    test_command_pattern = r"(?:cucumber|parallel_(?:rspec|test|cucumber)|turbo_tests)(?!\S)"
+    test_command_pattern = r"cucumber(?!\S)"
     test_support_files = ("spec_helper.rb", "rails_helper.rb", "test_helper.rb")
     test_switch_pattern = r"\b(?:skip|pending|focus|[xf](?:it|describe|context)|filter_run\w*)\b"
     runner_pattern = r"defined\?[ (]*(?:::)?(?:RSpec|Minitest)\b|\$(?:0|PROGRAM_NAME).*(?:rspec|test)"

@@ -31,7 +31,6 @@ _USES_RSPEC = regex(r"(?i)\brspec")
 _USES_MINITEST = regex(r"(?i)\bminitest|Rake::TestTask")
 _USES_CONTAINERS = regex(r"(?i)\b(?:docker|vagrant|testcontainers)")
 _CONTAINERS = "it seems to start containers"
-_OTHER_RUNNER = regex(r"\b(?:(cucumber)|parallel_(?:rspec|test)|turbo_tests)\b")
 
 
 def find_checks(project: Project) -> list[FoundCheck]:
@@ -43,12 +42,20 @@ def find_checks(project: Project) -> list[FoundCheck]:
 
 
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
-    """With the caution for a suite that only CI names."""
-    runner = _OTHER_RUNNER.search(text)
-    if check.kind not in ("tests", "check") or not runner or not project.folder(check.folder).first_of(*_MARKERS):
+    """Cucumber with its caution, and any suite after the build of a native extension."""
+    folder = project.folder(check.folder)
+    if check.kind not in ("tests", "check") or not folder.first_of(*_MARKERS):
         return None
-    package = _Package(project, project.folder(check.folder))
-    return replace(check, obstacle=package.caution_of_features() if runner[1] else package.caution("spec/"))
+    if re.search(r"(?m)\bcucumber(?!\S)", text):
+        return replace(check, obstacle=_Package(project, folder).caution_of_features())
+    if check.tool in ("rspec", "minitest") and _compiles_apart(folder.glance("Rakefile"), check.command):
+        return replace(check, before=["bundle exec rake compile" if folder.has("Gemfile") else "rake compile"])
+    return None
+
+
+def _compiles_apart(rakefile: str, command: str) -> bool:
+    is_prerequisite = "rake " in command and re.search(r"\btask\W+(?:test|spec)\b.*compile", rakefile)
+    return "ExtensionTask.new" in rakefile and not is_prerequisite
 
 
 class _Package:
@@ -70,7 +77,7 @@ class _Package:
         elif specs:
             yield from self._rspec(specs)
         if tests:
-            yield self._check("tests", "minitest", self._minitest_command(tests), self.caution(tests[0][:5]))
+            yield self._check("tests", "minitest", self._minitest_command(tests), self._caution(tests[0][:5]))
         for program, settings, gem in _LINTERS:
             is_bundled = bool(re.search(rf"""["']{gem}[\w-]*["']""", self._gems))
             if self._folder.has(settings) or (is_bundled and gem == "standard" and self._bundle is self._folder):
@@ -94,7 +101,7 @@ class _Package:
             folders = [f"spec/{name}" for name in in_browser]
             yield self._check("tests", "rspec-system", [*words, *folders], END_TO_END)
             words = [*words, "--exclude-pattern", ",".join(f"{folder}/**/*_spec.rb" for folder in folders)]
-        yield self._check("tests", "rspec", words, self.caution("spec/"))
+        yield self._check("tests", "rspec", words, self._caution("spec/"))
 
     def _minitest_command(self, tests: list[str]) -> list[str]:
         if self._folder.has("bin/rails") and self._folder.has("config/application.rb"):
@@ -120,9 +127,9 @@ class _Package:
         support = _COMMENT.sub("", "\n".join(map(self._folder.glance, names)))
         if _BROWSER_DRIVER.search(support.lower()) or ("cucumber/rails" in support and "selenium" in self._gems):
             return END_TO_END
-        return _CONTAINERS if _USES_CONTAINERS.search(support) else self.caution("features/")
+        return _CONTAINERS if _USES_CONTAINERS.search(support) else self._caution("features/")
 
-    def caution(self, tests: str) -> str | None:
+    def _caution(self, tests: str) -> str | None:
         if any(name.startswith(tests) and _COMPOSE_FILE.fullmatch(basename(name)) for name in self._files):
             return _CONTAINERS
         names = ["config/database.yml"]
