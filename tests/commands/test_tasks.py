@@ -34,7 +34,8 @@ def programs(resolver):
 
 
 def test_every_runner_has_a_sample():
-    assert {runner.words[0] for runner in tasks.task_runners()} <= SAMPLES.keys()
+    """A sample has a task `test`. rake leaves that one to the test runners, and GrumPHP's tasks are built in."""
+    assert {runner.words[0] for runner in tasks.task_runners()} - SAMPLES.keys() == {"rake", "grumphp"}
 
 
 @pytest.mark.toolchain
