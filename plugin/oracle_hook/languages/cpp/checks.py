@@ -62,7 +62,7 @@ def find_checks(project: Project) -> list[FoundCheck]:
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     """Where the files for clang-format are our own choice, other projects' code is not among them."""
     *words, files = check.words
-    if check.tool != "clang-format" or not files.startswith("$(git ls-files ") or "|" in files:
+    if check.tool != "clang-format" or not files.startswith("$(git ls-files ") or re.search(r"\||:!", files):
         return None
     names = (name for name in project.files_in(project.folder(check.folder)) if name.endswith(Cpp.suffixes))
     folders = sorted({folder[0] for folder in map(_THIRD_PARTY.match, names) if folder})
