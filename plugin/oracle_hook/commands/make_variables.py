@@ -103,6 +103,8 @@ class Expander:
 
     def expand(self, text: str, variables: Variables) -> Value:
         """`$$` stays, so that a value may be expanded again."""
+        if "$" not in text:
+            return Value(text[:MAX_LINE])
         self._room = _MAX_REFERENCES
         return self._of(text, variables, 0)
 

@@ -4,14 +4,16 @@ It knows rules, patterns, variables, `define`, `$(eval)` and `include`. A condit
 environment cannot change it. Otherwise both branches are read, and the later definition wins.
 """
 
+import copy
 import posixpath
 import re
 import shlex
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from oracle_hook.commands.make_variables import MAX_LINE, Certainty, Expander, Value, Variables, stem_of
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
@@ -106,6 +108,13 @@ class Makefile:
         self._read(files.text(path), path)
         self._branches = _Branches()
         self._patterns = sorted((name for name in self._needs if "%" in name), key=len, reverse=True)[:_MAX_PATTERNS]
+
+    def for_one_run(self) -> Self:
+        """A copy that `lines` may change."""
+        own = copy.copy(self)
+        own._variables, own._exported, own._assigned = dict(self._variables), list(self._exported), set()
+        own._expander = Expander(self.paths[0])
+        return own
 
     def takes_any_name(self, target: str) -> bool:
         """Whether only a pattern such as `test-%` stands for it, as it would for a name that is made up."""
@@ -294,6 +303,15 @@ class Makefile:
 
     def _expand(self, text: str) -> str:
         return self._expander.expand(text, self._variables).text
+
+
+def read_makefile(files: ProjectFiles, cwd: str, path: str, overrides: Mapping[str, str]) -> Makefile:
+    return _parsed(files, cwd, path, tuple(overrides.items())).for_one_run()
+
+
+@lru_cache(maxsize=32)  # CI and the recipes of a large Makefile may call it hundreds of times
+def _parsed(files: ProjectFiles, cwd: str, path: str, overrides: tuple[tuple[str, str], ...]) -> Makefile:
+    return Makefile(files, cwd, path, dict(overrides))
 
 
 class _Branches:

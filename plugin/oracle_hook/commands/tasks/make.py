@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from oracle_hook.commands.makefile import NAMES, Makefile, make_call
+from oracle_hook.commands.makefile import NAMES, make_call, read_makefile
 from oracle_hook.commands.tasks.base import Line, NoSuchTask, Plan, TaskRunner, existing
 from oracle_hook.folder import ProjectFiles, join
 
@@ -15,7 +15,7 @@ class Make(TaskRunner):
         call = make_call(arguments)
         cwd = join(cwd, call.directory)
         path = existing(files, *(join(cwd, name) for name in ([call.file] if call.file else NAMES)))
-        rules = Makefile(files, cwd, path, call.variables)
+        rules = read_makefile(files, cwd, path, call.variables)
         plan = Plan(*rules.paths)
         for line in rules.lines(call.targets):
             is_overlooked = call.overlooks_failures or line.is_overlooked
@@ -23,7 +23,7 @@ class Make(TaskRunner):
             plan.add(started._replace(is_overlooked=is_overlooked, is_replaced=line.is_replaced))
         if not plan.lines and not rules.unread:
             raise NoSuchTask
-        plan.unread, plan.sets_variables, plan.may_skip = rules.unread, rules.exports, rules.may_skip_recipes
+        plan.unread, plan.sets_variables, plan.may_skip = list(rules.unread), rules.exports, rules.may_skip_recipes
         plan.is_partial |= rules.has_guessed
         plan.takes_any_name = any(map(rules.takes_any_name, call.targets))
         # Beside a folder of its name, a target is "up to date" and would always pass.
