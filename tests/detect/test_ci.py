@@ -504,7 +504,7 @@ def test_steps_are_read_with_the_projects_files(layout, files, steps, expected):
 )
 def test_a_suite_apart_is_a_comment_beside_the_main_one(layout, main, apart, why):
     layout.add(PYTHON | {"ui/test_b.py": "from selenium import webdriver\n@pytest.mark.ui\n", "gradlew": ""})
-    layout.add(workflow(job(main), job(apart)))
+    layout.add(workflow(job(main), job(apart)) | {"pytest.ini": "[pytest]\naddopts = -m 'not ui'\n"})
     assert commands(layout) == [f"python -m {main}"]
     assert list(comments(layout).values()) == [why]
 
@@ -551,7 +551,7 @@ def test_a_job_for_linters_counts_on_any_system(layout):
         ("dbus-run-session -- xvfb-run -s '-screen 0' pytest", ["python -m pytest"]),
         ("rustup run nightly cargo fmt --check", ["cargo fmt --check"]),
         ("npx reporter run --name a -- gradle test", ["gradle test"]),
-        ("time -p echo pytest\ntimeout 5m pip install mypy\ntimeout 60 docker run image mypy", []),
+        ("time -p echo pytest\ntimeout 5m pip install mypy\ntimeout 60 ssh host mypy", []),
         ("doppler run -- pytest\nssh host -- pytest\ncargo run -- mypy app", []),
         ("nr style", ["npm run style"]),
         ("npx @biomejs/biome@2 ci .\npnpm dlx eslint src", ["biome ci .", "eslint src"]),

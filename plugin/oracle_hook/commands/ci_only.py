@@ -7,14 +7,14 @@ from oracle_hook.text import regex
 _REPORT = r"\S*(?i:github|gitlab|junit|sarif|checkstyle|codeclimate|teamcity|trx|xml|json|html|lcov|blob|rdjson)\b.*"
 # Each is matched against an option alone, and against an option and the next word with `=` between them.
 _SWITCHES = regex(
-    r"--no-(?:build|restore|daemon|cache)|--scan|--cache-clear|--(?:force-)?colou?rs?|--ansi"
+    r"--no-(?:build|restore|daemon|cache)|--scan|-benchmem|--cache-clear|--(?:force-)?colou?rs?|--ansi"
     r"|--affected|--(?:only-)?changed|--staged|--new|--install-types|--non-interactive"
     r"|--(?:collect|logger):.*|--trace-config|-[PD](?:coverage|native)|-D(?:sonar|jacoco|coveralls)\..*|\S*(?:jacoco|sonar|coveralls|kover\w*Report|codecov)[\w:.-]*"
 )
 _WITH_VALUE = regex(
     r"(?:--(?:junit-?xml|junitfile|jsonfile|log-junit|output-?[fF]ile(?:\.\w+)?|out|html|report-\w+|results-directory"
     r"|output-junit|output-path|cov-report|shard(?:-id)?|num-shards|splits|splitting-algorithm|partition|logger|collect"
-    r"|output-group-\w+|new-from-\w+|coverage-(?:clover|html|xml|cobertura|php)|coverageDirectory"
+    r"|output-group-\w+|new-from-\w+(?!\w|=HEAD$)|coverage-(?:clover|html|xml|cobertura|php)|coverageDirectory"
     r"|coverageReporters|test-reporter-destination|junit-path)|--?cover(?:profile|mode|pkg))=.*"
     rf"|(?:--(?:output-|out-|error-|message-|log-)?format(?:ter)?|--(?:test-)?report(?:ers?)?|-f)={_REPORT}"
     r"|--target=(?:x86_64|i686|aarch64|arm)\w*-(?:unknown|apple|pc)-\S*"
@@ -26,9 +26,11 @@ _COVERAGE = regex(
 )
 _COVERAGE_WITH_VALUE = regex(r"--cov(?:-config|-context)?=.*|--coverage\.(?:reporter|provider)=.*")
 _MAVEN = regex(r"(?:\S*/)?mvn[wd]?")
+_PLACE_FOR_MAKE = regex(r"(?!SHELL)\w+=/")
 _VARIABLE = regex(
     r"(?:GITHUB|GH|CI|CICD|MSRV|GIT|RUNNER|ACTIONS?|DOCKER|PIP|UV|POETRY|NPM|YARN|PNPM|BUNDLE|COMPOSER|RUSTUP|CARGO|SCCACHE|TURBO"
     r"|NX|NEXTEST|DOTNET|GRADLE|MAVEN|SONAR|LLVM|TOX)_\w+|PATH|HOME|TERM|CC|CXX|RUSTC_WRAPPER|RUST_BACKTRACE|PYTHONUNBUFFERED"
+    r"|(?:WAYLAND_)?DISPLAY|OS|ARCH|TARGET|PLATFORM|CARGO|GO(?:OS|ARCH|ARM|MIPS)|(?:PROJECT|BUILD|REQUIRE|DEFAULT)_\w+"
     r"|\w*(?:COLOU?R|COVER|CODECOV|CACHE|VERSION|TOOLCHAIN|REGISTRY|IMAGE|JUNIT|UPDATE|RECORD|BLESS|OVERWRITE)\w*"
 )
 _PLAIN_VALUE = regex(r"(?![/~])(?!.*(?:[$`]|://(?!/)|instrument-coverage)).{0,300}")
@@ -40,6 +42,8 @@ def without_ci_options(words: Sequence[str]) -> list[str]:
     rest = list(words)
     if _MAVEN.fullmatch(rest[0]):  # there it only fetches dependencies anew
         rest = [word for word in rest if word not in ("-U", "--update-snapshots")]
+    if rest[0] == "make":  # a place on CI's machine
+        rest = [word for word in rest if not _PLACE_FOR_MAKE.match(word)]
     if "--splits" in rest and "--group" in rest[1:-1]:  # there it chooses a shard
         rest[len(rest) - 1 - rest[::-1].index("--group")] = "--shard"
     has_floor = any("fail-under" in word or "threshold" in word.lower() for word in rest)

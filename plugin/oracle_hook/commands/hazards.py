@@ -9,6 +9,7 @@ from oracle_hook.text import regex
 _REST = r"[^\n;&|]{0,300}"  # more of the same command
 _JVM_BUILD = rf"\b(mvn[wd]?|gradlew?)(?= ){_REST}"
 INSTALLS = "it installs packages"
+REWRITES = "it rewrites files"
 CHANGES_A_DATABASE = "it changes a database"
 GRADLE_REWRITERS = r"spotless\w*Apply|ktlintFormat|ktfmtFormat|formatKotlin|apiDump|rewriteRun"
 _HAZARDS = {
@@ -20,10 +21,12 @@ _HAZARDS = {
     "rewrites files": (
         r"--(fix|fix-only|write|apply|apply-unsafe|in-place|updateSnapshot|snapshot-update)(?![\w-]|=false)"
         rf"|\b(prettier|gofmt|gofumpt|goimports|shfmt)\b{_REST} -w(?!\S)|\b(jest|vitest)\b{_REST} (-u|--update)(?!\S)"
-        rf"|\b(sed|clang-format|yapf|autopep8)\b{_REST} -i(?!\w)|\bgo (fmt|generate|mod tidy)\b"
+        rf"|\b(sed|clang-format|yapf|autopep8)\b{_REST} -i(?!\w)|\bgo (fmt|generate|mod tidy(?! -diff))\b"
         r"|\bgit (checkout|restore|reset|clean|stash|add)\b|\b(cp|mv) [^\n;&|]{0,100} \S*\.env(?!\S)"
         r"|--(update-snapshots?|inline-snapshot=(fix|create|update)|bless|accept)\b|\bgo test\b[^\n;&|]* -update\b"
-        r"|\b(pre-commit|prek|lefthook) run\b"
+        r"|\b(pre-commit|prek|lefthook) (run|install)\b|\bgit config (?!--get|--list|-l\b)(-\S+ )*[\w.-]+ [^\s)|&;]"
+        rf"|\bgit (--no-pager )?diff\b{_REST} --(exit-code|quiet)\b"  # so something before it has written
+        r"|\.git/hooks|\brm (-\w+ )*(~|\$HOME|/[a-z])"
         rf"|(?<![\w=.-])(?<!--profile )(black|isort|ruff format|cargo( \+\S+)? fmt|deno fmt|terraform fmt)(?!\S)"
         rf"(?!{_REST} (--?check|--diff|-c\b))|\bvue-cli-service lint\b(?!{_REST}--no-fix)"
         rf"|{_JVM_BUILD}[ :]({GRADLE_REWRITERS})(?!\S)"
@@ -47,7 +50,7 @@ _HAZARDS = {
         rf"|{_JVM_BUILD}[ :](publish\w*|release:\w+|sonar(qube)?|jib(:build)?|--scan)(?!\S)|\bdotnet nuget push\b"
     ),
 }
-_PATTERNS = {effect: regex(pattern) for effect, pattern in _HAZARDS.items()}
+_PATTERNS = {f"it {effect}": regex(pattern) for effect, pattern in _HAZARDS.items()}
 _ONLY_TALK = regex(r"""\b(echo|printf) +("[^"\n$`]*"|'[^'\n]*')|^[ \t]*#.*""", re.MULTILINE)
 _ONLY_READS = regex(
     r"((npx|bunx|(pnpm|yarn)( exec)?|(uv|poetry) run|python[\d.]* -m) )*(\S*/)?"
@@ -63,7 +66,7 @@ def only_reads(words: Sequence[str]) -> bool:
 
 
 @lru_cache(maxsize=1000)  # the jobs of CI repeat each other
-def hazard_of(commands: str) -> str | None:
+def hazard_of(commands: str, but: str | None = None) -> str | None:
     """Why these commands are unfit for a check, or None."""
     commands = _ONLY_TALK.sub("", commands)
-    return next((f"it {effect}" for effect, pattern in _PATTERNS.items() if pattern.search(commands)), None)
+    return next((why for why, pattern in _PATTERNS.items() if why != but and pattern.search(commands)), None)

@@ -18,7 +18,7 @@ _ENTERING = {
     "poetry": ("--directory", "-C"),
     "go": ("-C",),
     "npm": ("--prefix",),
-    "pnpm": ("--dir", "-C"),
+    "pnpm": ("--dir", "-C", "--prefix"),
     "yarn": ("--cwd",),
     "bun": ("--cwd",),
     "composer": ("--working-dir", "-d"),

@@ -10,7 +10,7 @@ from oracle_hook.commands import shell
 from oracle_hook.folder import Folder, ProjectFiles, UnreadableFile, join, section
 
 MANIFEST = "package.json"
-_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_MANAGERS = ("npm", "pnpm", "yarn", "bun", "jlpm")
 _BUNDLERS = ("npm-run-all", "npm-run-all2", "run-s", "run-p")  # each of their words names scripts
 SCRIPT_RUNNERS = (*_MANAGERS, *_BUNDLERS, "nr")
 _NODE_RUN = ["node", "--run"]
@@ -119,6 +119,8 @@ def _mentioned_scripts(words: Sequence[str], scripts: Mapping[str, str]) -> list
 def _named_by(word: str, scripts: Mapping[str, str]) -> list[str]:
     if word in scripts:
         return [word]
-    if word.startswith("/") and word.endswith("/"):  # pnpm's regular expression, as a wildcard
+    if word.startswith("/") and word.endswith("/"):  # pnpm's regular expression, as wildcards
+        if group := re.fullmatch(r"([^()]*)\((?:\?:)?([^()]{1,200})\)([^()]*)", word):
+            return [name for each in group[2].split("|") for name in _named_by(group[1] + each + group[3], scripts)]
         word = f"*{word[1:-1]}*".replace("*^", "").replace("$*", "").replace(".*", "*").replace(".+", "*")
-    return fnmatch.filter(scripts, word) if "*" in word else []
+    return fnmatch.filter(scripts, word) if "*" in word or word in scripts else []

@@ -135,7 +135,8 @@ def _mark_ignored(commands: list[ShellCommand], stops_at_failure: bool) -> None:
         if is_read or (command.is_tested and command.then != "||"):
             continue
         if command.then == "||":
-            is_handled = following.is_in_block and any(map(_exits_red, commands[index : index + 4]))
+            is_grouped = following.is_in_block or any(each.then == ")" for each in commands[index + 1 : index + 4])
+            is_handled = is_grouped and any(map(_exits_red, commands[index : index + 4]))
             command.is_ignored = following.exits_green or (following.words[0] in _ALWAYS_SUCCEED and not is_handled)
         elif command.then == "&&" or (command.then == "|" and sees_pipes):
             command.is_ignored = following.is_ignored

@@ -27,6 +27,10 @@ _DOES_MORE = regex(
     r"docker|podman|compose|ssh|kube|lxc|incus|vagrant|lima|qemu|emulat|serve|sudo|vault|secret|\benv|dotenv|doppler"
     r"|infisical|watch|hyperfine|valgrind|\b(?:su|op|cargo|go|dotnet|deno|tox|nox|exec|foreach)\b"
 )
+_CONTAINER = regex(r"(?:docker|podman)(?:[ -]compose(?: (?:-f|--file|-p) \S+)*)? (?:run|exec)(?!\S)")
+_CONTAINER_OPTION_WITH_VALUE = regex(
+    r"-[evwpu]|--(?:env|env-file|volume|workdir|publish|user|name|network|mount|platform)"
+)
 
 
 class Wrapped(NamedTuple):
@@ -50,6 +54,18 @@ def wrapped_command(words: Sequence[str]) -> Wrapped | None:
     if _DOES_MORE.search(" ".join(word for word in program[:end] if not word.startswith("-"))):
         return None
     return Wrapped(program[end + 1 :], is_sure=False)
+
+
+def in_a_container(words: Sequence[str]) -> Sequence[str] | None:
+    """The command that a container is started for, unless it names a path in there."""
+    if not (start := _CONTAINER.match(" ".join(words))):
+        return None
+    index = len(start[0].split())
+    while index < len(words) and words[index].startswith("-"):
+        index += 2 if _CONTAINER_OPTION_WITH_VALUE.fullmatch(words[index]) else 1
+    command = words[index + 1 :]  # after the image, or the service
+    is_plain = "--entrypoint" not in start.string and not any(word.startswith("/") for word in command)
+    return command if command and is_plain and not command[0].startswith("-") else None
 
 
 def _is_a_value(words: Sequence[str], index: int) -> bool:

@@ -8,15 +8,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import dropwhile, pairwise, product, takewhile, zip_longest
+from itertools import chain, dropwhile, pairwise, product, takewhile, zip_longest
 from typing import NamedTuple
 
 from oracle_hook.commands import shell
 from oracle_hook.commands.ci_only import without_ci_options
-from oracle_hook.commands.hazards import INSTALLS, hazard_of
+from oracle_hook.commands.hazards import INSTALLS, REWRITES, hazard_of
 from oracle_hook.commands.launchers import entered_folder, split_launcher
 from oracle_hook.commands.resolve import CommandStep, Resolver, StepContext, is_launcher
 from oracle_hook.commands.wrappers import wrapped_command
+from oracle_hook.detect.script_text import as_called, function_names, spelled_out
 from oracle_hook.detect.sources.base import UNKNOWN
 from oracle_hook.folder import Folder, is_inside, join
 from oracle_hook.languages import LANGUAGES
@@ -36,10 +37,11 @@ _SUBSTITUTED = regex(r"\$OUTPUT_(\d+)")
 _ONLY_LISTS = regex(r"(?:git ls-files|go list|find|nproc)(?!.* -(?:exec|delete|ok|f?print\w))[^|;&$<>]*"
                          r"(?:\| *grep (?:'[^']*'|[^|;&$<>'])*+)*")  # fmt: skip
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
+_NOT_KNOWN = regex(r"\$(?![/|)]|$)")  # a pattern may end in one
 _ASSIGNMENT = regex(r"\w+=")
 _ARRAY = regex(r"\b(\w{1,100})\+?=\([^()]{0,2000}\)")
 _IF_SET = regex(r"\$\{\w+:\+[^{}]{0,200}\}")
-_SEVERAL_TASKS = regex(r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}")
+_SEVERAL_TASKS = regex(r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}|make(?: [a-z][\w-]*){3,}")
 _AS_ROOT = regex(r"sudo|-E|--preserve-env\S*|env|\w+=.*")
 _NAMES_OUTPUT = regex(r"-[ncpsm]|--(?:names|prefix(?:-colors)?|success|max-processes)")
 _SCRIPT_SHORTHAND = regex(r"^(npm|pnpm|yarn|bun):")
@@ -47,12 +49,15 @@ _SCRIPT_SHORTHAND = regex(r"^(npm|pnpm|yarn|bun):")
 _SPELLINGS = (
     (re.compile(r"go (?:tool|run) \S*gotestsum\S*"), ["gotestsum"]),
     (re.compile(r"npm t"), ["npm", "test"]),
+    (re.compile(r"gnpm"), ["pnpm"]),
     (re.compile(r"php[\d.]+"), ["php"]),
     (re.compile(r"go fmt \./\.\.\."), ["gofmt", "-w", "."]),
     (re.compile(r"(?:\S*/)?(?:richgo test|gotest)"), ["go", "test"]),
 )
 _CHOSEN_BY_VARIABLES = (("tox", "TOXENV", ("-e",)), ("nox", "NOXSESSION", ("-s", "--session")))
 _TSC_SCRIPT = regex(r'"tsc --noEmit\b')
+_NAMES_A_FORMATTER = regex(r"fmt|format|style|lint")
+_HANDLES_CHECK = regex(r"""--check["']?(?:\)| *\]|\|-)|==? \S*check""")
 _TASK_NAME = regex(r"[a-z][\w:#-]*")
 _CD_IN_SUBSHELL = regex(r"\([^()]{0,2000}?\b(?:cd|pushd) ")
 # Most commands of CI are these, and asking each runner and linter about them takes long.
@@ -63,10 +68,11 @@ _STARTS_NO_CHECK = {
 _JUMPS = ("continue", "break", "exit", "return")
 _NUL_SEPARATED = ("-print0", "-z")
 _MORE_ARGUMENTS = regex(r"\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
+_TAKES_OPTIONS = regex(r"--?(?:(?:ld|gc|asm)flags|tags|timeout|count|parallel|shuffle|o)")
 _RUNS_NO_TEST = regex(
     r" (?:--no-run|--collect-only|--co|--list(?:-?[tT]ests)?|--version|--help|-x test|-DskipTests(?:=true)?"
-    r"|-Dmaven\.test\.skip(?:=true)?|--exclude-task test|-(?:bench|fuzz)(?:=\S*)?|--benchmark-only)(?!\S)"
-    r"|^go test (?:.* )?-c(?!\S)|^\S*mvn[wd]? (?:.* )?deploy(?!\S)"
+    r"|-Dmaven\.test\.skip(?:=true)?|--exclude-task test|-fuzz(?:=\S*)?|--benchmark-only|--notest)(?!\S)"
+    r"| -bench\b(?!.* -race\b)(?<! -race -bench)|^go test (?:.* )?-c(?!\S)|^\S*mvn[wd]? (?:.* )?deploy(?!\S)"
 )
 _TEST_COMMAND = regex("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
 _CHECK_COMMANDS = [command for language in LANGUAGES for command in language.check_commands]
@@ -129,7 +135,17 @@ class Call:
 
     @cached_property
     def hazard(self) -> str | None:
-        return hazard_of(self.all_text)
+        if self.is_told_to_check:
+            return hazard_of(self.all_text, but=REWRITES)
+        own = map(hazard_of, [self.text, *self.texts])  # one by one, since many calls share a text
+        return next(filter(None, chain(own, (call.hazard for call in self.inner))), None)
+
+    @cached_property
+    def is_told_to_check(self) -> bool:
+        """Whether it is a formatting script of the project, given the option with which it only reads."""
+        is_script = posixpath.basename(self.program[0]) == posixpath.basename(self.file)
+        has_option = "--check" in self.words and any(_HANDLES_CHECK.search(text) for text in self.texts)
+        return is_script and has_option and bool(_NAMES_A_FORMATTER.search(self.program[0]))
 
     @property
     def runs_tests(self) -> bool:
@@ -142,7 +158,7 @@ class Call:
     @property
     def is_computed(self) -> bool:
         """Whether it has a part that is not known until it runs."""
-        return any("$" in word.rstrip("$") for word in self.words if not isinstance(word, Unquoted))
+        return any(_NOT_KNOWN.search(word) for word in self.words if not isinstance(word, Unquoted))
 
     def tool_call(self) -> ToolCall:
         tools: Mapping[str, Tool] = _TEST_TOOLS
@@ -168,7 +184,14 @@ class _Opener(Resolver):
 
     def open(self, words: Sequence[str], context: StepContext) -> list[tuple[str, StepContext]]:
         self._start(list(words), context)
-        return self.met
+        return [(self._as_called(text, words, context.cwd, inner), inner) for text, inner in self.met]
+
+    @staticmethod
+    def _as_called(text: str, words: Sequence[str], cwd: str, context: StepContext) -> str:
+        for index, word in enumerate(words):
+            if context.files and join(cwd, word) == context.files[0] and text.count("\n") > 1 and "-f" not in words:
+                return as_called(text, context.files[0], words[index + 1 :])
+        return text
 
     def follow(self, text: str, context: StepContext) -> None:
         self.met.append(self._with_sourced(text, context))
@@ -315,9 +338,11 @@ def _roles_in_build(command: str) -> list[Role]:
 @lru_cache(maxsize=1000)
 def _parsed(text: str) -> tuple[list[shell.ShellCommand], set[str], list[str]]:
     """The commands, the words that stand without quotes, and the commands whose output is substituted."""
-    text, outputs = _without_substitutions(_IF_SET.sub("", _HERE_DOCUMENT.sub(r"\2", text)))
+    text, outputs = _without_substitutions(spelled_out(_IF_SET.sub("", _HERE_DOCUMENT.sub(r"\2", text))))
     text = _ARRAY.sub(rf"\1={UNKNOWN}", text)
-    return list(filter(_is_command, shell.parse(f"set -e\n{text}")[1:])), set(text.split()), outputs
+    functions = function_names(text)  # their bodies are read where they stand
+    commands = (each for each in shell.parse(f"set -e\n{text}")[1:] if each.words[0] not in functions or each.words[1:])
+    return list(filter(_is_command, commands)), set(text.split()), outputs
 
 
 def _is_command(command: shell.ShellCommand) -> bool:
@@ -430,8 +455,10 @@ def _without_unknown(words: Sequence[str]) -> list[str]:
     kept = [posixpath.basename(program) if "$" in program and not isinstance(program, Unquoted) else program]
     kept[0] = kept[0] or program
     for word in words[1:]:
-        if isinstance(word, Unquoted) or "$" not in word.rstrip("$"):
+        if isinstance(word, Unquoted) or not _NOT_KNOWN.search(word):
             kept.append(word)
+        elif _TAKES_OPTIONS.fullmatch(kept[-1]):
+            kept.pop()
         elif word.startswith(("-", "+")) or _MORE_ARGUMENTS.fullmatch(word):
             continue
         elif re.fullmatch(r"--[\w-]+|-[jnp]", kept[-1]) and kept[1:] and not checker_of(kept):

@@ -7,18 +7,19 @@ import posixpath
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from typing import NamedTuple, cast
 
 from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
 from oracle_hook.detect.calls import Call, Role
-from oracle_hook.detect.cautions import caution_in_command, caution_in_dependencies, caution_in_files, may_use_services
-from oracle_hook.detect.needs import need_of_some_tests
+from oracle_hook.detect.cautions import caution_in_command, caution_in_dependencies, caution_in_files, language_run_by
+from oracle_hook.detect.needs import need_of_some_tests, without_needs
+from oracle_hook.detect.products import is_a_build_script, may_build, product_named_by, product_read_by
 from oracle_hook.detect.sources.base import arguments_for
-from oracle_hook.folder import is_inside
-from oracle_hook.languages import LANGUAGES, language_named, language_of
+from oracle_hook.detect.surroundings import Surroundings, without_services
+from oracle_hook.languages import LANGUAGES, language_of
 from oracle_hook.languages.project import (
     DATABASE_CAUTION,
     END_TO_END,
@@ -27,9 +28,9 @@ from oracle_hook.languages.project import (
     LighterForm,
     Project,
     Unquoted,
+    is_within,
     shell_text,
 )
-from oracle_hook.runners import runner_named
 from oracle_hook.settings import parse_arguments
 from oracle_hook.text import regex
 
@@ -43,7 +44,6 @@ _NAMES: dict[CheckKind, str] = {
 }
 _RUNS_A_TASK = regex(r"-.*|run|run-script|run-many|task|\w+=.*")
 _CHOOSES_A_PART = regex(r"--[\w-]*(?:group|extra|filter|only|with|workspace|scope)|-[FC]")
-_BUILDS = regex(r"build|compile|generat|codegen|prepare|bundle|\btsc\b|\bsync\b|\bcopy\b|\bcp\b|\bmake\b")
 # The tools of tox, nox and hatch run sooner in the project's own environment. The others expect a package manager.
 _ONLY_STARTS_OTHERS = regex(r"tox|nox|run-[ps]|npm-run-all2?")
 _CANNOT_FAIL = regex(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
@@ -107,6 +107,7 @@ class Candidate:
     has_caution: bool = False
     is_incidental: bool = False  # it only runs on the way to something else
     is_script: bool = False  # the project has given it a name
+    is_last_resort: bool = False  # CI does not run it in this way
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Setting:
 
     origin: str
     caution: str | None = None  # for any suite that runs there
-    services: str | None = None  # a caution for those that may use what runs beside the job
+    around: Surroundings = field(default_factory=Surroundings)
     is_ci: bool = False
     files: Sequence[str] = ()  # what a hook gives its tool
     is_in_check: bool = False  # it is a step of a script that has a usual name
@@ -124,6 +125,7 @@ class Setting:
 class Sifter:
     def __init__(self, project: Project) -> None:
         self.passed_over: list[PassedOver] = []
+        self.tolerated: list[Run] = []  # those whose failure is ignored
         self._project = project
 
     def sift(self, call: Call, setting: Setting) -> Iterator[Candidate]:
@@ -134,7 +136,8 @@ class Sifter:
             return
         if call.may_fail or (not call.inner and _CANNOT_FAIL.search(call.text)):
             self.pass_over(call, setting, "its failure is ignored there")
-        elif not is_inside(call.folder) or not (self._project.root / call.folder[:1000]).is_dir():
+            self.tolerated += runs_of(call, kind)
+        elif not self._project.has_folder(call.folder):
             self.pass_over(call, setting, "its folder is not in the project")
         elif call.inner and not self._stays_whole(call, setting, kind):
             yield from self._opened(call, setting, kind)
@@ -153,13 +156,11 @@ class Sifter:
     def caution_of(self, call: Call, setting: Setting) -> str | None:
         if caution := caution_in_command(call) or setting.caution or caution_in_dependencies(self._project, call):
             return caution
-        if setting.services and may_use_services(self._project, call):
-            return setting.services
-        is_alone = setting.is_ci and not setting.services
+        if caution := setting.around.caution_for(self._project, call):
+            return caution
+        is_alone = setting.is_ci and not setting.around.service_caution
         for leaf in call.checks:
-            runner = runner_named(leaf.roles[0].tool if leaf.roles else None)
-            language = runner and language_named(runner.language)
-            if not language:
+            if not (language := language_run_by(leaf)):
                 continue
             caution = caution_in_files(self._project, leaf, language.suffixes, is_alone)
             caution = caution or need_of_some_tests(self._project, leaf, language.suffixes)
@@ -175,25 +176,42 @@ class Sifter:
             first_part = self._whole(replace(call, words=words, roles=roles), setting, kind)
             if (why or whole.has_caution) and not first_part.has_caution:
                 yield first_part
-                whole = self._whole(call, replace(setting, caution=setting.caution or why), kind)
-                break
+                yield self._whole(call, replace(setting, caution=setting.caution or why), kind)
+                return
+        if whole.has_caution:
+            yield from islice((part for part in self._parts(call, setting, kind) if not part.check.obstacle), 1)
         yield whole
 
     def _lighter_forms(self, call: Call) -> list[LighterForm]:
         languages = LANGUAGES if call.runs_tests else ()
         return [form for each in languages for form in each.lighter_forms(self._project, call.folder, call.words)]
 
+    def _parts(self, call: Call, setting: Setting, kind: CheckKind | None) -> Iterator[Candidate]:
+        """Ways to run those tests of a suite that need only the code."""
+        if setting.around.service_caution and (plain := without_services(self._project, call)):
+            part = self._whole(plain, replace(setting, around=setting.around.without_services()), kind)
+            yield replace(part, is_last_resort=True)
+        suites = [leaf for leaf in call.checks if leaf.roles]
+        language = language_run_by(call)
+        if language and len(suites) == 1 and (words := without_needs(self._project, suites[0], language.suffixes)):
+            around = replace(setting.around, is_explained=True)
+            yield self._whole(replace(suites[0], words=words), replace(setting, around=around), kind)
+
     def _stays_whole(self, call: Call, setting: Setting, kind: CheckKind | None) -> bool:
         if any(form.why for leaf in call.checks for form in self._lighter_forms(leaf)):
             return False
         kinds = {run.kind for run in runs_of(call, kind)}
-        if "tests" in kinds and (caution := self.caution_of(call, setting)):
+        may_test = "tests" in kinds or any(_kind_by_name(each, setting) == "tests" for each in call.inner)
+        if may_test and (caution := self.caution_of(call, setting)):
             # It will be a comment. Only what can be switched on apart from it is worth opening it for.
-            cautions = {self.caution_of(each, setting) for each in call.inner if each.checks}
-            return kinds == {"tests"} and (None not in cautions or "end-to-end" not in caution)
+            named = {each: _kind_by_name(each, replace(setting, is_in_check=True)) for each in call.inner}
+            cautions = {self.caution_of(each, setting) for each in call.inner if each.checks or named[each]}
+            return kinds.union(filter(None, named.values())) == {"tests"} and (
+                None not in cautions or "end-to-end" not in caution
+            )
         if call.hazard or _ONLY_STARTS_OTHERS.fullmatch(call.program[0]) or "hatch" in call.launcher:
             return False
-        if _chooses_its_files(call):
+        if call.is_told_to_check or _chooses_its_files(call):
             return True
         if needs_rewording(call, kind):
             return False
@@ -216,10 +234,13 @@ class Sifter:
                 candidates.append(candidate)
             if kind and step.hazard and not found and not step.inner:
                 self.pass_over(step, setting, step.hazard)
-            elif kind == "tests" and _may_build(step) and step.folder == call.folder:
+            elif kind == "tests" and may_build(step) and step.folder == call.folder:
                 builds.append(step.text)
-        if kind and not candidates and call.hazard and not call.is_computed:
-            candidates.append(self._whole(call, setting, kind))
+        # A suite that no step shows is still worth a comment.
+        hides_a_suite = kind == "tests" and not any(each.check.kind in ("tests", "check") for each in candidates)
+        if kind and (hides_a_suite or not candidates) and not call.is_computed:
+            whole = self._whole(call, setting, kind)
+            candidates += [whole] if call.hazard or whole.has_caution else []
         yield from candidates
 
     def _whole(self, call: Call, setting: Setting, kind: CheckKind | None) -> Candidate:
@@ -232,11 +253,27 @@ class Sifter:
             if call.inner:
                 kind = "check" if "tests" in kinds else "lint"
         caution = self.caution_of(call, setting) if "tests" in kinds else None
-        check = self._started_here(FoundCheck(kind, runs[0].tool, call.folder, call.words), call, setting)
+        check = self.started_here(FoundCheck(kind, runs[0].tool, call.folder, call.words), call, setting)
+        if "tests" in kinds:
+            check = self._after_builds(check, call, setting)
         is_script = bool(call.inner) or setting.is_in_check
         has_caution = bool(caution) or check.obstacle == END_TO_END
         obstacle = " and ".join(filter(None, [caution, call.hazard]))
         return Candidate(replace(check, obstacle=obstacle or check.obstacle), runs, has_caution, is_script=is_script)
+
+    def _after_builds(self, check: FoundCheck, call: Call, setting: Setting) -> FoundCheck:
+        """A suite that reads what its job has built gets those builds, or becomes a comment."""
+        builds = [build for build in setting.around.builds if is_within(call.folder, build.folder)]
+        if not builds or not (product := product_read_by(self._project, call)):
+            return check
+        steps = []
+        for build in filter(is_a_build_script, builds):
+            step = self.started_here(FoundCheck("types", "build", build.folder, build.words), build, setting).command
+            way_up = posixpath.relpath(f"/{build.folder}", f"/{call.folder}")
+            steps.append(step if way_up == "." else f"(cd {way_up} && {step})")
+        if not steps:
+            return replace(check, obstacle=f"it needs {product}, which CI makes first")
+        return replace(check, before=[*dict.fromkeys(steps), *check.before])
 
     def _checker(self, call: Call, setting: Setting) -> Iterator[Candidate]:
         assert call.checker
@@ -246,8 +283,11 @@ class Sifter:
             if call.checker.tool.name in _NEED_FILES and not setting.files and not _has_listed_files(call):
                 self.pass_over(call, setting, "it is given no files")
                 return
+        if product := product_named_by(self._project, call):
+            self.pass_over(call, setting, f"it needs {product}, which CI makes first")
+            return
         kind, tool = cast(CheckKind, call.checker.kind), call.checker.tool.name
-        check = self._started_here(FoundCheck(kind, tool, call.folder, words), call, setting)
+        check = self.started_here(FoundCheck(kind, tool, call.folder, words), call, setting)
         runs = _runs_in(replace(call, words=check.words))
         obstacle = hazard_of(shell_text(words)) or check.obstacle or self._missing(check)
         command = call.checker.failing(check.command)
@@ -255,7 +295,7 @@ class Sifter:
             check = replace(check, words=[Unquoted(command)])
         yield Candidate(replace(check, obstacle=obstacle), runs)
 
-    def _started_here(self, check: FoundCheck, call: Call, setting: Setting) -> FoundCheck:
+    def started_here(self, check: FoundCheck, call: Call, setting: Setting) -> FoundCheck:
         program, *arguments = check.words
         if program.startswith(("/", "~")):  # a place on CI's machine
             program = posixpath.basename(program)
@@ -308,6 +348,8 @@ def _runs_in(leaf: Call) -> list[Run]:
         return frozenset(f"{option}={value}" for option in bare for value in options.get(option, []))
 
     limits = given(known.tool.narrows.split()) | (frozenset(targets) - _EVERYTHING)
+    if known.tool.package_files and set(targets) <= {".", "./"} and roles[0].kind == "tests":
+        limits |= {"."}  # one package, without those below it
     settings = given([*_SETTINGS_OPTIONS, *known.tool.config_options])
     breadth = len(given(known.tool.tightens.split()))
     return [Run(leaf.folder, role.tool, role.kind, settings, limits, breadth) for role in roles]
@@ -346,6 +388,8 @@ def _has_listed_files(call: Call) -> bool:
 
 def _kind_by_name(call: Call, setting: Setting) -> CheckKind | None:
     """What the name of a script or target says that it does."""
+    if call.is_told_to_check:
+        return "format"
     if not call.inner or not any(leaf.does_work for leaf in call.leaves):
         return None
     words = call.words[: call.words.index("--")] if "--" in call.words else call.words
@@ -362,7 +406,7 @@ def _kind_by_name(call: Call, setting: Setting) -> CheckKind | None:
 def _chooses_its_files(call: Call) -> bool:
     """A shell script of linters. Taken apart, they would be given files that the script leaves out."""
     is_script = "/" in call.program[0] and posixpath.basename(call.program[0]) == posixpath.basename(call.file)
-    only_reads = all(leaf.checker and ("--check" in call.words or not leaf.checker.may_write) for leaf in call.checks)
+    only_reads = all(leaf.checker and not leaf.checker.may_write for leaf in call.checks)
     return is_script and only_reads and any(leaf.is_computed for leaf in call.checks)
 
 
@@ -370,11 +414,3 @@ def _is_known(call: Call) -> bool:
     if call.inner:
         return not call.is_partial and all(map(_is_known, call.inner))
     return bool(call.checks) or (not call.does_work and call.words[0] != "rm")
-
-
-def _may_build(call: Call) -> bool:
-    """Whether it is a harmless step that is there for what it makes."""
-    if call.hazard or call.is_computed or caution_in_command(call) or not call.does_work:
-        return False
-    compiles = all(leaf.checker and leaf.checker.kind == "types" and leaf.checker.may_write for leaf in call.checks)
-    return compiles and "test" not in call.text and bool(_BUILDS.search(call.all_text))

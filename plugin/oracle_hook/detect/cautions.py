@@ -3,15 +3,16 @@
 Each function gives a clause that follows "Left out, because", or None.
 """
 
+import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from oracle_hook.detect.calls import Call
-from oracle_hook.detect.sources.base import SECRET, Job
 from oracle_hook.folder import join
-from oracle_hook.languages import LANGUAGES
+from oracle_hook.languages import LANGUAGES, language_named
+from oracle_hook.languages.base import Language
 from oracle_hook.languages.paths import is_test_code
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, Project, foreign_part, is_within
 from oracle_hook.runners import runner_named
@@ -20,10 +21,13 @@ from oracle_hook.workspace.git import Git, GitFailed
 
 CONTAINERS = "it seems to need containers"
 LIVE_SERVICE = "its options let it call a live service"
+DEVICE = "it is aimed at a device, which its tests may change"
 
-_SERVERS = r"postgres|postgis|mysql|maria(?:db)?|mongo|redis|valkey|mssql|elasticsearch|rabbitmq|kafka|minio|supabase"
-_BROWSER = regex(
+SERVERS = r"postgres|postgis|mysql|maria(?:db)?|mongo|redis|valkey|mssql|elasticsearch|rabbitmq|kafka|minio|supabase"
+BROWSER = regex(
     r"(?<![a-z0-9])(?:e2e|end-to-end|cypress(?!\.)|playwright test|wdio|nightwatch|testcafe|dusk|detox"
+    r"|karma(?: start|-single)|vscode-test|puppeteer(?! browsers)|start-server-and-test|web-test-runner|wtr|testem"
+    r"|ember (?:test|exam)|jasmine-browser|newman run|-test gui|storybook[:_-]test|\.storybook/vitest"
     r"|(?:test|spec)s?[:/_-](?:system|playwright|selenium|browser|storybook)|-browser|system[_-]tests?"
     r"|connected\w*(?:Test|Check)|e2eTests?|(?:test|-P)e2e|(?!assemble|compile|lint)\w+DebugAndroidTest)(?![a-z])",
     re.IGNORECASE,
@@ -31,92 +35,50 @@ _BROWSER = regex(
 LEFT_OUT = regex(
     r"""(?:(?:ignore|exclude|deselect|skip)[\w-]*[= ]|\bnot[ (]+|\bgrep -\w*v\w* | -x |[!~])['"]?[^\s'"]+""", re.I
 )
-_STARTS_CONTAINERS = regex(
+STARTS_CONTAINERS = regex(
     r"\b(?:docker|podman)[ -]compose\b.{0,200} (?:up|start)\b|\b(?:kind create|minikube start|k3d cluster)\b"
     r"|\b(?:systemctl (?:re)?start docker|service docker (?:re)?start)|compose-action|kind-action|setup-qemu-action"
     r"|=[\"'(]docker[ -]compose\b"  # kept in a variable, to be started later
 )
 _IN_CONTAINER = regex(r"\b(?:docker|podman)(?:[ -]compose)?\b.{0,200} (?:run|exec)\b")
-_STARTS_SERVER = regex(
-    rf"\b(?:docker run|systemctl (?:re)?start|service)\b.{{0,300}}(?:{_SERVERS})"
+STARTS_SERVER = regex(
+    rf"\b(?:docker run|systemctl (?:re)?start|service)\b.{{0,300}}(?:{SERVERS})"
     r"|^(?:sudo (?:-u \w+ )?)?(?:psql|createdb|mysql|pg_ctl\w*|redis-server|mongod"
     r"|supabase start|(?:vault|minio) server)\b",
     re.MULTILINE,
 )
-_CHOOSES_DATABASE = regex(r"(?:^|_)(?:DB|DATABASE)(?:_(?:UR[LI]|ENGINE|TYPE|CONNECTION|ADAPTER|DRIVER|BACKEND))?$")
-_CLIENT = regex(rf'"[^"\s]{{0,50}}(?:{_SERVERS}|prisma|knex|sequelize|orm\b|kysely|amqp|bull|aws-sdk|\bpg\b)')
-_SERVER_ADDRESS = regex(rf"(?:{_SERVERS}|amqp)[\w+]*://")
-# These let CI report or download, and the tests do not use them.
-_SECRET_OF_CI = regex(
-    r"GITHUB|^GH_|COV|SONAR|TURBO|^NX_|GRADLE|DEVELOCITY|NPM|NODE_AUTH|NUGET|MAVEN|COMPOSER|BUNDLE|CACH[EI]|DOCKER|SLACK"
-    r"|CODACY|CC_TEST|BUILDKITE|^DD_|SENTRY|SIGN|GPG|KEYSTORE|SONATYPE|OSSRH|REGISTRY|PYPI"
-)
+_SERVER_ADDRESS = regex(rf"(?:{SERVERS}|amqp)[\w+]*://")
 _SET_UP_FILE = regex(r"conftest|set_?up|tear_?down|helper|bootstrap|fixtures|^(?:abstract|base).*test")
 _EMPTIES_DATABASE = regex(
     r"\bdrop_all\(|\b(?:DROP (?:TABLE|DATABASE|SCHEMA)|DELETE FROM|TRUNCATE) |\bdelete\([A-Z]\w*\)|\bdeleteMany\("
     r"|\bdrop_?[dD]atabase\(|\bflush(?:all|db|All|Db)\(|\bquery\(\w+\)\.delete\(|\bsync\(\{ ?force: true"
 )
 _OWN_DATABASE = regex(r"sqlite|memory|tmp_?(?:path|dir)|tempfile|mkdtemp|pglite|mock|fake", re.IGNORECASE)
-_USES_CONTAINERS = regex(r"testcontainers|dockertest|pytest[-_]docker", re.IGNORECASE)
+_CONNECTS = regex(r"(?<![a-z])(?:(?:Strict)?Redis|MongoClient|(?:psycopg2?|pymysql|asyncpg)\.connect)\(")
+CONTAINER_LIBRARIES = r"[tT]est[cC]ontainers|dockertest|dktest|gnomock|pytest[-_]docker"
+_USES_CONTAINERS = regex(CONTAINER_LIBRARIES)
+_NAMES_A_DEVICE = regex(r"[ =]/dev/(?:tty\w|serial|cu\.|sd[a-z]|nvme|bus/)")
 _MANIFESTS = ("*.toml", "*.txt", "*.gradle*", "*pom.xml", "*proj", "*.props", "*go.mod", "*package.json")
 _LOADS_DOTENV = regex(r"(?:dotenv|--env-file)(?!.*\.env\.)")
 _BEHIND_A_TAG = regex(r" --?tags[= ]\S*(?:integration|acceptance)")
 SUITE_APART = regex(r"integration|functional|acceptance", re.IGNORECASE)
-_UNIT_SUITE = regex(r"(?<![a-z])unit(?:[_-]?tests?(?<!unittest))?(?![a-z])| -short\b", re.IGNORECASE)
 _GOES_LIVE = regex(
     r""" (?:--disable-(?:recording|vcr)|--(?:vcr-)?record(?:-mode)?[= ](?:all|rewrite)|--remote-data(?!=none)"""
     r"""|(?:--(?:run-?|with-)?|-m ['"]?)(?:live|online)|(?:--run-?|--with-|-m ['"]?)network)(?![\w-])"""
 )
 _REMOTE_ADDRESS = regex(r" (?:-H|--host|--(?:base-)?url)[ =]https?://(?!localhost|127\.)")
-_STAYS_OFFLINE = regex(r"\bnot (?:online|live|network|remote|integration)|--(?:disable-socket|block-network)\b")
 _NAMES_A_TEST = regex(r"[tT]est|spec")
 FOLDER_APART = regex(r"e2e|end-to-end|integ|functional|acceptance|system|browser|playwright|selenium")
 _IMPORTS_DRIVER = regex(r"(?:import|from|require|using)\b.{0,30}\b(?:puppeteer|playwright|selenium|webdriverio)", re.I)
+_RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
+_DEFAULT_OPTIONS = regex(r"""^addopts\b.*(?:\n[ \t].*)*""", re.MULTILINE)
 _MOST_SET_UP_FILES = 30
 _SAMPLED_TESTS = 12
 
 
-def services_of(job: Job, earlier: str) -> str | None:
-    """For a suite that the job runs after the commands and actions in `earlier`."""
-    if job.services:
-        names = dict.fromkeys(image.partition("@")[0].rpartition("/")[2].partition(":")[0] for image in job.services)
-        return f"CI runs it beside {', '.join(names)}; here it could change the data of a service that you use"
-    if _STARTS_SERVER.search(earlier) or re.search(rf"^uses \S*(?:{_SERVERS})", earlier, re.MULTILINE | re.IGNORECASE):
-        return DATABASE_CAUTION
-    if _STARTS_CONTAINERS.search(earlier):
-        return "CI starts containers for it; here it could change the data of a service that you use"
-    return None
-
-
-def may_use_services(project: Project, call: Call) -> bool:
-    """One job often serves several suites, or one suite with several databases."""
-    databases = [value for name, value in call.env.items() if _CHOOSES_DATABASE.search(name)]
-    if databases and all("sqlite" in value.lower() for value in databases):
-        return False
-    if _UNIT_SUITE.search(LEFT_OUT.sub("", call.text)) and not SUITE_APART.search(call.all_text):
-        return False
-    runners = [runner_named(leaf.roles[0].tool) for leaf in call.checks if leaf.roles]
-    if runners and all(runner and runner.language == "javascript" for runner in runners):
-        manifests = [path for path in project.all_files if f"/{path}".endswith("/package.json")]
-        return any(_CLIENT.search(project.folder("").glance(path)) for path in manifests)
-    return True
-
-
-def caution_in_job(project: Project, job: Job, env: Mapping[str, str], call: Call) -> str | None:
-    """For a suite that the job runs with these variables."""
-    if _STAYS_OFFLINE.search(call.all_text):
-        env = {}
-    for name in (name for name, value in env.items() if SECRET in value and not _SECRET_OF_CI.search(name.upper())):
-        # A library for settings may drop a prefix, or change the case.
-        ending = name.partition("_")[2] if name.count("_") > 1 else name
-        if _mentions(project, re.sub(r"[\W_]+", ".?", ending), ":!.github", ":!.gitlab*", ":!*.md"):
-            return f"CI gives it the secret {name}, so it seems to use a live service"
-    return END_TO_END if _BROWSER.search(job.name) and not re.search(r"unit|and", job.name) else None
-
-
 def caution_in_dependencies(project: Project, call: Call) -> str | None:
     """A library that starts containers is taken to serve only a suite that has its own name."""
-    if SUITE_APART.search(LEFT_OUT.sub("", call.text)) and _mentions(project, _USES_CONTAINERS.pattern, *_MANIFESTS):
+    if SUITE_APART.search(LEFT_OUT.sub("", call.text)) and files_with(project, CONTAINER_LIBRARIES, *_MANIFESTS) != []:
         return CONTAINERS
     root = project.folder("")
     if _SERVER_ADDRESS.search(root.glance(join(call.folder, ".env"))):
@@ -131,24 +93,44 @@ def caution_in_dependencies(project: Project, call: Call) -> str | None:
 
 
 @lru_cache(maxsize=100)
-def _mentions(project: Project, pattern: str, *paths: str) -> bool:
-    """True also where git cannot tell."""
-    search = ["--no-literal-pathspecs", "grep", "--untracked", "-liIE", "-e", pattern, "--", *paths]
+def files_with(project: Project, pattern: str, *paths: str) -> list[str] | None:
+    """None where git cannot tell."""
+    search = ["--no-literal-pathspecs", "grep", "--untracked", "-zliIE", "-e", pattern, "--", *paths]
     try:
-        return bool(Git(str(project.root), *search).output(may_find_nothing=True))
+        return os.fsdecode(Git(str(project.root), *search).output(may_find_nothing=True)).split("\0")[:-1]
     except GitFailed:
-        return True
+        return None
 
 
+def language_run_by(call: Call) -> Language | None:
+    """Of its first known runner."""
+    runners = (runner_named(leaf.roles[0].tool) for leaf in call.checks if leaf.roles)
+    return next((language_named(runner.language) for runner in runners if runner), None)
+
+
+def targets_of(project: Project, call: Call) -> list[str]:
+    """The files and folders that its runners are aimed at, relative to the project. Empty for all of its folder."""
+    targets = []
+    for leaf in (leaf for leaf in call.leaves if leaf.roles or not call.checks):
+        words = LEFT_OUT.sub("", " ".join(leaf.program[1:])).split()
+        named = (word.removesuffix("...").partition("*")[0] for word in words if not word.startswith("-"))
+        paths = {join(leaf.folder, word) for word in named} - {leaf.folder}
+        targets += sorted(path for path in paths if os.path.exists(project.root / path[:200]))
+    return targets
+
+
+@lru_cache(maxsize=1000)
 def caution_in_command(call: Call) -> str | None:
     text = call.all_text
-    if _BROWSER.search(LEFT_OUT.sub("", "\n".join([text, *(leaf.folder for leaf in call.leaves)]))):
+    if BROWSER.search(LEFT_OUT.sub("", "\n".join([text, *(leaf.folder for leaf in call.leaves)]))):
         return END_TO_END
-    if _STARTS_CONTAINERS.search(text) or _IN_CONTAINER.search(text):
+    if STARTS_CONTAINERS.search(text) or _IN_CONTAINER.search(text):
         return CONTAINERS
+    if any(_NAMES_A_DEVICE.search(leaf.text) for leaf in call.checks):
+        return DEVICE
     if _GOES_LIVE.search(text) or any(_REMOTE_ADDRESS.search(leaf.text) for leaf in call.checks if leaf.roles):
         return LIVE_SERVICE
-    return DATABASE_CAUTION if _STARTS_SERVER.search(text) or _SERVER_ADDRESS.search(text) else None
+    return DATABASE_CAUTION if STARTS_SERVER.search(text) or _SERVER_ADDRESS.search(text) else None
 
 
 def caution_in_files(project: Project, call: Call, suffixes: Sequence[str], runs_in_ci: bool) -> str | None:
@@ -162,18 +144,42 @@ def caution_in_files(project: Project, call: Call, suffixes: Sequence[str], runs
         place = posixpath.dirname(name)
         if targets and not any(is_within(place, path) or is_within(path, place) for path in targets):
             continue
-        if not targets and (_BROWSER.search(name) or (runs_in_ci and "integration" in name)):
+        if not targets and (BROWSER.search(name) or (runs_in_ci and "integration" in name)):
             continue  # most often a suite apart, with its own command
+        apart = FOLDER_APART.search(place)
+        if apart and not any(is_within(path, place) for path in targets) and apart[0] in left_out_by(project, call):
+            continue
         text = folder.glance(name)
         if _USES_CONTAINERS.search(text) and not is_left_out(project, call, join(call.folder, name)):
             return f"{CONTAINERS} ({name})"
-        if not runs_in_ci and _EMPTIES_DATABASE.search(text) and not _OWN_DATABASE.search(text):
+        is_its_own = _OWN_DATABASE.search(text) and not (_CONNECTS.search(text) and "fake" not in text.lower())
+        if not runs_in_ci and _EMPTIES_DATABASE.search(text) and not is_its_own:
             return f"{DATABASE_CAUTION} ({name})"
     return None
 
 
 def is_left_out(project: Project, call: Call, path: str) -> bool:
     return any(language.leaves_out(project, call.folder, call.words, path) for language in LANGUAGES)
+
+
+def left_out_by(project: Project, call: Call) -> str:
+    """The texts in which a mark or a folder is named if the run leaves its tests out."""
+    return "\n".join([*LEFT_OUT.findall(call.text), _left_out_by_default(project, call.folder)])
+
+
+@lru_cache(maxsize=100)
+def _left_out_by_default(project: Project, path: str) -> str:
+    folder = project.folder(path)
+    hooks = [folder.glance(name) for name in project.files_in(folder) if name.endswith("conftest.py")]
+    switching = [text for text in hooks if re.search(r"skip|deselect|collect_ignore|addoption", text)]
+    options = _DEFAULT_OPTIONS.findall(settings_in(project, path))
+    return "\n".join([*LEFT_OUT.findall("\n".join(options)), *switching])
+
+
+@lru_cache(maxsize=100)
+def settings_in(project: Project, folder: str) -> str:
+    paths = (path for path in project.directly_in(folder) if _RUNNER_SETTINGS.fullmatch(posixpath.basename(path)))
+    return "\n".join(map(project.folder("").glance, paths))
 
 
 @lru_cache(maxsize=100)

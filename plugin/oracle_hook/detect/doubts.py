@@ -27,6 +27,7 @@ _RUNS_TASKS = regex(
 )
 _NAMES_TESTS = regex(r"^\S*(?:[_-]tests?|spec|unit)(?!\S)|^\S+ (?:test|\w+Test(?:Report)?)(?!\S)")
 _BUILD_SCRIPT = regex(r"(?:build|make|run|ci|dev|do|x|tasks?)(?:\.\w+)?")
+_BUILD_PROGRAM = regex(r"(?:go run \S+|cargo xtask|mage) tests?")
 _SETTINGS = {"rake": "Rakefile", "overcommit": ".overcommit.yml", "grumphp": "grumphp.yml", "mage": "magefile.go"}
 
 
@@ -35,6 +36,7 @@ class Doubt(NamedTuple):
     words: str = ""  # the names of its task, which may tell a kind of check
     text: str = ""  # what it may run, in which a tool may be named
     caution: str | None = None
+    is_a_task: bool = False  # a program of the project is asked for its tests
 
     def may_run(self, candidate: Candidate) -> bool:
         check = candidate.check
@@ -63,6 +65,8 @@ def doubt_of(project: Project, call: Call, caution: str | None) -> Doubt | None:
         return Doubt(call.folder, text=call.text, caution=caution)
     if call.text.startswith("hatch fmt"):  # it runs both ruff and its formatter
         return Doubt(call.folder, text="ruff format")
+    if _BUILD_PROGRAM.fullmatch(words):
+        return Doubt(call.folder, words, caution=caution, is_a_task=True)
     if call.inner:
         return Doubt(call.folder, words, call.all_text, caution)
     if is_inside(script) and root.has(script) and program not in ("gradlew", "mvnw"):

@@ -2,51 +2,44 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
-from oracle_hook.commands.hazards import INSTALLS
 from oracle_hook.detect.calls import Call, CallReader
 from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, needs_rewording, runs_of
-from oracle_hook.detect.cautions import SUITE_APART, caution_in_command, caution_in_job, services_of
-from oracle_hook.detect.doubts import Doubt, doubt_of
+from oracle_hook.detect.cautions import SUITE_APART
+from oracle_hook.detect.jobs import JobReader
 from oracle_hook.detect.needs import apart_from_online_tests
 from oracle_hook.detect.sources import read_jobs
-from oracle_hook.detect.sources.base import SECRET, UNKNOWN, Job, Step
+from oracle_hook.detect.sources.base import Job
 from oracle_hook.folder import join
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, FoundCheck, Project
 from oracle_hook.text import regex
 
 NOT_IN_CI = "CI does not seem to run it, so it may never have passed"
+TOLERATED = "CI lets it fail"
 RUN_APART = "CI keeps it apart from the other tests, so it may need more than the code"
 
+_MOST_DOUBTFUL = 20
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
 # A job that repeats the checks under special conditions, or on the way to something else.
 _SPECIAL_JOB = regex(
     r"(?<![a-z])(?:nightly|beta|msrv|miri|wasm|cross|[atm]san|saniti[sz]|valgrind|bench|fuzz|release|publish|deploy"
-    r"|cover|codecov|sonar|compat|minimal|lowest|oldest|downstream|examples?|docs?(?![a-z]))",
+    r"|cover|codecov|sonar|compat|minimal|lowest|oldest|downstream|perf|examples?|docs?(?![a-z]))",
     re.IGNORECASE,
 )
-_LOOKS_LIKE_A_CHECK = regex(
-    r"(?<!la)test|lint|check(?!out|sum)|spell|typos|audit|analy[sz]|(?<!-)format|fmt|verify|tox|nox|commit$",
+_MAY_LINT = regex(r"lint|format(?![\w=])|fmt|style|type-?check")
+# A suite whose name or options have such a word is more than another way to run the same tests.
+_MAY_NEED_MORE = regex(
+    r"(?<![a-z])(?:integ(?:ration)?|functional|acceptance|docker|containers?|g?ui|live|remote|online|network|smoke"
+    r"|sim(?:ulation)?|privileged|root|system|server|storage|db|database)(?![a-z])",
     re.IGNORECASE,
 )
-_SETS_UP = regex(r"set-?up|install|cache|upload|download|report|comment|publish|^actions/|codeql", re.I)
-_PLUMBING = regex(
-    r"git|gh|cp|mv|ls|ln|chmod|touch|curl|wget|tar|unzip|sed|awk|grep|jq|find|diff|sort|head|tail|wc|which|read|for"
-    r"|unset|useradd|chown|su|dnf|apk|psql|mysql|sha\w*sum|cosign|pip3?|nix profile .*|venv"
-    r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec|exit-code-from)\b).*|.* --version|rustup|source|\.|shopt|\W.*"
-)
-_NAMES_A_SUITE = regex(
-    r"(?<![a-z])(?:(?:py)?tests?|r?specs?|phpunit|e2e|integration|acceptance|connected"
-    r"|cypress|wdio|nightwatch|testcafe|dusk|behat|codecept|cucumber|newman)(?![a-z])"
-)
-_NAMES_A_SUITE_OF_THE_UI = regex(r"tests?[:_-]?g?ui|g?ui[:_-]?tests?", re.IGNORECASE)
-_PREPARES_A_SUITE = regex(r" (?:start|serve|build)[:_-](?:e2e|tests?)(?!\S)")
-_ONLY_LINTS = regex(r"lint(?:ing)?|format|fmt|style|type-?check")  # its system makes no difference
+_BESIDE_THE_CODE = regex(r"(?:\./)?(?:tools?|scripts?|tests?|docs?|examples?|bench\w*|ci|\.\w+)(?:/|$)")
+_ON_A_DEVICE = regex(r"connected|emulator|e2e")
 _IN_TESTS_FOLDER = regex(r"(?:\./)?tests?[/.]")
 _COMMAND_IN_A_COMMENT = regex(r"\s*[#;](?:\s*-? ?run:|\s*\S+$)")
-_RUNS_HOOKS = regex(r"\b(?:pre-commit|prek|lefthook)\b")
 
 
 class Choice:
@@ -54,19 +47,17 @@ class Choice:
         self._project, self._found = project, found
         self._reader, self._sifter = CallReader(project, found), Sifter(project)
         self._guides = {name: project.folder("").glance(name) for name in _GUIDES}
-        self._doubts: list[Doubt] = []
+        self._jobs = JobReader(project, self._reader, self._sifter)
         self._taken: list[Candidate] = []
         all_jobs = read_jobs(project)
         jobs = [job for job in all_jobs if not job.is_occasional]
         self._files_of_ci = {job.file for job in jobs if job.runs_in == "ci"}
-        first = [job for job in jobs if job.is_on_linux or _ONLY_LINTS.fullmatch(job.name)]
-        offered = self._offered_by(first)
-        if not any(_is_on(candidate) and _is_suite(candidate) for candidate, _ in offered):
-            # What passes on another system without the services of Linux's job does not need them.
-            offered += self._offered_by([job for job in jobs if not job.is_on_linux and job not in first])
+        offered = self._offered_by([job for job in jobs if job.is_on_linux])
+        offered += self._offered_elsewhere([job for job in jobs if not job.is_on_linux], offered)
         offered = self._without_parts(offered)
         self._runs_of_ci = [run for candidate, job in offered if job.runs_in == "ci" for run in candidate.runs]
         ci_text = "\n".join(step.text for job in jobs if job.runs_in == "ci" for step in job.steps)
+        self._ci_runs_hooks = bool(re.search(r"pre-commit|\bprek\b", ci_text + self._jobs.all_text))
         for candidate, job in sorted(offered, key=lambda offer: self._rank(*offer)):
             if job.runs_in == "local hook" and self._runs_of_ci and "lefthook" not in ci_text:
                 candidate = self._unconfirmed(candidate)
@@ -76,16 +67,28 @@ class Choice:
         self._has_suite = any(_is_on(each) or (each.has_caution and not _is_end_to_end(each)) for each in suites)
         for check in (each for each in found if not each.is_last_resort):
             for candidate in self._from_manifest(check):
-                if not any(_stands_for(other, candidate) for other in stated):
+                if not any(self._stands_for(other, candidate) for other in stated):
                     self._take_found(self._judged(candidate))
         for check in found:
             if check.is_last_resort and not any(_is_on(each) and _builds(each, check) for each in self._taken):
                 self._taken.append(Candidate(check, []))
-        self._add_occasional([job for job in all_jobs if job.is_occasional and job.is_on_linux])
+        elsewhere = [
+            job
+            for job in jobs
+            if not job.is_on_linux and _ON_A_DEVICE.search(" ".join(step.text for step in job.steps))
+        ]
+        self._add_occasional([*elsewhere, *(job for job in all_jobs if job.is_occasional and job.is_on_linux)])
+        for check in self._jobs.doubtful_suites[:_MOST_DOUBTFUL]:
+            if not self._has(check):
+                self._taken.append(Candidate(check, []))
 
     @property
     def checks(self) -> list[FoundCheck]:
-        return [part for candidate in self._taken for part in apart_from_online_tests(self._project, candidate.check)]
+        checks = [candidate.check for candidate in self._taken]
+        # Two runs of one build would write the same files at once.
+        builds = {(check.folder, step) for check in checks if not check.obstacle for step in check.before}
+        checks = [check for check in checks if (check.folder, check.command) not in builds]
+        return [part for check in checks for part in apart_from_online_tests(self._project, check)]
 
     @property
     def passed_over(self) -> list[PassedOver]:
@@ -96,7 +99,15 @@ class Choice:
     # What CI and the hooks run
 
     def _offered_by(self, jobs: Sequence[Job]) -> list[tuple[Candidate, Job]]:
-        return [(candidate, job) for job in jobs for candidate in self._candidates_of(job)]
+        return [(candidate, job) for job in jobs for candidate in self._jobs.candidates_of(job)]
+
+    def _offered_elsewhere(
+        self, jobs: Sequence[Job], on_linux: list[tuple[Candidate, Job]]
+    ) -> list[tuple[Candidate, Job]]:
+        """What passes there without the services of Linux's job does not need them. A linter needs no system."""
+        if not any(_is_on(candidate) and _is_suite(candidate) for candidate, _ in on_linux):
+            return self._offered_by(jobs)
+        return [offer for offer in self._offered_by(list(filter(_may_lint, jobs))) if not _is_suite(offer[0])]
 
     def _add_occasional(self, jobs: Sequence[Job]) -> None:
         """A suite that CI runs only now and then is worth a comment, if it has a caution."""
@@ -106,31 +117,16 @@ class Choice:
                 self._take(candidate, job)
         del self._sifter.passed_over[listed:]
 
-    def _candidates_of(self, job: Job) -> Iterator[Candidate]:
-        services = services_of(job, "")
-        for step in job.steps:
-            setting = Setting(job.origin, services=services, is_ci=job.runs_in == "ci", files=step.files)
-            if step.is_foreign:
-                self._note_foreign(job, step, setting)
-                services = services or services_of(job, f"uses {step.text}")
-                continue
-            for call in self._reader.read(step.text, step.folder, step.env):
-                call = replace(call, may_fail=True) if step.may_fail else call
-                may_be_suite = call.inner or call.roles or _NAMES_A_SUITE.search(call.text)
-                caution = caution_in_job(self._project, job, step.env, call) if may_be_suite else None
-                setting = replace(setting, caution=caution, services=services)
-                listed = len(self._sifter.passed_over)
-                candidates = list(self._sifter.sift(call, setting))
-                if not candidates:
-                    candidates = self._unknown(call, step, setting, is_listed=len(self._sifter.passed_over) > listed)
-                yield from candidates
-                services = services or services_of(job, call.all_text)
-
     def _without_parts(self, offered: list[tuple[Candidate, Job]]) -> list[tuple[Candidate, Job]]:
         """Less the runs of a few tests, unless one is all that CI has. What a wider run leaves out gets a caution."""
         suites = [run for each, _ in offered for run in each.runs if run.kind == "tests" and not run.is_a_few_tests]
+        tested = {
+            each.check.folder for each, _ in offered if _is_suite(each) and _is_on(each) and not each.is_last_resort
+        }
         kept = []
         for candidate, job in offered:
+            if candidate.is_last_resort and candidate.check.folder in tested:
+                continue
             runs, check = candidate.runs, candidate.check
             is_few = _is_a_few_tests(candidate)
             is_left_out = all(any(suite.leaves_out(run) for suite in suites) for run in runs)
@@ -145,48 +141,13 @@ class Choice:
                 )
         return kept
 
-    def _note_foreign(self, job: Job, step: Step, setting: Setting) -> None:
-        if step.text.endswith((".yml", ".yaml")) or job.name == "include":
-            self._doubts.append(Doubt("", words=f"{job.file} {step.text} {step.name}"))
-        elif setting.is_ci and not _SETS_UP.search(step.text):
-            self._doubts.append(Doubt(step.folder, text=step.text))
-        is_check = _LOOKS_LIKE_A_CHECK.search(step.text) and not _SETS_UP.search(step.text)
-        if is_check and job.runs_in == "ci":
-            self._sifter.passed_over.append(PassedOver(step.text, job.origin, "it is defined outside the project"))
-
-    def _unknown(self, call: Call, step: Step, setting: Setting, is_listed: bool) -> list[Candidate]:
-        """Notes a command that gave no check. One that is plainly a suite with a caution becomes a comment."""
-        is_own_file = self._project.folder("").has(join(call.folder, call.program[0]))
-        is_plumbing = _PLUMBING.fullmatch(call.program[0]) or _PLUMBING.fullmatch(" ".join(call.program))
-        if not call.does_work or (is_plumbing and not is_own_file) or call.may_fail:
-            return []
-        if (call.hazard == INSTALLS and not call.inner) or (_RUNS_HOOKS.search(call.text) and not is_own_file):
-            return []
-        caution = caution_in_command(call) or setting.caution or setting.services
-        is_of_the_ui = any(map(_NAMES_A_SUITE_OF_THE_UI.fullmatch, _names_in(call)))
-        caution = caution or (END_TO_END if is_of_the_ui else None)
-        doubt = doubt_of(self._project, call, caution)
-        if doubt and setting.is_ci:
-            self._doubts.append(doubt)
-        # Where the program runs nothing of the project's choosing, a word such as `shop_test` is only an argument.
-        names_a_suite = _NAMES_A_SUITE.search if doubt else _NAMES_A_SUITE.match
-        is_suite = is_of_the_ui or any(map(names_a_suite, _names_in(call)))
-        is_suite = is_suite and not _SETS_UP.search(call.text) and not _PREPARES_A_SUITE.search(call.text)
-        if caution and is_suite:
-            words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words
-            check = FoundCheck("tests", "script", call.folder, words, obstacle=caution, origin=setting.origin)
-            return [Candidate(check, [Run(call.folder, call.text, "tests")], has_caution=True)]
-        label = call.text if "\n" in step.text.strip() else f"{call.text} {step.name}"
-        if not is_listed and _LOOKS_LIKE_A_CHECK.search(label) and not _SETS_UP.search(step.name):
-            self._sifter.pass_over(call, setting, call.hazard or "what it does is not known")
-        return []
-
     def _rank(self, candidate: Candidate, job: Job) -> tuple[object, ...]:
         """The plainest and widest way to run a tool comes first."""
         return (
             job.runs_in != "ci",
             not job.is_on_linux,
             not _is_on(candidate),
+            _sets_variables(candidate.check),
             _is_special(job) or candidate.is_incidental,
             -len(candidate.runs),
             any(run.limits for run in candidate.runs),
@@ -200,25 +161,30 @@ class Choice:
     def _take(self, candidate: Candidate, job: Job) -> None:
         candidate = self._as_manifest_has_it(candidate)
         check = candidate.check
-        if self._has(check):
-            return
         rivals = [each for each in self._taken if each.has_caution == candidate.has_caution]
+        if any(_is_same(check, each.check) and (each in rivals or check.env == each.check.env) for each in self._taken):
+            return
         rivals = [each for each in rivals if _is_end_to_end(each) == _is_end_to_end(candidate)]
         rivals = [each for each in rivals if _is_on(each) or not _is_on(candidate)]
         is_second_best = job.runs_in != "ci" or _is_special(job)
+        is_enforced_hook = job.runs_in == "shared hook" and (job.is_run_by_service or self._ci_runs_hooks)
 
         def repeats(run: Run, rival: Candidate) -> bool:
+            if is_enforced_hook and all(_is_for_chores(other) for other in rival.runs if _same_tool(run, other)):
+                return False
             if is_second_best or (candidate.is_incidental and not rival.is_incidental):
                 return any(_same_tool(run, other) for other in rival.runs)
             return any(other.covers(run) for other in rival.runs)
 
         if not all(any(repeats(run, rival) for rival in rivals) for run in candidate.runs):
             self._taken.append(replace(candidate, check=self._with_needs(check)))
+        elif job.runs_in == "ci" and _is_apart(candidate, job, rivals):
+            self._jobs.doubtful_suites.append(replace(check, obstacle=check.obstacle or RUN_APART))
         elif job.runs_in == "ci":
             self._sifter.passed_over.append(PassedOver(check.command, job.origin, "another check runs the same tool"))
 
     def _has(self, check: FoundCheck) -> bool:
-        return any((check.folder, check.command) == (each.check.folder, each.check.command) for each in self._taken)
+        return any(_is_same(check, each.check) for each in self._taken)
 
     def _as_manifest_has_it(self, candidate: Candidate) -> Candidate:
         """A language may know that its runner needs a build first, or that it would use the developer's database."""
@@ -228,7 +194,8 @@ class Choice:
                 if found.before:
                     runs = [Run(found.folder, found.tool, "tests")]
                     return Candidate(replace(found, origin=check.origin), runs)
-                if found.folder == check.folder and found.obstacle == DATABASE_CAUTION:
+                has_its_own = any(":memory:" in value for value in check.env.values())
+                if found.folder == check.folder and found.obstacle == DATABASE_CAUTION and not has_its_own:
                     return Candidate(replace(check, obstacle=found.obstacle), candidate.runs, has_caution=True)
                 if posixpath.basename(check.words[0]) == posixpath.basename(found.words[0]):
                     check = replace(check, words=_with_options(check.words, found.needed))
@@ -262,18 +229,43 @@ class Choice:
         obstacle = (caution or check.obstacle) if _is_missing(check) else (check.obstacle or caution)
         return [Candidate(replace(check, obstacle=obstacle), runs, bool(caution))]
 
+    def _stands_for(self, stated: Candidate, found: Candidate) -> bool:
+        """An end-to-end suite does not stand for the part of it that the project has set apart as its unit tests."""
+        if _is_end_to_end(stated) and _is_on(found) and "unit" in found.check.words[-1]:
+            return False
+        if found.check.stands_apart and _is_on(stated):
+            return False
+        if not stated.has_caution and _is_a_few_tests(stated) and not _is_a_few_tests(found):
+            return False
+        if not _is_suite(found):
+            return any(_same_tool(run, other) for run in found.runs for other in stated.runs)
+        is_a_part = not stated.has_caution and all(run.paths for run in stated.runs)
+        if is_a_part and any(doubt.is_a_task and doubt.may_run(found) for doubt in self._jobs.doubts):
+            return False
+        suites = [[run for run in each.runs if run.kind == "tests"] for each in (found, stated)]
+        # A build tool may be given a solution or a project in another folder.
+        is_named = bool(found.check.folder) and any(
+            word.startswith(f"{found.check.folder}/") for word in stated.check.words
+        )
+        return any(_same_tool(run, other) or (is_named and run.tool == other.tool) for run, other in product(*suites))
+
     def _judged(self, candidate: Candidate) -> Candidate:
         """Leaves out what CI has no sign of, unless that would leave the project without tests."""
         check = candidate.check
         if not _is_on(candidate):
             return candidate
         is_suite = check.kind == "tests"
-        doubts = [doubt for doubt in self._doubts if doubt.may_run(candidate)]
-        if is_suite and doubts and all(doubt.caution for doubt in doubts):
+        doubts = [doubt for doubt in self._jobs.doubts if doubt.may_run(candidate)]
+        if is_suite and doubts and "unit" not in check.words[-1] and all(doubt.caution for doubt in doubts):
             return replace(candidate, check=replace(check, obstacle=doubts[0].caution), has_caution=True)
         has_surer_suite = any(each.kind == "tests" and not each.is_guess for each in self._found)
+        if check.is_guess and (scripts := self._jobs.scripts_of_tests(check.folder)):
+            return replace(candidate, check=self._with_needs(scripts[0]))
         if check.is_guess and self._files_of_ci and has_surer_suite:
             return self._unconfirmed(candidate)
+        is_tolerated = any(_same_tool(*runs) for runs in product(candidate.runs, self._sifter.tolerated))
+        if is_tolerated and not is_suite and not any(doubt.names_tool_of(candidate) for doubt in doubts):
+            return replace(candidate, check=replace(check, obstacle=TOLERATED))
         if is_suite and self._is_commented_out(check):
             return self._unconfirmed(candidate)
         is_main = not check.folder or not any(each.kind == "tests" and not each.folder for each in self._found)
@@ -281,7 +273,13 @@ class Choice:
             return candidate
         if any(doubt.names_tool_of(candidate) for doubt in doubts):
             return candidate
-        if doubts and (is_suite or all(run.kind != check.kind for run in self._runs_of_ci)):
+        if is_suite and any(
+            _is_on(each) and _is_suite(each) and each.check.folder == check.folder for each in self._taken
+        ):
+            doubts = [doubt for doubt in doubts if doubt.is_a_task or check.tool == "node"]
+        if doubts and (
+            is_suite or all((run.folder, run.kind) != (check.folder, check.kind) for run in self._runs_of_ci)
+        ):
             return candidate
         return self._unconfirmed(candidate)
 
@@ -297,7 +295,8 @@ class Choice:
 
     def _unconfirmed(self, candidate: Candidate) -> Candidate:
         check = candidate.check
-        if guide := self._guide_of(check):
+        is_the_roots = check.folder and any(not each.folder and each.words == check.words for each in self._found)
+        if (guide := self._guide_of(check)) and not is_the_roots:
             origin = check.origin or f"the files in {check.folder or 'the project'}"
             return replace(candidate, check=replace(check, origin=f"{origin}, and {guide} names it"))
         return replace(candidate, check=replace(check, obstacle=NOT_IN_CI)) if _is_on(candidate) else candidate
@@ -317,13 +316,34 @@ class Choice:
         return next((name for name in likely if re.search(pattern, self._guides[name], re.MULTILINE)), None)
 
 
-def _names_in(call: Call) -> list[str]:
-    return [posixpath.basename(word) for word in call.program if not word.startswith("-")]
+def _may_lint(job: Job) -> bool:
+    return any(map(_MAY_LINT.search, [job.file, job.name, *(step.text for step in job.steps)]))
 
 
 def _with_options(words: Sequence[str], options: Sequence[str]) -> list[str]:
     end = words.index("--") if "--" in words else len(words)
     return [*words[:end], *(option for option in options if option not in words), *words[end:]]
+
+
+def _is_same(check: FoundCheck, other: FoundCheck) -> bool:
+    return (check.folder, check.command) == (other.folder, other.command)
+
+
+def _is_for_chores(run: Run) -> bool:
+    """Whether it only looks at code beside the project's main one."""
+    return bool(run.paths) and all(_BESIDE_THE_CODE.match(path) for path in run.paths)
+
+
+def _is_apart(suite: Candidate, job: Job, rivals: Sequence[Candidate]) -> bool:
+    words = _MAY_NEED_MORE.findall(f"{job.name} {suite.check.command}")
+    others = " ".join(
+        f"{rival.check.origin.rpartition(' ')[2]} {rival.check.command}" for rival in rivals if _is_suite(rival)
+    )
+    return suite.check.kind == "tests" and not suite.has_caution and any(word not in others for word in words)
+
+
+def _sets_variables(check: FoundCheck) -> bool:
+    return check.words[0] == "make" and any(re.match(r"[A-Z_]+=(?:true|1|yes)$", word) for word in check.words)
 
 
 def _is_missing(check: FoundCheck) -> bool:
@@ -337,17 +357,6 @@ def _is_on(candidate: Candidate) -> bool:
 
 def _is_suite(candidate: Candidate) -> bool:
     return any(run.kind == "tests" for run in candidate.runs)
-
-
-def _stands_for(stated: Candidate, found: Candidate) -> bool:
-    """An end-to-end suite does not stand for the part of it that the project has set apart as its unit tests."""
-    if _is_end_to_end(stated) and _is_on(found) and "unit" in found.check.words[-1]:
-        return False
-    if found.check.stands_apart and _is_on(stated):
-        return False
-    if _is_a_few_tests(stated) and not _is_a_few_tests(found) and not stated.has_caution:
-        return False
-    return any(_same_tool(run, other) for run in found.runs for other in stated.runs)
 
 
 def _is_a_few_tests(candidate: Candidate) -> bool:

@@ -8,39 +8,54 @@ from dataclasses import replace
 from functools import lru_cache
 
 from oracle_hook.detect.calls import Call
-from oracle_hook.detect.cautions import CONTAINERS, FOLDER_APART, LEFT_OUT, is_left_out
-from oracle_hook.folder import join
+from oracle_hook.detect.cautions import (
+    CONTAINER_LIBRARIES,
+    CONTAINERS,
+    FOLDER_APART,
+    LEFT_OUT,
+    is_left_out,
+    left_out_by,
+    settings_in,
+    targets_of,
+)
 from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, foreign_part, is_within, relative_to
 from oracle_hook.text import regex
 
 _STARTS_CONTAINER = regex(
-    r"^(?:import|from|using|use|require|\} from|\t(?:\w+ )?\").*(?:[tT]estcontainers|dockertest)"
-    r"|^[^#\n]*jdbc:tc:|\bclient\.FromEnv\b",
+    rf"^[ \t]*(?:import|from|using|use|require|\}} from|(?:\w+ )?\"(?=\S*/)).*(?:{CONTAINER_LIBRARIES})"
+    r"|^[^#\n]*jdbc:tc:|\bclient\.FromEnv\b"
+    r"|\bdocker\.from_env\(|\([\[(\s]*[\"']docker[\"'], *\[?[\"'](?:run|build|compose)",
     re.MULTILINE,
 )
 _STARTS_BROWSER = regex(
     r"^(?:import|from|using) (?!type ).*\b(?:selenium|Selenium|puppeteer|playwright(?!/test))\b", re.MULTILINE
 )
-_SIGNS = (b"estcontainers", b"dockertest", b"jdbc:tc:", b"client.FromEnv", b"elenium", b"puppeteer", b"playwright")
+_SIGNS = re.compile(rb"est[cC]ontainers|docker|dktest|gnomock|jdbc:tc:|client\.FromEnv|elenium|puppeteer|playwright")
 # With one of these, the file may well keep out of a plain run, or never start the real thing.
 _MAY_STAND_ASIDE = regex(
-    r"(?i:skip|mock|assum[ep])|^//go:build|#!?\[(?:ignore|cfg\(feature)|\bmark\.(?!parametrize|asyncio|usefixtures)"
+    r"(?i:skip|assum[ep]|mock.*(?:docker|container|playwright|puppeteer|driver|browser)|(?:docker|browser|page)\w*mock)|^//go:build|#!?\[(?:ignore|cfg\(feature)"
     r"|@(?:Tag|Category|Disabled|Enabled|Ignore)|disabledWithoutDocker|\[(?:Trait|Category|Explicit)|\brunIf\b",
     re.MULTILINE,
 )
+_MARK = regex(r"\bmark\.(?!parametrize|asyncio|anyio|usefixtures|timeout|xfail|flaky|filterwarnings|django_db)(\w+)")
+_VITEST_PROJECT = regex(r"""\bname: *(?:\{ *label: *)?["'](?!chrom|firefox|webkit)([\w -]+)["']""")
+_VITEST_BROWSER = regex(r"\bbrowser: *\{[^{}]*\benabled: *true")
 _SHORT_MODE = regex(r"testing\.Short\(\) \{\s*\w+\.Skip")
 _TEST_FILE = regex(
     r"(?:^|/)test_[^/]*\.py$|(?:[._](?:test|spec)|Test(?:s|Base|Case)?|IT)\.\w+$|/src/test/resources/.*application\."
     r"|/src/test/.*(?:Config|Container|Initializer|Extension|Resource|Support)\w*\.(?:java|kt)$"
 )
 _CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-pl|-Dtest|-Dgroups|--lib|--dir)\b")
-_RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
 _SETS_THE_SCOPE = regex(r"""^\s*(?:testpaths|include|testMatch|testRegex|roots)\b[^\]\n]*(?:\n[ \t]+["'].*)*""", re.M)
 _MARKERS = regex(r"^markers *=(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 _MARKER = regex(r"""(?:^[ \t]*|[\[,] *)["']?(\w+)(:.*|["']|$)""", re.MULTILINE)
 _ONLINE_NAME = regex(r"(?:(?:requires?|needs?|uses?)_)?(?:online|network|internet|live|download)")
 _ONLINE_DESCRIPTION = regex(r"\b(?:requ|need|access)\w* (?:an? |the )?(?:internet|network)\b", re.IGNORECASE)
 _DEFAULT_MARKS = regex(r"""^addopts\b[^=]*=(?:.|\n[ \t])*?(?<![\w-])-m\W+([\w ()]+)""", re.MULTILINE)
+_FOLDER_OF_A_SUITE = regex(rf"(?:[\w.-]+/)*?[\w-]*(?:{FOLDER_APART.pattern}|docker|container)[\w-]*(?=/)")
+_VITEST_SETTINGS = tuple(
+    f"{name}.config.{ending}" for name in ("vitest", "vite") for ending in ("ts", "mts", "js", "mjs")
+)
 _RESOURCES = (".yml", ".yaml", ".properties")
 _MOST_SEARCHED = 3000
 _SEARCHED_BYTES = 16_000
@@ -49,19 +64,63 @@ _MOST_FILES = 40
 
 def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str]) -> str | None:
     """A caution that names one such test. None also where the command or the settings may leave it out."""
-    if _CHOOSES_TESTS.search(f" {' '.join(call.program[1:])}") or any(word.startswith(":") for word in call.program):
+    if _browser_projects(project, call)[0]:
+        return END_TO_END
+    return next((f"{why} ({name})" for name, why in _tests_with_needs(project, call, suffixes)), None)
+
+
+def without_needs(project: Project, call: Call, suffixes: Sequence[str]) -> list[str] | None:
+    """The runner's command for the other tests, where the project has given those with needs a name of their own."""
+    in_browser, others = _browser_projects(project, call)
+    if in_browser and others:
+        return [*call.words, *(word for name in others for word in ("--project", name))]
+    names = [name for name, _ in _tests_with_needs(project, call, suffixes)]
+    if call.roles[0].tool != "pytest" or not names:
         return None
+    folder = project.folder(call.folder)
+    if marks := set.intersection(*(set(_MARK.findall(folder.glance(name))) for name in names)):
+        return _deselecting(call.words, [min(marks)], settings_in(project, call.folder))
+    apart = {found[0] if (found := _FOLDER_OF_A_SUITE.match(name)) else "" for name in names}
+    is_aimed_there = any(_FOLDER_OF_A_SUITE.match(f"{path}/") for path in targets_of(project, call))
+    return None if "" in apart or is_aimed_there else [*call.words, *(f"--ignore={path}" for path in sorted(apart))]
+
+
+def _tests_with_needs(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[tuple[str, str]]:
+    if _CHOOSES_TESTS.search(f" {' '.join(call.program[1:])}") or any(word.startswith(":") for word in call.program):
+        return
     folder = project.folder(call.folder)
     for name in _reached_by(project, call, suffixes):
         text = folder.glance(name)
         is_code = name.endswith(tuple(suffixes)) and not name.endswith((".java", ".kt"))  # their language has judged
         if is_code and _MAY_STAND_ASIDE.search(_SHORT_MODE.sub("", text)):
             continue
+        if any(re.search(rf"\b{mark}\b", left_out_by(project, call)) for mark in set(_MARK.findall(text))):
+            continue
         if _STARTS_CONTAINER.search(text):
-            return f"{CONTAINERS} ({name})"
-        if _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
-            return f"{END_TO_END} ({name})"
-    return None
+            yield name, CONTAINERS
+        elif _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
+            yield name, END_TO_END
+
+
+def _browser_projects(project: Project, call: Call) -> tuple[bool, list[str]]:
+    """Whether the command runs a project of Vitest in a browser, and the names of the other projects."""
+    if call.roles[0].tool != "vitest" or re.search(r" (?:-c|--config|--browser\S*)\b", call.text):
+        return False, []
+    folder = project.folder(call.folder)
+    settings = folder.glance(folder.first_of(*_VITEST_SETTINGS) or _VITEST_SETTINGS[0])
+    before, *parts = _VITEST_PROJECT.split(re.sub(r"(?m)^\s*//.*", "", settings))
+    in_browser = {name: bool(_VITEST_BROWSER.search(text)) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+    if chosen := re.findall(r"--project[= ](\S+)", call.text):
+        return any(in_browser.get(name) for name in chosen), []
+    if _VITEST_BROWSER.search(before):
+        return True, []
+    return any(in_browser.values()), [name for name in in_browser if not in_browser[name]]
+
+
+def _deselecting(words: Sequence[str], marks: Sequence[str], settings: str) -> list[str]:
+    """The command's -m replaces that of the settings."""
+    defaults = _DEFAULT_MARKS.findall(settings)[:1]
+    return [*words, "-m", " and ".join([*(f"not {name}" for name in marks), *(f"({each})" for each in defaults)])]
 
 
 def apart_from_online_tests(project: Project, check: FoundCheck) -> list[FoundCheck]:
@@ -70,7 +129,7 @@ def apart_from_online_tests(project: Project, check: FoundCheck) -> list[FoundCh
         return [check]
     if any(word.startswith("-m") for word in check.words[check.words.index("pytest") :]):
         return [check]
-    folder, settings = project.folder(check.folder), _settings_in(project, check.folder)
+    folder, settings = project.folder(check.folder), settings_in(project, check.folder)
     declared = _MARKER.findall("\n".join(_MARKERS.findall(settings)))
     marks = [name for name, about in declared if _ONLINE_NAME.fullmatch(name) or _ONLINE_DESCRIPTION.search(about)]
     if not marks:
@@ -82,10 +141,8 @@ def apart_from_online_tests(project: Project, check: FoundCheck) -> list[FoundCh
     marks = [name for name in dict.fromkeys(marks) if not re.search(rf"\b{name}\b", handled)]
     if not marks:
         return [check]
-    # The command's -m replaces that of the settings.
-    expression = " and ".join([*(f"not {name}" for name in marks), *(f"({default})" for default in defaults)])
     why = f"its tests with the mark {marks[0]} seem to use the network"
-    return [replace(check, words=[*check.words, "-m", expression]), replace(check, obstacle=why)]
+    return [replace(check, words=_deselecting(check.words, marks, settings)), replace(check, obstacle=why)]
 
 
 def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[str]:
@@ -96,11 +153,9 @@ def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterat
     if not paths:
         return
     left_out = " ".join(LEFT_OUT.findall(call.text))
-    words = [word.removesuffix("...") for word in LEFT_OUT.sub("", " ".join(call.program[1:])).split()]
-    named = [join(call.folder, word.partition("*")[0]) for word in words if not word.startswith("-")]
-    targets = [path for path in named if os.path.exists(project.root / path[:200])]
+    targets = targets_of(project, call)
     targets = [posixpath.dirname(path) if path.endswith(("proj", ".sln", ".slnx")) else path for path in targets]
-    settings = _settings_in(project, call.folder) if tool not in ("go", "dotnet", "cargo") and not is_jvm else ""
+    settings = settings_in(project, call.folder) if tool not in ("go", "dotnet", "cargo") and not is_jvm else ""
     scope = " ".join(_SETS_THE_SCOPE.findall(settings))
     for path in paths[:_MOST_FILES]:
         name = relative_to(path, call.folder)
@@ -124,11 +179,6 @@ def _is_in_inner_module(project: Project, folder: str, path: str) -> bool:
     return any(each.has("go.mod") and not is_within(folder, each.path) for each in around)
 
 
-def _settings_in(project: Project, folder: str) -> str:
-    paths = (path for path in project.directly_in(folder) if _RUNNER_SETTINGS.fullmatch(posixpath.basename(path)))
-    return "\n".join(map(project.folder("").glance, paths))
-
-
 @lru_cache(maxsize=20)
 def _suspects(project: Project, suffixes: tuple[str, ...], with_resources: bool) -> list[str]:
     """The test files that name a library for containers or browsers."""
@@ -148,4 +198,4 @@ def _has_a_sign(location: str) -> bool:
             start = file.read(_SEARCHED_BYTES)
     except OSError:
         return False
-    return any(sign in start for sign in _SIGNS)
+    return bool(_SIGNS.search(start))

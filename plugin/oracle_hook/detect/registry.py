@@ -75,10 +75,11 @@ def detect_checks(root: Path) -> Detection:
 
 def _manifest_of(project: Project, check: FoundCheck, language: Language | None) -> str:
     pattern = language.referring_manifests if language else None
-    for path in project.directly_in(check.folder):
-        if pattern and re.fullmatch(pattern, posixpath.basename(path)):
-            return path
-    return f"the files in {check.folder or 'the project'}"
+    paths = [
+        path for path in project.directly_in(check.folder) if re.fullmatch(pattern or "", posixpath.basename(path))
+    ]
+    # The settings of other tools may point to other folders too.
+    return min(paths, key=lambda path: path.count("."), default=f"the files in {check.folder or 'the project'}")
 
 
 def _unique_names(found: list[FoundCheck]) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from oracle_hook.errors import Refusal
-from oracle_hook.folder import Folder, folders_up
+from oracle_hook.folder import Folder, folders_up, is_inside
 from oracle_hook.workspace.git import Git, GitFailed
 
 MAX_FILES = 300_000
@@ -95,6 +95,9 @@ class Project:
             self._folders_by_name.setdefault(name, []).append(path)
             self._names_by_folder.setdefault(path, []).append(name)
         self.folder: Callable[[str], Folder] = cache(partial(Folder, root))  # one for each path, so it is read once
+
+    def has_folder(self, path: str) -> bool:
+        return is_inside(path) and os.path.isdir(self.root / path[:1000])
 
     def at_and_above(self, folder: Folder) -> list[Folder]:
         """Nearest first, up to the project's root."""

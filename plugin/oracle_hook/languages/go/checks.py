@@ -23,7 +23,9 @@ def find_checks(project: Project) -> list[FoundCheck]:
             if used and folder.path not in used:  # go refuses to test a module that its go.work does not list
                 env, used = {"GOWORK": "off"}, []
             words = ["go", "test", "./..."]
-            found.append(FoundCheck("tests", "go", folder.path, words, env, used, run_pattern=_RUNS_TESTS))
+            is_guess = not any(name.endswith("_test.go") for name in project.files_in(folder))
+            suite = FoundCheck("tests", "go", folder.path, words, env, used, run_pattern=_RUNS_TESTS, is_guess=is_guess)
+            found.append(suite)
             if folder.first_of(*_LINTER_SETTINGS):
                 words, missing = ["golangci-lint", "run"], project.missing_program(folder, "golangci-lint")
                 found.append(FoundCheck("lint", words[0], folder.path, words, env, used, missing, words[0]))

@@ -88,7 +88,8 @@ def find_checks(project: Project) -> list[FoundCheck]:
                 words += ["--", "--watch=false"] if manager == "npm" else ["--watch=false"]
             env = {"CI": "true"} if _WATCHES_OUTSIDE_CI.search(script.text) else {}
             run_pattern = rf"\b(npm|pnpm|yarn|bun)( run)? {re.escape(script.name)}(?!\S)"
-            found.append(FoundCheck(kind, "node", folder.path, words, env, depends_on, script.obstacle, run_pattern))
+            obstacle = script.obstacle or (END_TO_END if _runs_browser_tests(folder, script.text) else None)
+            found.append(FoundCheck(kind, "node", folder.path, words, env, depends_on, obstacle, run_pattern))
         with project.skipping_if_broken(folder):
             found += _linters_without_a_script(project, folder, scripts, found)
     return [*found, *runtime_checks(project, found)]
@@ -146,6 +147,8 @@ def _with_browser_tests(package: Folder) -> str | None:
 
 
 def _runs_browser_tests(package: Folder, text: str) -> bool:
+    if re.search(r"\bng test\b", text) and "karma" in _declared_dependencies(package):
+        return True
     whole = _with_browser_tests(package)
     return bool(whole and re.search(rf"(?m)^{whole}(?: run| --(?:run|coverage|ci|silent|verbose))* *$", text))
 
@@ -155,14 +158,14 @@ def _choose_scripts(package: Folder) -> dict[CheckKind, PackageScript]:
     chosen: dict[CheckKind, PackageScript] = {}
     for kind, names in _CANDIDATES.items():
         real = [name for name in names if name in scripts and not is_placeholder(scripts[name])]
-        real = [name for name in real if not _runs_browser_tests(package, scripts[name])]
+        real = [name for name in real if not _runs_browser_tests(package, scripts[name])] or real
         if kind == "types":
             real += [name for name, command in scripts.items() if _ONLY_CHECKS_TYPES.fullmatch(command)]
         if options := [_follow(name, scripts) for name in real]:
             chosen[kind] = next((script for script in options if not script.obstacle), options[0])
     if "types" not in chosen and _BUILD_CHECKS_TYPES.match(scripts.get("build", "")):
         chosen["types"] = replace(_follow("build", scripts), obstacle="it builds")  # its first step is kept
-    usable = {kind: script for kind, script in chosen.items() if not script.obstacle}
+    usable = {kind: script for kind, script in chosen.items() if not script.obstacle and kind != "check"}
     if "check" in chosen and any(script.name in chosen["check"].reaches for script in usable.values()):
         del chosen["check"]  # a bundle of the others, which say more apart
     for kind, script in list(chosen.items()):

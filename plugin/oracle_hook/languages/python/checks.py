@@ -239,7 +239,14 @@ class _PythonPackage:
         pytest, _ = self._launcher.command("pytest")
         if pytest == ["pytest"] and not env:
             env = {"PYTHONPATH": "."}  # as `python -m` would have it
-        return [self._check("pytest", [*pytest, "-q", *self._pytest_targets()], env)]
+        check = self._check("pytest", [*pytest, "-q", *self._pytest_targets()], env)
+        # Such a project has settings that only its own way of starting the tests gives.
+        lacks_settings = "django" in _declared_dependencies(self._folder) and not self._sets_django_up()
+        return [replace(check, is_guess=check.is_guess or lacks_settings or not wants_pytest)]
+
+    def _sets_django_up(self) -> bool:
+        hooks = (self._folder.glance(name) for name in self._own_files if name.endswith("conftest.py"))
+        return "django" in " ".join([self._config or "", *hooks]).lower() or "--ds" in (self._config or "")
 
     def _check(self, tool: str, words: list[str], env: Mapping[str, str]) -> FoundCheck:
         is_guess = not self._folder.first_of(*_MARKERS)

@@ -16,7 +16,7 @@ _OTHER_RUNNER = regex(r"cargo (?P<plugin>nextest|insta|llvm-cov|tarpaulin|hack)(
 # The options that those share with `cargo test`.
 _SWITCHES = {
     *("--workspace", "--all", "--all-features", "--no-default-features", "--all-targets", "--lib", "--bins", "--tests"),
-    *("--locked", "--release"),
+    *("--locked", "--release", "--examples"),
 }
 _VALUED = {"--features", "-F", "--package", "-p", "--exclude", "--test", "--bin", "--manifest-path"}
 

@@ -1,0 +1,219 @@
+"""What the rest of a job says about a step: its services and browser, its builds, and the scripts that it calls."""
+
+import pytest
+
+from oracle_hook.detect.cautions import CONTAINERS, DEVICE
+from oracle_hook.detect.jobs import NEEDS_UNKNOWN
+from oracle_hook.detect.merge import RUN_APART, TOLERATED
+from oracle_hook.detect.surroundings import BESIDE_A_SERVER
+from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END
+from tests.detect.test_ci import (  # noqa: F401
+    GO,
+    POSTGRES,
+    PYTHON,
+    RUBY,
+    RUFF,
+    commands,
+    comments,
+    job,
+    programs,
+    scripts,
+    workflow,
+)
+
+REDIS = {"cache": {"image": "redis"}}
+USES_A_BROWSER = {"tests/helper.js": "puppeteer.launch()\n"}
+VITEST_PROJECTS = "projects: [{test: {name: 'server'}}, {test: {name: 'client', browser: {enabled: true}}}]"
+STARTS_CONTAINERS = "import pytest\nfrom testcontainers.redis import RedisContainer\n"
+SKIPS_WITHOUT_HOST = 'package shop\nfunc TestA() { if os.Getenv("SHOP_POSTGRES_HOST") == "" { t.Skip() } }\n'
+
+
+def package(dependencies, **commands):
+    return {"package.json": {"scripts": commands, "devDependencies": dict.fromkeys(dependencies, "1")}}
+
+
+@pytest.mark.parametrize(
+    ("files", "steps", "why"),
+    [
+        (scripts(test="karma start"), ["npm test"], END_TO_END),
+        (package(["karma"], test="ng test"), ["npm test"], END_TO_END),
+        (package(["@vscode/test-electron"], test="node run.js"), ["xvfb-run -a npm test"], END_TO_END),
+        (scripts(test="jest") | USES_A_BROWSER, ["npx puppeteer browsers install", "npm test"], END_TO_END),
+        (scripts(test="jest"), ["gunicorn -b 0.0.0.0:8000 app &", "npm test"], BESIDE_A_SERVER),
+        (PYTHON, ["pytest --port /dev/ttyUSB0"], DEVICE),
+        (
+            GO | {"db_test.go": 'import (\n\t"github.com/dhui/dktest"\n)\n'},
+            ["go test -race -bench=. ./..."],
+            CONTAINERS,
+        ),
+        (PYTHON | {"tests/conftest.py": "import tempfile\nredis.Redis().flushdb()\n"}, [], DATABASE_CAUTION),
+    ],
+)
+def test_a_suite_with_a_need_is_a_comment(layout, files, steps, why):
+    assert commands(layout.add(files | workflow(job(*steps)))) == []
+    assert [reason[: len(why)] for reason in comments(layout).values()] == [why]
+
+
+@pytest.mark.parametrize(
+    ("files", "ci", "expected"),
+    [
+        (scripts(test="jest"), job("npx playwright install", "npm test"), "npm test"),
+        (
+            scripts(test="jest", e2e="playwright test") | USES_A_BROWSER,
+            job("npx playwright install", "npm start -- --port 3000 &", "npm test", "npm run e2e"),
+            "npm test",
+        ),
+        (PYTHON, job("pytest", services=POSTGRES, env={"SETTINGS": "ci_sqlite.cfg"}), "python -m pytest"),
+        (RUBY, job("bundle exec rspec", services=REDIS), "bundle exec rspec"),
+        (GO | {"text/a_test.go": "package text\n"}, job("go test ./text", services=POSTGRES), "go test ./text"),
+        (PYTHON | {"app.py": "SECRET_KEY"}, job("pytest", env={"SECRET_KEY": "${{ secrets.K }}"}), "python -m pytest"),
+    ],
+)
+def test_a_suite_that_does_without_what_its_job_has_is_on(layout, files, ci, expected):
+    assert commands(layout.add(files | workflow(ci))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("files", "ci"),
+    [
+        (RUBY | {"spec/a_spec.rb": "Redis.new"}, job("bundle exec rspec", services=REDIS)),
+        (GO | {"store/a_test.go": "sql.Open()"}, job("go test ./store", services=POSTGRES)),
+        (
+            GO | {"a_test.go": "SHOP_POSTGRES_HOST"},
+            job("go test ./...", services=POSTGRES, env={"SHOP_POSTGRES_HOST": "a"}),
+        ),
+    ],
+)
+def test_a_suite_that_names_the_service_keeps_its_caution(layout, files, ci):
+    assert commands(layout.add(files | workflow(ci))) == []
+
+
+def test_tests_that_skip_without_a_variable_run_without_it(layout):
+    ci = job("go test ./...", services=POSTGRES, env={"SHOP_POSTGRES_HOST": "localhost", "MODE": "test"})
+    layout.add(GO | {"shop_test.go": SKIPS_WITHOUT_HOST} | workflow(ci))
+    assert [check.env for check in layout.checks().values()] == [{"MODE": "test"}]
+    assert "beside postgres" in comments(layout)["go test ./..."]
+
+
+@pytest.mark.parametrize(
+    ("files", "whole", "part"),
+    [
+        (scripts(test="vitest run") | {"vite.config.ts": VITEST_PROJECTS}, "npm test", "vitest run --project server"),
+        (
+            PYTHON | {"tests/test_cache.py": f"{STARTS_CONTAINERS}pytestmark = pytest.mark.heavy\n"},
+            "python -m pytest",
+            "python -m pytest -m 'not heavy'",
+        ),
+        (
+            PYTHON | {"tests/integration/test_cache.py": STARTS_CONTAINERS},
+            "python -m pytest",
+            "python -m pytest --ignore=tests/integration",
+        ),
+    ],
+)
+def test_the_tests_without_needs_run_alone_where_the_others_have_a_name(layout, files, whole, part):
+    assert commands(layout.add(files | workflow(job(whole)))) == [part]
+    assert list(comments(layout)) == [whole]
+
+
+@pytest.mark.parametrize(
+    ("step", "why"),
+    [("./tests/run", NEEDS_UNKNOWN), ("pytest tests/functional", RUN_APART), ("./tests/run --help", None)],
+)
+def test_a_suite_that_is_not_taken_is_offered_as_a_comment(layout, step, why):
+    layout.add(PYTHON | {"tests/run": "#!/usr/bin/perl\n"} | workflow(job("pytest"), job(step)))
+    assert commands(layout) == ["python -m pytest"]
+    assert list(comments(layout).values()) == ([why] if why else [])
+
+
+BUILT = {"build": "rollup -c", "test": "jest"}
+WORKSPACE = {
+    "packages/core/package.json": {"name": "core", "main": "dist/index.js"},
+    "packages/app/package.json": {"name": "app", "dependencies": {"core": "*"}},
+    "packages/app/a.test.js": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.test.js": "import a from './dist/a.js'"}, "npm run build && npm test"),
+        (WORKSPACE, "npm run build && npm test"),
+        ({"a.test.js": "import a from './lib/a.js'", "lib/a.js": ""}, "npm test"),
+    ],
+)
+def test_a_suite_that_reads_a_build_gets_it_first(layout, files, expected):
+    assert commands(layout.add(scripts(**BUILT) | files | workflow(job("npm run build", "npm test")))) == [expected]
+
+
+def test_a_check_of_what_only_ci_can_make_is_not_on(layout):
+    layout.add(scripts(test="node out/run.js") | workflow(job("./build-all --release", "npm test", "eslint dist/a.js")))
+    assert commands(layout) == []
+    assert comments(layout) == {"npm test": "it needs out, which CI makes first"}
+
+
+DISPATCH = """#!/bin/sh
+set -e
+cd "$(dirname "$0")/.."
+style() {
+  mypy app
+}
+release() {
+  twine upload dist/*
+  pyright
+}
+case "$1" in
+  types|ruff) style ;;
+  *) release ;;
+esac
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "expected"),
+    [
+        ({"ci/run.sh": DISPATCH}, "ci/run.sh types", ["ci/run.sh types"]),
+        ({"ci/run.sh": DISPATCH}, "ci/run.sh other", ["pyright"]),
+        ({}, "for a in app lib; do mypy $a; done", ["python -m mypy app", "python -m mypy lib"]),
+        ({}, "tap() {\n  brew tap a\n}", []),
+        ({}, 'cd "$(git rev-parse --show-toplevel)"\nmypy app', ["python -m mypy app"]),
+        ({}, "mypy app || (echo 'Mend the types' && exit 1)", ["python -m mypy app"]),
+        ({}, "docker compose run --rm -e A=b dev mypy app", ["python -m mypy app"]),
+        ({}, "docker run image mypy /src", []),
+        ({"fmt.sh": "case $1 in\n--check) a;;\n*) b --write;;\nesac\n"}, "./fmt.sh --check", ["./fmt.sh --check"]),
+        ({"fmt.sh": "b --write\n"}, "./fmt.sh --check", []),
+        (GO, 'go test -ldflags "-X a=$(date)" ./...', ["go test ./..."]),
+        (GO | {"a/a.go": ""}, "go test .\ngo test ./a", ["go test .", "go test ./a"]),
+        ({"Makefile": "lint:\n\tgit config core.hooksPath a\n\tmypy app\n"}, "make lint", ["python -m mypy app"]),
+        ({"Makefile": "lint:\n\tmypy app\n\ttidy-up\n\tgit diff --exit-code\n"}, "make lint", ["python -m mypy app"]),
+        (scripts(ci="pnpm '/^check:(a|b)$/'", check_a="eslint .", check_c="npm i"), "npm run ci", ["npm run ci"]),
+    ],
+)
+def test_a_script_is_read_as_it_is_called(layout, files, step, expected):
+    assert commands(layout.add(files | workflow(job(step)))) == expected
+
+
+def test_a_suite_in_a_folder_that_only_ci_has_is_moved_to_one_that_exists(layout):
+    layout.add(workflow(job({"run": "npx playwright test", "working-directory": "copy/web"})))
+    assert comments(layout) == {"npx playwright test": END_TO_END}
+
+
+def test_a_linter_that_ci_lets_fail_does_not_come_back_from_its_settings(layout):
+    layout.add(RUFF | workflow(job("pytest", "ruff check . || true", "./lint-all")) | {"lint-all": ""})
+    assert comments(layout) == {"python -m ruff check .": TOLERATED}
+
+
+@pytest.mark.parametrize(("step", "is_on"), [("pre-commit run --all-files", True), ("true", False)])
+def test_a_hook_that_ci_runs_is_not_replaced_by_a_run_on_other_code(layout, step, is_on):
+    hooks = {".pre-commit-config.yaml": {"repos": [{"hooks": [{"id": "black"}]}]}}
+    layout.add(hooks | workflow(job("black --check scripts", step)))
+    assert ("python -m black --check ." in commands(layout)) == is_on
+
+
+def test_a_check_script_of_its_own_is_kept(layout):
+    assert commands(layout.add(scripts(check="svelte-check"))) == ["npm run check"]
+
+
+def test_the_projects_own_script_for_tests_replaces_a_guess(layout):
+    layout.add(PYTHON | {"runtests.py": ""} | workflow(job("coverage run runtests.py")))
+    assert commands(layout) == ["python runtests.py"]
