@@ -28,6 +28,8 @@ class Step:
     is_foreign: bool = False  # the text names an action, a hook or a workflow that is defined elsewhere
     files: Sequence[str] = ()  # what a hook's tool is given to look at
     needs_device: bool = False  # CI runs it beside an emulator
+    # The variables that it only inherits from the top of a workflow with several jobs, which may be meant for another.
+    shared_variables: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

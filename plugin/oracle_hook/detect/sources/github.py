@@ -101,6 +101,8 @@ class _Workflow:
         folders = (text_of(dig(each, "defaults", "run", "working-directory")) for each in (job, self._workflow))
         folder = filled(next(filter(None, folders), ""), {**contexts, "env": env})
         outer = Step("", in_project(folder), env, may_fail=_may_fail(job, contexts))
+        if len(section(self._workflow, "jobs")) > 1:
+            outer = replace(outer, shared_variables=frozenset(env.keys() - section(job, "env").keys()))
         images = [dig(service, "image") or key for key, service in section(job, "services").items()]
         services = [image for each in images if (image := filled(str(each), contexts))]
         self._checkout, self._python = _checkout_of(job, {**contexts, "env": env}), ""
@@ -120,6 +122,7 @@ class _Workflow:
                 continue
             may_fail = outer.may_fail or _may_fail(written, own)
             step = replace(outer, env=env, name=text_of(written.get("name")), may_fail=may_fail)
+            step = replace(step, shared_variables=outer.shared_variables.difference(section(written, "env")))
             if folder := text_of(written.get("working-directory")):
                 step = replace(step, folder=in_project(filled(folder, own)))
             action, inputs = text_of(written.get("uses")), _filled_table(written, "with", own)
