@@ -2,7 +2,7 @@ import pytest
 
 from oracle_hook.commands.resolve import Resolver, StepContext
 from oracle_hook.folder import Folder
-from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, MAX_PACKAGES
+from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END
 
 GEMFILE = {"Gemfile": "gem 'rake'\n"}
 SPEC = {"spec/cart_spec.rb": ""}
@@ -11,16 +11,11 @@ RAILS = {**MINITEST, "bin/rails": "", "config/application.rb": ""}
 PHPUNIT = {"composer.json": {"require-dev": {"phpunit/phpunit": "^11"}}, "phpunit.xml.dist": "<phpunit/>"}
 LARAVEL = {"composer.json": {"require-dev": {"nunomaduro/collision": "^8"}}, "phpunit.xml": "", "artisan": ""}
 SQLITE = '<env name="DB_CONNECTION" value="sqlite"/>'
-CMAKE = {"CMakeLists.txt": "project(a C)\nenable_testing()\n"}
 
 
 @pytest.fixture(autouse=True)
 def programs(only_programs):
-    only_programs("ruby", "bundle", "rspec", "php", "cmake", "make")
-
-
-def in_folder(name):
-    return f"cmake -S . -B {name} && cmake --build {name} --parallel 4 && ctest --test-dir {name} --output-on-failure"
+    only_programs("ruby", "bundle", "rspec", "php", "make")
 
 
 @pytest.mark.parametrize(
@@ -44,10 +39,6 @@ def in_folder(name):
         ({"composer.json": PHPUNIT["composer.json"], "tests/CartTest.php": ""}, "vendor/bin/phpunit tests"),
         ({**PHPUNIT, "composer.json": {"require-dev": {"pestphp/pest": "^3"}}}, "vendor/bin/pest"),
         ({**LARAVEL, "phpunit.xml": SQLITE, ".env": "DB_CONNECTION=mysql\n"}, "php artisan test"),
-        ({**CMAKE, ".gitignore": "/build/\n"}, in_folder("build")),
-        ({**CMAKE, ".gitignore": "_build\n"}, in_folder("_build")),
-        (CMAKE, f"mkdir -p build && echo '*' > build/.gitignore && {in_folder('build')}"),
-        ({**CMAKE, "build/ci.sh": ""}, f"mkdir -p _build && echo '*' > _build/.gitignore && {in_folder('_build')}"),
     ],
 )
 def test_the_suite_is_run_as_its_users_run_it(layout, files, command):
@@ -87,46 +78,6 @@ def test_linters_only_read_and_take_the_arguments_of_their_scripts(layout):
         "vendor/bin/phpstan analyse",
         "vendor/bin/pint --test",
     ]
-
-
-def test_a_build_folder_is_reused_only_if_it_is_this_projects(layout):
-    layout.add({**CMAKE, ".gitignore": "*build*\n", "build/CMakeCache.txt": "CMAKE_HOME_DIRECTORY:INTERNAL=/other\n"})
-    assert layout.commands() == {"tests": in_folder("_build")}
-    layout.add({"cmake-build-debug/CMakeCache.txt": f"CMAKE_HOME_DIRECTORY:INTERNAL={layout.root}\n"})
-    assert layout.commands() == {"tests": in_folder("cmake-build-debug")}
-
-
-def test_an_everyday_preset_for_this_system_is_used(layout):
-    elsewhere = {"type": "equals", "lhs": "${hostSystemName}", "rhs": "Windows"}
-    presets = {
-        "configurePresets": [
-            {"name": "base", "hidden": True, "binaryDir": "${sourceDir}/out/${presetName}", "inherits": "dev"},
-            {"name": "default", "inherits": "base", "condition": elsewhere},
-            {"name": "asan", "inherits": "base"},
-            {"name": "dev", "inherits": ["base"]},
-        ],
-        "testPresets": [{"name": name, "configurePreset": name} for name in ("default", "asan", "dev")],
-    }
-    layout.add({**CMAKE, "CMakePresets.json": presets, ".gitignore": "out\n"})
-    assert layout.commands() == {
-        "tests": "cmake --preset dev && cmake --build out/dev --parallel 4 && ctest --preset dev --output-on-failure"
-    }
-
-
-def test_tests_are_switched_on_and_their_own_target_is_built(layout):
-    text = 'project(a)\noption(A_BUILD_TESTS "Tests" OFF)\noption(A_FUZZ_TESTS "Slow" OFF)\n'
-    layout.add({"CMakeLists.txt": text, "t/CMakeLists.txt": "add_custom_target (test ./run)", ".gitignore": "build"})
-    assert layout.commands()["tests"].split(" && ") == [
-        "cmake -S . -B build -DA_BUILD_TESTS=ON",
-        "cmake --build build --parallel 4",
-        "cmake --build build --parallel 4 --target test",
-    ]
-
-
-def test_a_cmake_project_of_many_folders_is_one_package_and_is_built_even_with_no_tests(layout):
-    layout.add({f"part{number}/CMakeLists.txt": "project(part)" for number in range(MAX_PACKAGES + 1)})
-    layout.add({"CMakeLists.txt": "project(a)", ".gitignore": "build"})
-    assert layout.commands() == {"types": "cmake -S . -B build && cmake --build build --parallel 4"}
 
 
 def ci(*commands):
@@ -219,33 +170,3 @@ TASKS = "grumphp:\n  tasks: {phpunit: ~, psalm: ~, shell: ~}\n  testsuites: {ci:
 )
 def test_other_runners_are_known_with_what_they_need(layout, files, commands, cautions):
     assert (on(layout.add(files)), [*layout.left_out().values()]) == (commands, cautions)
-
-
-BUILD, CTEST = "cmake --build build --parallel 4", "ctest --test-dir build --output-on-failure"
-LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
-
-
-@pytest.mark.parametrize(
-    ("text", "files", "options", "steps"),
-    [
-        ("", {"pyproject.toml": "[tool.codespell]"}, "", []),
-        ("", {"package.json": {}, **ci("cmake -B out")}, "", []),
-        (f"{LEFT_OUT}add_custom_target(build_tests)", {}, "", [f"{BUILD} --target build_tests", CTEST]),
-        (LEFT_OUT + "add_custom_target(go COMMAND ${CMAKE_CTEST_COMMAND})", {}, "", [f"{BUILD} --target go"]),
-        ("add_custom_target(run-tests COMMAND a)", {}, "", [f"{BUILD} --target run-tests"]),
-        ('option(A_B_TESTING "" OFF)\nif(A_B_TESTING)\nenable_testing()', {}, " -DA_B_TESTING=ON", [CTEST]),
-        (
-            "if(UNITTESTS OR FUZZ_TESTS)\nenable_testing()",
-            ci("cmake -B b -DUNITTESTS=1 -DFUZZ_TESTS=ON"),
-            " -DUNITTESTS=ON",
-            [CTEST],
-        ),
-        ("enable_testing()", ci("ctest --test-dir b -LE slow"), "", [f"{CTEST} -LE slow"]),
-        ("add_executable(a_tests a.c)", ci("cmake -B build", "./build/t/a_tests"), "", ["build/t/a_tests"]),
-        ("enable_testing()", ci("cmake -B b", "redis-server &", "ctest --test-dir b"), "", []),
-    ],
-)
-def test_the_steps_of_a_cmake_check(layout, text, files, options, steps):
-    layout.add({"CMakeLists.txt": f"project(a)\n{text}", ".gitignore": "build", **files})
-    [command] = layout.commands().values()
-    assert command.split(" && ") == [f"cmake -S . -B build{options}", BUILD, *steps]
