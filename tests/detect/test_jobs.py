@@ -13,6 +13,7 @@ from tests.detect.test_ci import (  # noqa: F401
     PYTHON,
     RUBY,
     RUFF,
+    WORKFLOW,
     commands,
     comments,
     job,
@@ -135,15 +136,35 @@ WORKSPACE = {
 
 
 @pytest.mark.parametrize(
-    ("files", "expected"),
+    ("files", "is_needed"),
     [
-        ({"a.test.js": "import a from './dist/a.js'"}, "npm run build && npm test"),
-        (WORKSPACE, "npm run build && npm test"),
-        ({"a.test.js": "import a from './lib/a.js'", "lib/a.js": ""}, "npm test"),
+        ({"a.test.js": "import a from './dist/a.js'"}, True),
+        (WORKSPACE, True),
+        ({"a.test.js": "import a from './lib/a.js'", "lib/a.js": ""}, False),
     ],
 )
-def test_a_suite_that_reads_a_build_gets_it_first(layout, files, expected):
-    assert commands(layout.add(scripts(**BUILT) | files | workflow(job("npm run build", "npm test")))) == [expected]
+def test_a_suite_that_reads_a_build_needs_it(layout, files, is_needed):
+    checks = layout.add(scripts(**BUILT) | files | workflow(job("npm run build", "npm test"))).checks()
+    needs = [checks[name].command for name in checks["tests"].needs]
+    assert needs == (["npm run build"] if is_needed else [])
+    assert len(checks) == 1 + is_needed
+
+
+def test_checks_share_a_build_and_do_not_repeat_its_compilers(layout):
+    root = {"package.json": {"workspaces": ["packages/*"], "scripts": {"build": "npm run build --workspaces"}}}
+    own = {"scripts": {"build": "tsc", "test": "jest", "typecheck": "tsc --noEmit -p all.json"}}
+    layout.add(root | {name: each | own if each else each for name, each in WORKSPACE.items()})
+    layout.add(workflow(job("npm run build", "npm test -w app", "npm run typecheck -w app")))
+    assert {check.command: list(check.needs) for check in layout.checks().values()} == {
+        "npm run build": [],
+        "npm test -w app": ["build"],
+        "npm run typecheck -w app": ["build"],
+    }
+
+
+def test_a_script_that_ci_runs_before_its_namesake_is_needed(layout):
+    layout.add(scripts(pretest="node gen.js", test_jest="jest") | workflow(job("yarn pretest", "yarn test:jest")))
+    assert commands(layout) == ["yarn pretest", "yarn test:jest"]
 
 
 def test_a_check_of_what_only_ci_can_make_is_not_on(layout):
@@ -180,6 +201,11 @@ esac
         ({}, "mypy app || (echo 'Mend the types' && exit 1)", ["python -m mypy app"]),
         ({}, "docker compose run --rm -e A=b dev mypy app", ["python -m mypy app"]),
         ({}, "docker run image mypy /src", []),
+        ({"b.py": ""}, "for a in a.py b.py; do mypy $a; done", ["python -m mypy b.py"]),
+        ({}, "go fmt && git diff --exit-code", ["! gofmt -l . 2>&1 | grep ."]),
+        ({"base.sh": "wget https://shop.example/a.zip\nunzip a.zip\n"}, "./base.sh check", []),
+        (scripts(bench="vitest run"), "npm run bench", []),
+        ({"manage.py": ""}, "python -m coverage run manage.py test", ["python manage.py test --noinput"]),
         ({"fmt.sh": "case $1 in\n--check) a;;\n*) b --write;;\nesac\n"}, "./fmt.sh --check", ["./fmt.sh --check"]),
         ({"fmt.sh": "b --write\n"}, "./fmt.sh --check", []),
         (GO, 'go test -ldflags "-X a=$(date)" ./...', ["go test ./..."]),
@@ -217,3 +243,40 @@ def test_a_check_script_of_its_own_is_kept(layout):
 def test_the_projects_own_script_for_tests_replaces_a_guess(layout):
     layout.add(PYTHON | {"runtests.py": ""} | workflow(job("coverage run runtests.py")))
     assert commands(layout) == ["python runtests.py"]
+
+
+def test_the_unit_tests_of_a_package_are_on_where_its_whole_suite_has_a_caution(layout):
+    files = {"db.int.test.js": "import { A } from 'testcontainers'\n", "a.test.js": ""}
+    layout.add(scripts(test="vitest run", test_unit="vitest run --exclude '**/*.int.test.js'") | files)
+    assert commands(layout) == ["npm run test:unit"]
+    assert list(comments(layout)) == ["npm run test"]
+
+
+@pytest.mark.parametrize(("services", "expected"), [({"tika": {"image": "tika"}}, ["not live"]), (POSTGRES, [])])
+def test_a_mark_for_tests_that_need_a_service_is_left_out_unless_any_test_may_use_it(layout, services, expected):
+    layout.add(PYTHON | {"pytest.ini": "[pytest]\nmarkers =\n  live: requires external services\n"})
+    layout.add(workflow(job("pytest", services=services)))
+    assert commands(layout) == [f"python -m pytest -m '{marks}'" for marks in expected]
+
+
+@pytest.mark.parametrize(("options", "is_on"), [("--rm", True), ("--network shop", False)])
+def test_a_suite_in_a_lone_container_runs_here_as_it_does_there(layout, options, is_on):
+    layout.add(PYTHON | workflow(job(f"docker run {options} image sh -c 'pytest -x tests'")))
+    assert ("python -m pytest -x tests" in commands(layout)) == is_on
+
+
+@pytest.mark.parametrize(("step", "is_on"), [("ruff check .", False), ("ruff check .\npre-commit run -a", True)])
+def test_a_hooks_formatter_that_ci_passes_by_is_a_comment(layout, step, is_on):
+    layout.add({".pre-commit-config.yaml": {"repos": [{"hooks": [{"id": "black"}]}]}} | workflow(job(step)))
+    assert ("python -m black --check ." in commands(layout)) == is_on
+
+
+def test_a_run_of_one_corner_does_not_stand_for_a_module_that_an_unknown_program_tests(layout):
+    layout.add(GO | {f"{name}/a_test.go": "" for name in "abc"} | workflow(job("go test ./a", "go run build.go test")))
+    assert commands(layout) == ["go test ./a", "go test ./..."]
+
+
+def test_a_secret_of_the_whole_workflow_is_no_caution(layout):
+    ci = workflow(job("pytest"), job("mypy app"))
+    ci[WORKFLOW]["env"] = {"PAY_KEY": "${{ secrets.K }}"}
+    assert "python -m pytest" in commands(layout.add(PYTHON | {"app.py": "environ['PAY_KEY']"} | ci))

@@ -8,8 +8,9 @@ _REPORT = r"\S*(?i:github|gitlab|junit|sarif|checkstyle|codeclimate|teamcity|trx
 # Each is matched against an option alone, and against an option and the next word with `=` between them.
 _SWITCHES = regex(
     r"--no-(?:build|restore|daemon|cache)|--scan|-benchmem|--cache-clear|--(?:force-)?colou?rs?|--ansi"
-    r"|--affected|--(?:only-)?changed|--staged|--new|--install-types|--non-interactive"
-    r"|--(?:collect|logger):.*|--trace-config|-[PD](?:coverage|native)|-D(?:sonar|jacoco|coveralls)\..*|\S*(?:jacoco|sonar|coveralls|kover\w*Report|codecov)[\w:.-]*"
+    r"|--affected|--(?:only-)?changed|--staged|--trace|--pdb|--new|--install-types|--non-interactive"
+    r"|--(?:collect|logger):.*|--trace-config|-[PD](?:coverage|native)|-D(?:sonar|jacoco|coveralls)\..*"
+    r"|\S*(?:jacoco|sonar|coveralls|kover\w*Report|codecov)[\w:.-]*"
 )
 _WITH_VALUE = regex(
     r"(?:--(?:junit-?xml|junitfile|jsonfile|log-junit|output-?[fF]ile(?:\.\w+)?|out|html|report-\w+|results-directory"
@@ -28,10 +29,13 @@ _COVERAGE_WITH_VALUE = regex(r"--cov(?:-config|-context)?=.*|--coverage\.(?:repo
 _MAVEN = regex(r"(?:\S*/)?mvn[wd]?")
 _PLACE_FOR_MAKE = regex(r"(?!SHELL)\w+=/")
 _VARIABLE = regex(
-    r"(?:GITHUB|GH|CI|CICD|MSRV|GIT|RUNNER|ACTIONS?|DOCKER|PIP|UV|POETRY|NPM|YARN|PNPM|BUNDLE|COMPOSER|RUSTUP|CARGO|SCCACHE|TURBO"
-    r"|NX|NEXTEST|DOTNET|GRADLE|MAVEN|SONAR|LLVM|TOX)_\w+|PATH|HOME|TERM|CC|CXX|RUSTC_WRAPPER|RUST_BACKTRACE|PYTHONUNBUFFERED"
+    r"(?:GITHUB|GH|CI|CICD|MSRV|GIT|RUNNER|ACTIONS?|DOCKER|PIP|UV|POETRY|NPM|YARN|PNPM|BUNDLE|COMPOSER|RUSTUP|CARGO"
+    r"|SCCACHE|TURBO"
+    r"|NX|NEXTEST|DOTNET|GRADLE|MAVEN|SONAR|LLVM|TOX)_\w+|PATH|HOME|TERM|CC|CXX|RUSTC_WRAPPER|RUST_BACKTRACE"
+    r"|PYTHONUNBUFFERED"
     r"|(?:WAYLAND_)?DISPLAY|OS|ARCH|TARGET|PLATFORM|CARGO|GO(?:OS|ARCH|ARM|MIPS)|(?:PROJECT|BUILD|REQUIRE|DEFAULT)_\w+"
-    r"|\w*(?:COLOU?R|COVER|CODECOV|CACHE|VERSION|TOOLCHAIN|REGISTRY|IMAGE|JUNIT|UPDATE|RECORD|BLESS|OVERWRITE)\w*"
+    r"|\w*(?:COLOU?R|COVER|CODECOV|CACHE|VERSION|TOOLCHAIN|REGISTRY|IMAGE|JUNIT|UPDATE|RECORD|BLESS|OVERWRITE"
+    r"|NETWORK_TEST|ONLINE|LIVE_TEST|FORCE_JAVASCRIPT)\w*"
 )
 _PLAIN_VALUE = regex(r"(?![/~])(?!.*(?:[$`]|://(?!/)|instrument-coverage)).{0,300}")
 _READ_BY_LINTERS = regex(r"(?:\w*(?:FLAGS|PATH|_OPTIONS|_OPTS|_ENV|_OFFLINE)|(?:C?GO|DJANGO|ESLINT|SKIP|PHP)\w*)")

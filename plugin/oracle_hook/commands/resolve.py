@@ -36,7 +36,8 @@ _LAUNCHER_ARGUMENT = regex(r"run|dev|error|-.*|\d\w*|\w+=.*")
 # With any of these, a step may not run, or its output may go elsewhere.
 _NOT_PLAIN = regex(r"[|<>`]|(?<!&)&(?!&)|\(\)|(?<![\w./-])(exit|return|if|case|for|while|until|function)\b")
 _LAUNCHER = regex(
-    r"python[\d.]*|pypy3?|py|uvx?|poetry|pipenv|pdm|hatch|pipx|npx|bunx|pnpm|yarn(pkg)?|npm|bun|node|tsx|env|cross-env|time"
+    r"python[\d.]*|pypy3?|py|uvx?|poetry|pipenv|pdm|hatch|pipx|npx|bunx|pnpm|yarn(pkg)?|npm|bun|node|tsx|env"
+    r"|cross-env|time"
     r"|timeout|exec|command|nice|coverage|c8|nyc|xvfb-run|dotenv|bundle|php|corepack"
 )
 

@@ -32,7 +32,8 @@ _TURBO = regex(r"((npx|bunx|(pnpm|yarn)( exec)?) )?(\S*/)?turbo(?= )")
 # The options that neither choose packages in ways that we cannot follow, nor change what their scripts do.
 _PLAIN_OPTION = regex(
     r"-[rsApt]|-ws|--(recursive|workspaces|ws|all|if-present|parallel|stream|silent|no-bail|force|no-daemon|no-cache)"
-    r"|--(continue|(workspace-)?concurrency|output-logs|log-order|ui|cache-dir)(=.*)?|(--filter|-F|--workspace|-w)(=.*)?"
+    r"|--(continue|(workspace-)?concurrency|output-logs|log-order|ui|cache-dir)(=.*)?|(--filter|-F|--workspace"
+    r"|-w)(=.*)?"
 )
 _NOT_PLAIN_WORD = regex(r".*(\.\.\.|[\[{#]).*|exec|dlx|watch")
 

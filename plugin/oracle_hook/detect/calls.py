@@ -41,7 +41,10 @@ _NOT_KNOWN = regex(r"\$(?![/|)]|$)")  # a pattern may end in one
 _ASSIGNMENT = regex(r"\w+=")
 _ARRAY = regex(r"\b(\w{1,100})\+?=\([^()]{0,2000}\)")
 _IF_SET = regex(r"\$\{\w+:\+[^{}]{0,200}\}")
-_SEVERAL_TASKS = regex(r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}|make(?: [a-z][\w-]*){3,}")
+_SEVERAL_TASKS = regex(
+    r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}|make(?: [a-z][\w-]*){3,}|make (?!build|all|clean"
+    r"|compile)[a-z][\w-]* [a-z][\w-]*"
+)
 _AS_ROOT = regex(r"sudo|-E|--preserve-env\S*|env|\w+=.*")
 _NAMES_OUTPUT = regex(r"-[ncpsm]|--(?:names|prefix(?:-colors)?|success|max-processes)")
 _SCRIPT_SHORTHAND = regex(r"^(npm|pnpm|yarn|bun):")
@@ -51,7 +54,6 @@ _SPELLINGS = (
     (re.compile(r"npm t"), ["npm", "test"]),
     (re.compile(r"gnpm"), ["pnpm"]),
     (re.compile(r"php[\d.]+"), ["php"]),
-    (re.compile(r"go fmt \./\.\.\."), ["gofmt", "-w", "."]),
     (re.compile(r"(?:\S*/)?(?:richgo test|gotest)"), ["go", "test"]),
 )
 _CHOSEN_BY_VARIABLES = (("tox", "TOXENV", ("-e",)), ("nox", "NOXSESSION", ("-s", "--session")))
@@ -368,6 +370,10 @@ def _as_usually_spelled(words: Sequence[str]) -> Sequence[str]:
     if words[0] == "sudo":  # a suite may need it on CI's machine, but is never given it here
         plain = tuple(dropwhile(_AS_ROOT.fullmatch, words))
         return plain if plain and _runner_started_by(plain) else words
+    if list(words[:2]) == ["go", "fmt"] and set(words[2:]) <= {".", "./...", "$(go list ./...)"}:
+        return ["gofmt", "-w", "."]
+    if words[0] == "pnpm" and words[1:2] in (["-w"], ["--workspace-root"]):  # CI starts there anyway
+        words = ["pnpm", *words[2:]]
     for (pattern, usual), length in product(_SPELLINGS, (1, 2, 3)):
         if pattern.fullmatch(" ".join(words[:length])):
             words = [*usual, *words[length:]]

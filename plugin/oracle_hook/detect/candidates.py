@@ -15,8 +15,8 @@ from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
 from oracle_hook.detect.calls import Call, Role
 from oracle_hook.detect.cautions import caution_in_command, caution_in_dependencies, caution_in_files, language_run_by
-from oracle_hook.detect.needs import need_of_some_tests, without_needs
-from oracle_hook.detect.products import is_a_build_script, may_build, product_named_by, product_read_by
+from oracle_hook.detect.needs import need_of_some_tests, without_marks_for_services, without_needs
+from oracle_hook.detect.products import is_a_build_script, may_build, missing_file_of, product_named_by, product_read_by
 from oracle_hook.detect.sources.base import arguments_for
 from oracle_hook.detect.surroundings import Surroundings, without_services
 from oracle_hook.languages import LANGUAGES, language_of
@@ -45,7 +45,10 @@ _NAMES: dict[CheckKind, str] = {
 _RUNS_A_TASK = regex(r"-.*|run|run-script|run-many|task|\w+=.*")
 _CHOOSES_A_PART = regex(r"--[\w-]*(?:group|extra|filter|only|with|workspace|scope)|-[FC]")
 # The tools of tox, nox and hatch run sooner in the project's own environment. The others expect a package manager.
-_ONLY_STARTS_OTHERS = regex(r"tox|nox|run-[ps]|npm-run-all2?")
+_ONLY_STARTS_OTHERS = regex(r"(?:tox|nox|run-[ps]|npm-run-all2?|(?:ba)?sh -c)(?!\S)")
+DOWNLOADS = "it downloads files, and what it does with them is not known"
+_DOWNLOADS = regex(r"(?m)^[^#\n]*\b(?:wget|curl|git clone) [^\n]*https?://(?!localhost|127\.)")
+_PART_OF_THE_TESTS = regex(r"test[:.](?!sh|py|js)")
 _CANNOT_FAIL = regex(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
 _BY_NAME = regex(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!|[./*^]*(?:Test)?$)")
 _LEAVES_OUT = regex(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
@@ -108,6 +111,7 @@ class Candidate:
     is_incidental: bool = False  # it only runs on the way to something else
     is_script: bool = False  # the project has given it a name
     is_last_resort: bool = False  # CI does not run it in this way
+    runs_of_builds: Sequence[Run] = ()  # what the builds of its check do on their way
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,7 @@ class Sifter:
             if call.inner and any(_kind_by_name(each, setting) for each in call.inner):
                 yield from self._opened(call, setting, None)
             return
-        if call.may_fail or (not call.inner and _CANNOT_FAIL.search(call.text)):
+        if is_tolerated(call):
             self.pass_over(call, setting, "its failure is ignored there")
             self.tolerated += runs_of(call, kind)
         elif not self._project.has_folder(call.folder):
@@ -163,7 +167,7 @@ class Sifter:
             if not (language := language_run_by(leaf)):
                 continue
             caution = caution_in_files(self._project, leaf, language.suffixes, is_alone)
-            caution = caution or need_of_some_tests(self._project, leaf, language.suffixes)
+            caution = caution or need_of_some_tests(self._project, leaf, language.suffixes, is_alone)
             if caution and (not language.finds_needs or caution.startswith(DATABASE_CAUTION)):
                 return caution
         return None
@@ -196,6 +200,13 @@ class Sifter:
         if language and len(suites) == 1 and (words := without_needs(self._project, suites[0], language.suffixes)):
             around = replace(setting.around, is_explained=True)
             yield self._whole(replace(suites[0], words=words), replace(setting, around=around), kind)
+        if (
+            len(suites) == 1
+            and setting.around.has_only_side_services
+            and (words := without_marks_for_services(self._project, suites[0]))
+        ):
+            plain = replace(suites[0], words=words, env={})
+            yield self._whole(plain, replace(setting, around=setting.around.without_services()), kind)
 
     def _stays_whole(self, call: Call, setting: Setting, kind: CheckKind | None) -> bool:
         if any(form.why for leaf in call.checks for form in self._lighter_forms(leaf)):
@@ -209,15 +220,20 @@ class Sifter:
             return kinds.union(filter(None, named.values())) == {"tests"} and (
                 None not in cautions or "end-to-end" not in caution
             )
-        if call.hazard or _ONLY_STARTS_OTHERS.fullmatch(call.program[0]) or "hatch" in call.launcher:
+        if call.hazard or _ONLY_STARTS_OTHERS.match(" ".join(call.program[:2])) or "hatch" in call.launcher:
             return False
         if call.is_told_to_check or _chooses_its_files(call):
             return True
         if needs_rewording(call, kind):
             return False
-        return bool(kind) or _is_known(call)
+        # The other steps of a suite's script are there for the suite.
+        return bool(kind) or _is_known(call) or (call.runs_tests and any(map(_PART_OF_THE_TESTS.match, call.words)))
 
     def _opened(self, call: Call, setting: Setting, kind: CheckKind | None) -> Iterator[Candidate]:
+        if is_a_build_script(call) and any(product_read_by(self._project, leaf) for leaf in call.checks):
+            # Each of its compilers reads what an earlier one has written.
+            yield Candidate(self._as_build(call, setting), runs_of(call, None), is_incidental=True)
+            return
         inner = replace(setting, files=(), is_in_check=bool(kind))
         if any(step.hazard == CHANGES_A_DATABASE and not step.checks for step in call.inner):
             inner = replace(inner, caution=inner.caution or DATABASE_CAUTION)
@@ -226,7 +242,7 @@ class Sifter:
         for step in call.inner:
             found = list(self.sift(step, inner))
             for candidate in found:
-                if "build" in call.words:
+                if any(word.startswith(("build", "compile")) for word in call.words):
                     candidate = replace(candidate, is_incidental=True)
                 if builds and candidate.check.kind == "tests" and candidate.check.folder == call.folder:
                     before = [*builds, *candidate.check.before]
@@ -254,26 +270,39 @@ class Sifter:
                 kind = "check" if "tests" in kinds else "lint"
         caution = self.caution_of(call, setting) if "tests" in kinds else None
         check = self.started_here(FoundCheck(kind, runs[0].tool, call.folder, call.words), call, setting)
-        if "tests" in kinds:
-            check = self._after_builds(check, call, setting)
         is_script = bool(call.inner) or setting.is_in_check
         has_caution = bool(caution) or check.obstacle == END_TO_END
-        obstacle = " and ".join(filter(None, [caution, call.hazard]))
-        return Candidate(replace(check, obstacle=obstacle or check.obstacle), runs, has_caution, is_script=is_script)
+        downloads = DOWNLOADS if not call.checks and _DOWNLOADS.search(call.all_text) else None
+        obstacle = " and ".join(filter(None, [caution, call.hazard or downloads]))
+        whole = Candidate(replace(check, obstacle=obstacle or check.obstacle), runs, has_caution, is_script=is_script)
+        return self._after_builds(whole, call, setting)
 
-    def _after_builds(self, check: FoundCheck, call: Call, setting: Setting) -> FoundCheck:
-        """A suite that reads what its job has built gets those builds, or becomes a comment."""
-        builds = [build for build in setting.around.builds if is_within(call.folder, build.folder)]
-        if not builds or not (product := product_read_by(self._project, call)):
-            return check
-        steps = []
-        for build in filter(is_a_build_script, builds):
-            step = self.started_here(FoundCheck("types", "build", build.folder, build.words), build, setting).command
-            way_up = posixpath.relpath(f"/{build.folder}", f"/{call.folder}")
-            steps.append(step if way_up == "." else f"(cd {way_up} && {step})")
-        if not steps:
-            return replace(check, obstacle=f"it needs {product}, which CI makes first")
-        return replace(check, before=[*dict.fromkeys(steps), *check.before])
+    def _after_builds(self, candidate: Candidate, call: Call, setting: Setting) -> Candidate:
+        """A check that reads what its job has built needs those builds, or becomes a comment."""
+        check = candidate.check
+        earlier = [build for build in setting.around.builds if is_within(call.folder, build.folder)]
+        # Yarn no longer runs `pretest` by itself, so CI does.
+        own = [
+            build
+            for build in earlier
+            if re.search(rf"\b{re.escape(build.words[-1][3:])}\b", f" {call.text}")
+            and build.words[-1].startswith("pre")
+        ]
+        may_read = bool(earlier) and any(run.kind in ("tests", "types") for run in candidate.runs)
+        product = product_read_by(self._project, call) if may_read else None
+        scripts = list(filter(is_a_build_script, earlier if product else own))
+        if product and not scripts:
+            return replace(
+                candidate, check=replace(check, obstacle=check.obstacle or f"it needs {product}, which CI makes first")
+            )
+        builds: list[FoundCheck] = []
+        for script in scripts:
+            builds.append(replace(self._as_build(script, setting), builds=builds[-1:]))
+        runs = [run for script in scripts for run in runs_of(script, None)]
+        return replace(candidate, check=replace(check, builds=builds), runs_of_builds=runs)
+
+    def _as_build(self, call: Call, setting: Setting) -> FoundCheck:
+        return self.started_here(FoundCheck("build", call.words[-1], call.folder, call.words), call, setting)
 
     def _checker(self, call: Call, setting: Setting) -> Iterator[Candidate]:
         assert call.checker
@@ -283,6 +312,9 @@ class Sifter:
             if call.checker.tool.name in _NEED_FILES and not setting.files and not _has_listed_files(call):
                 self.pass_over(call, setting, "it is given no files")
                 return
+        if file := missing_file_of(self._project, call):
+            self.pass_over(call, setting, f"{file} is not in the project")
+            return
         if product := product_named_by(self._project, call):
             self.pass_over(call, setting, f"it needs {product}, which CI makes first")
             return
@@ -293,7 +325,7 @@ class Sifter:
         command = call.checker.failing(check.command)
         if command != check.command:
             check = replace(check, words=[Unquoted(command)])
-        yield Candidate(replace(check, obstacle=obstacle), runs)
+        yield self._after_builds(Candidate(replace(check, obstacle=obstacle), runs), call, setting)
 
     def started_here(self, check: FoundCheck, call: Call, setting: Setting) -> FoundCheck:
         program, *arguments = check.words
@@ -313,6 +345,10 @@ class Sifter:
         if shutil.which(location / program if "/" in program else program, path=path):
             return None
         return f"{program} is not installed"
+
+
+def is_tolerated(call: Call) -> bool:
+    return call.may_fail or (not call.inner and bool(_CANNOT_FAIL.search(call.text)))
 
 
 def runs_of(call: Call, kind: CheckKind | None) -> list[Run]:

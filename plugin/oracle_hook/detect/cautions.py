@@ -27,7 +27,7 @@ SERVERS = r"postgres|postgis|mysql|maria(?:db)?|mongo|redis|valkey|mssql|elastic
 BROWSER = regex(
     r"(?<![a-z0-9])(?:e2e|end-to-end|cypress(?!\.)|playwright test|wdio|nightwatch|testcafe|dusk|detox"
     r"|karma(?: start|-single)|vscode-test|puppeteer(?! browsers)|start-server-and-test|web-test-runner|wtr|testem"
-    r"|ember (?:test|exam)|jasmine-browser|newman run|-test gui|storybook[:_-]test|\.storybook/vitest"
+    r"|ember (?:test|exam)|jasmine-browser|teaspoon|newman run|-test gui|storybook[:_-]test|\.storybook/vitest"
     r"|(?:test|spec)s?[:/_-](?:system|playwright|selenium|browser|storybook)|-browser|system[_-]tests?"
     r"|connected\w*(?:Test|Check)|e2eTests?|(?:test|-P)e2e|(?!assemble|compile|lint)\w+DebugAndroidTest)(?![a-z])",
     re.IGNORECASE,
@@ -38,6 +38,7 @@ LEFT_OUT = regex(
 STARTS_CONTAINERS = regex(
     r"\b(?:docker|podman)[ -]compose\b.{0,200} (?:up|start)\b|\b(?:kind create|minikube start|k3d cluster)\b"
     r"|\b(?:systemctl (?:re)?start docker|service docker (?:re)?start)|compose-action|kind-action|setup-qemu-action"
+    r"|\bdocker (?:pull|swarm init)\b"
     r"|=[\"'(]docker[ -]compose\b"  # kept in a variable, to be started later
 )
 _IN_CONTAINER = regex(r"\b(?:docker|podman)(?:[ -]compose)?\b.{0,200} (?:run|exec)\b")

@@ -22,12 +22,13 @@ _WORDS_OF_KINDS = {
 }
 # Programs that run whatever the project has told them to.
 _RUNS_TASKS = regex(
-    r"inv(?:oke)?|rake|grunt|gulp|overcommit|grumphp|npm|pnpm|yarn|bun|nr|lerna|rush|moon|mage|nix|nix-shell|devbox|pixi"
+    r"inv(?:oke)?|rake|grunt|gulp|overcommit|grumphp|npm|pnpm|yarn|bun|nr|lerna|rush|moon|mage|nix|nix-shell|devbox"
+    r"|pixi"
     r"|docker(?:-compose)?|earthly|dagger|bazel|cargo (?:xtask|make)\b.*"
 )
 _NAMES_TESTS = regex(r"^\S*(?:[_-]tests?|spec|unit)(?!\S)|^\S+ (?:test|\w+Test(?:Report)?)(?!\S)")
 _BUILD_SCRIPT = regex(r"(?:build|make|run|ci|dev|do|x|tasks?)(?:\.\w+)?")
-_BUILD_PROGRAM = regex(r"(?:go run \S+|cargo xtask|mage) tests?")
+_BUILD_PROGRAM = regex(r"(?:go run \S+|cargo xtask|mage) tests?|\S+ test .*\./\.\.\.")
 _SETTINGS = {"rake": "Rakefile", "overcommit": ".overcommit.yml", "grumphp": "grumphp.yml", "mage": "magefile.go"}
 
 
@@ -36,7 +37,6 @@ class Doubt(NamedTuple):
     words: str = ""  # the names of its task, which may tell a kind of check
     text: str = ""  # what it may run, in which a tool may be named
     caution: str | None = None
-    is_a_task: bool = False  # a program of the project is asked for its tests
 
     def may_run(self, candidate: Candidate) -> bool:
         check = candidate.check
@@ -66,7 +66,7 @@ def doubt_of(project: Project, call: Call, caution: str | None) -> Doubt | None:
     if call.text.startswith("hatch fmt"):  # it runs both ruff and its formatter
         return Doubt(call.folder, text="ruff format")
     if _BUILD_PROGRAM.fullmatch(words):
-        return Doubt(call.folder, words, caution=caution, is_a_task=True)
+        return Doubt(call.folder, words, caution=caution)
     if call.inner:
         return Doubt(call.folder, words, call.all_text, caution)
     if is_inside(script) and root.has(script) and program not in ("gradlew", "mvnw"):
@@ -75,7 +75,8 @@ def doubt_of(project: Project, call: Call, caution: str | None) -> Doubt | None:
         return Doubt(call.folder, words, root.glance(script), caution)
     if any(name in tasks.MODULES or _RUNS_TASKS.fullmatch(name) for name in (program, call.words[0], words)):
         settings = root.glance(join(call.folder, _SETTINGS[program])) if program in _SETTINGS else ""
-        return Doubt(call.folder, words, f"{call.text}\n{settings}", caution)
+        names = " ".join(word for word in words.split() if word.count("/") < 2)  # a path of data names no task
+        return Doubt(call.folder, names, f"{call.text}\n{settings}", caution)
     if caution and _NAMES_TESTS.search(words):  # a runner or a wrapper that we have not met
         return Doubt(call.folder, "tests", caution=caution)
     return None

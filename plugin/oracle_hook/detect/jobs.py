@@ -7,12 +7,13 @@ from dataclasses import replace
 from itertools import takewhile
 
 from oracle_hook.commands.ci_only import without_ci_variables
-from oracle_hook.commands.hazards import INSTALLS, hazard_of
+from oracle_hook.commands.hazards import INSTALLS
 from oracle_hook.commands.wrappers import in_a_container
 from oracle_hook.detect.calls import Call, CallReader
-from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, runs_of
-from oracle_hook.detect.cautions import caution_in_command
+from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, is_tolerated, runs_of
+from oracle_hook.detect.cautions import CONTAINERS, caution_in_command
 from oracle_hook.detect.doubts import Doubt, doubt_of
+from oracle_hook.detect.products import MAKES_FILES
 from oracle_hook.detect.sources.base import SECRET, UNKNOWN, Job, Step
 from oracle_hook.detect.surroundings import Surroundings, caution_in_job
 from oracle_hook.folder import folders_up, is_inside, join
@@ -22,14 +23,15 @@ from oracle_hook.text import regex
 NEEDS_UNKNOWN = "it seems to be a suite, but what it does and needs is not known"
 
 _LOOKS_LIKE_A_CHECK = regex(
-    r"(?<!la)test|lint|check(?!out|sum)|spell|typos|audit|analy[sz]|(?<!-)format|fmt|verify|tox|nox|commit$",
+    r"(?<!la)test|lint|check(?!out|sum)|spell|typos|audit|analy[sz]|(?<!-)format|fmt|verify|\bvet\b|tox|nox|commit$",
     re.IGNORECASE,
 )
 _SETS_UP = regex(r"set-?up|install|cache|upload|download|report|comment|publish|^actions/|codeql", re.I)
 _PLUMBING = regex(
     r"git|gh|cp|mv|ls|ln|chmod|touch|curl|wget|tar|unzip|sed|awk|grep|jq|find|diff|sort|head|tail|wc|which|read|for"
     r"|unset|useradd|chown|su|dnf|apk|psql|mysql|sha\w*sum|cosign|pip3?|nix profile .*|venv"
-    r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec|exit-code-from)\b).*|.* --version|rustup|source|\.|shopt|\W.*"
+    r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec|exit-code-from)\b).*|.* --version|rustup|source|\.|shopt"
+    r"|[^\w.].*|df|du"
 )
 _NAMES_A_SUITE = regex(
     r"(?<![a-z])(?:(?:py)?tests?|r?specs?|phpunit|e2e|integration|acceptance|connected"
@@ -41,13 +43,14 @@ _CHECKS_SOMETHING_ELSE = regex(
 )
 _NAMES_A_SUITE_OF_THE_UI = regex(r"tests?[:_-]?g?ui|g?ui[:_-]?tests?", re.IGNORECASE)
 _PREPARES_A_SUITE = regex(r" (?:start|serve|build)[:_-](?:e2e|tests?)(?!\S)")
+_JOINS_OTHERS = regex(r"compose|\bexec\b|--(?:net|link|privileged|device|env-file)|docker\.sock| -[ep] ")
 _MOST_TEXT = 100_000
 _RUNS_HOOKS = regex(r"\b(?:pre-commit|prek|lefthook)\b")
 _ONLY_LOOKS_AROUND = regex(
-    r" (?:--help|--version|version|--notest|--no-run|update|--list|export|-d|--detach|prepare)(?!\S)|\btest -[a-z] "
+    r" (?:--help|--version|version|--notest|--no-run|update|--list|export|-d|--detach|template|generate)(?!\S)"
+    r"|[ :_-](?:prepare|dep(?:s|endencies)|tools)\b| package:|\btest -[a-z] "
 )
 _MEASURES = regex(r"(?<![a-z])(?:perf(?:ormance)?|bench\w*|hyperfine)(?![a-z])")
-_MAKES_FILES = regex(r"build|compile|generat|codegen|bundle|download-artifact")
 _SCRIPT_OF_TESTS = regex(r"(?:\S*/)?(?:run_?|quick)?tests?(?:_?runner)?\.py")
 
 
@@ -75,11 +78,11 @@ class JobReader:
             around = around.with_servers_of(step.text)
             for call in calls:
                 may_be_suite = call.inner or call.roles or _NAMES_A_SUITE.search(call.text)
-                caution = caution_in_job(self._project, job, call) if may_be_suite else None
+                caution = caution_in_job(self._project, job, step, call) if may_be_suite else None
                 caution = END_TO_END if step.needs_device else caution
                 yield from self._sifted(call, job, step, replace(setting, caution=caution, around=around))
                 around = around.after(call.all_text)
-                if _MAKES_FILES.search(call.text) and not call.runs_tests:
+                if MAKES_FILES.search(call.text) and not call.runs_tests:
                     around = replace(around, builds=[*around.builds[-5:], call])
 
     def _calls_of(self, step: Step) -> list[Call]:
@@ -87,15 +90,18 @@ class JobReader:
         return [replace(call, may_fail=True) if step.may_fail else call for call in calls]
 
     def _sifted(self, call: Call, job: Job, step: Step, setting: Setting) -> list[Candidate]:
-        if not call.checks and _MEASURES.search(f"{job.file} {job.name} {call.folder}"):
+        names = [job.file.rpartition("/")[2], job.name, call.folder, *call.words[-1:] * bool(call.inner)]
+        if any(_MEASURES.search(name) and "test" not in name.replace("tests/", "") for name in names):
             return []
         if setting.is_ci:
             self._note_inner(call)
         listed = len(self._sifter.passed_over)
         if candidates := list(self._sifter.sift(call, setting)):
-            return candidates
+            # Its compiler may be known where its runner is not.
+            hides_a_suite = call.inner and not call.runs_tests and all(each.is_incidental for each in candidates)
+            return [*candidates, *(self._unknown(call, step, setting, is_listed=True) if hides_a_suite else ())]
         is_listed = len(self._sifter.passed_over) > listed
-        return [*self._linters_in_container(call, setting), *self._unknown(call, step, setting, is_listed)]
+        return [*self._in_container(call, setting), *self._unknown(call, step, setting, is_listed)]
 
     def _note_inner(self, call: Call) -> None:
         """A task may hand a linter to a program that is not known."""
@@ -106,13 +112,20 @@ class JobReader:
             if not leaf.hazard and not _PLUMBING.fullmatch(leaf.program[0]) and not _SETS_UP.search(leaf.words[1]):
                 self.doubts.append(Doubt(leaf.folder, words="-", text=leaf.text))
 
-    def _linters_in_container(self, call: Call, setting: Setting) -> Iterator[Candidate]:
-        """A container only gives them their programs."""
-        if words := in_a_container(call.words):
-            for inner in self._reader.read(shell_text(words), call.folder, {}):
-                for candidate in self._sifter.sift(inner, replace(setting, caution=caution_in_command(call))):
-                    if all(run.kind != "tests" for run in candidate.runs):
-                        yield candidate
+    def _in_container(self, call: Call, setting: Setting) -> Iterator[Candidate]:
+        """A container only gives a linter its program. So it does for a suite, unless others run beside it."""
+        if not (words := in_a_container(call.words)):
+            return
+        is_alone = (
+            not _JOINS_OTHERS.search(shell_text(call.words[: -len(words)])) and not setting.around.service_caution
+        )
+        setting = replace(setting, caution=setting.caution or (None if is_alone else CONTAINERS))
+        for inner in self._reader.read(shell_text(words), call.folder, {}):
+            for candidate in self._sifter.sift(inner, setting):
+                if all(run.kind != "tests" for run in candidate.runs):
+                    yield candidate
+                elif not candidate.check.obstacle:
+                    yield replace(candidate, is_last_resort=True)
 
     def _note_foreign(self, job: Job, step: Step, setting: Setting) -> None:
         if step.text.endswith((".yml", ".yaml")) or job.name == "include":
@@ -127,7 +140,7 @@ class JobReader:
         """Notes a command that gave no check. One that is plainly a suite becomes a comment."""
         is_own_file = self._project.folder("").has(join(call.folder, _program_of(call)))
         is_plumbing = _PLUMBING.fullmatch(call.program[0]) or _PLUMBING.fullmatch(" ".join(call.program))
-        if not call.does_work or (is_plumbing and not is_own_file) or call.may_fail:
+        if not call.does_work or (is_plumbing and not is_own_file) or is_tolerated(call):
             return []
         if (call.hazard == INSTALLS and not call.inner) or (_RUNS_HOOKS.search(call.text) and not is_own_file):
             return []
@@ -166,7 +179,7 @@ class JobReader:
 
     def _note_script(self, check: FoundCheck, call: Call) -> None:
         text = self._project.folder(call.folder).glance(call.program[0])
-        if not hazard_of(text) and not re.search(r"subprocess|os\.system|docker", text):
+        if not re.search(r"subprocess|os\.system|docker", text):
             self._scripts.append(self._sifter.started_here(check, call, Setting(check.origin)))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
+from oracle_hook.commands.hazards import hazard_of
 from oracle_hook.detect.calls import Call, CallReader
 from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, needs_rewording, runs_of
 from oracle_hook.detect.cautions import SUITE_APART
@@ -14,7 +15,9 @@ from oracle_hook.detect.needs import apart_from_online_tests
 from oracle_hook.detect.sources import read_jobs
 from oracle_hook.detect.sources.base import Job
 from oracle_hook.folder import join
-from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, FoundCheck, Project
+from oracle_hook.languages.paths import is_test_file
+from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, FoundCheck, Project, is_within
+from oracle_hook.runners import runner_named
 from oracle_hook.text import regex
 
 NOT_IN_CI = "CI does not seem to run it, so it may never have passed"
@@ -59,7 +62,8 @@ class Choice:
         ci_text = "\n".join(step.text for job in jobs if job.runs_in == "ci" for step in job.steps)
         self._ci_runs_hooks = bool(re.search(r"pre-commit|\bprek\b", ci_text + self._jobs.all_text))
         for candidate, job in sorted(offered, key=lambda offer: self._rank(*offer)):
-            if job.runs_in == "local hook" and self._runs_of_ci and "lefthook" not in ci_text:
+            is_beside_ci = job.runs_in == "local hook" and self._runs_of_ci and "lefthook" not in ci_text
+            if is_beside_ci or self._is_unenforced_formatter(candidate, job):
                 candidate = self._unconfirmed(candidate)
             self._take(candidate, job)
         stated = [candidate for candidate in self._taken if candidate.check.obstacle != NOT_IN_CI]
@@ -70,7 +74,9 @@ class Choice:
                 if not any(self._stands_for(other, candidate) for other in stated):
                     self._take_found(self._judged(candidate))
         for check in found:
-            if check.is_last_resort and not any(_is_on(each) and _builds(each, check) for each in self._taken):
+            if check.is_last_resort and check.kind == "tests":
+                self._add_unit_suite(check)
+            elif check.is_last_resort and not any(_is_on(each) and _builds(each, check) for each in self._taken):
                 self._taken.append(Candidate(check, []))
         elsewhere = [
             job
@@ -84,10 +90,16 @@ class Choice:
 
     @property
     def checks(self) -> list[FoundCheck]:
-        checks = [candidate.check for candidate in self._taken]
+        used = [candidate for candidate in self._taken if not candidate.check.obstacle]
+        builds = {(build.folder, build.command): build for each in used for build in each.check.builds}
         # Two runs of one build would write the same files at once.
-        builds = {(check.folder, step) for check in checks if not check.obstacle for step in check.before}
-        checks = [check for check in checks if (check.folder, check.command) not in builds]
+        steps = {*builds, *((each.check.folder, step) for each in used for step in each.check.before)}
+        built = [run[:3] for each in used for run in each.runs_of_builds]
+        checks = list(builds.values())
+        for candidate in self._taken:
+            is_in_a_build = candidate.is_incidental and all(run[:3] in built for run in candidate.runs)
+            if not is_in_a_build and (candidate.check.folder, candidate.check.command) not in steps:
+                checks.append(candidate.check)
         return [part for check in checks for part in apart_from_online_tests(self._project, check)]
 
     @property
@@ -140,6 +152,19 @@ class Choice:
                     PassedOver(check.command, job.origin, "it runs only a few of the tests")
                 )
         return kept
+
+    def _is_unenforced_formatter(self, candidate: Candidate, job: Job) -> bool:
+        """A hook sees only the files that change. Where CI lints by other means, the rest may not be formatted."""
+        if (
+            job.runs_in != "shared hook"
+            or job.is_run_by_service
+            or self._ci_runs_hooks
+            or candidate.check.kind != "format"
+        ):
+            return False
+        is_foreign = any(doubt.may_run(candidate) for doubt in self._jobs.doubts)
+        has_badge = "pre-commit.ci" in "".join(map(self._project.folder("").glance, ("README.md", "README.rst")))
+        return any(run.kind == "lint" for run in self._runs_of_ci) and not is_foreign and not has_badge
 
     def _rank(self, candidate: Candidate, job: Job) -> tuple[object, ...]:
         """The plainest and widest way to run a tool comes first."""
@@ -229,6 +254,18 @@ class Choice:
         obstacle = (caution or check.obstacle) if _is_missing(check) else (check.obstacle or caution)
         return [Candidate(replace(check, obstacle=obstacle), runs, bool(caution))]
 
+    def _add_unit_suite(self, check: FoundCheck) -> None:
+        """Where all of a package's other suites have a caution."""
+        suites = [
+            each for each in self._taken if any((run.folder, run.kind) == (check.folder, "tests") for run in each.runs)
+        ]
+        if suites and all(each.has_caution for each in suites):
+            found = self._from_manifest(replace(check, obstacle=hazard_of(self._text_of(check))))
+            self._taken += [each for each in found if _is_on(each) and _is_suite(each) and not self._has(each.check)]
+
+    def _text_of(self, check: FoundCheck) -> str:
+        return "\n".join(call.all_text for call in self._reader.read(check.command, check.folder, check.env))
+
     def _stands_for(self, stated: Candidate, found: Candidate) -> bool:
         """An end-to-end suite does not stand for the part of it that the project has set apart as its unit tests."""
         if _is_end_to_end(stated) and _is_on(found) and "unit" in found.check.words[-1]:
@@ -239,15 +276,37 @@ class Choice:
             return False
         if not _is_suite(found):
             return any(_same_tool(run, other) for run in found.runs for other in stated.runs)
-        is_a_part = not stated.has_caution and all(run.paths for run in stated.runs)
-        if is_a_part and any(doubt.is_a_task and doubt.may_run(found) for doubt in self._jobs.doubts):
+        if not stated.has_caution and self._has_only_a_corner(found):
             return False
         suites = [[run for run in each.runs if run.kind == "tests"] for each in (found, stated)]
         # A build tool may be given a solution or a project in another folder.
         is_named = bool(found.check.folder) and any(
-            word.startswith(f"{found.check.folder}/") for word in stated.check.words
+            is_within(word.removeprefix("./"), found.check.folder) for word in stated.check.words
         )
-        return any(_same_tool(run, other) or (is_named and run.tool == other.tool) for run, other in product(*suites))
+        # CI may enter the folder of the tests, which the package's own run would take in with more.
+        is_entered = is_within(stated.check.folder, found.check.folder) and all(
+            each.folder != stated.check.folder for each in self._found
+        )
+        return any(
+            _same_tool(run, other) or ((is_named or is_entered) and _same_language(run, other))
+            for run, other in product(*suites)
+        )
+
+    def _has_only_a_corner(self, found: Candidate) -> bool:
+        """Whether the runs of CI that are known leave most of a module's tests to one that is not."""
+        runs = [
+            run for run in self._runs_of_ci if run.kind == "tests" and any(_same_tool(run, own) for own in found.runs)
+        ]
+        whole = found.check.command
+        if (
+            "./..." not in whole
+            or not all(run.paths for run in runs)
+            or not any(doubt.may_run(found) for doubt in self._jobs.doubts)
+        ):
+            return False
+        paths = [join("", path.removesuffix("...")) for run in runs for path in run.paths]
+        tests = list(filter(is_test_file, self._project.files_in(self._project.folder(found.check.folder))))
+        return 2 * sum(any(is_within(name, path) for path in paths) for name in tests) < len(tests)
 
     def _judged(self, candidate: Candidate) -> Candidate:
         """Leaves out what CI has no sign of, unless that would leave the project without tests."""
@@ -261,7 +320,7 @@ class Choice:
         has_surer_suite = any(each.kind == "tests" and not each.is_guess for each in self._found)
         if check.is_guess and (scripts := self._jobs.scripts_of_tests(check.folder)):
             return replace(candidate, check=self._with_needs(scripts[0]))
-        if check.is_guess and self._files_of_ci and has_surer_suite:
+        if check.is_guess and (self._files_of_ci or check.folder) and has_surer_suite:
             return self._unconfirmed(candidate)
         is_tolerated = any(_same_tool(*runs) for runs in product(candidate.runs, self._sifter.tolerated))
         if is_tolerated and not is_suite and not any(doubt.names_tool_of(candidate) for doubt in doubts):
@@ -276,7 +335,7 @@ class Choice:
         if is_suite and any(
             _is_on(each) and _is_suite(each) and each.check.folder == check.folder for each in self._taken
         ):
-            doubts = [doubt for doubt in doubts if doubt.is_a_task or check.tool == "node"]
+            doubts = doubts if check.tool == "node" or self._has_only_a_corner(candidate) else []
         if doubts and (
             is_suite or all((run.folder, run.kind) != (check.folder, check.kind) for run in self._runs_of_ci)
         ):
@@ -295,7 +354,7 @@ class Choice:
 
     def _unconfirmed(self, candidate: Candidate) -> Candidate:
         check = candidate.check
-        is_the_roots = check.folder and any(not each.folder and each.words == check.words for each in self._found)
+        is_the_roots = check.folder and any(not run.folder and run.tool == check.tool for run in self._runs_of_ci)
         if (guide := self._guide_of(check)) and not is_the_roots:
             origin = check.origin or f"the files in {check.folder or 'the project'}"
             return replace(candidate, check=replace(check, origin=f"{origin}, and {guide} names it"))
@@ -373,6 +432,11 @@ def _builds(candidate: Candidate, build: FoundCheck) -> bool:
 
 def _is_special(job: Job) -> bool:
     return not job.is_on_linux or bool(_SPECIAL_JOB.search(f"{job.file.rpartition('/')[2]} {job.name}"))
+
+
+def _same_language(run: Run, other: Run) -> bool:
+    first, second = runner_named(run.tool), runner_named(other.tool)
+    return run.tool == other.tool or bool(first and second and first.language == second.language)
 
 
 def _same_tool(run: Run, other: Run) -> bool:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
 from functools import lru_cache
 
 from oracle_hook.detect.calls import Call
@@ -13,12 +14,21 @@ from oracle_hook.detect.cautions import (
     CONTAINERS,
     FOLDER_APART,
     LEFT_OUT,
+    SERVERS,
     is_left_out,
     left_out_by,
     settings_in,
     targets_of,
 )
-from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, foreign_part, is_within, relative_to
+from oracle_hook.languages.project import (
+    DATABASE_CAUTION,
+    END_TO_END,
+    FoundCheck,
+    Project,
+    foreign_part,
+    is_within,
+    relative_to,
+)
 from oracle_hook.text import regex
 
 _STARTS_CONTAINER = regex(
@@ -30,10 +40,14 @@ _STARTS_CONTAINER = regex(
 _STARTS_BROWSER = regex(
     r"^(?:import|from|using) (?!type ).*\b(?:selenium|Selenium|puppeteer|playwright(?!/test))\b", re.MULTILINE
 )
-_SIGNS = re.compile(rb"est[cC]ontainers|docker|dktest|gnomock|jdbc:tc:|client\.FromEnv|elenium|puppeteer|playwright")
+_USES_CONFIGURED_DATABASE = (regex(r"dotenv/config|load_dotenv\("), regex(r"DATABASE_URL(?!\W* ?= ?[\"'])"))
+_SIGNS = re.compile(
+    rb"DATABASE_URL|est[cC]ontainers|docker|dktest|gnomock|jdbc:tc:|client\.FromEnv|elenium|puppeteer|playwright"
+)
 # With one of these, the file may well keep out of a plain run, or never start the real thing.
 _MAY_STAND_ASIDE = regex(
-    r"(?i:skip|assum[ep]|mock.*(?:docker|container|playwright|puppeteer|driver|browser)|(?:docker|browser|page)\w*mock)|^//go:build|#!?\[(?:ignore|cfg\(feature)"
+    r"(?i:skip(?:if|unless|f|test|now)?[(.\n]|assum\w+\(|\bskip\b ?[:?]|mock.*(?:docker|container|playwright"
+    r"|puppeteer|driver|browser)|(?:docker|browser|page)\w*mock)|^//go:build|#!?\[(?:ignore|cfg\(feature)"
     r"|@(?:Tag|Category|Disabled|Enabled|Ignore)|disabledWithoutDocker|\[(?:Trait|Category|Explicit)|\brunIf\b",
     re.MULTILINE,
 )
@@ -51,6 +65,7 @@ _MARKERS = regex(r"^markers *=(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 _MARKER = regex(r"""(?:^[ \t]*|[\[,] *)["']?(\w+)(:.*|["']|$)""", re.MULTILINE)
 _ONLINE_NAME = regex(r"(?:(?:requires?|needs?|uses?)_)?(?:online|network|internet|live|download)")
 _ONLINE_DESCRIPTION = regex(r"\b(?:requ|need|access)\w* (?:an? |the )?(?:internet|network)\b", re.IGNORECASE)
+_NEEDS_A_SERVICE = regex(rf"(?i)\b(?:requir|need|us|depend)\w* .*(?:services?\b|docker|container|{SERVERS})")
 _DEFAULT_MARKS = regex(r"""^addopts\b[^=]*=(?:.|\n[ \t])*?(?<![\w-])-m\W+([\w ()]+)""", re.MULTILINE)
 _FOLDER_OF_A_SUITE = regex(rf"(?:[\w.-]+/)*?[\w-]*(?:{FOLDER_APART.pattern}|docker|container)[\w-]*(?=/)")
 _VITEST_SETTINGS = tuple(
@@ -62,11 +77,14 @@ _SEARCHED_BYTES = 16_000
 _MOST_FILES = 40
 
 
-def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str]) -> str | None:
+def need_of_some_tests(project: Project, call: Call, suffixes: Sequence[str], runs_in_ci: bool) -> str | None:
     """A caution that names one such test. None also where the command or the settings may leave it out."""
     if _browser_projects(project, call)[0]:
         return END_TO_END
-    return next((f"{why} ({name})" for name, why in _tests_with_needs(project, call, suffixes)), None)
+    needs = (
+        need for need in _tests_with_needs(project, call, suffixes) if not (runs_in_ci and need[1] == DATABASE_CAUTION)
+    )
+    return next((f"{why} ({name})" for name, why in needs), None)
 
 
 def without_needs(project: Project, call: Call, suffixes: Sequence[str]) -> list[str] | None:
@@ -85,6 +103,16 @@ def without_needs(project: Project, call: Call, suffixes: Sequence[str]) -> list
     return None if "" in apart or is_aimed_there else [*call.words, *(f"--ignore={path}" for path in sorted(apart))]
 
 
+def without_marks_for_services(project: Project, call: Call) -> list[str] | None:
+    """pytest's command less the tests whose marks are declared as needing a service."""
+    if call.roles[0].tool != "pytest" or "-m" in call.program:
+        return None
+    settings = settings_in(project, call.folder)
+    declared = _MARKER.findall("\n".join(_MARKERS.findall(settings)))
+    marks = [name for name, about in declared if _NEEDS_A_SERVICE.search(about)]
+    return _deselecting(call.words, marks, settings) if marks else None
+
+
 def _tests_with_needs(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[tuple[str, str]]:
     if _CHOOSES_TESTS.search(f" {' '.join(call.program[1:])}") or any(word.startswith(":") for word in call.program):
         return
@@ -100,6 +128,8 @@ def _tests_with_needs(project: Project, call: Call, suffixes: Sequence[str]) -> 
             yield name, CONTAINERS
         elif _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
             yield name, END_TO_END
+        elif all(sign.search(text) for sign in _USES_CONFIGURED_DATABASE) and "mock" not in text.lower():
+            yield name, DATABASE_CAUTION
 
 
 def _browser_projects(project: Project, call: Call) -> tuple[bool, list[str]]:
@@ -165,7 +195,10 @@ def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterat
             continue
         if tool == "go" and ("$(" in call.text or _is_in_inner_module(project, call.folder, path)):
             continue
-        if any(part in left_out for part in name.split("/")):
+        patterns = re.findall(r"[\w./*-]*\*[\w./*-]*", left_out)
+        if any(part in left_out for part in name.split("/")) or any(
+            fnmatch(f"/{name}", f"*{each}") for each in patterns
+        ):
             continue
         # Such a name is most often what the settings go by.
         apart = FOLDER_APART.search(name)

@@ -18,7 +18,14 @@ from oracle_hook.languages.base import Language
 from oracle_hook.languages.project import FoundCheck, Project, is_within, outermost, reachable
 from oracle_hook.text import regex
 
-_ORDER = ("tests", "check", "types", "lint", "format")  # the checks share one time limit, and tests matter most
+_ORDER = (
+    "build",
+    "tests",
+    "check",
+    "types",
+    "lint",
+    "format",
+)  # the checks share one time limit, and tests matter most
 _MAY_POINT_OUTSIDE = regex("|".join(["Makefile", *filter(None, (each.referring_manifests for each in LANGUAGES))]))
 # A Makefile's target may run the tools of any language.
 _SHARED_WITH_MAKE = "|".join([r"(GNUm|M|m)akefile|.*\.mk", *filter(None, (each.shared_inputs for each in LANGUAGES))])
@@ -59,11 +66,14 @@ def detect_checks(root: Path) -> Detection:
     by_tool = {(check.folder, check.tool): language for check, language in languages.items()}
     inputs = _Inputs(project)
     detection = Detection([], [], project.notes, passed_over=choice.passed_over, project=project)
-    for one, name in zip(found, _unique_names(found), strict=True):
+    names = _unique_names(found)
+    by_command = {(one.folder, one.command): name for one, name in zip(found, names, strict=True) if not one.obstacle}
+    for one, name in zip(found, names, strict=True):
         language = by_tool.get((one.folder, one.tool))
         paths = inputs.patterns(one, language)
         detection.origins[name] = one.origin or _manifest_of(project, one, language)
-        check = Check(name, one.command, cwd=one.folder or ".", paths=paths, env=one.env)
+        needs = list(filter(None, (by_command.get((build.folder, build.command)) for build in one.builds)))
+        check = Check(name, one.command, cwd=one.folder or ".", paths=paths, env=one.env, needs=needs)
         if one.kind in ("tests", "check"):
             detection.suites.add(name)
         if one.obstacle:

@@ -20,7 +20,7 @@ from oracle_hook.detect.cautions import (
     language_run_by,
     targets_of,
 )
-from oracle_hook.detect.sources.base import SECRET, Job
+from oracle_hook.detect.sources.base import SECRET, Job, Step
 from oracle_hook.folder import join
 from oracle_hook.languages.paths import is_test_code
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, Project, is_within
@@ -32,9 +32,10 @@ _STORES_RECORDS = regex(r"postg|pgvector|timescale|mysql|maria|percona|mssql|ora
 _IS_ONLY_A_CACHE = regex(r"redis|valkey|memcached")
 _CHOOSES_DATABASE = regex(r"(?:^|_)(?:DB|DATABASE)(?:_(?:UR[LI]|ENGINE|TYPE|CONNECTION|ADAPTER|DRIVER|BACKEND))?$")
 _NAMES_A_SERVICE = regex(rf"(?i){SERVERS}|(?:^|_)(?:DB|DATABASE|DSN|PG\w*)(?:_|$)")
-_CLIENT = regex(rf'"[^"\s]{{0,50}}(?:{SERVERS}|prisma|knex|sequelize|orm\b|kysely|amqp|bull|aws-sdk|\bpg\b)')
+_CLIENT = regex(rf'"[^"\s]{{0,50}}(?:{SERVERS}|prisma|knex|sequelize|typeorm|-orm\b|kysely|amqp|bull|aws-sdk|\bpg\b)')
 _OPENS_A_CONNECTION = regex(
-    rf"(?i)(?:{SERVERS})\w*(?:://|\.[a-z]+\()|sql\.Open|database/sql|\bdb\b|pgx|localhost|127\.0\.0\.1|getenv|env::var|test_?util"
+    rf"(?i)(?:{SERVERS})\w*(?:://|\.[a-z]+\()|sql\.Open|database/sql|\bdb\b|pgx|localhost|127\.0\.0\.1|getenv"
+    rf"|env::var|test_?util"
 )
 _UNIT_SUITE = regex(r"(?<![a-z])unit(?:[_-]?tests?(?<!unittest))?(?![a-z])| -short\b", re.IGNORECASE)
 _INSTALLS_A_BROWSER = regex(
@@ -45,15 +46,21 @@ _MAY_BE_IN_A_BROWSER = regex(rf"{_NAMES_A_BROWSER}|browser|e2e|ui\b|integ|functi
 _GIVES_A_DISPLAY = regex(r"(?i)xvfb")
 _OPENS_WINDOWS = regex(r'"@vscode/test-(?:electron|cli|web)"|"vscode-test"|"(?:spectron|electron-mocha)"')
 _IN_THE_BACKGROUND = regex(r"(?m)^(?!.*(?:Xvfb|dbus|emulator|openbox|weston)).*(?:(?<![&|>\\])&[ \t]*$|/etc/hosts)")
+_STARTS_A_WEB_SERVER = regex(
+    r"\b(?:systemctl|service)\b.{0,20} (?:apache2|httpd|nginx|caddy)\b|\bdocker run (?=.*(?:-d|--detach) ).*-p "
+)
 _SERVES = regex(r"serve|start|listen|[: ]\d{4,5}\b|:80\b|corn\b|:run\b|/etc/hosts")
 # These let CI report or download, or only sign a framework's cookies.
 _SECRET_OF_CI = regex(
-    r"GITHUB|^GH_|COV|SONAR|TURBO|^NX_|GRADLE|DEVELOCITY|NPM|NODE_AUTH|NUGET|MAVEN|COMPOSER|BUNDLE|CACH[EI]|DOCKER|SLACK"
+    r"GITHUB|^GH_|COV|SONAR|TURBO|^NX_|GRADLE|DEVELOCITY|NPM|NODE_AUTH|NUGET|MAVEN|COMPOSER|BUNDLE|CACH[EI]|DOCKER"
+    r"|SLACK"
     r"|CODACY|CC_TEST|BUILDKITE|^DD_|SENTRY|SIGN|GPG|KEYSTORE|SONATYPE|OSSRH|REGISTRY|PYPI"
     r"|^(?:DJANGO_|APP_|JWT_|SESSION_|AUTH_)?SECRET(?:_KEY(?:_BASE)?)?$|^APP_KEY$|MASTER_KEY"
 )
+_MAY_GO_LIVE = regex(rf"(?i){SUITE_APART.pattern}|live|online|remote|fetcher|api")
 _STAYS_OFFLINE = regex(r"\bnot (?:online|live|network|remote|integration)|--(?:disable-socket|block-network)\b")
 _SKIPS_WITHOUT = r"(?s:{name}.{{0,200}}\b\w*[sS]kip)|[sS]kip.*(?:{name}|not set|unset|environment variable)"
+_SKIPS_UNLESS_THERE = regex(r"(?i)(?:available|installed|found)\w*_?or_?skip|skip\w*_?(?:if_?no|without)")
 _MOST_FILES = 40
 
 
@@ -86,7 +93,8 @@ class Surroundings:
         return replace(self, started=started, has_browser=has_browser)
 
     def with_servers_of(self, text: str) -> "Surroundings":
-        return replace(self, has_server=True) if any(map(_SERVES.search, _IN_THE_BACKGROUND.findall(text))) else self
+        starts = any(map(_SERVES.search, _IN_THE_BACKGROUND.findall(text))) or _STARTS_A_WEB_SERVER.search(text)
+        return replace(self, has_server=True) if starts else self
 
     @property
     def service_caution(self) -> str | None:
@@ -95,6 +103,12 @@ class Surroundings:
                 f"CI runs it beside {', '.join(self.services)}; here it could change the data of a service that you use"
             )
         return self.started
+
+    @property
+    def has_only_side_services(self) -> bool:
+        """Any test may use the application's database, but only a few will use another service."""
+        has_database = self.started == DATABASE_CAUTION or any(map(_STORES_RECORDS.search, self.services))
+        return bool(self.service_caution) and not has_database
 
     def without_services(self) -> "Surroundings":
         return replace(self, services=(), started=None)
@@ -134,11 +148,13 @@ class Surroundings:
         return True
 
 
-def caution_in_job(project: Project, job: Job, call: Call) -> str | None:
+def caution_in_job(project: Project, job: Job, step: Step, call: Call) -> str | None:
     """For a suite that the job runs, by its name and its secrets."""
     if BROWSER.search(job.name) and not re.search(r"unit|and", job.name):
         return END_TO_END
     secrets = [name for name, value in call.env.items() if SECRET in value and not _SECRET_OF_CI.search(name.upper())]
+    if not _MAY_GO_LIVE.search(f"{job.name} {call.text}"):
+        secrets = [name for name in secrets if name not in step.shared_variables]
     for name in [] if _STAYS_OFFLINE.search(call.all_text) else secrets:
         # A library for settings may drop a prefix, or change the case.
         ending = name.partition("_")[2] if name.count("_") > 1 else name
@@ -166,9 +182,13 @@ def _tests_in(project: Project, folder: str) -> list[str]:
 
 
 def _tests_name(project: Project, call: Call, pattern: str) -> bool:
-    """Whether the call's tests or their settings do. True also where git cannot tell."""
+    """Whether the call's tests or their settings do, and do not skip without it. True also where git cannot tell."""
     found = files_with(
         project, pattern, "*test*", "*Test*", "*spec*", "*vite*", ":!.*", ":!*.md", ":!*.json", ":!*.lock"
     )
     folders = targets_of(project, call) or [call.folder]
-    return found is None or any(is_within(path, folder) for path in found for folder in folders)
+    own = [path for path in found or [] if any(is_within(path, folder) for folder in folders)][:_MOST_FILES]
+    # A helper that skips what cannot run is most often there for all of them.
+    return found is None or (
+        bool(own) and not any(_SKIPS_UNLESS_THERE.search(project.folder("").glance(path)) for path in own)
+    )

@@ -32,7 +32,7 @@ END_TO_END = "it is an end-to-end suite, which is slow and may need a browser or
 DATABASE_CAUTION = "it seems to use a configured database, whose data its tests may erase"
 INTEGRATION_TESTS = "it goes on to integration tests, which are slow and may need a browser, containers or a service"
 
-CheckKind = Literal["tests", "lint", "types", "format", "check"]
+CheckKind = Literal["tests", "lint", "types", "format", "check", "build"]
 
 
 class Unquoted(str):
@@ -60,6 +60,7 @@ class FoundCheck:
     # `wrapper` matches, the recipe is a slower way to the same tests, whatever its arguments.
     run_pattern: str | None = None
     before: Sequence[str] = ()  # shell steps without which `words` would judge old code, such as a build
+    builds: Sequence["FoundCheck"] = ()  # the same, where several checks may share them
     needed: Sequence[str] = ()  # options that CI's form of it must have too, such as one that stops a formatter
     is_guess: bool = False  # only the names of some files speak for it
     stands_apart: bool = False  # a part of a suite that CI's command has been made to leave out

@@ -78,7 +78,7 @@ def find_checks(project: Project) -> list[FoundCheck]:
         _run_each_suite_once(folder, scripts)
     by_name = {str(folder.json(MANIFEST).get("name")): folder.path for folder in scripts}
     requires = {folder.path: _declared_dependencies(folder) for folder in scripts}
-    found = []
+    found, unit_suites = [], []
     for folder, chosen in scripts.items():
         manager = package_manager([outer for outer in project.at_and_above(folder) if outer in scripts])
         depends_on = required_packages(folder.path, by_name, requires)
@@ -90,9 +90,13 @@ def find_checks(project: Project) -> list[FoundCheck]:
             run_pattern = rf"\b(npm|pnpm|yarn|bun)( run)? {re.escape(script.name)}(?!\S)"
             obstacle = script.obstacle or (END_TO_END if _runs_browser_tests(folder, script.text) else None)
             found.append(FoundCheck(kind, "node", folder.path, words, env, depends_on, obstacle, run_pattern))
+        if "test:unit" in read_scripts(folder).keys() - {script.name for script in chosen.values()}:
+            words = [manager, "run", "test:unit"]
+            env = {"CI": "true"} if _WATCHES_OUTSIDE_CI.search(read_scripts(folder)["test:unit"]) else {}
+            unit_suites.append(FoundCheck("tests", "unit", folder.path, words, env, depends_on, is_last_resort=True))
         with project.skipping_if_broken(folder):
             found += _linters_without_a_script(project, folder, scripts, found)
-    return [*found, *runtime_checks(project, found)]
+    return [*found, *runtime_checks(project, found), *unit_suites]
 
 
 def _linters_without_a_script(

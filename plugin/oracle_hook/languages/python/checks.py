@@ -100,7 +100,7 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     launch, (program, *arguments) = split_launcher(check.words)
     program = _TOOL_NAME.sub("", program)
     is_launched = bool(launch) and bool(_LAUNCHERS.fullmatch(posixpath.basename(launch[0])))
-    is_tool = program in _TOOLS or (is_launched and "-m" in launch)
+    is_tool = program in _TOOLS or (is_launched and "-m" in launch[-1:])
     if not (is_tool or is_launched or program == "manage.py"):
         return None
     folder = project.folder(check.folder)
@@ -242,7 +242,9 @@ class _PythonPackage:
         check = self._check("pytest", [*pytest, "-q", *self._pytest_targets()], env)
         # Such a project has settings that only its own way of starting the tests gives.
         lacks_settings = "django" in _declared_dependencies(self._folder) and not self._sets_django_up()
-        return [replace(check, is_guess=check.is_guess or lacks_settings or not wants_pytest)]
+        return [
+            replace(check, is_guess=check.is_guess or (not self._folder.path and (lacks_settings or not wants_pytest)))
+        ]
 
     def _sets_django_up(self) -> bool:
         hooks = (self._folder.glance(name) for name in self._own_files if name.endswith("conftest.py"))
@@ -445,6 +447,8 @@ def _declared_dependencies(folder: Folder) -> set[str]:
     tables = [section(poetry, "dependencies"), section(poetry, "dev-dependencies")]
     tables += [section(group, "dependencies") for group in section(poetry, "group").values()]
     names = _names([name for entries in tables for name in entries])
+    for environment in section(document, "tool", "hatch", "envs").values():
+        names |= _names(section(environment).get("dependencies"))
     names |= {name for group in _uv_groups(document).values() for name in group}
     for pattern in ("*requirements*.txt", "*requirements*.in", "requirements/*", "setup.cfg", "Pipfile"):
         for path in folder.location.glob(pattern):
