@@ -14,7 +14,13 @@ from typing import NamedTuple, cast
 from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
 from oracle_hook.detect.calls import Call, Role
-from oracle_hook.detect.cautions import caution_in_command, caution_in_dependencies, caution_in_files, language_run_by
+from oracle_hook.detect.cautions import (
+    CONTAINERS,
+    caution_in_command,
+    caution_in_dependencies,
+    caution_in_files,
+    language_run_by,
+)
 from oracle_hook.detect.needs import need_of_some_tests, without_marks_for_services, without_needs
 from oracle_hook.detect.products import is_a_build_script, may_build, missing_file_of, product_named_by, product_read_by
 from oracle_hook.detect.sources.base import arguments_for
@@ -218,7 +224,7 @@ class Sifter:
             named = {each: _kind_by_name(each, replace(setting, is_in_check=True)) for each in call.inner}
             cautions = {self.caution_of(each, setting) for each in call.inner if each.checks or named[each]}
             return kinds.union(filter(None, named.values())) == {"tests"} and (
-                None not in cautions or "end-to-end" not in caution
+                None not in cautions or not caution.startswith((END_TO_END, f"{CONTAINERS} ("))
             )
         if call.hazard or _ONLY_STARTS_OTHERS.match(" ".join(call.program[:2])) or "hatch" in call.launcher:
             return False

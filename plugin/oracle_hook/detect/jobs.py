@@ -90,7 +90,7 @@ class JobReader:
         return [replace(call, may_fail=True) if step.may_fail else call for call in calls]
 
     def _sifted(self, call: Call, job: Job, step: Step, setting: Setting) -> list[Candidate]:
-        names = [job.file.rpartition("/")[2], job.name, call.folder, *call.words[-1:] * bool(call.inner)]
+        names = [job.file.rpartition("/")[2], job.name, call.folder, call.words[-1] if call.inner else ""]
         if any(_MEASURES.search(name) and "test" not in name.replace("tests/", "") for name in names):
             return []
         if setting.is_ci:

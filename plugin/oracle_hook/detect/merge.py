@@ -320,7 +320,7 @@ class Choice:
         has_surer_suite = any(each.kind == "tests" and not each.is_guess for each in self._found)
         if check.is_guess and (scripts := self._jobs.scripts_of_tests(check.folder)):
             return replace(candidate, check=self._with_needs(scripts[0]))
-        if check.is_guess and (self._files_of_ci or check.folder) and has_surer_suite:
+        if check.is_guess and self._files_of_ci and has_surer_suite:
             return self._unconfirmed(candidate)
         is_tolerated = any(_same_tool(*runs) for runs in product(candidate.runs, self._sifter.tolerated))
         if is_tolerated and not is_suite and not any(doubt.names_tool_of(candidate) for doubt in doubts):
