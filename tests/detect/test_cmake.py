@@ -11,7 +11,7 @@ def programs(only_programs):
 
 
 def in_folder(name):
-    return f"cmake -S . -B {name} && cmake --build {name} --parallel 4 && ctest --test-dir {name} --output-on-failure"
+    return f"cmake -S . -B {name} && cmake --build {name} --parallel 4 && ctest --test-dir {name} --output-on-failure --no-tests=error"
 
 
 def ci(*commands):
@@ -52,7 +52,7 @@ def test_an_everyday_preset_for_this_system_is_used(layout):
     }
     layout.add({**CMAKE, "CMakePresets.json": presets, ".gitignore": "out\n"})
     assert layout.commands() == {
-        "tests": "cmake --preset dev && cmake --build out/dev --parallel 4 && ctest --preset dev --output-on-failure"
+        "tests": "cmake --preset dev && cmake --build out/dev --parallel 4 && ctest --preset dev --output-on-failure --no-tests=error"
     }
 
 
@@ -72,7 +72,8 @@ def test_a_cmake_project_of_many_folders_is_one_package_and_is_built_even_with_n
     assert layout.commands() == {"types": "cmake -S . -B build && cmake --build build --parallel 4"}
 
 
-BUILD, CTEST = "cmake --build build --parallel 4", "ctest --test-dir build --output-on-failure"
+BUILD, CTEST = "cmake --build build --parallel 4", "ctest --test-dir build --output-on-failure --no-tests=error"
+BELOW = {"t/CMakeLists.txt": "enable_testing()\nadd_custom_target(check)", "t/u/CMakeLists.txt": "enable_testing()"}
 LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
 
 
@@ -93,6 +94,16 @@ LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
         ),
         ("enable_testing()", ci("ctest --test-dir b -LE slow"), "", [f"{CTEST} -LE slow"]),
         ("add_executable(a_tests a.c)", ci("cmake -B build", "./build/t/a_tests"), "", ["build/t/a_tests"]),
+        (
+            "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)\nadd_executable(a_test a.c)",
+            ci("cmake -B out", "./bin/a_test"),
+            "",
+            ["bin/a_test"],
+        ),
+        ("add_executable(a_tests a.c)", ci("cmake -B out", "out/a_tests"), "", ["build/a_tests"]),
+        ("", BELOW, "", [CTEST.replace("build", "build/t")]),
+        ("include(CTest)", BELOW, "", [CTEST]),
+        ("", BELOW | ci("cmake --build b --target check"), "", [f"{BUILD} --target check"]),
         ("enable_testing()", ci("cmake -B b", "redis-server &", "ctest --test-dir b"), "", []),
     ],
 )
@@ -100,3 +111,22 @@ def test_the_steps_of_a_cmake_check(layout, text, files, options, steps):
     layout.add({"CMakeLists.txt": f"project(a)\n{text}", ".gitignore": "build", **files})
     [command] = layout.commands().values()
     assert command.split(" && ") == [f"cmake -S . -B build{options}", BUILD, *steps]
+
+
+def test_options_and_exclusions_follow_ci(layout):
+    text = 'project(a)\nenable_testing()\noption(LIB_BUILD_TESTS "Of a library" OFF)\n'
+    for name, more in {"UTILS": "", "LEAKS": "", "SSL": "find_package(OpenSSL)"}.items():
+        text += f'option({name} "" FALSE)\nif({name})\n  if(X)\n  endif()\n  {more}\n  add_test(t t)\nendif()\n'
+    steps = ci("cmake -B b -DUTILS=ON -DLEAKS=ON -DSSL=ON", "cmake -B b -DLEAKS=OFF", 'ctest --test-dir b -E "^a|b$"')
+    layout.add({"CMakeLists.txt": text, ".gitignore": "build", **steps})
+    assert layout.commands() == {"tests": f"cmake -S . -B build -DUTILS=ON && {BUILD} && {CTEST} -E '^a|b$'"}
+
+
+def test_a_preset_that_installs_packages_is_passed_over(layout):
+    presets = [
+        {"name": "base", "hidden": True, "binaryDir": "build", "cacheVariables": {"CONAN_AUTO_INSTALL": True}},
+        {"name": "debug", "inherits": "base", "cacheVariables": {"CMAKE_BUILD_TYPE": "Debug"}},
+        {"name": "plain", "inherits": "debug", "cacheVariables": {"CONAN_AUTO_INSTALL": False}},
+    ]
+    layout.add({**CMAKE, "CMakePresets.json": {"configurePresets": presets}, ".gitignore": "build"})
+    assert layout.commands() == {"tests": f"cmake --preset plain && {BUILD} && {CTEST}"}

@@ -87,6 +87,7 @@ def proposal(layout, files, *steps):
     return commands(layout), list(comments(layout))
 
 
+CORRECTS = "detektPlugins(libs.formatting)\ndetekt {\n  reports { }\n  autoCorrect = true\n}"
 COVERAGE = 'tasks.register("jacocoAllReport") {\n  dependsOn("testPlayDebugUnitTest")\n}'
 
 
@@ -105,6 +106,11 @@ COVERAGE = 'tasks.register("jacocoAllReport") {\n  dependsOn("testPlayDebugUnitT
         ("", ["test", "functionalTest -x test"], ["test", "functionalTest"]),
         ("", ["test", "recordPaparazziDebug", "verifyPaparazziDebug"], ["test", "verifyPaparazziDebug"]),
         ("", ["test -Proborazzi.test.record=true --write-verification-metadata sha256"], ["test"]),
+        ("id 'pmd'", ["build buildDeb -x test", "test"], ["check -x test", "test"]),
+        ("", ["test --info", "test -q --stacktrace", "modernizer"], ["test", "modernizer"]),
+        (CORRECTS, ["build detekt", "detektMain"], ["check -x detekt"]),
+        (CORRECTS.replace("detekt {", "task mend {"), ["test", "detekt"], ["test", "detekt"]),
+        ("android {\n  lint { abortOnError false }\n}", ["test", "lintDebug"], ["test"]),
         ("task ci { dependsOn 'jvmTest', 'apiCheck', 'publish' }", ["ci"], ["jvmTest apiCheck"]),
     ],
 )
@@ -117,6 +123,8 @@ def test_the_tasks_of_gradle_that_check(layout, build, steps, expected):
     ("files", "step", "on", "comment"),
     [
         ({}, ":app:connectedCheck", "test --continue", ":app:connectedCheck"),
+        ({}, "test -PdockerTests", "test", "test -PdockerTests"),
+        ({"src/androidTest/java/BTest.java": ""}, "test", "test", "connectedCheck"),
         ({}, "test pixel6Check", "test", "test pixel6Check"),
         ({}, "uninstallAll jacocoAndroidTestReport", "test --continue", "connectedAndroidTest"),
         ({"src/intTest/java/BTest.java": CONTAINER}, "test intTest", "test", "test intTest"),
@@ -142,6 +150,7 @@ def test_a_gradle_suite_that_needs_more_is_set_apart(layout, files, step, on, co
         ("", "-D skipTests package", "test -B"),
         ("", "verify -P sonar,ci -s /home/ci/settings.xml -Dmaven.test.failure.ignore", "verify -Pci"),
         ("", "package -Dquarkus.container-image.push=true", "package"),
+        ("", "-q -V integration-test", "verify"),
         ("", "-e deploy -Prelease", "test -B"),
         ("<defaultGoal>clean verify pmd:check site</defaultGoal>", "-B", "verify pmd:check -B"),
         (plugin("license-maven-plugin", "format"), "test", "test -Dlicense.skip=true"),
@@ -179,6 +188,12 @@ IMAGE_MODULE = {"pom.xml": profile("docker", modules("image")), "image/pom.xml":
     [
         ({"pom.xml": FAILSAFE + plugin("maven-pmd-plugin", "check")}, "verify", "test pmd:check"),
         ({"pom.xml": plugin("spring-boot-maven-plugin", "build-image")}, "package", "test"),
+        ({"pom.xml": ""}, "test -DrunIntegrationTests=true", "test"),
+        (
+            {"pom.xml": modules("app", "e2e"), f"app/{TEST}": "", f"e2e/{TEST}": CONTAINER},
+            "test",
+            "test -pl app -am",
+        ),
         (IMAGE_MODULE, "verify -Pdocker", "test"),
         (
             {"pom.xml": EXCLUDES + profile("api", plugin("maven-surefire-plugin")), API_TEST: CONTAINER},
@@ -205,6 +220,10 @@ def test_a_target_that_records_screenshots_is_not_on(layout):
 @pytest.mark.parametrize(
     ("files", "is_on"),
     [
+        ({API_TEST: f'{CONTAINER}@Tag("db")'}, False),
+        ({API_TEST: f'{CONTAINER}@Tag("db")', "tags.gradle": "excludeTags 'db'"}, True),
+        ({API_TEST: 'assertEquals(List.of("docker", "run"), words);'}, True),
+        ({API_TEST: 'new ProcessBuilder("docker", "run").start();'}, False),
         ({API_TEST: f"{CONTAINER}@MockBean Shop shop;"}, False),
         ({API_TEST: f"{CONTAINER}@Testcontainers(disabledWithoutDocker = true)"}, True),
         ({"src/test/java/DbConfiguration.java": CONTAINER, TEST: "@Import(DbConfiguration.class)"}, False),
@@ -239,3 +258,45 @@ def test_a_build_is_started_in_its_folder_with_its_wrapper(layout, build, wrappe
 )
 def test_the_linters_of_a_build_stay_on_when_its_tests_cannot(layout, files, step, linters):
     assert proposal(layout, {**files, API_TEST: CONTAINER}, step) == ([linters], [step])
+
+
+@pytest.mark.parametrize(
+    ("choice", "is_on"), [("app", True), (":db", False), ("app -am", False), ("lib -am", True), ("'!db'", True)]
+)
+def test_a_container_counts_in_the_modules_that_are_chosen(layout, choice, is_on):
+    poms = {f"{name}/pom.xml": f"<artifactId>{name}</artifactId>" for name in ("app", "db", "lib")}
+    poms["app/pom.xml"] += "<dependency><artifactId>db</artifactId></dependency>"
+    step = f"mvn test -pl {choice}"
+    on, _ = proposal(layout, {"pom.xml": modules("app", "db", "lib"), **poms, f"db/{TEST}": CONTAINER}, step)
+    assert (step in on) == is_on
+
+
+def test_validate_stands_for_the_linters_that_are_bound_to_it(layout):
+    pom = plugin("spotless-maven-plugin", "check", "<phase>validate</phase>")
+    assert proposal(layout, {"pom.xml": pom}, "mvn test", "mvn validate")[0] == ["mvn test", "mvn spotless:check"]
+
+
+def test_tests_that_the_pom_skips_and_ci_never_asks_for_stay_skipped(layout):
+    layout.add({"pom.xml": "<properties><skipTests>true</skipTests></properties>", TEST: ""})
+    assert layout.commands() == {"tests": "mvn test -B -DskipTests=false"}
+    assert layout.add(workflow(job("mvn package"))).commands() == {"types": "mvn package"}
+
+
+def test_a_suite_that_both_build_tools_run_is_on_once(layout):
+    files = {"pom.xml": "", "build.gradle": ""}
+    assert proposal(layout, files, "gradle build", "mvn verify") == (["mvn verify"], ["gradle check"])
+
+
+@pytest.mark.parametrize(
+    ("files", "is_on"),
+    [
+        ({}, False),
+        ({"src/test/resources/application.yml": ""}, True),
+        ({TEST: '@SpringBootTest @ActiveProfiles("test")'}, True),
+        ({TEST: ""}, True),
+    ],
+)
+def test_a_spring_test_that_would_use_the_applications_database_is_left_out(layout, files, is_on):
+    settings = {"src/main/resources/application.yml": "url: jdbc:mysql://localhost/shop"}
+    layout.add({"pom.xml": "", TEST: "@SpringBootTest", **settings, **files})
+    assert bool(commands(layout)) == is_on

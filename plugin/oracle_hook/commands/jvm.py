@@ -31,7 +31,12 @@ GRADLE_TEST_TASK = (
 GRADLE_LINT_TASK = (
     r"(?:lint|detekt|checkstyle|pmd|spotbugs)(?!\w*(?:Fix|Baseline|Format|Generate))\w*|ktlint"
     r"|(?:spotless|kt[lL]int|ktfmt|api|diktat)\w*Check|(?:check|verify)\w*Format\w*|(?:\w+F|f)ormatCheck"
-    r"|check(?:Kotlin|Legacy)Abi"
+    r"|check(?:Kotlin|Legacy)Abi|(?:modernizer|forbiddenApis|codenarc|animalsniffer)(?:Main|Test)?"
+)
+# An option that asks for the tests which a plain run leaves out.
+ASKS_FOR_MORE = (
+    r"(?i:(?:run|with|include|enable|tests?)?[._-]?(?:docker|(?:test)?containers?|integration|e2e)"
+    r"[._-]?(?:tests?)?(?:[._-]?enabled)?)(?:=true)?"
 )
 
 

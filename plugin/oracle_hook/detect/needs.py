@@ -59,7 +59,7 @@ _TEST_FILE = regex(
     r"(?:^|/)test_[^/]*\.py$|(?:[._](?:test|spec)|Test(?:s|Base|Case)?|IT)\.\w+$|/src/test/resources/.*application\."
     r"|/src/test/.*(?:Config|Container|Initializer|Extension|Resource|Support)\w*\.(?:java|kt)$"
 )
-_CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-pl|-Dtest|-Dgroups|--lib|--dir)\b")
+_CHOOSES_TESTS = regex(r" (?:-[mk]|-run|-short|--filter|--project|--tests|-Dtest|-Dgroups|--lib|--dir)\b")
 _SETS_THE_SCOPE = regex(r"""^\s*(?:testpaths|include|testMatch|testRegex|roots)\b[^\]\n]*(?:\n[ \t]+["'].*)*""", re.M)
 _MARKERS = regex(r"^markers *=(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 _MARKER = regex(r"""(?:^[ \t]*|[\[,] *)["']?(\w+)(:.*|["']|$)""", re.MULTILINE)
@@ -114,7 +114,7 @@ def without_marks_for_services(project: Project, call: Call) -> list[str] | None
 
 
 def _tests_with_needs(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[tuple[str, str]]:
-    if _CHOOSES_TESTS.search(f" {' '.join(call.program[1:])}") or any(word.startswith(":") for word in call.program):
+    if _CHOOSES_TESTS.search(f" {' '.join(call.program[1:])}"):
         return
     folder = project.folder(call.folder)
     for name in _reached_by(project, call, suffixes):

@@ -1,6 +1,7 @@
 """One check for each CMake project. It configures and builds first, since ctest would run an old binary."""
 
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -8,8 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from oracle_hook.folder import Folder, Table, as_list, join, section, sections, strings
+from oracle_hook.languages.ci_text import ci_text
 from oracle_hook.languages.cpp import Cpp
-from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part
+from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part, is_within
 from oracle_hook.text import regex
 from oracle_hook.workspace.git import Git, GitFailed
 
@@ -20,6 +22,7 @@ _JOBS = ("--parallel", "4")  # with no number, make starts every job at once
 _BUILD_FOLDERS = ("build", "_build", "cmake-build-debug", "cmake-build", "out/build", ".build")
 _COMMENT = regex(r"(?m)^[ \t]*#.*")
 _ADDS_TESTS = regex(r"(?i)\b(\w*add_tests?|\w+_discover_tests|enable_testing)\s*\(|\binclude\s*\(\s*CTest\s*\)")
+_ENABLES_TESTS = regex(r"(?i)\benable_testing\s*\(|\binclude\s*\(\s*(?:CTest|KDECMakeSettings)\b")
 _TARGET = regex(r"(?i)\badd_custom_target\s*\(\s*([\w-]+)(?![^\s)])([^)]{0,1000})")
 _SUITE_TARGET = regex(r"(?:(?:run|all|unit)[_-]?)*tests?")
 _BUILDING_TARGET = regex(r"(?:(?:build|all|unit)[_-]?)*tests")
@@ -32,13 +35,15 @@ _SPECIAL_TESTS = regex(
     r"(?i)fuzz|bench|perf|cov|saniti|valgrind|memcheck|integ|e2e|gui|network|online|live|slow|long|stress|cuda|gpu"
     r"|system|extern|install|disable|skip|no_|only|g(?:oogle)?test|latest|doctest"
 )
-_EXCLUSION = regex(r""" (-L?E|--exclude-regex|--label-exclude)[ =]("[^"$]+"|'[^']+'|[\w.|-]+(?!\S))""")
-_STARTED_TESTS = regex(r"(?m)^[ \t-]*(?:run: )?(?:\./)?build/((?:(?!Debug|Release)\w+/)*([\w-]*[tT]est[\w-]*)) *$")
-_CI_FILES = (".github/workflows/*.y*ml", ".gitlab-ci.yml", ".circleci/config.yml", "azure-pipelines.yml")
+_EXCLUSION = regex(r""" (-L?E|--exclude-regex|--label-exclude)[ =]("(?:[^"$]|\$(?=["|)]))+"|'[^']+'|[\w.|-]+(?!\S))""")
+_STARTED_TESTS = regex(r"(?m)^[ \t-]*(?:run: )?(?:\./)?((?:(?!Debug|Release)\w+/)+([\w-]*[tT]est[\w-]*)) *$")
 _THIRD_PARTY = regex(r"(?i)(?:.*?/)??(?:contrib|vendor(?:ed)?|(?:third|3rd)[_-]?party|extern(?:als?)?|deps)(?=/)")
-_OPTION = regex(r'(?i)\boption\s*\(\s*(\w+)\s+"[^"]{0,500}"\s*(?:OFF\s*)?\)')
+_OFF = r"(?:OFF|FALSE|NO|0)"
+_OPTION = regex(rf'(?i)\boption\s*\(\s*(\w+)\s+"[^"]{{0,500}}"\s*(?:{_OFF}\s*)?\)')
 _TEST_OPTION = regex(r"(?i)(?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|(?:[a-z0-9]+_)?TESTS?")
-_SPECIAL_PRESET = regex(r"(?i)san\b|sanit|cov|fuzz|bench|tidy|valgrind|cross|win|msvc|mac|android|ios|wasm|e2e")
+_SPECIAL_PRESET = regex(r"(?i)san\b|sanit|cov|fuzz|bench|tidy|valgrind|cross|win|msvc|mac|android|ios|wasm|e2e|\ball\b")
+_INSTALLS_PACKAGES = regex(r"(?i)AUTO_INSTALL\W+(?:true|on)\b")
+_MOST_TEST_FOLDERS = 4
 _EVERYDAY_PRESET = regex(r"(?i)default|dev|debug")
 
 
@@ -72,12 +77,12 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
 
 def _checks(project: Project, folder: Folder) -> Iterator[FoundCheck]:
     names = [name for name in project.files_in(folder) if name.endswith((MANIFEST, ".cmake"))]
-    text = _COMMENT.sub("", "\n".join(folder.glance(name) for name in names if not foreign_part(name)))
-    root = project.folder("")
-    ci = _COMMENT.sub("", "\n".join(root.glance(name) for pattern in _CI_FILES for name in root.glob(pattern)))
+    texts = {name: _COMMENT.sub("", folder.glance(name)) for name in names if not foreign_part(name)}
+    text = "\n".join(texts.values())
+    root, ci = project.folder(""), ci_text(project)
     is_built_in_ci = bool(re.search(r"\bcmake +(?:-[SBDG]|--build|--preset|--workflow|\.)|/run-cmake@", ci))
     build = _by_preset(folder, ci) or _in_a_folder(project, folder)
-    suite = _suite(build, text, ci) or _test_programs(build, text, ci)
+    suite = _suite(build, text, ci, _test_folders(texts)) or _test_programs(build, text, ci)
     is_main = not folder.path and (is_built_in_ci or not _has_another_build(folder))
     if folder.path and not _has_another_build(root):
         is_main = bool(re.search(rf"\bcmake .*-S ?(?:\./)?{re.escape(folder.path)}/?(?!\S)", ci))
@@ -104,7 +109,17 @@ def _has_another_build(folder: Folder) -> bool:
     return bool(is_python or folder.first_of("setup.py", "package.json", "Cargo.toml"))
 
 
-def _suite(build: _Build, text: str, ci: str) -> list[list[str]]:
+def _test_folders(texts: dict[str, str]) -> list[str]:
+    """Where testing is enabled only below the top, ctest finds no test from the top. Empty if it does find them."""
+    names = [name for name, text in texts.items() if _ENABLES_TESTS.search(text) and not _THIRD_PARTY.match(name)]
+    if any(not name.endswith(f"/{MANIFEST}") for name in names):
+        return []
+    paths = [path for path in map(posixpath.dirname, names) if not _SPECIAL_TESTS.search(path)]
+    topmost = [path for path in paths if not any(path != other and is_within(path, other) for other in paths)]
+    return topmost[:_MOST_TEST_FOLDERS]
+
+
+def _suite(build: _Build, text: str, ci: str, folders: list[str]) -> list[list[str]]:
     """The steps after the build. Only a target of the project's own builds the tests that are left out of `all`."""
     targets = {name: body for name, body in _TARGET.findall(text) if not _SPECIAL_TESTS.search(name)}
     usual = [name for name in targets if name in ("check", "test")]
@@ -114,14 +129,16 @@ def _suite(build: _Build, text: str, ci: str) -> list[list[str]]:
 
     if not _ADDS_TESTS.search(text):
         return made(usual or [name for name in filter(_SUITE_TARGET.fullmatch, targets) if "COMMAND" in targets[name]])
-    if usual and "EXCLUDE_FROM_ALL" in text:
+    is_made_in_ci = folders and re.search(r"(?:--target|-t|make|ninja) check(?![\w-])", ci)
+    if usual and ("EXCLUDE_FROM_ALL" in text or is_made_in_ci):
         return made(usual)
-    ctest = [*build.test, "--output-on-failure", *_exclusions(ci)]
+    starts = [["ctest", "--test-dir", join(build.folder, path)] for path in folders] or [build.test]
+    ctests = [[*start, "--output-on-failure", "--no-tests=error", *_exclusions(ci)] for start in starts]
     if not _TESTS_LEFT_OUT.search(text):
-        return [ctest]
+        return ctests
     if builders := list(filter(_BUILDING_TARGET.fullmatch, targets)):
-        return [*made(builders), ctest]
-    return made([name for name, body in targets.items() if "ctest" in body.lower()]) or [ctest]
+        return [*made(builders), *ctests]
+    return made([name for name, body in targets.items() if "ctest" in body.lower()]) or ctests
 
 
 def _exclusions(ci: str) -> list[str]:
@@ -131,23 +148,40 @@ def _exclusions(ci: str) -> list[str]:
 
 
 def _test_programs(build: _Build, text: str, ci: str) -> list[list[str]]:
-    """Those that ctest does not know, and that CI starts from its build folder."""
+    """Those that ctest does not know, and that CI starts. CMake may be told to put them among the sources."""
     programs = re.findall(r"(?i)\badd_executable\s*\(\s*([\w-]+)", text)
     paths = dict.fromkeys(path for path, name in _STARTED_TESTS.findall(ci) if name in programs)
-    return [[f"{build.folder}/{path}"] for path in paths if not _SPECIAL_TESTS.search(path)]
+    beside = re.findall(r"OUTPUT_(?:DIRECTORY|PATH)\W+\w+_SOURCE_DIR\}/(\w+)", text)
+    builds = ["build", *re.findall(r"(?:-B ?|--build )(?:\./)?(\w+)", ci)]
+    steps = []
+    for top, _, rest in (path.partition("/") for path in paths if not _SPECIAL_TESTS.search(path)):
+        if top in (*beside, *builds):
+            steps.append([f"{top if top in beside else build.folder}/{rest}"])
+    return steps
 
 
 def _switches(text: str, ci: str) -> list[str]:
     """The options that switch the everyday tests on: by their names, by what they guard, or as CI sets them."""
     off = _OPTION.findall(text)
+    if re.search(_RUNS_TESTS, ci):  # one that nothing here reads is for the tests of a library that is built along
+        off = [name for name in off if name in ci or text.count(name) > 1]
     guards = [name for name in _GUARD.findall(text) if name in off]
-    of_ci = [name for name in _SET_IN_CI.findall(ci) if "TEST" in name.upper() and re.search(rf"\b{name}\b", text)]
+    set_in_ci = [name for name in dict.fromkeys(_SET_IN_CI.findall(ci)) if re.search(rf"\b{name}\b", text)]
+    of_ci = [name for name in set_in_ci if "TEST" in name.upper() or (name in off and _adds_tests(name, text, ci))]
     of_ci = [name for name in of_ci if not re.search(rf'(?i)\boption\s*\(\s*{name}\s+"[^"]*"\s+ON\b', text)]
     names = [
         *filter(_TEST_OPTION.fullmatch, off),
         *(name for name in guards + of_ci if not _SPECIAL_TESTS.search(name)),
     ]
     return [f"-D{name}=ON" for name in dict.fromkeys(names)]
+
+
+def _adds_tests(option: str, text: str, ci: str) -> bool:
+    """Whether it is a feature that CI never goes without, that has tests, and that needs no other package."""
+    guard = rf"(?ims)^([ \t]*)if\s*\(\s*{option}\s*\)(.{{0,3000}}?)^\1endif\b"
+    blocks = " ".join(block for _, block in re.findall(guard, text))
+    is_always_on = not re.search(rf"(?i)\b{option}(?::BOOL)?=\W?{_OFF}\b", ci)
+    return is_always_on and bool(_ADDS_TESTS.search(blocks)) and not re.search(r"(?i)\b(?:find|pkg)_\w+\s*\(", blocks)
 
 
 def _in_a_folder(project: Project, source: Folder) -> _Build:
@@ -197,7 +231,7 @@ def _by_preset(source: Folder, ci: str) -> _Build | None:
         folder = str(preset.get("binaryDir", "")).replace("${sourceDir}", ".").replace("${presetName}", name)
         folder = join("", folder)
         is_special = _SPECIAL_PRESET.search(name) or re.search("Visual Studio|Xcode", str(preset.get("generator")))
-        if not folder or "$" in folder or is_special:
+        if not folder or "$" in folder or is_special or _INSTALLS_PACKAGES.search(str(preset.get("cacheVariables"))):
             continue
         build, test = ["cmake", "--build", folder], ["ctest", "--test-dir", folder]
         if own := _preset_for(presets, "buildPresets", name):
@@ -227,8 +261,10 @@ def _usable(presets: Table, kind: str) -> Iterator[Table]:
         while waiting:
             if (current := waiting.pop(0)) not in seen:
                 seen.add(current)
-                whole = {**by_name.get(current, {}), **whole}
-                waiting[:0] = strings(as_list(by_name.get(current, {}).get("inherits")))
+                parent = by_name.get(current, {})
+                variables = {**section(parent, "cacheVariables"), **section(whole, "cacheVariables")}
+                whole = {**parent, **whole, "cacheVariables": variables}
+                waiting[:0] = strings(as_list(parent.get("inherits")))
         if _holds_here(section(whole, "condition")):
             yield whole
 

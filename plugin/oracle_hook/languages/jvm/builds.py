@@ -17,8 +17,15 @@ _NAMED_AS_A_TEST = regex(r"(?:Tests?|TestCase|Spec|IT)\.\w+$")
 # With one of these, a class keeps out of a plain run, or skips itself where something is missing.
 _STANDS_ASIDE = regex(
     r"disabledWithoutDocker *= *true|isDockerAvailable|\bassume(?:True|False|That)\b"
-    r"|^[ \t]*@(?:Tag|Category|Enabled|DisabledIf|IfProfileValue)|^@(?:Disabled|Ignore)",
+    r"|^[ \t]*@(?:Enabled|DisabledIf|IfProfileValue)|^@(?:Disabled|Ignore)",
     re.MULTILINE,
+)
+_TAGGED = regex(r"^[ \t]*@(?:Tag|Category)", re.MULTILINE)
+_BUILD_LOGIC = regex(r"(?:pom\.xml|\.gradle(?:\.kts)?)$|^(?:buildSrc|build-logic)/.*\.(?:kt|java|groovy)$")
+_CHOOSES_BY_TAG = regex(r"(?:ex|in)clude(?:Tags|Categories|d?Groups)|<groups>")
+_COMPARISON = regex(r"(?m)^[ \t]*assert(?:Equals|ArrayEquals|IterableEquals)\(.*")
+_STARTS_SOMETHING = regex(
+    r"""(?i)["']docker["']|^import .*(?:testcontainers|docker|selenium|playwright)|jdbc:tc:""", re.M
 )
 _MOCKS_A_BROWSER = regex(r"\bmockk?[<(]\w*(?:Driver|Page|Browser)\b|@Mock\s+(?:private )?\w*(?:Driver|Page|Browser)\b")
 _OTHER_FOLDER = regex(r"(?:-f|--file|-p|--project-dir)[= ](.*?)(?:/?pom\.xml)?")
@@ -65,7 +72,9 @@ def leaves_out(project: Project, folder: str, words: Sequence[str], path: str) -
     """A file that only serves other tests is left out with them."""
     skips = maven.leaves_out if _is_maven(words) else gradle.leaves_out
     text = project.folder("").glance(path)
-    if _STANDS_ASIDE.search(text) or _MOCKS_A_BROWSER.search(text):
+    if _stands_aside(project, words, path) or _MOCKS_A_BROWSER.search(text):
+        return True
+    if '"docker"' in text and not _STARTS_SOMETHING.search(_COMPARISON.sub("", text)):  # only an expected value
         return True
     if "/src/" not in f"/{path}":  # a layout of its own, of which nothing is known
         return False
@@ -74,11 +83,25 @@ def leaves_out(project: Project, folder: str, words: Sequence[str], path: str) -
         return skips(project, folder, words, path)
     if users := _tests_that_use(project, path):
         may_ask_for_them = _is_maven(words) and any(word.startswith("-P") for word in words)
-        runs = (user for user in users if may_ask_for_them or not _STANDS_ASIDE.search(project.folder("").glance(user)))
+        runs = (user for user in users if may_ask_for_them or not _stands_aside(project, words, user))
         return all(skips(project, folder, words, user) for user in runs)
     # A framework may find it by itself, for any test of its source set.
     tests = [each for each in _sources(project) if each.startswith(source[1]) and _NAMED_AS_A_TEST.search(each)]
     return all(skips(project, folder, words, each) for each in tests[:_MOST_READ] or [path])
+
+
+def _stands_aside(project: Project, words: Sequence[str], path: str) -> bool:
+    """A tag keeps a class out only where something chooses by tags."""
+    text = project.folder("").glance(path)
+    if _TAGGED.search(text) and (_CHOOSES_BY_TAG.search(" ".join(words)) or _chooses_by_tag(project)):
+        return True
+    return bool(_STANDS_ASIDE.search(text))
+
+
+@lru_cache(maxsize=1)
+def _chooses_by_tag(project: Project) -> bool:
+    root = project.folder("")
+    return any(_CHOOSES_BY_TAG.search(root.glance(name)) for name in filter(_BUILD_LOGIC.search, project.all_files))
 
 
 def _class_in(path: str) -> str:

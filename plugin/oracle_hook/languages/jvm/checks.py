@@ -8,10 +8,12 @@ from dataclasses import replace
 from functools import lru_cache
 
 from oracle_hook.commands.hazards import GRADLE_REWRITERS
+from oracle_hook.commands.jvm import GRADLE_VALUED, split_goals
 from oracle_hook.folder import Folder
+from oracle_hook.languages.ci_text import ci_text
 from oracle_hook.languages.jvm.gradle import LINTERS, is_for_a_device, scripts_in
 from oracle_hook.languages.jvm.pom import MODULE, POM, Pom
-from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, may_be_package
+from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, FoundCheck, Project, may_be_package
 from oracle_hook.text import regex
 
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
@@ -50,6 +52,17 @@ _CHANGES_SOMETHING = regex(
     r"|--write-(?:locks|verification-metadata))"
 )
 _SKIPS_TESTS = regex(r"<(skipTests|maven\.test\.skip)>true<")
+# With the rules of a plugin, detekt mends what it finds. A task that is made for that is no concern.
+_DETEKT_CORRECTS = regex(
+    r"(?m)(?:^[ \t]*detekt|(?:withType|configure)\W+[\w.]*Detekt[^{\n]{0,60}) *\{"
+    r"(?:[^{}]|\{[^{}]*\}){0,1000}?\bautoCorrect\W+(?:set\W)?true"
+)
+_CORRECTS = "it rewrites files, since autoCorrect is on"
+_ANDROID_LINT = regex(r"(?:\S*:)?lint(?!Kotlin)\w*")
+_SPRING_SETTINGS = regex(r"(.*?)src/main/resources/application\.(?:properties|ya?ml)")
+_DATABASE_SERVER = regex(r"(?m)^[^#\n]*jdbc:(?:mysql|mariadb|postgresql|oracle|sqlserver):")
+_OWN_DATABASE = regex(r"@ActiveProfiles|@AutoConfigureTestDatabase|[pP]roperties *=|PropertySource|^@Disabled", re.M)
+_MOST_TESTS_READ = 200
 _PARENT_BESIDE_IT = regex(r"<relativePath>([\w.-]+\.xml)<")
 
 
@@ -61,7 +74,21 @@ def find_checks(project: Project) -> list[FoundCheck]:
                 found += _maven_checks(project, folder)
             else:
                 found += _gradle_checks(project, folder)
-    return found
+    return [_with_database(project, check) for check in found]
+
+
+def _with_database(project: Project, check: FoundCheck) -> FoundCheck:
+    """A test that starts a Spring application gets that application's database, unless it has settings of its own."""
+    folder = project.folder(check.folder)
+    names = project.files_in(folder) if check.kind == "tests" and check.obstacle != END_TO_END else []
+    for settings in filter(None, map(_SPRING_SETTINGS.fullmatch, names)):
+        tests = [name for name in names if name.startswith(f"{settings[1]}src/test/")]
+        if not _DATABASE_SERVER.search(folder.glance(settings[0])) or any("/application." in name for name in tests):
+            continue
+        texts = map(folder.glance, [*filter(_TEST_SOURCE.search, tests)][:_MOST_TESTS_READ])
+        if any("@SpringBootTest" in text and not _OWN_DATABASE.search(text) for text in texts):
+            return replace(check, obstacle=f"{DATABASE_CAUTION} ({settings[0]})")
+    return check
 
 
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
@@ -73,17 +100,59 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
         may_rewrite = any(skip.partition("=")[0] not in build for build in builds for skip in _skips(project, text))
         return replace(check, obstacle="it rewrites files, through a Maven plugin") if may_rewrite else None
     if program == "mvn":
-        check = replace(check, words=[*_without_rewriting(project, check), *_to_run_tests(project, check)])
+        check = _with_skipped_tests(project, replace(check, words=_without_rewriting(project, check)))
     else:
-        check = replace(check, words=[*check.words, *_task_exclusions(project, project.folder(check.folder))])
-    if program == "gradle" and is_for_a_device(check.words):
-        return replace(check, obstacle=END_TO_END)
+        check = _fit_for_gradle(project, check)
+    if check.obstacle == END_TO_END:
+        return check
     if check.kind == "tests" and check.folder and not _has_tests(project, project.folder(check.folder)):
         return replace(check, obstacle="it has no tests, and seems only to package other code")
     if "../" in check.words[0]:
         return check
     start, obstacle = _program(project, project.folder(check.folder), f"{program}w", program)
-    return replace(check, words=[*start, *check.words[1:]], obstacle=obstacle)
+    return replace(check, words=[*start, *check.words[1:]], obstacle=check.obstacle or obstacle)
+
+
+def _fit_for_gradle(project: Project, check: FoundCheck) -> FoundCheck:
+    """Gradle's command with the tasks that rewrite left out, or with the reason why it is no check."""
+    folder, scripts = project.folder(check.folder), scripts_in(project, check.folder)
+    tasks = split_goals(check.words[1:], GRADLE_VALUED)[0]
+    names = [task.rpartition(":")[2] for task in tasks]
+    check = replace(check, words=[*check.words, *_task_exclusions(project, folder)])
+    if is_for_a_device(check.words):
+        return replace(check, obstacle=END_TO_END)
+    if _detekt_corrects(scripts):
+        if all(name.startswith("detekt") for name in names):
+            return replace(check, obstacle=_CORRECTS)
+        named = [task for task, name in zip(tasks, names, strict=True) if name.startswith("detekt")]
+        words = [word for word in check.words if word not in named]
+        check = replace(check, words=[*words, "-x", "detekt"] if "check" in names else words)
+    modules = len(re.findall(r"(?m)^android *\{", scripts))
+    if all(map(_ANDROID_LINT.fullmatch, tasks)) and 0 < modules <= len(re.findall(r"bortOnError\W+false", scripts)):
+        return replace(check, obstacle="its findings cannot fail it, since abortOnError is off")
+    if check.kind == "tests" and set(tasks) <= {"test", "check"} and _is_tested_by_maven(project, folder):
+        return replace(check, obstacle="Maven runs the same tests")
+    return check
+
+
+def _detekt_corrects(scripts: str) -> bool:
+    return "detektPlugins" in scripts and bool(_DETEKT_CORRECTS.search(scripts))
+
+
+def _is_tested_by_maven(project: Project, folder: Folder) -> bool:
+    if folder.path or not folder.has(POM) or not project.has_folder("src/test"):
+        return False
+    builds = _MAVEN_BUILD.findall(ci_text(project))
+    return any(re.search(r" (?:test|package|verify)(?!\S)", build) and "skip" not in build for build in builds)
+
+
+def _with_skipped_tests(project: Project, check: FoundCheck) -> FoundCheck:
+    """Tests that the POM skips and that nothing asks for may never have passed. The command then only builds."""
+    options = _to_run_tests(project, check)
+    asks = ci_text(project) + project.folder(check.folder).glance(POM)
+    if options and not re.search(r"(?:skipTests|maven\.test\.skip)[=>]false", asks):
+        return replace(check, kind="types")
+    return replace(check, words=[*check.words, *options])
 
 
 def _without_rewriting(project: Project, check: FoundCheck) -> Sequence[str]:
@@ -190,7 +259,11 @@ def _gradle_checks(project: Project, folder: Folder) -> list[FoundCheck]:
     for task, plugin in LINTERS.items():
         if re.search(plugin, text):
             words = [*start, task, *options]
-            found.append(FoundCheck("lint", task, folder.path, words, obstacle=obstacle, run_pattern=task))
+            why = _CORRECTS if task == "detekt" and _detekt_corrects(scripts_in(project, folder.path)) else obstacle
+            found.append(FoundCheck("lint", task, folder.path, words, obstacle=why, run_pattern=task))
+    if any("src/androidTest/" in name for name in sources):
+        words = [*start, "connectedCheck"]
+        found.append(FoundCheck("tests", "gradle", folder.path, words, obstacle=END_TO_END, stands_apart=True))
     return found
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import accumulate, islice
 
 from oracle_hook.commands.jvm import (
+    ASKS_FOR_MORE,
     GRADLE_DEVICE_TASK,
     GRADLE_LINT_TASK,
     GRADLE_TEST_TASK,
@@ -25,9 +26,11 @@ _ON_A_DEVICE = regex(rf"(?:\S*:)?(?:{GRADLE_DEVICE_TASK})")
 _EXCLUSION = regex(r"(?:-x|--exclude-task)[= ](.*)")
 _UNFIT = regex(
     r"--auto-correct|--rerun-tasks|--profile|-P ?(?:roborazzi\.test\.record|\w*[iI]gnore(?:Test)?Failures)(?:=true)?"
+    r"|-[qwidsS]|--(?:quiet|warn|info|debug|(?:full-)?stacktrace)"
     r"|(?:-x|--exclude-task)[= ]\S*(?:jacoco|sonar|coveralls|kover|codecov).*"
     r"|--(?:write-verification-metadata|update-locks)[= ].*|-Dquarkus\.(?:container-image|native)\..*"
 )
+_ASKS_FOR_MORE = regex(rf"-[PD]{ASKS_FOR_MORE}")
 _COVERAGE = regex(r"(\S*:)?((?:jacoco|kover)\w*Report\w*|create\w+CoverageReport|koverVerify\w*)")
 _VARIANT = regex(r"^(?:jacoco(?:Test)?|create|kover(?:\w+Report|Verify))(?:Report)?(\w*?(?:Debug|Release))")
 _DEPENDS_ON_TESTS = regex(r"""dependsOn\b[^\n]{0,200}?[ ("'](test(?:[A-Z]\w*UnitTest)?)["')\s,]""")
@@ -72,7 +75,8 @@ def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]
     if "check" in excluded or ("test" in excluded and not _HAS_A_LINTER.search(scripts_in(project, folder))):
         tasks = [re.sub(r"\bbuild$", "assemble", task) for task in tasks]
     elif "test" in excluded:
-        tasks = [re.sub(r"\bbuild$", "check", task) for task in tasks if task != "clean"]
+        tasks = [re.sub(r"\bbuild$", "check", task) for task in tasks]
+        tasks = [task for task in tasks if _TESTS.fullmatch(task) or _LINTS.fullmatch(task) or _GATHERS.fullmatch(task)]
     if "test" in excluded and not any(task.endswith("check") or task == "test" for task in tasks):
         return plain_form(project, folder, _without_exclusion(words[0], tasks, options))
     tasks = [part for task in tasks for part in _parts_of(project, folder, task)]
@@ -151,11 +155,12 @@ def _without_suites_apart(project: Project, folder: str, words: Sequence[str]) -
     kept = [task for task in tasks if not _ON_A_DEVICE.fullmatch(task) and task.rpartition(":")[2] not in apart]
     if not any(map(_TESTS.fullmatch, kept)) or "--tests" in options:
         return
+    options = [word for word in options if not _ASKS_FOR_MORE.fullmatch(word)]
     if any(task.rpartition(":")[2] in ("check", "build") for task in kept):
         scripts = scripts_in(project, folder)
         wired = [name for name in apart if re.search(rf"\bcheck\b[^}}]{{0,200}}dependsOn.{{0,200}}\b{name}\b", scripts)]
         options += [word for name in wired if name not in _excluded(words) for word in ("-x", name)]
-    if len(kept) < len(tasks) or len(words) <= len(kept) + len(options):
+    if (kept, options) != split_goals(words[1:], GRADLE_VALUED):
         yield LighterForm([words[0], *kept, *options], END_TO_END if is_for_a_device(words) else INTEGRATION_TESTS)
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from oracle_hook.commands.jvm import MAVEN_CHECKING_GOAL, MAVEN_VALUED, grouped, split_goals
+from oracle_hook.commands.jvm import ASKS_FOR_MORE, MAVEN_CHECKING_GOAL, MAVEN_VALUED, grouped, split_goals
 from oracle_hook.folder import Folder, folders_up, is_inside, join
 from oracle_hook.languages.jvm.pom import POM, Pom, elements, modules_in, plugins_named, pom_in, reactor, value_of
-from oracle_hook.languages.project import INTEGRATION_TESTS, LighterForm, Project, is_within
+from oracle_hook.languages.project import INTEGRATION_TESTS, LighterForm, Project, is_within, relative_to
 from oracle_hook.text import regex
 
 _PROFILES = regex(r"(?:-P ?|--activate-profiles[= ])(.*)")
@@ -19,10 +19,13 @@ _SKIPS = regex(r"(?:-D ?|--define )(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:
 _SKIPPED = regex(r"<(?:skipTests|maven\.test\.skip(?:\.exec)?)>\s*true")
 _SERVES_CI = regex(
     r"-D ?(?:maven\.repo\.local=.*|(?:maven\.test\.failure\.ignore|testFailureIgnore)(?:=true)?)"
-    r"|-fn|--fail-never|(?:-l|--log-file)[= ].*"
+    r"|-[qVXe]|--(?:quiet|show-version|debug|errors)|-fn|--fail-never|(?:-l|--log-file)[= ].*"
     r"|-D ?quarkus\.(?:container-image\..*|kubernetes\.deploy.*|native\.enabled.*|package\.type=native)"
 )
 _PROFILE_OF_CI = regex(r".*(?:jacoco|sonar|coveralls|codecov).*|native(?:Test|-image)?|sign(?:-artifacts)?|gpg")
+_ASKS_FOR_MORE = regex(rf"-D ?{ASKS_FOR_MORE}")
+_MODULE_APART = regex(r"(?:^|[/-])(?:integration|e2e|its?|acceptance|system-?tests?|docker|testcontainers)(?:$|[/-])")
+_MOST_NAMED = 8
 _SKIPS_FAILSAFE = regex(r"-DskipITs(?:=true)?")
 _FAILSAFE_TEST = regex(r"(?:/IT[A-Z]\w*|IT|ITCase)\.(?:java|kt|groovy)$")
 _SUREFIRE_TEST = regex(r"/src/test/.*(?:/Test\w*|Tests?|TestCase|Spec)\.(?:java|kt|groovy|scala)$")
@@ -62,8 +65,13 @@ def plain_form(root: Folder, folder: str, words: Sequence[str]) -> list[str]:
     if not command.goals and {"-v", "-version", "--version"}.isdisjoint(words):
         words += "".join(elements(pom.with_profiles(command.profiles), "defaultGoal")[-1:]).split()
         command = Command(folder, words)
+    if "integration-test" in command.goals:  # only `verify` fails on what that phase finds
+        goals = ("verify" if goal == "integration-test" else goal for goal in command.goals)
+        return plain_form(root, folder, [command.program, *dict.fromkeys(goals), *command.options])
+    if command.goals == ["validate"] and (early := pom.linters(command.profiles, ["validate"])):
+        return [command.program, *early, *command.options]
     checks = [goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal)]
-    linters = pom.late_linters(command.profiles) if "verify" in command.goals else []
+    linters = pom.linters(command.profiles) if "verify" in command.goals else []
     if not command.has(_SKIPS) and _is_skipped(pom, command):
         words.append("-DskipTests")
     elif command.has(_SKIPS) and (linters or checks) and not set(command.goals).isdisjoint(_PACKAGING_PHASES):
@@ -101,21 +109,32 @@ def _without_profiles(words: Sequence[str], names: Collection[str]) -> list[str]
 
 
 def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterator[LighterForm]:
-    """The command as far as the phase `test`, then that without its profiles, and last its linters alone."""
+    """The command as far as the phase `test`, then that without its profiles or some modules, and last its linters."""
     root, command = project.folder(""), Command(folder, words)
     poms = reactor(root, command.folder, command.profiles)
     why = _late_need(project, command, {path: pom.with_profiles(command.profiles) for path, pom in poms.items()})
-    linters = poms[command.folder].late_linters(command.profiles) if "verify" in command.goals else []
+    linters = poms[command.folder].linters(command.profiles) if "verify" in command.goals else []
     goals = ["test" if goal in (*_LATE_PHASES, "package") else goal for goal in command.goals]
-    words = [command.program, *dict.fromkeys(goals + linters), *command.options]
+    options = [word for word in command.options if not _ASKS_FOR_MORE.fullmatch(word)]
+    why = why or (INTEGRATION_TESTS if options != command.options else None)
+    words = [command.program, *dict.fromkeys(goals + linters), *options]
     bodies = [(path, name, body) for path, pom in poms.items() for name, body in pom.profiles.items()]
     late = [name for path, name, body in bodies if name in command.profiles and _is_late(project, path, body)]
     yield LighterForm(_without_profiles(words, late), why)
     if command.profiles:
         yield LighterForm(_without_profiles(words, command.profiles), why)
+    if not command.listed(_PROJECTS) and (modules := _with_unit_tests(project, command.folder, poms)):
+        yield LighterForm([*_without_profiles(words, late), "-pl", ",".join(modules), "-am"], why)
     if linters := [*linters, *(goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal))]:
         words = [command.program, "test-compile", *dict.fromkeys(linters), *command.options]
         yield LighterForm(_without_profiles(words, late), None, has_tests=False)
+
+
+def _with_unit_tests(project: Project, folder: str, modules: Collection[str]) -> list[str]:
+    """The modules with tests, less those whose names set them apart. Empty if there are none of those."""
+    tested = sorted(relative_to(path, folder) for path in modules if project.has_folder(join(path, "src/test")))
+    plain = [path for path in tested if not _MODULE_APART.search(path)]
+    return plain if len(plain) < len(tested) and len(plain) <= _MOST_NAMED and all(plain) else []
 
 
 def _late_need(project: Project, command: Command, poms: dict[str, str]) -> str | None:
@@ -150,7 +169,7 @@ def leaves_out(project: Project, folder: str, words: Sequence[str], path: str) -
     root, command = project.folder(""), Command(folder, words)
     module, is_test, name = f"/{path}".partition("/src/test/")
     module = module[1:]
-    if not is_test or not _is_chosen(command, module):
+    if not is_test or not _is_chosen(root, command, module):
         return True
     if _FAILSAFE_TEST.search(f"/{name}"):
         return not any(goal in _LATE_PHASES for goal in command.goals) or command.has(_SKIPS_FAILSAFE)
@@ -163,12 +182,21 @@ def leaves_out(project: Project, folder: str, words: Sequence[str], path: str) -
     return any(fnmatchcase(f"/{posixpath.splitext(name)[0]}", f"*{pattern}") for pattern in patterns)
 
 
-def _is_chosen(command: Command, module: str) -> bool:
-    """True also where `-pl` names a module by its artifact, or `-am` adds others."""
+def _is_chosen(root: Folder, command: Command, module: str) -> bool:
     listed = command.listed(_PROJECTS)
-    if any(is_within(module, join(command.folder, name[1:])) for name in listed if name.startswith(("!", "-"))):
-        return False
-    named = [name for name in listed if not name.startswith(("!", "-"))]
-    if not named or any(":" in name for name in named) or not {"-am", "--also-make"}.isdisjoint(command.options):
+    if not listed:
         return True
-    return module in (join(command.folder, name) for name in named)
+    poms = reactor(root, command.folder, command.profiles)
+
+    def path_of(name: str) -> str:
+        by_artifact = (path for path, pom in poms.items() if name.endswith(f":{pom.artifact}"))
+        return next(by_artifact, join(command.folder, name))
+
+    if any(is_within(module, path_of(name[1:])) for name in listed if name.startswith(("!", "-"))):
+        return False
+    chosen = [path_of(name) for name in listed if not name.startswith(("!", "-"))]
+    if not {"-am", "--also-make"}.isdisjoint(command.options):
+        for path in chosen:  # which grows by what each one needs
+            needed = pom_in(root, path).needs
+            chosen += [other for other, pom in poms.items() if pom.artifact in needed and other not in chosen]
+    return not chosen or module in chosen

@@ -48,7 +48,13 @@ class Pom:
     def __init__(self, text: str) -> None:
         text = _COMMENT.sub("", text)
         self.base = _outside(text, "profiles")
+        self.artifact = value_of(_outside(self.base, "parent"), "artifactId")
         self.profiles = {value_of(profile, "id"): profile for profile in elements(text, "profile")}
+
+    @property
+    def needs(self) -> list[str]:
+        """The artifacts of its parent, its dependencies and its plugins."""
+        return elements(_outside(self.base, "dependencyManagement"), "artifactId")
 
     def with_profiles(self, chosen: Collection[str]) -> str:
         """The POM less the profiles that are off. A later setting overrides an earlier one."""
@@ -64,14 +70,14 @@ class Pom:
         bodies = (body for name, body in self.profiles.items() if "<activation>" in body or name in command)
         return "\n".join([self.base, *bodies])
 
-    def late_linters(self, chosen: Collection[str]) -> list[str]:
-        """The goals of the linters that `verify` runs and `test` does not."""
+    def linters(self, chosen: Collection[str], phases: Collection[str] = _AFTER_THE_TESTS) -> list[str]:
+        """The goals of the linters in those phases. By default, of those that `verify` runs and `test` does not."""
         text = self.with_profiles(chosen)
         applied = _outside(text, "pluginManagement")
         goals = []
         for name, goal in ((name, goal) for name, goal in _LINTERS.items() if f">{name}<" in applied):
             for execution in elements("".join(plugins_named(text, name)), "execution"):
-                if "<goal>check<" in execution and value_of(execution, "phase") in _AFTER_THE_TESTS:
+                if "<goal>check<" in execution and value_of(execution, "phase") in phases:
                     # A goal on the command line gets an execution's settings only by its id.
                     has_settings = "<configuration" in execution
                     goals.append(f"{goal}@{value_of(execution, 'id') or 'default'}" if has_settings else goal)
