@@ -11,7 +11,8 @@ def programs(only_programs):
 
 
 def in_folder(name):
-    return f"cmake -S . -B {name} && cmake --build {name} --parallel 4 && ctest --test-dir {name} --output-on-failure --no-tests=error"
+    ctest = f"ctest --test-dir {name} --output-on-failure --no-tests=error"
+    return f"cmake -S . -B {name} && cmake --build {name} --parallel 4 && {ctest}"
 
 
 def ci(*commands):
@@ -52,7 +53,8 @@ def test_an_everyday_preset_for_this_system_is_used(layout):
     }
     layout.add({**CMAKE, "CMakePresets.json": presets, ".gitignore": "out\n"})
     assert layout.commands() == {
-        "tests": "cmake --preset dev && cmake --build out/dev --parallel 4 && ctest --preset dev --output-on-failure --no-tests=error"
+        "tests": "cmake --preset dev && cmake --build out/dev --parallel 4"
+        " && ctest --preset dev --output-on-failure --no-tests=error"
     }
 
 

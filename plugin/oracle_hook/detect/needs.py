@@ -183,7 +183,7 @@ def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterat
     if not paths:
         return
     left_out = " ".join(LEFT_OUT.findall(call.text))
-    targets = targets_of(project, call)
+    targets = [] if is_jvm else targets_of(project, call)  # a build also runs the modules that those need
     targets = [posixpath.dirname(path) if path.endswith(("proj", ".sln", ".slnx")) else path for path in targets]
     settings = settings_in(project, call.folder) if tool not in ("go", "dotnet", "cargo") and not is_jvm else ""
     scope = " ".join(_SETS_THE_SCOPE.findall(settings))

@@ -180,7 +180,7 @@ def _adds_tests(option: str, text: str, ci: str) -> bool:
     """Whether it is a feature that CI never goes without, that has tests, and that needs no other package."""
     guard = rf"(?ims)^([ \t]*)if\s*\(\s*{option}\s*\)(.{{0,3000}}?)^\1endif\b"
     blocks = " ".join(block for _, block in re.findall(guard, text))
-    is_always_on = not re.search(rf"(?i)\b{option}(?::BOOL)?=\W?{_OFF}\b", ci)
+    is_always_on = not re.search(rf"(?i)-D ?{option}(?::BOOL)?=\W?{_OFF}\b", ci)
     return is_always_on and bool(_ADDS_TESTS.search(blocks)) and not re.search(r"(?i)\b(?:find|pkg)_\w+\s*\(", blocks)
 
 

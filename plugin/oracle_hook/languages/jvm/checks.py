@@ -24,6 +24,7 @@ _TEST_SOURCE = regex(r"(?:^|/)(?:tests?|src/\w+Test)/.*\.(?:java|kt|groovy|scala
 _COMMENT = regex(r"<!--(?:.*?-->|.*)|^[ \t]*(?://|#)[^\n]*", re.DOTALL | re.MULTILINE)
 _PHASE = regex(r"clean|validate|(?:test-)?compile|test|package|verify|install|(?:generate|process)-[\w-]+")
 _MAVEN_BUILD = regex(rf"\bmvnw? (?:[^\n;&|]{{0,300}} )?(?:{_PHASE.pattern})(?!\S)[^\n;&|]*")
+_MAVEN_TESTS = regex(r"\bmvnw? (?:[^\n;&|]{0,300} )?(?:test|package|verify)(?![\w:-])[^\n;&|]*")
 _GOAL = regex(r"\w[\w.-]*(?::[\w.-]+)+")
 _CHECKS_FORMAT = regex(
     r"(?:spotless|spring-javaformat|fmt|formatter|impsort|prettier|ktlint|license):(?:check|validate)"
@@ -142,8 +143,7 @@ def _detekt_corrects(scripts: str) -> bool:
 def _is_tested_by_maven(project: Project, folder: Folder) -> bool:
     if folder.path or not folder.has(POM) or not project.has_folder("src/test"):
         return False
-    builds = _MAVEN_BUILD.findall(ci_text(project))
-    return any(re.search(r" (?:test|package|verify)(?!\S)", build) and "skip" not in build for build in builds)
+    return any("skip" not in build for build in _MAVEN_TESTS.findall(ci_text(project)))
 
 
 def _with_skipped_tests(project: Project, check: FoundCheck) -> FoundCheck:

@@ -13,6 +13,7 @@ from oracle_hook.text import regex
 
 _PROFILES = regex(r"(?:-P ?|--activate-profiles[= ])(.*)")
 _PROJECTS = regex(r"(?:-pl|--projects)[= ](.*)")
+_CHOOSES_MODULES = regex(r"(?:-pl|--projects)[= ][^!-].*|-am|--also-make")
 _OTHER_POM = regex(r"(?:-f|--file)[= ](.*)")
 _OWN_SETTINGS = regex(r"(?:-g?s|-t|--(?:global-)?settings|--toolchains)[= ](.*)")
 _SKIPS = regex(r"(?:-D ?|--define )(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)?")
@@ -121,8 +122,9 @@ def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterat
     bodies = [(path, name, body) for path, pom in poms.items() for name, body in pom.profiles.items()]
     late = [name for path, name, body in bodies if name in command.profiles and _is_late(project, path, body)]
     yield LighterForm(_without_profiles(words, late), why)
-    if command.profiles:
-        yield LighterForm(_without_profiles(words, command.profiles), why)
+    if command.profiles:  # the modules were chosen for the sake of the profile
+        groups = (group for group in grouped(words, MAVEN_VALUED) if not _CHOOSES_MODULES.fullmatch(" ".join(group)))
+        yield LighterForm(_without_profiles([word for group in groups for word in group], command.profiles), why)
     if not command.listed(_PROJECTS) and (modules := _with_unit_tests(project, command.folder, poms)):
         yield LighterForm([*_without_profiles(words, late), "-pl", ",".join(modules), "-am"], why)
     if linters := [*linters, *(goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal))]:
@@ -132,9 +134,10 @@ def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterat
 
 def _with_unit_tests(project: Project, folder: str, modules: Collection[str]) -> list[str]:
     """The modules with tests, less those whose names set them apart. Empty if there are none of those."""
-    tested = sorted(relative_to(path, folder) for path in modules if project.has_folder(join(path, "src/test")))
+    inner = (path for path in modules if path != folder and project.has_folder(join(path, "src/test")))
+    tested = sorted(relative_to(path, folder) for path in inner)
     plain = [path for path in tested if not _MODULE_APART.search(path)]
-    return plain if len(plain) < len(tested) and len(plain) <= _MOST_NAMED and all(plain) else []
+    return plain if len(plain) < len(tested) and len(plain) <= _MOST_NAMED else []
 
 
 def _late_need(project: Project, command: Command, poms: dict[str, str]) -> str | None:
