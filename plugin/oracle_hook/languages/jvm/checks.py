@@ -147,10 +147,10 @@ def _is_tested_by_maven(project: Project, folder: Folder) -> bool:
 
 
 def _with_skipped_tests(project: Project, check: FoundCheck) -> FoundCheck:
-    """Tests that the POM skips and that nothing asks for may never have passed. The command then only builds."""
+    """Tests that the POM skips, and that neither `test` nor an option asks for, may never have passed."""
     options = _to_run_tests(project, check)
     asks = ci_text(project) + project.folder(check.folder).glance(POM)
-    if options and not re.search(r"(?:skipTests|maven\.test\.skip)[=>]false", asks):
+    if options and "test" not in check.words and not re.search(r"(?:skipTests|maven\.test\.skip)[=>]false", asks):
         return replace(check, kind="types")
     return replace(check, words=[*check.words, *options])
 
