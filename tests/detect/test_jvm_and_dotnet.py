@@ -88,3 +88,25 @@ def test_an_unfit_test_project_is_set_apart(layout, files, why):
 )
 def test_the_rest_of_a_solution_stays_on(layout, files, commands, comments):
     assert ([*layout.add(files).commands().values()], len(layout.left_out())) == (commands, comments)
+
+
+IN_SRC = {f"src/{name}": text for name, text in two_suites("").items()}
+
+
+@pytest.mark.parametrize(
+    ("command", "check"),
+    [
+        ("dotnet test -c Release", ("src", "dotnet test -c Release")),
+        ("dotnet cake --target=Test", ("src", "dotnet test")),
+        ("cd src; dotnet test -c Release; dotnet test -c Other", ("src", "dotnet test -c Release")),
+        ("dotnet test src/A; dotnet test src/B", (".", "dotnet test src/A && dotnet test src/B")),
+        ("cd src; dotnet test B --filter ClassName~Fixture; dotnet test A", ("src", "dotnet test A")),
+    ],
+)
+def test_one_build_has_one_check(layout, command, check):
+    assert [(each.cwd, each.command) for each in layout.add({**IN_SRC, **ci(command)}).checks().values()] == [check]
+
+
+def test_the_command_of_ci_needs_dotnet_too(layout, tmp_path):
+    (tmp_path / "bin/dotnet").unlink()
+    assert layout.add({**two_suites(""), **ci("dotnet test")}).left_out() == {"tests": "dotnet is not installed"}

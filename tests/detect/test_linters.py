@@ -45,6 +45,7 @@ def step(**written):
     return {".github/workflows/ci.yml": {"on": "push", "jobs": {"main": {"steps": [written]}}}}
 
 
+MORE = ("stubtest", "python3", "tsc", "msgfmt", "shellcheck", "mypy")
 C_FILES = "git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp'"
 
 
@@ -56,6 +57,16 @@ C_FILES = "git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp'"
         (hook("go-staticcheck-repo-mod"), ["staticcheck ./..."]),
         (hook("go-vet-mod"), ["go vet ./..."]),
         (step(run="vermin --no-tips app"), ["vermin --no-tips app"]),
+        (step(run="stubtest app.a"), ["stubtest app.a"]),
+        (step(run="python -m nose2 -s tests"), ["python3 -m nose2 -s tests"]),
+        (step(run="tsc --noCheck"), []),
+        (step(run="msgfmt --check -o a.mo a.po"), []),
+        (hook("shellcheck"), []),
+        ({**hook("shellcheck"), "a/b.sh": ""}, ["shellcheck $(git ls-files '*.sh')"]),
+        (
+            {**hook("mypy"), "pyproject.toml": '[tool.mypy]\nexclude = "^src/"', "src/a/__init__.py": ""},
+            ["mypy $(git ls-files 'src/*.py')"],
+        ),
         (step(run="mago fmt"), ["mago fmt --check"]),
         (step(run="ruff ."), ["ruff check ."]),
         (step(run="echo a | ruff"), []),
@@ -66,5 +77,5 @@ C_FILES = "git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp'"
     ],
 )
 def test_a_linter_of_the_tables_only_reads_and_has_a_target(layout, only_programs, files, commands):
-    only_programs("bandit", "isort", "staticcheck", "go", "vermin", "mago", "ruff", "clang-format")
+    only_programs("bandit", "isort", "staticcheck", "go", "vermin", "mago", "ruff", "clang-format", *MORE)
     assert list(layout.add(files).commands().values()) == commands

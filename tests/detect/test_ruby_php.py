@@ -170,3 +170,62 @@ TASKS = "grumphp:\n  tasks: {phpunit: ~, psalm: ~, shell: ~}\n  testsuites: {ci:
 )
 def test_other_runners_are_known_with_what_they_need(layout, files, commands, cautions):
     assert (on(layout.add(files)), [*layout.left_out().values()]) == (commands, cautions)
+
+
+MEMORY = f'{SQLITE}<env name="DB_DATABASE" value=":memory:"/>'
+EMPTYING = {**LARAVEL, "tests/Pest.php": "uses(RefreshDatabase::class);", ".env.example": "DB_CONNECTION=sqlite"}
+ON_A_FILE = ci("DB_CONNECTION=sqlite DB_DATABASE=database/database.sqlite php artisan test")
+IN_MEMORY = {"DB_CONNECTION": "sqlite", "DB_DATABASE": ":memory:"}
+
+
+@pytest.mark.parametrize(
+    ("files", "variables"),
+    [
+        ({}, []),
+        ({"phpunit.xml": SQLITE}, []),
+        ({"composer.json": {"scripts": {"test": "@php artisan test"}}}, []),
+        ({"Makefile": "test:\n\tphp artisan test\n"}, []),
+        (ON_A_FILE, []),
+        ({"phpunit.xml": MEMORY}, [{}]),
+        ({"phpunit.xml": MEMORY, **ON_A_FILE}, [IN_MEMORY]),
+        ({"phpunit.xml": MEMORY, "ci.xml": "", **ci("vendor/bin/phpunit -c ci.xml --testsuite Unit")}, []),
+        ({"phpunit.xml": MEMORY, "config/database.php": "'sqlite' => [\n'database' => 'a.sqlite',\n]"}, []),
+        ({".env.testing": "DB_DATABASE=tests.sqlite"}, [{}]),
+        ({".env.ci": "DB_CONNECTION=sqlite\nDB_DATABASE=:memory:", **ci("php artisan test")}, [IN_MEMORY]),
+        ({".env": "DB_CONNECTION=mysql", **ci("DB_HOST=NO_DB vendor/bin/phpunit")}, [{"DB_HOST": "NO_DB"}]),
+    ],
+)
+def test_laravels_tests_never_get_the_applications_database(layout, files, variables):
+    assert [dict(check.env) for check in layout.add({**EMPTYING, **files}).checks().values()] == variables
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({".env": "DB_DRIVER=pdo_pgsql"}, DATABASE_CAUTION),
+        ({"phpunit.xml": '<const name="API_URL" value="http://127.0.0.1/"/>'}, END_TO_END),
+        ({"phpunit.xml": '<phpunit bootstrap="a.php"/>', "a.php": "getenv('WP_TESTS_DIR');"}, DATABASE_CAUTION),
+    ],
+)
+def test_phpunits_settings_show_what_it_needs(layout, files, why):
+    assert layout.add({**PHPUNIT, **files}).left_out() == {"tests": why}
+
+
+def test_suites_of_one_kernel_take_turns(layout):
+    commands = [f"vendor/bin/phpunit --testsuite {name}" for name in ("a", "b")]
+    assert on(layout.add({**PHPUNIT, "bin/console": "", **ci(*commands)})) == [" && ".join(commands)]
+
+
+def test_settings_among_the_tests_cover_the_package(layout):
+    layout.add({"composer.json": {}, "tests/phpunit.xml": "", **ci("cd tests && ../vendor/bin/phpunit")})
+    assert [list(check.paths) for check in layout.checks().values()] == [[]]
+
+
+def test_the_steps_of_bin_ci_are_read(layout):
+    steps = 'step "Style", "bundle exec rubocop -a"\nstep "Tests", "bin/rails test"\nstep "Seeds", "bin/rails db:seed"'
+    assert on(layout.add({**RAILS, "config/ci.rb": steps, **ci("bin/ci")})) == ["bin/rails test", "rubocop"]
+
+
+def test_a_task_that_is_named_after_its_linter(layout):
+    rakefile = 'task :eslint => :environment do\n  system(yarn, "eslint", "-c", settings) || abort\nend'
+    assert on(layout.add({**GEMFILE, "Rakefile": rakefile, **ci("bin/rails eslint")})) == ["rake eslint"]

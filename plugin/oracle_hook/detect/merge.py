@@ -11,9 +11,11 @@ from oracle_hook.detect.calls import Call, CallReader
 from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, needs_rewording, runs_of
 from oracle_hook.detect.cautions import SUITE_APART
 from oracle_hook.detect.jobs import JobReader
+from oracle_hook.detect.listings import lists_no_file
 from oracle_hook.detect.needs import apart_from_online_tests
 from oracle_hook.detect.sources import read_jobs
 from oracle_hook.detect.sources.base import Job
+from oracle_hook.detect.turns import in_turns
 from oracle_hook.folder import join
 from oracle_hook.languages.paths import is_test_file
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, FoundCheck, Project, is_within
@@ -100,7 +102,7 @@ class Choice:
             is_in_a_build = candidate.is_incidental and all(run[:3] in built for run in candidate.runs)
             if not is_in_a_build and (candidate.check.folder, candidate.check.command) not in steps:
                 checks.append(candidate.check)
-        return [part for check in checks for part in apart_from_online_tests(self._project, check)]
+        return [part for check in in_turns(checks) for part in apart_from_online_tests(self._project, check)]
 
     @property
     def passed_over(self) -> list[PassedOver]:
@@ -214,12 +216,18 @@ class Choice:
     def _as_manifest_has_it(self, candidate: Candidate) -> Candidate:
         """A language may know that its runner needs a build first, or that it would use the developer's database."""
         check = candidate.check
+        if check.obstacle == DATABASE_CAUTION:
+            return replace(candidate, has_caution=True)
+        if _is_on(candidate) and lists_no_file(self._project, check):
+            return replace(candidate, check=replace(check, obstacle="its patterns match no file"))
+        if check.tool == "dotnet":  # its `-c` names no settings, but a way to build the same tests
+            candidate = replace(candidate, runs=[run._replace(settings=frozenset()) for run in candidate.runs])
         for found in self._found:
             if found.kind == "tests" and found.tool == check.tool and _is_on(candidate):
                 if found.before:
                     runs = [Run(found.folder, found.tool, "tests")]
                     return Candidate(replace(found, origin=check.origin), runs)
-                has_its_own = any(":memory:" in value for value in check.env.values())
+                has_its_own = check.is_judged or any(":memory:" in value for value in check.env.values())
                 if found.folder == check.folder and found.obstacle == DATABASE_CAUTION and not has_its_own:
                     return Candidate(replace(check, obstacle=found.obstacle), candidate.runs, has_caution=True)
                 if posixpath.basename(check.words[0]) == posixpath.basename(found.words[0]):
@@ -230,7 +238,8 @@ class Choice:
         """Adds what the languages know of the package: what it depends on, and the variables that its tool needs."""
         here = [other for other in self._found if other.folder == check.folder]
         env = {name: value for other in here if other.tool == check.tool for name, value in other.env.items()}
-        return replace(check, env={**env, **check.env}, depends_on=[path for each in here for path in each.depends_on])
+        depends_on = [path for each in (check, *here) for path in each.depends_on]
+        return replace(check, env={**env, **check.env}, depends_on=depends_on)
 
     # What the manifests suggest
 

@@ -62,6 +62,8 @@ class FoundCheck:
     before: Sequence[str] = ()  # shell steps without which `words` would judge old code, such as a build
     builds: Sequence["FoundCheck"] = ()  # the same, where several checks may share them
     needed: Sequence[str] = ()  # options that CI's form of it must have too, such as one that stops a formatter
+    is_judged: bool = False  # its language has worked out which database this very command uses
+    shares_files: bool = False  # another run of its tool in that folder would write the same ones
     is_guess: bool = False  # only the names of some files speak for it
     stands_apart: bool = False  # a part of a suite that CI's command has been made to leave out
     is_last_resort: bool = False  # a build, which is a check only where no suite of its tool is on

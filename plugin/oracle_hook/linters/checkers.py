@@ -13,7 +13,7 @@ KINDS = ("lint", "types", "format")
 _MORE_LAUNCHERS = {"composer", "go", "dotnet", "rustup", "xargs"}
 _MANAGES_PACKAGES = {"install", "add", "pip", "sync", "remove", "i", "ci", "get", "require", "update", "component"}
 _NAMES_A_PACKAGE = {"--with", "--from", "--group", "--extra", "--package", "--filter"}
-_CHECKS_NOTHING = {"--version", "--help", "--init", "--auto-gen-config"}
+_CHECKS_NOTHING = {"--version", "--help", "--init", "--auto-gen-config", "--noCheck", "--listFilesOnly", "--showConfig"}
 _CHORES = {"version", "help", "init", "clean", "cache", "clear-result-cache", "migrate", "install", "update"}
 _VERSION_OR_SUFFIX = regex(r"(?<=.)(?:@.*|==.*|-\d+|\.(?:[cm]?js|phar))$")
 _NAMED_AS_A_FORMATTER = regex(r"fmt|format|lint|style|prett|sort|tidy|sharpier|fantomas|pep8")
@@ -24,7 +24,7 @@ _NAMES_A_TASK = regex(
 _PLAIN_NAME = regex(r"\w[\w-]*(?: \w+)?")
 _INSTALLED_IN = regex(r"^\S*(?:vendor/|node_modules/\.|venv/)bin/")
 _ASKS_ONLY_TO_CHECK = regex(r"--?check(?:-only|-formatted)?|--verify-no-changes|--lint")
-_MAY_WRITE = regex(r"-[iwr]|--?(?:fix|write|in-?place|replace|apply|update|out).*")
+_MAY_WRITE = regex(r"-[iwro]|--?(?:fix|write|in-?place|replace|apply|update|out).*")
 
 
 class Checker(NamedTuple):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section, sections
+from oracle_hook.languages.project import Unquoted
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings import Loss, Pair, Tool, is_on, items, listed, settings_pair
 
@@ -83,6 +85,9 @@ class Mypy(Linter):
             return None
         if {"files", "packages", "modules"}.intersection(keys):
             return []
+        if "exclude" in keys and any(_is_excluded(folder, source) for source in sources):
+            # It would find nothing in that folder, and fail. Files that are named are never excluded.
+            return [Unquoted(f"$(git ls-files {shlex.join(f'{each}/*.py' for each in sources)})")]
         return list(sources or ["."])
 
 
@@ -134,6 +139,15 @@ def _configured_keys(folder: Folder) -> list[str] | None:
     else:
         text = folder.ini_section("setup.cfg", "mypy")
     return None if text is None else re.findall(r"^(\w+) *[=:]", text, re.MULTILINE)
+
+
+def _is_excluded(folder: Folder, source: str) -> bool:
+    """Only a pattern that is the folder's plain name is understood."""
+    name = rf"""[\s"'|(=]\^?{re.escape(source)}(?:/(?:\.\*)?)?(?:[\s"'|)]|$)"""
+    setting = rf"(?m)^exclude *(?==).*{name}"
+    if table := section(folder.toml("pyproject.toml"), "tool", "mypy"):
+        return bool(re.search(name, f" {table.get('exclude')}"))
+    return any(re.search(setting, folder.ini_section(file, "mypy") or "") for file in _FILES if "toml" not in file)
 
 
 def _mypy_table(name: str, document: Table) -> Table | None:

@@ -85,7 +85,7 @@ class Rake(TaskRunner):
 
 def _add(plan: Plan, task: _Task, defined: set[str], launcher: str, line: Line) -> None:
     def start(name: str) -> None:
-        plan.is_partial = True  # the tasks share one process, and any gem may add to them
+        plan.is_partial |= name != "environment"  # the tasks share one process, and any gem may add to them
         inner = f"{task.name.rpartition(':')[0]}:{name}"
         text = f"{launcher}rake {shlex.quote(inner if inner in defined and inner != task.name else name)}"
         if name != "environment" and all(text != each.text for each in plan.lines):
@@ -103,10 +103,20 @@ def _add(plan: Plan, task: _Task, defined: set[str], launcher: str, line: Line) 
             plan.is_partial |= bool(rest)
             text = f"{launcher}ruby {text}" if program == "ruby" else text
             plan.add(line._replace(text=text, is_overlooked=is_overlooked, is_conditional=bool(rest)))
+        elif linter := _linter_in(task, statement):
+            plan.add(line._replace(text=linter))
         elif invoked := _INVOCATION.match(statement):
             start(invoked[1])
         elif not _DOES_NOTHING.match(statement):
             plan.is_partial = True
+
+
+def _linter_in(task: _Task, statement: str) -> str | None:
+    """The linter that the task is named after, with its switches, where the rest of its command is computed."""
+    name, words = task.name.partition(":")[0], _literals(statement)
+    if "lint" in name and name in words and re.match(r"sh\b|system\b.*(?:abort|exit|raise|exception)", statement):
+        return shlex.join([name, *(word for word in words if word.startswith("--")), "."])
+    return None
 
 
 @lru_cache(maxsize=_MOST_FILES)

@@ -1,6 +1,6 @@
 """Readers of the files in which a project says what it runs. Each gives jobs, and none starts anything."""
 
-from oracle_hook.detect.sources import azure, circleci, github, gitlab, hooks, travis, woodpecker
+from oracle_hook.detect.sources import azure, circleci, github, gitlab, hooks, rails, travis, woodpecker
 from oracle_hook.detect.sources.base import Documents, Job
 from oracle_hook.languages.project import Project
 
@@ -14,4 +14,5 @@ def read_jobs(project: Project) -> list[Job]:
     # Beside another CI, Travis's file is most often left over.
     if all(step.is_foreign for job in jobs for step in job.steps):
         jobs += travis.read_jobs(documents)
+    jobs += rails.read_jobs(documents, jobs)
     return [*jobs, *hooks.read_pre_commit(documents), *hooks.read_lefthook(documents)]

@@ -10,6 +10,7 @@ from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
     from oracle_hook.folder import Folder
+    from oracle_hook.languages.project import Project
 
 
 class Dotnet(Language):
@@ -27,6 +28,13 @@ class Dotnet(Language):
         r"NU1301: Failed to retrieve information about '(?P<name>[\w.-]+)'",
     )
     missing_tool_messages = (r"(?:A compatible (?P<name>\.NET SDK) was not found)(?:.*\n?){1,30}",)
+
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+        if words[0] not in ("dotnet", "dotnet-cake", "nuke"):
+            return folder, words
+        from oracle_hook.languages.dotnet import checks
+
+        return checks.plain_form(project, folder, words)
 
     def uninstalled_dependency(self, folders: Sequence[Folder], module: str) -> tuple[str, str] | None:
         for folder in folders:

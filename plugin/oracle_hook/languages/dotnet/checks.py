@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from oracle_hook.folder import Folder, join
 from oracle_hook.languages.dotnet.projects import (
@@ -27,9 +28,14 @@ _TARGET = regex(r"\.(?:sln[xf]?|\w*proj)$")
 _NAMES_THE_TARGET = ("--solution", "--project")
 _SCRIPTS = (".sh", ".ps1", ".cake", ".cmd", ".yml")
 _ASKS_FOR_UNFIT_TESTS = regex(r"(?i)--filter[ =:]\W?(?:\w+ ?[=~] ?)?[\w.]*(?:integration|e2e|functional|acceptance)")
+_CHOSEN_NAME = regex(r"--filter[ =:]\W?(?:(?:FullyQualified|Class)?Name ?[=~] ?)?([\w.]+)(?![\w.]| ?[!=~&|])")
+_BUILD_PROGRAM = regex(r"(?:dotnet[ -])?(?:cake|nuke)\b|dotnet (?:\S*build\.dll|run (?:--project|-p) \S*build)", re.I)
+_TARGET_OF_TESTS = regex(r"(?i)(?:--target=)?(?:run-?)?(?:unit-?)?tests?")
+_MAY_BE_A_TARGET = regex(r"(?!-)(?:.*[$*/].*|.*\.(?:dll|sln[xf]?|\w*proj))|--(?:test-modules|root-directory).*")
 _LEFT_OUT_CATEGORY = regex(r"\b((?:Test)?Category) ?!= ?(?!(?i:linux|unix|posix))(\w+)")
 
 
+@lru_cache(maxsize=1)
 def find_checks(project: Project) -> list[FoundCheck]:
     root = project.folder("")
     files = [name for name in project.files_in(root) if name.endswith(SOLUTIONS + PROJECTS)]
@@ -59,33 +65,65 @@ def find_checks(project: Project) -> list[FoundCheck]:
     return found
 
 
+def plain_form(project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """Cake's or Nuke's target for the tests stands for the main solution, as does `dotnet test` far from any."""
+    is_target = _BUILD_PROGRAM.match(" ".join(words)) and any(map(_TARGET_OF_TESTS.fullmatch, words))
+    is_adrift = list(words[:2]) == ["dotnet", "test"] and not any(map(_MAY_BE_A_TARGET.fullmatch, words))
+    is_adrift = is_adrift and not any(_targets_at(project, folder, word) for word in [".", *words[2:]])
+    if not is_target and not is_adrift:
+        return folder, words
+    main = next((each for each in find_checks(project) if is_within(each.folder, folder)), None)
+    if not main:
+        return folder, words
+    solutions = [posixpath.basename(name) for name in _targets_at(project, main.folder, ".")]
+    named = [word for word in main.words if word in solutions] or solutions
+    command = ["dotnet", "test"]
+    if solutions[1:]:
+        command = _command_for(project, project.folder(main.folder), join(main.folder, named[0]))
+    return main.folder, [*command, *(words[2:] if is_adrift else ())]
+
+
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     """CI's command less the test projects that are unfit for a stop. A filter most often leaves those out already."""
-    is_filtered = "--filter" in text and not _ASKS_FOR_UNFIT_TESTS.search(text)
-    if check.kind not in ("tests", "check") or not re.search(_RUNS_TESTS, text) or is_filtered:
+    if check.kind not in ("tests", "check") or not re.search(_RUNS_TESTS, text):
         return None
+    missing = project.missing_program(project.folder(check.folder), "dotnet")
+    check = replace(check, obstacle=check.obstacle or missing, shares_files=True)
     is_direct = list(check.words[:2]) == ["dotnet", "test"]
     line = next(line for line in text.splitlines() if re.search(_RUNS_TESTS, line))
     word, suites = _target_in(project, check.folder, check.words[2:] if is_direct else line.split())
+    if "--filter" in text and not _ASKS_FOR_UNFIT_TESTS.search(text):
+        return replace(check, obstacle=_against_chosen_class(project, line, suites) or check.obstacle)
     needs = [need for name in suites if (need := need_of(project, name))]
     if not needs:
-        return None
+        return check
     if len(needs) == len(suites) or not is_direct:
         return replace(check, obstacle=needs[0])
     options = [each for each in check.words[2:] if each != word and each not in _NAMES_THE_TARGET]
     return _without_unfit(project, check, suites, options)
 
 
+def _against_chosen_class(project: Project, line: str, suites: list[str]) -> str | None:
+    """A filter that names a class or a method sets it apart, most often for what it needs."""
+    chosen = _CHOSEN_NAME.search(line)
+    names = set(chosen[1].split(".")) if chosen else set()
+    for suite in suites if names else ():
+        classes = names.difference(re.split("[/.]", suite))  # the others are namespaces
+        if any(posixpath.basename(path).partition(".")[0] in classes for path in sources_of(project, suite)):
+            return need_of(project, suite) or "it runs only a few of the tests, which CI keeps apart"
+    return None
+
+
+def _targets_at(project: Project, folder: str, word: str) -> list[str]:
+    root, path = project.folder(""), join(folder, word.strip("\"'"))
+    return [name for name in (path, *project.directly_in(path)) if _TARGET.search(name) and root.has(name)]
+
+
 def _target_in(project: Project, folder: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
     """The word that says what to test, and the test projects in that."""
     root = project.folder("")
-
-    def targets_at(word: str) -> list[str]:
-        path = join(folder, word.strip("\"'"))
-        return [name for name in (path, *project.directly_in(path)) if _TARGET.search(name) and root.has(name)]
-
-    word = next(filter(targets_at, words), None)
-    targets = targets_at(word or ".")[:1]
+    word = next((word for word in words if _targets_at(project, folder, word)), None)
+    targets = _targets_at(project, folder, word or ".")[:1]
     names = [name for each in targets for name in ([each] if each.endswith(PROJECTS) else projects_in(root, each))]
     return word, [name for name in names if name.isprintable() and root.has(name) and is_test_project(root, name)]
 

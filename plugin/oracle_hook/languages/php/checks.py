@@ -2,13 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from oracle_hook.commands.hazards import hazard_of
 from oracle_hook.commands.shell import simple_words
-from oracle_hook.folder import Folder, as_list, dig, section, strings
+from oracle_hook.folder import Folder, as_list, dig, join, section, strings
+from oracle_hook.languages.php import databases
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, CheckKind, FoundCheck, Project
 from oracle_hook.text import regex
 
@@ -16,10 +17,17 @@ MANIFEST = "composer.json"
 _PHPUNIT_SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")
 _RUNS_TESTS = r"\b(phpunit|pest|paratest|artisan test)\b"
 _XML_COMMENT = regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_DATABASE_VARIABLE = "(?:DB_CONNECTION|DATABASE_URL)"
-_IN_SETTINGS = regex(rf"""name=["']{_DATABASE_VARIABLE}["']\s+value=["'](\w+)""")
-_IN_DOTENV = regex(rf"""(?m)^{_DATABASE_VARIABLE}=["']?(\w+)""")
-_DOTENV_FILES = (".env.testing", ".env.test.local", ".env.test", ".env", ".env.example")
+_NAMED_SETTINGS = regex(r""" (?:-c|--configuration)[ =]["']?([^\s"']+)""")
+_NAMES_A_SERVER = regex(r"""name=["'](?:BASE|API)_UR[LI]["']\s+value=["']http://(?:localhost|127\.)""")
+_BOOTSTRAP = regex(r"""\bbootstrap=["']([^"']+)""")
+# What the script that starts the tests may load, and the caution.
+_HOSTS = (
+    (regex(r"WP_TESTS_DIR|WP_PHPUNIT__DIR|wordpress-tests-lib"), DATABASE_CAUTION),
+    (
+        regex(r"(?m)^(?:require|include).*(?:\.\./){3}(?:lib/base|tests/bootstrap)\.php"),
+        "it runs only inside the application that it extends",
+    ),
+)
 
 _CODECEPTION_SETTINGS = ("codeception.yml", "codeception.dist.yml")
 _CODECEPTION_SUITE = regex(r"(tests?/(\w+))\.suite(?:\.dist)?\.yml")
@@ -57,11 +65,15 @@ def find_checks(project: Project) -> list[FoundCheck]:
 
 
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
-    """With the caution that the settings of Behat or Codeception give."""
+    """With the caution that the settings of its runner give."""
+    if check.kind not in ("tests", "check"):
+        return None
     run = re.search(r"\b(?:behat|codecept run)\b(.*)", text)
-    if check.kind not in ("tests", "check") or not run:
+    if not run and not re.search(_RUNS_TESTS, text):
         return None
     package = _Package(project, project.folder(check.folder))
+    if not run:
+        return package.judged(check, text)
     if run[0].startswith("behat"):
         return replace(check, obstacle=package.caution_in(*_BEHAT_SETTINGS) or package.caution())
     suites, words = package.codeception_suites(), re.split(r"[\s,/]+", run[1].lower())
@@ -79,7 +91,8 @@ class _Package:
 
     def checks(self) -> Iterator[FoundCheck]:
         if words := self._test_command():
-            yield self._check("tests", "phpunit", words, _RUNS_TESTS, self.caution())
+            check = self.judged(self._check("tests", "phpunit", words, _RUNS_TESTS), shlex.join(words))
+            yield replace(check, obstacle=self._caution_in_bootstrap() or check.obstacle)
         yield from self._codeception()
         if "phpspec/phpspec" in self._required and self._has_files("spec/", "Spec.php"):
             yield self._check("tests", "phpspec", [self._program("phpspec", True), "run"], r"\bphpspec\b")
@@ -154,13 +167,35 @@ class _Package:
                 return [program, *scripted[1:]]
         return words
 
-    def caution(self) -> str | None:
-        """Laravel's and Symfony's tests use the database of `.env`, unless they are given another."""
-        settings = self._folder.glance(self._folder.first_of(*_PHPUNIT_SETTINGS) or _PHPUNIT_SETTINGS[0])
-        found = [_IN_SETTINGS.search(_XML_COMMENT.sub("", settings))]
-        found += [_IN_DOTENV.search(self._folder.glance(name)) for name in _DOTENV_FILES]
-        database = next((match[1] for match in found if match), None)
-        return DATABASE_CAUTION if database and not database.startswith(("sqlite", "testing")) else None
+    def judged(self, check: FoundCheck, text: str) -> FoundCheck:
+        """A run of PHPUnit, by the settings that it names and the variables that it is given."""
+        runs = [line for line in text.splitlines() if re.search(_RUNS_TESTS, line)]
+        names = [named[1] if (named := _NAMED_SETTINGS.search(line)) else "" for line in runs]
+        files, env = [self._settings(name) for name in dict.fromkeys(names or [""])], check.env
+        if self.caution(files[0], env) and databases.is_tested_in_memory(self._folder, files[0], env):
+            env = {**env, **databases.IN_MEMORY}
+        caution = next(filter(None, (self.caution(settings, env) for settings in files)), None)
+        # Settings in a folder of tests are for the package around it.
+        around = [each.path for each in self._project.at_and_above(self._folder) if each.has(MANIFEST)]
+        has_kernel = self._folder.has("bin/console")  # its cache and its database are files
+        check = replace(check, env=env, obstacle=caution or check.obstacle, depends_on=around[:1])
+        return replace(check, is_judged=True, shares_files=has_kernel)
+
+    def caution(self, settings: str | None = None, env: Mapping[str, str] | None = None) -> str | None:
+        settings = self._settings() if settings is None else settings
+        if _NAMES_A_SERVER.search(settings):
+            return END_TO_END
+        return DATABASE_CAUTION if databases.is_configured(self._project, self._folder, settings, env or {}) else None
+
+    def _settings(self, named: str = "") -> str:
+        """An option may name the file or its folder."""
+        name = self._folder.first_of(*(join(named, each) for each in _PHPUNIT_SETTINGS)) or named
+        return _XML_COMMENT.sub("", self._folder.glance(name)) if name else ""
+
+    def _caution_in_bootstrap(self) -> str | None:
+        named = _BOOTSTRAP.search(self._settings())
+        script = self._folder.glance(named[1]) if named else ""
+        return next((caution for sign, caution in _HOSTS if sign.search(script)), None)
 
     def _check(
         self, kind: CheckKind, tool: str, words: list[str], run_pattern: str, caution: str | None = None

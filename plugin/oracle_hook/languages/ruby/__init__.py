@@ -12,6 +12,7 @@ from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
     from oracle_hook.folder import Folder
+    from oracle_hook.languages.project import Project
 
 
 class Ruby(Language):
@@ -37,6 +38,12 @@ class Ruby(Language):
         r"cannot load such file -- (?P<name>\w[\w.-]*)",
     )
     install_command = "bundle install"
+
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+        """Rails hands the project's own tasks to Rake."""
+        if words[1:] and basename(words[-2]) == "rails" and re.search("lint|rubocop|standard", words[-1]):
+            return folder, ["bundle", "exec", "rake", words[-1]]
+        return folder, words
 
     def prepare_environment(self, root: Path, cwd: Path, variables: dict[str, str]) -> None:
         """Rails's preloader would outlive the check, and may serve code that it loaded earlier."""
