@@ -31,7 +31,7 @@ _ASKS_FOR_UNFIT_TESTS = regex(r"(?i)--filter[ =:]\W?(?:\w+ ?[=~] ?)?[\w.]*(?:int
 _CHOSEN_NAME = regex(r"--filter[ =:]\W?(?:(?:FullyQualified|Class)?Name ?[=~] ?)?([\w.]+)(?![\w.]| ?[!=~&|])")
 _BUILD_PROGRAM = regex(r"(?:dotnet[ -])?(?:cake|nuke)\b|dotnet (?:\S*build\.dll|run (?:--project|-p) \S*build)", re.I)
 _TARGET_OF_TESTS = regex(r"(?i)(?:--target=)?(?:run-?)?(?:unit-?)?tests?")
-_MAY_BE_A_TARGET = regex(r"(?!-)(?:.*[$*/].*|.*\.(?:dll|sln[xf]?|\w*proj))|--(?:test-modules|root-directory).*")
+_MAY_BE_A_TARGET = regex(r"(?!-|/\w+:)(?:.*[$*/].*|.*\.(?:dll|sln[xf]?|\w*proj))|--(?:test-modules|root-directory).*")
 _LEFT_OUT_CATEGORY = regex(r"\b((?:Test)?Category) ?!= ?(?!(?i:linux|unix|posix))(\w+)")
 
 
