@@ -45,7 +45,7 @@ def step(**written):
     return {".github/workflows/ci.yml": {"on": "push", "jobs": {"main": {"steps": [written]}}}}
 
 
-MORE = ("stubtest", "python3", "tsc", "msgfmt", "shellcheck", "mypy")
+MORE = ("stubtest", "nose2", "tsc", "msgfmt", "shellcheck", "mypy")
 C_FILES = "git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp'"
 
 
@@ -57,8 +57,8 @@ C_FILES = "git ls-files '*.c' '*.cc' '*.cpp' '*.h' '*.hpp'"
         (hook("go-staticcheck-repo-mod"), ["staticcheck ./..."]),
         (hook("go-vet-mod"), ["go vet ./..."]),
         (step(run="vermin --no-tips app"), ["vermin --no-tips app"]),
-        (step(run="stubtest app.a"), ["stubtest app.a"]),
-        (step(run="python -m nose2 -s tests"), ["python3 -m nose2 -s tests"]),
+        (step(run="stubtest app"), ["stubtest app"]),
+        (step(run="nose2 -s tests"), ["nose2 -s tests"]),
         (step(run="tsc --noCheck"), []),
         (step(run="msgfmt --check -o a.mo a.po"), []),
         (hook("shellcheck"), []),

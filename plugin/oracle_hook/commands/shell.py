@@ -29,6 +29,10 @@ _NEVER = "if false"  # stands for a block that cannot be entered
 _ALWAYS_SUCCEED = {"true", ":", "echo", "printf"}
 
 
+class Unquoted(str):
+    """A word of a command that is meant for the shell, such as a pattern of files."""
+
+
 @dataclass
 class ShellCommand:
     words: list[str]

@@ -10,8 +10,9 @@ from oracle_hook.languages.project import FoundCheck, Unquoted
 def in_turns(checks: Sequence[FoundCheck]) -> list[FoundCheck]:
     groups: dict[object, list[FoundCheck]] = {}
     for check in checks:
-        is_joined = check.shares_files and not check.obstacle
-        groups.setdefault((check.folder, check.tool) if is_joined else check, []).append(check)
+        is_on = not check.obstacle or check.obstacle.endswith(" is not installed")
+        key = (check.folder, check.tool, check.obstacle) if is_on and check.shares_files else check
+        groups.setdefault(key, []).append(check)
     return [_joined(group) if group[1:] else group[0] for group in groups.values()]
 
 

@@ -12,6 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from oracle_hook.commands.shell import Unquoted as Unquoted
 from oracle_hook.errors import Refusal
 from oracle_hook.folder import Folder, folders_up, is_inside
 from oracle_hook.workspace.git import Git, GitFailed
@@ -33,10 +34,6 @@ DATABASE_CAUTION = "it seems to use a configured database, whose data its tests 
 INTEGRATION_TESTS = "it goes on to integration tests, which are slow and may need a browser, containers or a service"
 
 CheckKind = Literal["tests", "lint", "types", "format", "check", "build"]
-
-
-class Unquoted(str):
-    """A word of a command that is meant for the shell, such as a pattern of files."""
 
 
 class AllFiles(str):

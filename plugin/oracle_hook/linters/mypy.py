@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from oracle_hook.commands.shell import Unquoted
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section, sections
-from oracle_hook.languages.project import Unquoted
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
 from oracle_hook.settings import Loss, Pair, Tool, is_on, items, listed, settings_pair
 
