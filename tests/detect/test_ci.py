@@ -103,7 +103,7 @@ def test_the_flags_of_ci_are_taken_and_each_check_says_where_it_came_from(layout
     ],
 )
 def test_a_step_gives_the_form_that_is_fit_for_a_stop(layout, step, expected):
-    assert commands(layout.add(workflow(job(step)))) == expected
+    assert commands(layout.add({"a.c": ""} | workflow(job(step)))) == expected
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ SQLITE = '<env name="DB_CONNECTION" value="sqlite"/>'
 
 @pytest.fixture(autouse=True)
 def programs(only_programs):
-    only_programs("ruby", "bundle", "rspec", "php", "make")
+    only_programs("ruby", "bundle", "rspec", "php", "npm", "make")
 
 
 @pytest.mark.parametrize(
@@ -185,6 +185,7 @@ IN_MEMORY = {"DB_CONNECTION": "sqlite", "DB_DATABASE": ":memory:"}
         ({"phpunit.xml": SQLITE}, []),
         ({"composer.json": {"scripts": {"test": "@php artisan test"}}}, []),
         ({"Makefile": "test:\n\tphp artisan test\n"}, []),
+        ({"package.json": {"scripts": {"test": "php artisan test"}}}, []),
         (ON_A_FILE, []),
         ({"phpunit.xml": MEMORY}, [{}]),
         ({"phpunit.xml": MEMORY, **ON_A_FILE}, [IN_MEMORY]),
@@ -229,3 +230,16 @@ def test_the_steps_of_bin_ci_are_read(layout):
 def test_a_task_that_is_named_after_its_linter(layout):
     rakefile = 'task :eslint => :environment do\n  system(yarn, "eslint", "-c", settings) || abort\nend'
     assert on(layout.add({**GEMFILE, "Rakefile": rakefile, **ci("bin/rails eslint")})) == ["rake eslint"]
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "check"),
+    [
+        ({**RAILS, "test/system/a_test.rb": ""}, "bin/rails test:all", "bin/rails test"),
+        ({**GEMFILE, **SPEC}, "bundle exec parallel_rspec spec", "parallel_rspec spec"),
+        (PHPUNIT, "symfony php vendor/bin/phpunit", "php vendor/bin/phpunit"),
+        ({"bin/console": ""}, "php bin/console lint:container", "php bin/console lint:container"),
+    ],
+)
+def test_the_usual_commands_of_frameworks(layout, files, command, check):
+    assert on(layout.add({**files, **ci(command)})) == [check]

@@ -251,6 +251,9 @@ class Choice:
         setting = Setting(check.origin)
         runs = runs_of(call, check.kind) if call.inner or call.checks else [Run(check.folder, check.tool, check.kind)]
         caution = self._sifter.caution_of(call, setting) if any(run.kind == "tests" for run in runs) else None
+        judged = (each for each in self._found if each.is_judged and each.obstacle == DATABASE_CAUTION)
+        if call.inner and any((each.folder, each.tool) == run[:2] for each in judged for run in runs):
+            caution = caution or DATABASE_CAUTION
         is_unfit = caution or needs_rewording(call, check.kind) or (check.obstacle and not _is_missing(check))
         if call.inner and len(calls) == 1 and is_unfit:
             parts = [part for part in self._sifter.sift(call, setting) if part.check.command != call.text]

@@ -226,6 +226,7 @@ _PHP = (
     Tool("mago lint", "lint", read_only=_FIX),
     Tool("mago analyze", "types", read_only=_FIX),
     Tool("twigcs", "lint"),
+    *(Tool(f"console lint:{name}", "lint", plain="-e= --env=") for name in ("twig", "yaml", "xliff", "container")),
     Tool("parallel-lint", "lint", plain="--exclude= -e= -j="),
     Tool("rector", "lint", plain=_CONFIG, read_only=ReadOnly(needs="--dry-run -n", subcommands="process")),
     Tool("ecs", "format", plain=_CONFIG, read_only=_FIX),

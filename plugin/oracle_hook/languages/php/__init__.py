@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from oracle_hook.languages.base import Language
+
+if TYPE_CHECKING:
+    from oracle_hook.languages.project import Project
 
 
 class Php(Language):
@@ -22,6 +28,10 @@ class Php(Language):
         r"Could not open input file: (?P<name>\S*vendor/\S+)",
         r".*Failed opening required '\S*?(?P<name>vendor/autoload\.php)'.*(?:\n.*){0,12}",
     )
+
+    def plain_form(self, project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:
+        """Symfony's launcher would point the tests at the services that it finds running."""
+        return folder, words[1:] if words[0] == "symfony" and list(words[1:2]) in (["php"], ["composer"]) else words
 
     def is_test_file(self, path: str) -> bool:
         return path.endswith(("Test.php", ".phpt"))

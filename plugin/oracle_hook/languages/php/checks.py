@@ -19,6 +19,7 @@ _RUNS_TESTS = r"\b(phpunit|pest|paratest|artisan test)\b"
 _XML_COMMENT = regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NAMED_SETTINGS = regex(r""" (?:-c|--configuration)[ =]["']?([^\s"']+)""")
 _NAMES_A_SERVER = regex(r"""name=["'](?:BASE|API)_UR[LI]["']\s+value=["']http://(?:localhost|127\.)""")
+_SET_IN_A_SCRIPT = regex(r"""\b(DB_\w+|DATABASE_URL)=["']?([\w:][^\s"']*)""")
 _BOOTSTRAP = regex(r"""\bbootstrap=["']([^"']+)""")
 # What the script that starts the tests may load, and the caution.
 _HOSTS = (
@@ -174,7 +175,8 @@ class _Package:
         files, env = [self._settings(name) for name in dict.fromkeys(names or [""])], check.env
         if self.caution(files[0], env) and databases.is_tested_in_memory(self._folder, files[0], env):
             env = {**env, **databases.IN_MEMORY}
-        caution = next(filter(None, (self.caution(settings, env) for settings in files)), None)
+        inline = dict(_SET_IN_A_SCRIPT.findall(text))
+        caution = next(filter(None, (self.caution(settings, {**env, **inline}) for settings in files)), None)
         # Settings in a folder of tests are for the package around it.
         around = [each.path for each in self._project.at_and_above(self._folder) if each.has(MANIFEST)]
         has_kernel = self._folder.has("bin/console")  # its cache and its database are files

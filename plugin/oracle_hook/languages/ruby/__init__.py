@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from posixpath import basename
+from posixpath import basename, join
 from typing import TYPE_CHECKING
 
 from oracle_hook.languages.base import Language
 
 if TYPE_CHECKING:
     from oracle_hook.folder import Folder
-    from oracle_hook.languages.project import Project
+    from oracle_hook.languages.project import LighterForm, Project
 
 
 class Ruby(Language):
@@ -44,6 +44,13 @@ class Ruby(Language):
         if words[1:] and basename(words[-2]) == "rails" and re.search("lint|rubocop|standard", words[-1]):
             return folder, ["bundle", "exec", "rake", words[-1]]
         return folder, words
+
+    def lighter_forms(self, project: Project, folder: str, words: Sequence[str]) -> list[LighterForm]:
+        from oracle_hook.languages.project import END_TO_END, LighterForm
+
+        if words[-1] == "test:all" and project.has_folder(join(folder, "test/system")):
+            return [LighterForm([*words[:-1], "test"], END_TO_END)]
+        return []
 
     def prepare_environment(self, root: Path, cwd: Path, variables: dict[str, str]) -> None:
         """Rails's preloader would outlive the check, and may serve code that it loaded earlier."""

@@ -12,8 +12,8 @@ from oracle_hook.text import regex
 
 _MARKERS = ("Gemfile", "gems.rb", "Rakefile", ".rspec")
 _RUN_PATTERNS = {
-    "rspec": r"\b(rspec|rake spec)\b",
-    "minitest": r"\b(rake|rails) test\b|\bbin/test\b",
+    "rspec": r"\b((parallel_)?rspec|turbo_tests|rake (parallel:)?spec)\b",
+    "minitest": r"\b(rake|rails) (parallel:)?test\b|\bparallel_test\b|\bbin/test\b",
     "rubocop": r"\brubocop\b",
     "standardrb": r"\bstandardrb\b",
 }
