@@ -625,9 +625,9 @@ def test_a_suite_with_a_caution_is_a_comment_whatever_starts_it(layout, step):
 
 
 def test_an_unknown_runner_beside_a_service_passes_its_caution_on(layout):
-    layout.add(RUBY | workflow(job("pg_isready -d shop_test", "bundle exec parallel_rspec", services=POSTGRES)))
+    layout.add(RUBY | workflow(job("pg_isready -d shop_test", "bundle exec sharded_rspec", services=POSTGRES)))
     suites = [command for command, why in comments(layout).items() if "beside postgres" in why]
-    assert suites == ["bundle exec parallel_rspec", "bundle exec rspec"]
+    assert suites == ["bundle exec sharded_rspec", "bundle exec rspec"]
 
 
 def test_a_workflow_that_no_change_starts_gives_only_its_suites_with_a_caution(layout):
