@@ -140,3 +140,37 @@ def test_what_only_a_run_could_tell_is_unknown(tmp_path, monkeypatch, command, f
 def test_a_task_that_may_be_up_to_date_is_not_sure_to_run(tmp_path, extra, is_sure):
     resolver = resolve(tmp_path, "task test", {"Taskfile.yml": f"tasks:\n  test:\n    cmd: say\n    {extra}\n"})
     assert bool(resolver.sure_steps()) == is_sure
+
+
+PDM = {"pyproject.toml": "[tool.pdm.scripts]\nmypy = 'mypy src'\nbuild = 'a'\n"}
+CATCH_ALL = {"Makefile": ".PHONY: all\nall: vet a.txt\n%:\n\tbuild $*\n"}
+MOVES = "BIN := $(CURDIR)/bin\nall:\n\t(cd a/b && $(BIN)/x) && $(BIN)/y && cd $(PWD)/web; z $(shell pwd)\n"
+MANY = " ".join(f"t{number}" for number in range(50))
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "expected"),
+    [
+        ("pdm mypy -v", PDM, ["mypy src -v"]),
+        ("pdm build", PDM, ["pdm build"]),
+        ("hatch test --python 3.12 -c", {"pyproject.toml": ""}, ["pytest tests", "hatch test --python 3.12 -c"]),
+        (
+            "hatch test a.py",
+            {"hatch.toml": "[envs.hatch-test]\nextra-args = ['-v']\n"},
+            ["pytest -v a.py", "hatch test a.py"],
+        ),
+        ("make lint all", CATCH_ALL, ["build lint", "build vet"]),
+        ("make lint", {"Makefile": "%:\n\tbuild\n"}, ["make lint"]),
+        ("make", {"Makefile": MOVES}, ["../../bin/x", "./bin/y", "z .."]),
+        ("make t49", {"Makefile": f"{MANY}:\n\tbuild $@\n"}, ["build t49"]),
+        ("make", {"Makefile": "a: a.o b.o\n\tlink\na.o:\n\t$(CC) -c a.c\nb.o:\n\tfetch\n"}, ["fetch", "link"]),
+        ("just a", {"justfile": "F := `find src -printf '%P '`\na:\n  lint {{F}}\n"}, ["lint", "find src"]),
+        (
+            "task a",
+            {"Taskfile.yml": "tasks: {a: {vars: {F: {sh: go list all}}, cmd: 'b {{.F}}'}}"},
+            ["b", "go list all"],
+        ),
+    ],
+)
+def test_what_a_task_leads_to(tmp_path, command, files, expected):
+    assert programs(resolve(tmp_path, command, files)) == expected

@@ -42,7 +42,26 @@ def uses(action, **inputs):
 CHECKOUT = "@actions/checkout"
 LABELLED = "contains(github.event.pull_request.labels.*.name, 'slow')"
 PYTHON = uses("actions/setup-python", **{"python-version": "3.12"})
+INIT, ANALYZE = uses("github/codeql-action/init"), uses("github/codeql-action/analyze")
+LENIENT = {"continue-on-error": "true", "strategy": {"matrix": {"java": ["21"]}}}
+BAKE = {
+    "docker-bake.hcl": 'target "lint" {\n dockerfile = "./a.Dockerfile"\n}',
+    "a.Dockerfile": "RUN golangci-lint run",
+}
 WORKFLOWS = {
+    "only CodeQL": (workflow("npm ci", INIT, "./gradlew build -x test", ANALYZE), []),
+    "CodeQL beside checks": (workflow("npm test", INIT, "make", "make lint", ANALYZE), ["npm test", "make lint"]),
+    "the only matrix may fail": (workflow("make test", **LENIENT), ["make test"]),
+    "a trial may fail": (workflow("make test", name="Nightly", **LENIENT), ["?make test"]),
+    "a job may fail": (workflow("make test", **{"continue-on-error": "true"}), ["?make test"]),
+    "docker-run": (
+        workflow(uses("addnab/docker-run-action", image="ci", options="-e A\n", run="a b\n")),
+        ["docker run -e A ci sh -c 'a b'"],
+    ),
+    "Bake's linters": (
+        workflow(uses("docker/bake-action", targets="validate"), uses("docker/bake-action", targets="image")) | BAKE,
+        ["@docker/bake-action (golangci-lint)", "@docker/bake-action"],
+    ),
     "parallel": (workflow({"parallel": [{"run": "a"}, {"run": "b"}]}), ["a", "b"]),
     "Forgejo": (workflow("a", folder=".forgejo"), ["a"]),
     "a checkout's path": (
@@ -111,6 +130,7 @@ TEMPLATE = {
     ],
 }
 MATRIX = {"linux": {"image": "ubuntu-latest", "goal": "a"}, "windows": {"image": "windows-latest", "goal": "b"}}
+PROJECTS = "$(Build.SourcesDirectory)/**/*.Test/*.csproj\n!**/Ui*"
 OTHER_SYSTEMS = {
     "Azure's templates": (
         {AZURE: {"stages": [{"jobs": [{"steps": [{"template": "ci/t.yml", "parameters": {"flags": "-x"}}]}]}]}}
@@ -145,6 +165,11 @@ OTHER_SYSTEMS = {
         },
         ["dotnet test -c Debug", "api: mvn verify", "./gradlew build", "ci/test.sh"],
     ),
+    "Azure's projects": (
+        {AZURE: {"steps": [{"task": "DotNetCoreCLI@2", "inputs": {"command": "test", "projects": PROJECTS}}]}}
+        | dict.fromkeys(("src/A/A.csproj", "src/A.Test/A.Test.csproj", "src/Ui.Test/Ui.Test.csproj"), ""),
+        ["dotnet test src/A.Test/A.Test.csproj"],
+    ),
     "Azure by hand": ({AZURE: {"trigger": "none", "pr": "none", "steps": [{"script": "a"}]}}, []),
     "Azure without end": ({AZURE: {"steps": [{"template": AZURE}] * 9}}, []),
     "Travis": ({".travis.yml": {"script": "a", "jobs": {"include": [{"script": ["b", "c"]}]}}}, ["a", "b c"]),
@@ -170,6 +195,26 @@ def test_what_ci_runs(layout, files, expected):
     assert commands(layout, files) == expected
 
 
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ('echo "A=src lib" >> "$GITHUB_ENV"', "b src lib"),
+        ("A=$(find . -name '*.py' -printf '%p ')\necho \"A=$A\" >> $GITHUB_ENV", "b $(find . -name '*.py')"),
+        ('echo "A=$(git diff --name-only)" >> $GITHUB_ENV', "b $A"),
+        ('if c; then\n  echo "A=src" >> $GITHUB_ENV\nfi', "b $A"),
+        ({"run": "echo A=src >> $GITHUB_ENV", "if": "steps.c.outputs.d"}, "b $A"),
+    ],
+)
+def test_a_variable_is_carried_to_later_steps(layout, first, expected):
+    assert commands(layout, workflow(first, "b $A"))[-1] == expected
+
+
+def test_a_step_tells_which_variables_every_job_gets(layout):
+    test = {"env": {"B": "2"}, "steps": [{"run": "a", "env": {"C": "2"}}]}
+    settings = {"on": "push", "env": dict.fromkeys("ABC", "1"), "jobs": {"test": test, "lint": {}}}
+    assert jobs(layout, {".github/workflows/ci.yml": settings})[0].steps[0].shared_variables == {"A"}
+
+
 def test_a_step_on_an_emulator_says_so(layout):
     (job,) = jobs(layout, workflow(uses("reactivecircus/android-emulator-runner", script="a"), "b"))
     assert [(step.text, step.needs_device) for step in job.steps] == [("a", True), ("b", False)]
@@ -181,7 +226,9 @@ def test_each_entry_of_travis_has_its_variables_and_services(layout):
     assert found == [({"A": "1", "B": "2"}, ["redis"]), ({"A": "1", "B": "3 4"}, ["redis"])]
 
 
-SOURCES = dict.fromkeys(("app/a.py", "app/a_pb2.py", "app/gen/b.py", "app/a.js", "lib/x/c.js", "lib/d.sh", "e.sh"), "")
+SOURCES = dict.fromkeys(
+    ("app/a.py", "app/a_pb2.py", "app/gen/b.py", "app/a.js", "lib/x/c.js", "lib/d.sh", "e.sh", "lib/f.c"), ""
+)
 
 
 @pytest.mark.parametrize(
@@ -194,6 +241,8 @@ SOURCES = dict.fromkeys(("app/a.py", "app/a_pb2.py", "app/gen/b.py", "app/a.js",
         ("black", "gen/", r"black '--extend-exclude=^/(app/gen)(/|\Z)' ."),
         ("eslint", "^lib/", "eslint --ignore-pattern=lib ."),
         ("prettier", "^lib/", "prettier . !lib"),
+        ("prettier", "^lib/x/c", "prettier . !lib/x/c.js"),
+        ("cppcheck", "^lib/", "cppcheck --error-exitcode=1 -i lib ."),
         ("shellcheck", "^lib/", "shellcheck $(git ls-files '*.sh' ':!:lib')"),
         ("flake8", "(a+)+$|((((", "flake8 ."),
         ("go-vet-repo-mod", "", "go vet ./..."),
@@ -204,6 +253,14 @@ SOURCES = dict.fromkeys(("app/a.py", "app/a_pb2.py", "app/gen/b.py", "app/a.js",
 def test_what_a_hook_runs(layout, hook, exclude, expected):
     settings = {"exclude": exclude or "^$", "repos": [{"hooks": [{"id": hook}]}]}
     assert commands(layout, SOURCES | {HOOKS: settings, "ruff.toml": "exclude = ['old']"}) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [(r"^evals/.*\.(py|pyi)$", []), ("^(evals|app)/", ["flake8 app"]), (r"^evals/|\.py$", ["flake8 ."])],
+)
+def test_a_hook_for_an_absent_folder_runs_nothing(layout, pattern, expected):
+    assert commands(layout, SOURCES | {HOOKS: {"repos": [{"hooks": [{"id": "flake8", "files": pattern}]}]}}) == expected
 
 
 def test_a_manifest_may_be_toml_1_1(layout, only_programs):

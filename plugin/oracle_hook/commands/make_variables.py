@@ -12,6 +12,7 @@ from oracle_hook.folder import UnreadableFile
 from oracle_hook.text import regex
 
 MAX_LINE = 4000
+HERE = "\ue000"  # stands for the absolute path of make's folder, until it is known where a command runs
 _MAX_NESTING = 12
 _MAX_REFERENCES = 200  # in one text, with those of the variables that it names
 _MAX_WORDS = 100
@@ -179,7 +180,7 @@ class Expander:
         certainty = min(value.certainty for value in values)
         if len(values) != count or any(_UNRESOLVED.search(value.text) for value in values):
             return Value(f"$({name} {','.join(value.text for value in values)})", min(certainty, Certainty.LIKELY))
-        text = function(*(value.text for value in values))
+        text = function(*(value.text.replace(HERE, ".") for value in values))
         return Value(text, Certainty.GUESSED if name in _DROP_TEXT and certainty < Certainty.SURE else certainty)
 
     def _choice(self, name: str, arguments: list[str], variables: Variables, depth: int) -> Value | None:
@@ -213,7 +214,7 @@ def _output_of(command: str, certainty: Certainty) -> Value:
     if _UNAME.fullmatch(command):
         return Value(_SYSTEM, certainty)
     program = _FINDS_A_PROGRAM.fullmatch(command)
-    text = program[1] if program else "." if command == "pwd" else f"$(shell {command})"
+    text = program[1] if program else HERE if command == "pwd" else f"$(shell {command})"
     return Value(text, min(certainty, Certainty.LIKELY))
 
 

@@ -15,13 +15,14 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple, Self
 
-from oracle_hook.commands.make_variables import MAX_LINE, Certainty, Expander, Value, Variables, stem_of
+from oracle_hook.commands.make_variables import HERE, MAX_LINE, Certainty, Expander, Value, Variables, stem_of
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
 from oracle_hook.text import regex
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 _MAX_FILES = 20
 _MAX_PATTERNS = 100
+_MAX_TARGETS = 100  # of one rule
 _MAX_NESTING = 5
 _ASSIGNMENT = regex(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3})=(.*)")
 _DEFINE = regex(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
@@ -31,14 +32,17 @@ _WILDCARD = regex(r"\$\(wildcard ([^()$]*+)\)")
 _INNERMOST_CALL = regex(r"\$[({]([\w-]++) ([^(){}]*+)[)}]")
 # make takes this for a variable, which is empty. The shell would have needed `$$(...)`.
 _MEANT_FOR_THE_SHELL = regex(r"(?<!\$)\$\((?:go|git|find|ls) [^()]*+\)")
+_MOVE_OR_HERE = regex(rf"(\( ?)?\bcd ([\w./{HERE}-]++) *+(?:&&|;)|\)|{HERE}")
+_NAMES_THE_TARGET = regex(r"\$[({]?[@*]")
+_COMPILES = regex(r"\t@?(?:\$[({]\w++[)}] ?){0,2}\$[({](?:CC|CXX)[)}] [^;&|`]*")
 _KEEP_A_PATH = ("wildcard", "abspath", "realpath", "strip")
 _SECRETS = regex(r"\.env(\.[^/]*)?$")  # their values must not reach a message
 _BUILT_IN = {
     "MAKE": Value("make"),
     "OS": Value(""),  # only Windows sets it
     "RM": Value("rm -f", Certainty.LIKELY),
-    "CURDIR": Value(".", Certainty.LIKELY),
-    "PWD": Value(".", Certainty.LIKELY),
+    "CURDIR": Value(HERE, Certainty.LIKELY),
+    "PWD": Value(HERE, Certainty.LIKELY),
 }
 _OVERLOOKING = {"-i", "--ignore-errors", "-n", "--dry-run"}
 
@@ -137,6 +141,9 @@ class Makefile:
             target, variables, has_its_needs = waiting.pop()
             if target in seen and not has_its_needs:
                 continue
+            if self._is_an_object(target) and target not in goals:
+                self.may_skip_recipes = True
+                continue
             rule = self._rule_of(target)
             if not has_its_needs:
                 seen.add(target)
@@ -151,6 +158,11 @@ class Makefile:
                 scope = ChainMap(_automatic(target, rule), variables, self._variables)
                 yield from self._started(recipe, scope, is_overlooked)
 
+    def _is_an_object(self, target: str) -> bool:
+        """A Makefile may spell out hundreds of these, and none tells more than `%.o: %.c` does."""
+        recipe = self._recipes.get(target) if target.endswith(".o") else None
+        return bool(recipe and all(_COMPILES.fullmatch(line.text) for line in recipe))
+
     def _rule_of(self, target: str) -> _Rule:
         """A pattern that only turns one file into another, as `%.o: %.c` does, is not followed."""
         own = _Rule(target, self._needs.get(target, []), self._stems.get(target, ""))
@@ -160,9 +172,16 @@ class Makefile:
             needs = [need.replace("%", stem, 1) for need in self._needs[pattern]]
             derived = [need for need in needs if need not in self._needs[pattern]]
             applies = all(need in self._needs for need in derived) if derived else pattern != "%"
+            applies = applies or (pattern == "%" and self._is_handed_on(target))
             if applies and not self.is_phony(target) and not self._files.has(join(self._cwd, target)):
                 return _Rule(pattern, [*needs, *own.needs], stem)
         return own
+
+    def _is_handed_on(self, target: str) -> bool:
+        """Whether the rule for any name gives this one to a program, such as another task runner."""
+        names_it = any(_NAMES_THE_TARGET.search(line.text) for line in self._recipes.get("%", []))
+        is_plain = all(need in self._needs and not self._files.has(join(self._cwd, need)) for need in self._needs["%"])
+        return names_it and is_plain and bool(re.fullmatch(r"[\w:-]+", target))
 
     def _with_assignments(self, target: str, rule: _Rule, inherited: Variables) -> Variables:
         names = dict.fromkeys((rule.name, target))
@@ -176,6 +195,7 @@ class Makefile:
         """A variable from `define` may give several lines, and a `-` before it counts for all of them."""
         exported = (name for name in dict.fromkeys(self._exported) if name in variables)
         env = {name: self._expander.expand(variables[name].text, variables).text for name in exported}
+        env = {name: text.replace(HERE, ".") for name, text in env.items()}
         shell, flags = (
             self._expander.expand(f"$({name})", variables).text.strip() for name in ("SHELL", ".SHELLFLAGS")
         )
@@ -183,7 +203,8 @@ class Makefile:
             expanded = self._expander.expand(line.text, variables)
             self.has_guessed |= expanded.certainty == Certainty.GUESSED and not line.is_replaced
             for text in _MEANT_FOR_THE_SHELL.sub("", _WILDCARD.sub(r"\1", expanded.text)).split("\n"):
-                command = _run_by(shell or "sh", flags or "-c", text.lstrip("@+- \t").rstrip().replace("$$", "$"))
+                command = _with_ways_back(text.lstrip("@+- \t").rstrip().replace("$$", "$"), self._cwd)
+                command = _run_by(shell or "sh", flags or "-c", command).replace(HERE, ".")
                 has_dash = _has_dash(line.text) or _has_dash(text)
                 yield line._replace(text=command, is_overlooked=is_overlooked or has_dash, env=env)
 
@@ -223,7 +244,7 @@ class Makefile:
             elif line.startswith("export ") and ":" not in line and not self._branches.is_dead:
                 self._exported += self._expand(line).split()[1:]
             elif ":" in line and (rule := _RULE.fullmatch(line)):
-                targets, replaces = self._expand(rule[1]).split()[:20], rule[2][:1] != ":"  # recipes of `::` add up
+                targets, replaces = self._expand(rule[1]).split()[:_MAX_TARGETS], rule[2][:1] != ":"  # `::` adds up
                 if inline := self._add_rule(targets, rule[2].lstrip(":").strip()):
                     self._add_recipe_line(targets, RecipeLine(inline, path), replaces)
                     replaces = False
@@ -302,7 +323,7 @@ class Makefile:
                     self.unread.append(error)
 
     def _expand(self, text: str) -> str:
-        return self._expander.expand(text, self._variables).text
+        return self._expander.expand(text, self._variables).text.replace(HERE, ".")
 
 
 def read_makefile(files: ProjectFiles, cwd: str, path: str, overrides: Mapping[str, str]) -> Makefile:
@@ -346,6 +367,22 @@ def _automatic(target: str, rule: _Rule) -> Variables:
     for name in "@*<":
         texts |= {f"{name}D": posixpath.dirname(texts[name]) or ".", f"{name}F": posixpath.basename(texts[name])}
     return {name: Value(text) for name, text in texts.items()}
+
+
+def _with_ways_back(command: str, cwd: str) -> str:
+    """With the way to make's folder in the place of its absolute path, from where each `cd` has led."""
+    folders = [cwd]  # one more for each subshell
+
+    def filled(mark: re.Match[str]) -> str:
+        way_back = posixpath.relpath(f"/{cwd}", f"/{folders[-1]}")
+        if mark[2]:
+            entered = join(folders[-1], mark[2].replace(HERE, way_back))
+            folders[-1:] = [folders[-1], entered] if mark[1] else [entered]
+        elif mark[0] == ")" and folders[1:]:
+            folders.pop()
+        return mark[0].replace(HERE, way_back)
+
+    return _MOVE_OR_HERE.sub(filled, command) if HERE in command else command
 
 
 def _run_by(shell: str, flags: str, command: str) -> str:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from oracle_hook.commands import scripts, shell, tasks, workspaces
+from oracle_hook.commands.functions import without_wrappers
 from oracle_hook.commands.tasks.base import Plan, TaskRunner
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
 from oracle_hook.text import regex
@@ -21,6 +22,7 @@ _MAX_STEPS = 2000
 _MAX_TEXTS = 600
 _STANDS_FOR_A_PROGRAM = ("mvnw", "gradlew")  # generated scripts that only fetch and start it
 _MAX_DEPTH = 10
+_MAX_SOURCED = 25
 _MAX_WORD = 4000
 _ASSIGNMENT = regex(r"\w+=")
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
@@ -61,7 +63,7 @@ class CommandStep:
 
     @property
     def does_work(self) -> bool:
-        return program_of(self.words[0]) not in _CHORES
+        return re.sub("^(?:/usr)?/bin/", "", self.words[0]) not in _CHORES  # `script/test` is not the shell's `test`
 
     def only_launches(self, index: int) -> bool:
         """Whether the word there is a program that the words before it start, and not a thing that they act on."""
@@ -141,7 +143,7 @@ class Resolver:
             if computed := _COMPUTED_FOLDER.match(name):  # most often the script's own
                 name, folders = name[computed.end() :], [*map(posixpath.dirname, context.files[-1:]), context.cwd]
             for path in (join(folder, name) for folder in folders):
-                if path not in paths and len(paths) < _MAX_DEPTH and is_shell_script(self._files, path):
+                if path not in paths and len(paths) < _MAX_SOURCED and is_shell_script(self._files, path):
                     with suppress(UnreadableFile):
                         script = self._files.text(path)
                         paths.append(path)
@@ -226,11 +228,17 @@ class Resolver:
         path = join(context.cwd, script)
         if not is_inside(path) or not self._files.has(path) or program_of(path) in _STANDS_FOR_A_PROGRAM:
             return False
-        if not has_shell and not ("/" in script and is_shell_script(self._files, path)):
+        if not has_shell and not ("/" in script and (is_shell_script(self._files, path) or self._is_bare(path))):
             return False
         arguments = shlex.join(words[words.index(script) + 1 :])[:_MAX_WORD]
-        self.follow(prelude + self._files.text(path).replace('"$@"', arguments, 20), context.inside(path))
+        text = without_wrappers(self._files.text(path)).replace('"$@"', arguments, 20)
+        self.follow(prelude + text, context.inside(path))
         return True
+
+    def _is_bare(self, path: str) -> bool:
+        """Whether it is text without a `#!`, which the shell that is asked to start it runs itself."""
+        start = "" if "." in posixpath.basename(path) else self._files.glance(path)[:200]
+        return bool(start) and not start.startswith(("#!", "<")) and "".join(start.split()).isprintable()
 
 
 def _expand(word: str, env: Mapping[str, str]) -> list[str]:

@@ -13,6 +13,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from oracle_hook.folder import ProjectFiles, UnreadableFile, folders_up, is_inside, join, section
+from oracle_hook.text import regex
 
 UNKNOWN = "$UNKNOWN"
 MAX_TEXT = 4000
@@ -20,6 +21,8 @@ MAX_FILES = 50
 SYSTEM = "macos" if sys.platform == "darwin" else "linux"
 _MAX_TASKS = 300
 _MAX_LINES = 2000
+_LISTS_FILES = regex(r"(?:find|git ls-files|go list|(?:gofmt|gofumpt|goimports)(?=.* -l\b)) [^$()`;&{}\n]*+")
+_ONLY_SEPARATES = regex(r""" -printf ['"]%[pP] ['"]| \| (?:xargs|tr '\\n' ' ')$""")
 
 
 class Line(NamedTuple):
@@ -145,6 +148,12 @@ def scalar(value: Any) -> str:
     if isinstance(value, str | int | float):
         return str(value)[:MAX_TEXT]
     return "" if value is None else UNKNOWN
+
+
+def output_of(command: str) -> str:
+    """A list of files stays as a shell would compute it, so that a tool is given those files and no others."""
+    lister = _ONLY_SEPARATES.sub("", command[:MAX_TEXT].strip())
+    return f"$({lister})" if _LISTS_FILES.fullmatch(lister) else UNKNOWN
 
 
 def variables(table: Any) -> dict[str, str]:

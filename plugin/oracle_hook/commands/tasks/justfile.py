@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from oracle_hook.commands.tasks.base import MAX_TEXT, SYSTEM, UNKNOWN, Plan, way_to
+from oracle_hook.commands.tasks.base import MAX_TEXT, SYSTEM, UNKNOWN, Plan, output_of, way_to
 from oracle_hook.folder import ProjectFiles, UnreadableFile, is_inside, join
 from oracle_hook.text import regex
 
@@ -173,7 +173,7 @@ class Scope:
         if _is_string(token):
             return self.interpolate(_unquoted(token)) if token[0] == "f" else _unquoted(token)
         if not _NAME.fullmatch(token):
-            return UNKNOWN
+            return output_of(token.strip("`"))
         if not _take(tokens, "("):
             return self.variable(token)
         arguments = []

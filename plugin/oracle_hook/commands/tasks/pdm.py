@@ -21,6 +21,12 @@ from oracle_hook.commands.tasks.base import (
 from oracle_hook.folder import ProjectFiles, Table, join, section, strings
 
 _VALUED = ("-p", "--project", "--venv")
+# Any other first word is a script's name.
+_COMMANDS = {
+    *("add", "build", "cache", "completion", "config", "export", "fix", "import", "info", "init", "install", "list"),
+    *("lock", "new", "outdated", "publish", "py", "python", "remove", "run", "search", "self", "plugin", "show"),
+    *("sync", "update", "use", "venv"),
+}
 
 
 class Pdm(TaskRunner):
@@ -29,6 +35,8 @@ class Pdm(TaskRunner):
     finds_programs = True
 
     def plan(self, files: ProjectFiles, cwd: str, arguments: Sequence[str]) -> Plan:
+        if arguments and arguments[0] not in _COMMANDS and not arguments[0].startswith("-"):
+            arguments = ["run", *arguments]
         call = Arguments(arguments, _VALUED, most_names=2)
         if len(call.names) < 2 or call.names[0] != "run" or call.options.keys() - {*_VALUED, "-q", "-v"}:
             raise NoSuchTask

@@ -17,6 +17,7 @@ from oracle_hook.commands.tasks.base import (
     TaskRunner,
     existing,
     find_upwards,
+    output_of,
     scalar,
     way_to,
 )
@@ -203,7 +204,8 @@ def _loop(over: Any, variables: Mapping[str, str]) -> list[dict[str, str]]:
 def _evaluated(table: Table, outer: Mapping[str, str]) -> dict[str, str]:
     variables = dict(outer)
     for name, value in table.items():
-        variables[name] = _render(value, variables)
+        command = section(value).get("sh")
+        variables[name] = output_of(_render(command, variables)) if command else _render(value, variables)
     return variables
 
 

@@ -1,11 +1,12 @@
 """The commands that other repositories' GitHub actions stand for, as far as their names and inputs tell."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
 from oracle_hook.detect.sources.base import Step, arguments_for, in_project
-from oracle_hook.folder import join
+from oracle_hook.folder import ProjectFiles, is_inside, join
 from oracle_hook.linters import checker_of, command_of_action, command_of_hook
 from oracle_hook.text import regex
 
@@ -37,6 +38,8 @@ _EXCLUDING_INPUTS = ("exclude", "ignore", "ignore-format", "ignore_paths", "excl
 _ARGUMENT_INPUT = regex(r"(?!reviewdog|install|npm|pip)(?:[\w-]+[_-])?(?:args|arguments|options|flags)")
 _FOLDER_INPUTS = ("working-directory", "working_directory", "workdir", "dir")
 _PLAIN_PATH = regex(r"[\w./*-]+")
+_BUILD_IMAGES = ("docker/bake-action", "docker/build-push-action")
+_MOST_DOCKERFILES = 20
 _BUNDLE = regex(r"super-linter|megalinter")
 # The linters of such a bundle, by the end of the variable that switches each on or off.
 _BUNDLED = {
@@ -46,7 +49,7 @@ _BUNDLED = {
 }
 
 
-def steps_of_action(action: str, inputs: Inputs, step: Step) -> list[Step]:
+def steps_of_action(action: str, inputs: Inputs, step: Step, root: ProjectFiles) -> list[Step]:
     """`step` has what they inherit."""
     name = action.partition("@")[0]
     folder = next((inputs[key] for key in _FOLDER_INPUTS if key in inputs), "")
@@ -54,6 +57,12 @@ def steps_of_action(action: str, inputs: Inputs, step: Step) -> list[Step]:
     foreign = replace(step, text=name, is_foreign=True)
     if name.startswith("docker://") and command_of_action(image := re.sub(r":[\w.-]+$", "", name)):
         return [_linter_step(image, inputs, step) or foreign]
+    if "docker-run" in name and inputs.get("image") and inputs.get("run"):
+        script = shlex.join([inputs.get("shell", "sh"), "-c", inputs["run"].strip()])
+        options = inputs.get("options", "").replace("\\\n", " ").split()
+        return [replace(step, text=" ".join(["docker run", *options, inputs["image"], script]))]
+    if name.startswith(_BUILD_IMAGES) and (linters := _linters_in_images(inputs, root)):
+        return [replace(foreign, text=f"{name} ({', '.join(linters)})")]
     if command := _started_by(name.lower(), inputs):
         started = replace(step, text=command, needs_device="emulator" in name)
         return [foreign, started] if name.startswith("docker://") else [started]  # the image tells what it needs
@@ -114,6 +123,16 @@ def _bundled_linters(env: Mapping[str, str]) -> list[str]:
     off = [name for name in switches if switches[name] == "false"] + re.findall(r"\w+", env.get("DISABLE_LINTERS", ""))
     named = {tool for end, tool in _BUNDLED.items() if any(name.endswith(end) for name in on or off)}
     return sorted(named if on else set(_BUNDLED.values()) - named)
+
+
+def _linters_in_images(inputs: Inputs, root: ProjectFiles) -> list[str]:
+    """Those that the Dockerfiles name, if the target is one that checks."""
+    if not re.search(r"lint|valid|check", inputs.get("target", "") + inputs.get("targets", "")):
+        return []
+    baked = re.findall(r'\bdockerfile *+= *+"([^"\n]++)"', root.glance("docker-bake.hcl"))
+    paths = list(dict.fromkeys(join("", path) for path in [inputs.get("file", "Dockerfile"), *baked]))
+    text = "\n".join(map(root.glance, filter(is_inside, paths[:_MOST_DOCKERFILES])))
+    return sorted({tool for tool in _BUNDLED.values() if re.search(rf"\b{tool}\b", text)})
 
 
 def _steps_of_lint_action(inputs: Inputs, step: Step) -> list[Step]:

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from oracle_hook.detect.sources.base import ROOT, UNKNOWN, Documents, Job, Step, as_for_sh, in_project, text_of
@@ -106,7 +108,8 @@ class _Pipeline:
     def _job(self, job: Table, scope: _Scope) -> Job:
         other_system = _OTHER_SYSTEM.search(scope.filled(scope.image))
         scope = scope.with_values({"agent.os": "Linux"} if not other_system else {})
-        steps = [_step(written, inner) for written, inner in self._items(job["steps"], "steps", scope)]
+        files = self._documents.all_files
+        steps = [_step(written, inner, files) for written, inner in self._items(job["steps"], "steps", scope)]
         if other_system and other_system[0].lower() != "macos":
             steps = list(map(as_for_sh, steps))
         if job.get("continueOnError") == "true":
@@ -161,13 +164,13 @@ def _parameters(owner: Table) -> dict[str, Any]:
     return {f"parameters.{name}": value for name, value in values.items()}
 
 
-def _step(written: Table, scope: _Scope) -> Step:
+def _step(written: Table, scope: _Scope, files: Collection[str]) -> Step:
     inputs = {str(name).lower(): scope.filled(value) for name, value in section(written, "inputs").items()}
     folders = [scope.filled(written.get("workingDirectory")), *(inputs.get(name, "") for name in _FOLDER_INPUTS)]
     folders.append(posixpath.dirname(inputs.get("mavenpomfile", "")))
-    text = "".join(scope.filled(written.get(key)) for key in _SCRIPTS) or _command_of(
-        text_of(written.get("task")), inputs
-    )
+    task, projects = text_of(written.get("task")), _projects(inputs, files)
+    commands = (_command_of(task, {**inputs, "projects": project}) for project in projects)
+    text = "".join(scope.filled(written.get(key)) for key in _SCRIPTS) or "\n".join(commands)
     # Each variable is in the environment too, but most only serve the pipeline.
     named = (name for name in ("TOXENV", *re.findall(r"\$\{?([A-Z_]+)", text)) if name.lower() in scope.values)
     env = {name: scope.filled(f"$({name})") for name in named}
@@ -176,11 +179,27 @@ def _step(written: Table, scope: _Scope) -> Step:
     return Step(text, folder, env, name, may_fail=written.get("continueOnError") == "true")
 
 
+def _projects(inputs: Mapping[str, str], files: Collection[str]) -> list[str]:
+    """Those that the task's patterns choose. An empty name stands for the solution, where that has the same tests."""
+    written = inputs.get("projects", "").strip()
+    if not re.search(r"[*\n]|\$UNKNOWN", written):
+        return [written]
+    projects = [file for file in files if file.endswith(("proj", ".sln", ".slnx")) and inputs.get("command") == "test"]
+    chosen: set[str] = set()
+    for line in written.replace("\\", "/").split("\n")[:_MOST_ENTRIES]:
+        pattern = in_project(line.strip().lstrip("!")).replace("**/", "*").lower()
+        matching = {project for project in projects if fnmatchcase(project.lower(), pattern)}
+        chosen = chosen - matching if line.strip().startswith("!") else chosen | matching
+    has_solution = any("/" not in project and ".sln" in project for project in projects)
+    tests = {project for project in projects if "test" in posixpath.basename(project).lower()}
+    if not chosen or (has_solution and tests <= chosen):
+        return [""]
+    return list(map(shlex.quote, sorted(chosen & tests or chosen)[:_MOST_ENTRIES]))
+
+
 def _command_of(task: str, inputs: Mapping[str, str]) -> str:
     def value(place: re.Match[str]) -> str:
         given = inputs.get(place[1], place[2] or "")
-        # A pattern for projects is the task's own, and the solution has the same ones.
-        is_pattern = place[1] == "projects" and re.search(r"[*\n]|\$UNKNOWN", given.strip())
-        return "" if is_pattern or (place[1], given) == ("command", "custom") else given
+        return "" if (place[1], given) == ("command", "custom") else given
 
     return re.sub(r"\{(\w+)(?::(\w+))?\}", value, _TASKS.get(task.partition("@")[0].lower(), "")).strip()

@@ -1,11 +1,11 @@
 """Turns a hook's `exclude` into options of its tool. The pattern is never run, since that could take for ever."""
 
 import fnmatch
-import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
+from posixpath import basename, dirname
 
-from oracle_hook.folder import ProjectFiles, UnreadableFile, dig, folders_up, strings
+from oracle_hook.folder import ProjectFiles, UnreadableFile, dig, folders_up, join, strings
 from oracle_hook.text import regex
 
 _MOST_ALTERNATIVES = 200
@@ -15,6 +15,7 @@ _BRACKET_OR_BAR = regex(r"[()|]")
 _OPTIONAL_LETTER = regex(r"(?<!\\)(\w)\?")
 _ANYTHING = regex(r"(?<!\\)(?:\.|\[\^/\]|\\w)[*+]\??")
 _PLAIN = regex(r"[\w/.*@ -]+")
+_ONLY_FOLDERS = regex(r"\^(?:\((?:\?:)?([\w/|-]++)\)|([\w-]++))/(?:[^|()]|\([^()]*+\))*+")
 _PYTHON = (".py", ".pyi")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".vue")
 _STYLES = (".css", ".scss", ".less")
@@ -33,7 +34,7 @@ def _as_pattern(option: str, start: str) -> Callable[[Sequence[str]], list[str]]
 
 
 # By tool, the files that it reads, and the words that make it leave some paths out.
-_TOOLS = {
+_TOOLS: dict[str, tuple[tuple[str, ...], Callable[[Sequence[str]], list[str]]]] = {
     "ruff": (_PYTHON, _listed("--extend-exclude")),
     "ruff format": (_PYTHON, _listed("--exclude")),
     "flake8": (_PYTHON, _listed("--extend-exclude")),
@@ -43,6 +44,7 @@ _TOOLS = {
     "eslint": (_SCRIPTS, _repeated("--ignore-pattern")),
     "oxlint": (_SCRIPTS, _repeated("--ignore-pattern")),
     "stylelint": (_STYLES, _repeated("--ignore-pattern")),
+    "cppcheck": ((".c", ".cc", ".cpp", ".cxx"), lambda paths: [word for path in paths for word in ("-i", path)]),
 }
 # These are given a list of files or of patterns, which can leave paths out itself.
 _OTHER_SUFFIXES = {"prettier": (*_SCRIPTS, *_STYLES, ".json", ".md", ".yml", ".yaml", ".html")}
@@ -57,10 +59,24 @@ def excluded_paths(patterns: Sequence[str], files: Collection[str]) -> list[str]
     globs = [glob for pattern in patterns for glob in _globs_of(pattern)]
     matches = re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)").match
     excluded = set(filter(matches, files))
-    kept = {posixpath.dirname(file) for file in files if file not in excluded} if excluded else set()
+    kept = {dirname(file) for file in files if file not in excluded} if excluded else set()
     needed = {folder for each in kept for folder in folders_up(each)} | {""}
-    paths = {next((path for path in reversed(folders_up(file)) if path not in needed), file) for file in excluded}
-    return sorted(filter(_PLAIN.fullmatch, paths)) if len(paths) <= _MOST_PATHS else []
+    holders = {file: [path for path in reversed(folders_up(file)) if path not in needed] for file in excluded}
+    # A folder that the pattern does not name may get files that are to be checked, so it is only the last resort.
+    named = {
+        next((path for path in holders[file] if matches(join(path, f"\0{basename(file)}"))), file) for file in excluded
+    }
+    for paths in (named, {next(iter(holders[file]), file) for file in excluded}):
+        if len(paths) <= _MOST_PATHS:
+            return sorted(filter(_PLAIN.fullmatch, paths))
+    return []
+
+
+def matches_no_file(pattern: str, files: Collection[str]) -> bool:
+    """Whether the pattern is only for folders that are not there."""
+    leading = _ONLY_FOLDERS.fullmatch(pattern[:_LONGEST_PATTERN].strip())
+    starts = tuple((leading[1] or leading[2]).split("|")) if leading else ("",)
+    return bool(leading) and not any(file.startswith(starts) for file in files)
 
 
 def excluding_options(root: ProjectFiles, tool: str, paths: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from oracle_hook.commands.tasks.tox import environments_on_github
 from oracle_hook.detect.sources.actions import steps_of_action
 from oracle_hook.detect.sources.base import ROOT, Documents, Job, Step, as_for_sh, in_project, text_of, texts_in
+from oracle_hook.detect.sources.carried import carried_after, with_carried
 from oracle_hook.detect.sources.expressions import Contexts, filled, truth_of
 from oracle_hook.folder import Table, dig, join, section, sections
 from oracle_hook.text import regex
@@ -19,6 +20,9 @@ _NEW_CODE = {"opened", "synchronize", "reopened", "ready_for_review"}  # the oth
 _UNLABELLED = {"label": {"name": ""}, "pull_request": {"labels": {"*": {"name": ""}}}}
 _OTHER_SYSTEM = regex(r"windows|macos|\bwin\b|\bosx\b|darwin", re.IGNORECASE)
 _HOLDS_A_SUITE_APART = regex(r"e2e|end-to-end|integration|acceptance|browser|playwright|cypress|system-?test")
+_TESTS = regex(r"(?<!la)test|gradlew |mvnw? ")
+_CHECKS = regex(r"(?<!\S)(?<!-x )(?<!--exclude-task )(?:(?:py)?test|[\w-]{0,20}lint)(?![\w./-])(?! -[a-z] )")
+_TRIES_OUT = regex(r"experiment|nightly|beta|canary|head|edge|next|future|optional|allow|unstable|flaky|-ea\b", re.I)
 _MOST_ENTRIES = 16
 _MOST_COMBINATIONS = 256  # GitHub's own limit
 _DEEPEST = 4
@@ -66,6 +70,7 @@ class _Workflow:
         self._workflow = documents[path]
         # Of the job that is being read: the folder that it has the project in, and the version that it has set up.
         self._checkout = self._python = ""
+        self._carried: Mapping[str, str] = {}
 
     def jobs(self, given: Mapping[str, str], depth: int) -> Iterator[Job]:
         inputs = _defaults(section(self._workflow, "on", "workflow_call")) | dict(given)
@@ -100,15 +105,17 @@ class _Workflow:
         env |= _filled_table(job, "env", {**contexts, "env": env})
         folders = (text_of(dig(each, "defaults", "run", "working-directory")) for each in (job, self._workflow))
         folder = filled(next(filter(None, folders), ""), {**contexts, "env": env})
-        outer = Step("", in_project(folder), env, may_fail=_may_fail(job, contexts))
+        may_fail = _may_fail(job, contexts) and not self._is_the_main_matrix(name, job, contexts)
+        outer = Step("", in_project(folder), env, may_fail=may_fail)
         if len(section(self._workflow, "jobs")) > 1:
             outer = replace(outer, shared_variables=frozenset(env.keys() - section(job, "env").keys()))
         images = [dig(service, "image") or key for key, service in section(job, "services").items()]
         services = [image for each in images if (image := filled(str(each), contexts))]
         self._checkout, self._python = _checkout_of(job, {**contexts, "env": env}), ""
+        self._carried = {}
         steps = list(self._steps(job, outer, contexts, 0))
-        if any("codeql-action/analyze" in step.text for step in steps):
-            return  # it builds only so that the scanner can watch
+        if any("codeql-action/analyze" in step.text for step in steps) and not (steps := _beside_codeql(steps)):
+            return
         if other_system and other_system[0].lower().startswith("win"):
             steps = list(map(as_for_sh, steps))
         yield Job(self._path, name, steps, services, is_on_linux=not other_system)
@@ -117,7 +124,8 @@ class _Workflow:
         """`outer` has what the steps inherit."""
         for written in sections(owner.get("steps")):
             env = {**outer.env, **_filled_table(written, "env", {**contexts, "env": outer.env})}
-            own = {**contexts, "env": env}
+            carried = {name: value for name, value in self._carried.items() if name not in section(written, "env")}
+            own = {**contexts, "env": {**env, **carried}}
             if not self._documents.has_room() or not self._runs(written, own):
                 continue
             may_fail = outer.may_fail or _may_fail(written, own)
@@ -137,10 +145,15 @@ class _Workflow:
                 inner = {**own, "inputs": _defaults(local) | inputs, "github": github}
                 yield from self._steps(section(local, "runs"), replace(step, folder=""), inner, depth + 1)
             elif action:
-                yield from map(self._from_root, steps_of_action(re.sub("^https://[^/]*/", "", action), inputs, step))
+                yield from map(
+                    self._from_root,
+                    steps_of_action(re.sub("^https://[^/]*/", "", action), inputs, step, self._documents.root),
+                )
             elif not text_of(written.get("shell")).startswith(_OTHER_SHELLS):
-                step = self._from_root(replace(step, text=filled(text_of(written.get("run")), own)))
-                yield self._with_tox_environments(step)
+                text = with_carried(filled(text_of(written.get("run")), own), carried)
+                if self._runs(written, own, surely=True):
+                    self._carried = carried_after(text, self._carried)
+                yield self._with_tox_environments(self._from_root(replace(step, text=text)))
 
     def _from_root(self, step: Step) -> Step:
         """The step as it would be if the project were checked out at the top of the workspace."""
@@ -160,12 +173,32 @@ class _Workflow:
         names = ",".join(environments_on_github(self._documents.root, step.folder, self._python))
         return replace(step, text=_BARE_TOX.sub(lambda tox: f"{tox[0]} -e {names}", step.text)) if names else step
 
-    def _runs(self, owner: Table, contexts: Contexts) -> bool:
+    def _runs(self, owner: Table, contexts: Contexts, *, surely: bool = False) -> bool:
         condition = text_of(owner.get("if"))
         if not condition:
             return True
         runs = ({**contexts, "github": {**contexts["github"], "event_name": event}} for event in self._events)
-        return any(truth_of(condition, run) is not False for run in runs)
+        truths = [truth_of(condition, run) for run in runs]
+        return all(truths) if surely else any(truth is not False for truth in truths)
+
+    def _is_the_main_matrix(self, name: str, job: Table, contexts: Contexts) -> bool:
+        """On the matrix that has the only tests, `continue-on-error: true` is meant to let the other entries finish."""
+        if job.get("continue-on-error") != "true" or not dig(job, "strategy", "matrix"):
+            return False
+        jobs = section(self._workflow, "jobs").values()
+        testing = [each for each in jobs if _TESTS.search(str(dig(each, "steps")))]
+        return testing == [job] and not _TRIES_OUT.search(f"{self._path} {name} {job.get('name')} {contexts['matrix']}")
+
+
+def _beside_codeql(steps: list[Step]) -> list[Step]:
+    """Less the build that is only there for the scanner to watch. Empty if the job checks nothing else."""
+    kept, is_watched = [], False
+    for step in steps:
+        if "codeql-action/" in step.text:
+            is_watched = "codeql-action/analyze" not in step.text
+        elif not is_watched or _CHECKS.search(step.text):
+            kept.append(step)
+    return kept if any(_CHECKS.search(step.text) for step in kept) else []
 
 
 def _checkout_of(job: Table, contexts: Contexts) -> str:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from oracle_hook.detect.sources.base import Documents, Job, Step, arguments_for, text_of, texts_in
-from oracle_hook.detect.sources.excludes import excluded_paths, excluding_options, suffixes_of
+from oracle_hook.detect.sources.excludes import excluded_paths, excluding_options, matches_no_file, suffixes_of
 from oracle_hook.folder import Table, dig, join, section, sections
 from oracle_hook.linters import checker_of, command_of_hook
 from oracle_hook.text import regex
@@ -29,7 +29,8 @@ def read_pre_commit(documents: Documents) -> Iterator[Job]:
     for repository in sections(settings.get("repos")):
         for hook in sections(repository.get("hooks")):
             stages = texts_in(hook.get("stages", settings.get("default_stages")))
-            if documents.has_room() and (not stages or _STAGES.intersection(stages)):
+            is_idle = matches_no_file(text_of(hook.get("files")), documents.all_files) and "always_run" not in hook
+            if documents.has_room() and not is_idle and (not stages or _STAGES.intersection(stages)):
                 excludes = texts_in([settings.get("exclude"), hook.get("exclude")])
                 step = _hook_step(documents, {"files": settings.get("files"), **hook, "exclude": excludes})
                 name = text_of(hook.get("id"))
@@ -43,6 +44,8 @@ def _hook_step(documents: Documents, hook: Table) -> Step:
     if not command or hook.get("language") in _NO_COMMANDS:
         return Step(name, is_foreign=True)
     arguments = texts_in(hook.get("args"))
+    if command.split()[:1] == ["cppcheck"] and "--error-exitcode" not in f"{command} {arguments}":
+        arguments.append("--error-exitcode=1")  # without it, no finding fails
     if "--" in arguments:
         command = command.partition(" -- ")[0]
     if hook.get("pass_filenames") in ("false", False):
