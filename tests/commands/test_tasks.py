@@ -162,6 +162,7 @@ MANY = " ".join(f"t{number}" for number in range(50))
         ("make lint all", CATCH_ALL, ["build lint", "build vet"]),
         ("make lint", {"Makefile": "%:\n\tbuild\n"}, ["make lint"]),
         ("make", {"Makefile": MOVES}, ["../../bin/x", "./bin/y", "z .."]),
+        ("make", {"Makefile": ".ONESHELL:\nall:\n\tcd web\n\t@a $(PWD)\n"}, ["a .."]),
         ("make t49", {"Makefile": f"{MANY}:\n\tbuild $@\n"}, ["build t49"]),
         ("make", {"Makefile": "a: a.o b.o\n\tlink\na.o:\n\t$(CC) -c a.c\nb.o:\n\tfetch\n"}, ["fetch", "link"]),
         ("just a", {"justfile": "F := `find src -printf '%P '`\na:\n  lint {{F}}\n"}, ["lint", "find src"]),

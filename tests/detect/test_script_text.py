@@ -23,6 +23,14 @@ SCRIPTS = {
     "a later argument": ("shift\ncase $1 in\n  a) do_lint ;;\n  b) do_clean ;;\nesac\n", "a b", ["flake8", "wipe"]),
     "a wrapper": ('run() {\n  wipe\n  "$@"\n}\nrun mypy src\n', "x", ["wipe", "mypy src"]),
     "a wrapper that hides failure": ('run() {\n  "$@" || true\n}\nrun mypy src\n', "", []),
+    "a wrapper with a title": (
+        'step() {\n  shift\n  if ! "$@"; then exit 1; fi\n}\nstep "A b" mypy src\n',
+        "",
+        ["mypy src"],
+    ),
+    "a comparison": ('if [ "$1" = a ]; then\n  do_lint\nelif [ "$1" = b ]; then\n  wipe\nfi\n', "a", ["flake8"]),
+    "no argument": ('case "${1:-a}" in\n  a) do_lint ;;\n  b) do_clean ;;\nesac\n', "", ["flake8"]),
+    "a default task": ('time "${@:-do_lint}"\n', "", ["flake8"]),
     "an array": ('DIRS=(\n  "src"\n  lib\n)\nmypy "${DIRS[@]}"\n', "", ["mypy src lib"]),
     "a default": (': "${DIR:=src}"\nmypy $DIR\n', "", ["mypy src"]),
 }

@@ -153,10 +153,20 @@ class Makefile:
             if rule.name in self._recipes and not self.is_phony(target):
                 self.may_skip_recipes |= bool(self._files.glob(join(self._cwd, target)))
             replaced = [line._replace(is_replaced=True) for line in self._replaced.get(rule.name, [])]
-            if recipe := [*replaced, *self._recipes.get(rule.name, [])]:
+            if recipe := [*replaced, *self._for_its_shells(self._recipes.get(rule.name, []))]:
                 is_overlooked = overlooks_all or target in (overlooked or [])[:99]
                 scope = ChainMap(_automatic(target, rule), variables, self._variables)
                 yield from self._started(recipe, scope, is_overlooked)
+
+    def _for_its_shells(self, recipe: Sequence[RecipeLine]) -> Iterator[RecipeLine]:
+        """With .ONESHELL, a `cd` holds for the lines after it."""
+        moves = ""
+        for line in recipe:
+            command = line.text.lstrip("@+- \t")
+            if ".ONESHELL" in self._needs and re.fullmatch(r"cd \S+", command.rstrip()):
+                moves = f"{moves}{command} && "[:MAX_LINE]
+            else:
+                yield line._replace(text=line.text.removesuffix(command) + moves + command)
 
     def _is_an_object(self, target: str) -> bool:
         """A Makefile may spell out hundreds of these, and none tells more than `%.o: %.c` does."""

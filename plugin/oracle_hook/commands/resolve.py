@@ -27,6 +27,7 @@ _MAX_WORD = 4000
 _ASSIGNMENT = regex(r"\w+=")
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
 _SOURCING = regex(r"(?:^|(?<=;))[ \t]{0,40}(?:\.|source) ([^\n;&|#]{1,300}+)(?=[;#]|$)", re.MULTILINE)
+_ALL_ARGUMENTS = regex(r'\$\{1\+"\$@"\}|"\$(?:@|\{@(?::?-([\w./-]{0,200}+))?\})"')
 _COMPUTED_FOLDER = regex(r".*(?:[)}`]|\$\w+)/")
 _SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
 _CHORES = {
@@ -231,7 +232,8 @@ class Resolver:
         if not has_shell and not ("/" in script and (is_shell_script(self._files, path) or self._is_bare(path))):
             return False
         arguments = shlex.join(words[words.index(script) + 1 :])[:_MAX_WORD]
-        text = without_wrappers(self._files.text(path)).replace('"$@"', arguments, 20)
+        text = without_wrappers(self._files.text(path))
+        text = _ALL_ARGUMENTS.sub(lambda use: arguments or use[1] or "", text, count=20)
         self.follow(prelude + text, context.inside(path))
         return True
 

@@ -22,7 +22,7 @@ _MOST_USES = 100
 _OWN_FILE = r'"?\$(?:0|\{0\}|BASH_SOURCE|\{BASH_SOURCE(?:\[0\])?(?::-\$0)?\})"?'
 _REAL_FILE = regex(rf'"?\$\((?:realpath|readlink -f) {_OWN_FILE}\)"?')
 _OWN_FOLDER = regex(rf"\$\( ?dirname (?:-- )?{_OWN_FILE} ?\)|`dirname {_OWN_FILE}`|\$\{{(?:0|BASH_SOURCE\[0\])%/\*\}}")
-_TOP = regex(r"\$\(git rev-parse --show-toplevel\)")
+_TOP = regex(r"\$\((?:shell )?git rev-parse --show-toplevel\)")
 _ENTERED = regex(
     r"""\$\( ?(?:cd (?:-[P-] )?([\w"$/.{}-]++)[ \d&>/a-z]{0,30}(?:&&|;) ?pwd(?: -P)?|realpath ([\w"$/.{}-]++)) ?\)"""
 )
@@ -41,6 +41,10 @@ _ARRAY = regex(r"""\b(\w++)=\(((?:'[^'\n]{0,200}+'|"[^"$`]{0,200}+"|[^()#$`"']){
 _ALL_OF_ARRAY = regex(r'("?)\$\{(\w++)\[@\]\}\1')
 _ENTERS_A_VARIABLE = regex(r'^[ \t]*+(?:cd|pushd) "?\$(?!CI_PROJECT_DIR)', re.MULTILINE)
 _LEAVES = regex(r"^[ \t]*+(?:popd|cd -(?!\S)|\)$)", re.MULTILINE)
+_DEFAULT_ARGUMENT = regex(r'^(?:\w++=|case )"?\$\{1:?-([\w:.-]++)\}', re.MULTILINE)
+_COMPARISON = regex(
+    r"""^([ \t]*+)((?:el)?if) \[\[? "?\$\{?(\w++)\}?"? ==? ["']?([\w:.-]++)["']? \]\]?(?=;|$)""", re.MULTILINE
+)
 _LISTS_FUNCTIONS = regex(r"declare -F|compgen -A")
 _LOOP = regex(
     r"\bfor (\w++) in ([\w./ -]{1,500}+)[;\n]\s*+do\s((?:(?!\bfor\b).){0,2000}?)[;\n][ \t]*+done\b", re.DOTALL
@@ -55,6 +59,7 @@ def as_called(text: str, path: str, arguments: Sequence[str]) -> str:
     text = _OWN_FOLDER.sub(lambda _: folder, _REAL_FILE.sub("$0", text))
     text = _ENTERED.sub(lambda entered: (entered[1] or entered[2]).replace('"', ""), _TOP.sub(ROOT, text))
     parts = list(parts_of(without_wrappers(text)))
+    arguments = arguments or _DEFAULT_ARGUMENT.findall(text)[:1]
     if arguments and re.fullmatch(r"\w[\w:.-]{0,100}", arguments[0]):
         parts = list(_with_branches_for(arguments[0], parts))
     reached = _reached(parts, arguments)
@@ -115,7 +120,8 @@ def _with_branches_for(argument: str, parts: Sequence[Part]) -> Iterator[Part]:
 def _names_of_first_argument(text: str, indent: str) -> set[str]:
     before, *after = re.split(r"\bshift\b", text, maxsplit=1)
     names = set([name for name, first in _ASSIGNMENT.findall(before) if first][:_MOST_USES])
-    return names if after and f"\n{indent}case " in after[0] else {*names, "1"}
+    is_read_later = after and re.search(rf"\n{indent[:_MOST_USES]}(?:case |if \[.*\$\{{?1)", after[0])
+    return names if is_read_later else {*names, "1"}
 
 
 def _with_branches(text: str, indent: str, subjects: set[str], argument: str) -> str:
@@ -124,6 +130,12 @@ def _with_branches(text: str, indent: str, subjects: set[str], argument: str) ->
     marks: list[re.Match[str]] = []  # those of the outermost `case`
     depth = position = 0
     text = _COMMENT.sub("", text) if "case " in text else text
+
+    def decided(test: re.Match[str]) -> str:
+        is_false = test[1] == indent and test[3] in subjects and test[4] != argument
+        return f"{indent}{test[2]} false" if is_false else test[0]
+
+    text = _COMPARISON.sub(decided, text)
     for mark in _CASE_MARK.finditer(text):
         depth += "case " in mark[0]
         if depth == 1:
@@ -158,7 +170,8 @@ def _reached(parts: Sequence[Part], arguments: Sequence[str]) -> set[str]:
     is_dispatched = not given.isdisjoint(bodies)
     if any("$" in word for word in arguments[:1]):
         assigned = set()
-    reached, waiting, prefixes = {""}, [""], set[str]()
+    reached = {"", *(bodies.keys() & arguments[:1])}
+    waiting, prefixes = list(reached), set[str]()
     while waiting:
         commands = "\n".join(_commands_in(bodies[waiting.pop()]))
         called = set(re.findall(r"[\w:.-]+", commands.replace(":-", " ")))
