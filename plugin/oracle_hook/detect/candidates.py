@@ -62,6 +62,7 @@ _SHELL_LINTERS = ("shellcheck", "shfmt")  # a project picks its shell scripts in
 _NEED_FILES = ("prettier", "black", "stylelint", "gofmt", "clang-format", *_SHELL_LINTERS)  # or they read stdin
 _WHOLE_BUILD = {"check", "build", "verify", "package", "test"}
 _TASK_APART = regex(r"(?i:integ|functional|acceptance)\w*Test|Paparazzi|Roborazzi|ScreenshotTest")  # not in `test`
+_EXCLUDES = ("-x", "--exclude-task")
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--project", "--manifest-path", "--settings")
 _EVERYTHING = {".", "./", "./...", "run", "tests", "tests/", "test/", *_WHOLE_BUILD}
 
@@ -399,7 +400,7 @@ def _runs_in(leaf: Call) -> list[Run]:
 
 def _run_of_a_build(leaf: Call, role: Role) -> Run:
     """A goal that is named beside a whole build adds to it. Alone, it is a part of the tests."""
-    words = frozenset(word for word in leaf.program[1:] if not word.startswith("-"))
+    words = frozenset(word for before, word in pairwise(leaf.program) if word[:1] != "-" and before not in _EXCLUDES)
     named = words - _EVERYTHING - {"clean"}
     if role.kind != "tests":
         return Run(leaf.folder, role.tool, role.kind, goals=named)

@@ -73,6 +73,7 @@ FOLDER_APART = regex(r"e2e|end-to-end|integ|functional|acceptance|system|browser
 _IMPORTS_DRIVER = regex(r"(?:import|from|require|using)\b.{0,30}\b(?:puppeteer|playwright|selenium|webdriverio)", re.I)
 _RUNNER_SETTINGS = regex(r"(?:vite(?:st)?|jest)\.\w+\.\w+|\.mocharc.*|pytest\.ini|pyproject\.toml|tox\.ini|setup\.cfg")
 _DEFAULT_OPTIONS = regex(r"""^addopts\b.*(?:\n[ \t].*)*""", re.MULTILINE)
+_LONGEST_TEXT = 50_000
 _MOST_SET_UP_FILES = 30
 _SAMPLED_TESTS = 12
 
@@ -122,7 +123,7 @@ def targets_of(project: Project, call: Call) -> list[str]:
 
 @lru_cache(maxsize=1000)
 def caution_in_command(call: Call) -> str | None:
-    text = call.all_text
+    text = "\n".join(dict.fromkeys(call.all_text.split("\n")))[:_LONGEST_TEXT]  # a build repeats its lines
     if BROWSER.search(LEFT_OUT.sub("", "\n".join([text, *(leaf.folder for leaf in call.leaves)]))):
         return END_TO_END
     if STARTS_CONTAINERS.search(text) or _IN_CONTAINER.search(text):

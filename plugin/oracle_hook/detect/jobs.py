@@ -35,7 +35,7 @@ _PLUMBING = regex(
 )
 _NAMES_A_SUITE = regex(
     r"(?<![a-z])(?:(?:py)?tests?|r?specs?|phpunit|e2e|integration|acceptance|connected"
-    r"|cypress|wdio|nightwatch|testcafe|dusk|behat|codecept|cucumber|newman|qunit|harness|features)(?![a-z])"
+    r"|cypress|wdio|nightwatch|testcafe|dusk|behat|codecept|cucumber|newman|qunit|teaspoon|harness|features)(?![a-z])"
 )
 _STARTS_AS_A_SUITE = regex(rf"{_NAMES_A_SUITE.pattern}(?!\.db)|test\w+\.(?:go|py|js)$")
 _CHECKS_SOMETHING_ELSE = regex(

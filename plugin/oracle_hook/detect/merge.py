@@ -70,7 +70,7 @@ class Choice:
             self._take(candidate, job)
         stated = [candidate for candidate in self._taken if candidate.check.obstacle != NOT_IN_CI]
         suites = list(filter(_is_suite, self._taken))
-        self._has_suite = any(_is_on(each) or (each.has_caution and not _is_end_to_end(each)) for each in suites)
+        self._has_suite = any(_is_on(each) or (each.has_caution and not _is_a_suite_apart(each)) for each in suites)
         for check in (each for each in found if not each.is_last_resort):
             for candidate in self._from_manifest(check):
                 if not any(self._stands_for(other, candidate) for other in stated):
@@ -436,6 +436,10 @@ def _is_a_few_tests(candidate: Candidate) -> bool:
 
 def _is_end_to_end(candidate: Candidate) -> bool:
     return (candidate.check.obstacle or "").startswith(END_TO_END)
+
+
+def _is_a_suite_apart(candidate: Candidate) -> bool:
+    return _is_end_to_end(candidate) or bool(SUITE_APART.search(candidate.check.command))
 
 
 def _builds(candidate: Candidate, build: FoundCheck) -> bool:

@@ -54,7 +54,7 @@ def product_named_by(project: Project, call: Call) -> str | None:
 def missing_file_of(project: Project, call: Call) -> str | None:
     """The file that is all that a linter is given, if the project has no such file."""
     *before, last = call.program
-    is_alone = len(before) == 1 and re.fullmatch(r"\w[\w./-]*\.\w+", last)
+    is_alone = len(before) == 1 and re.fullmatch(r"\w[\w./-]*\.(?:sh|bash|py|rb|php|go|[cm]?[jt]sx?)", last)
     return last if is_alone and not (project.root / call.folder / last[:200]).exists() else None
 
 
