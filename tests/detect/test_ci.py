@@ -5,8 +5,9 @@ import json
 import pytest
 
 from oracle_hook.detect.cautions import LIVE_SERVICE
-from oracle_hook.detect.merge import NOT_IN_CI, RUN_APART
+from oracle_hook.detect.guides import NOT_IN_CI
 from oracle_hook.detect.registry import detect_checks
+from oracle_hook.detect.stated import RUN_APART
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END
 
 WORKFLOW = ".github/workflows/ci.yml"

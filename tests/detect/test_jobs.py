@@ -4,7 +4,8 @@ import pytest
 
 from oracle_hook.detect.cautions import CONTAINERS, DEVICE
 from oracle_hook.detect.jobs import NEEDS_UNKNOWN
-from oracle_hook.detect.merge import RUN_APART, TOLERATED
+from oracle_hook.detect.stated import RUN_APART
+from oracle_hook.detect.suggested import TOLERATED
 from oracle_hook.detect.surroundings import BESIDE_A_SERVER
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END
 from tests.detect.test_ci import (  # noqa: F401

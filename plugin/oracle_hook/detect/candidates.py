@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 
 from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
-from oracle_hook.detect.calls import Call, Role
+from oracle_hook.detect.calls import Call
 from oracle_hook.detect.cautions import (
     CONTAINERS,
     caution_in_command,
@@ -23,9 +23,10 @@ from oracle_hook.detect.cautions import (
 )
 from oracle_hook.detect.needs import need_of_some_tests, without_marks_for_services, without_needs
 from oracle_hook.detect.products import is_a_build_script, may_build, missing_file_of, product_named_by, product_read_by
+from oracle_hook.detect.runs import Candidate, Run, runs_in, runs_of
 from oracle_hook.detect.sources.base import arguments_for
 from oracle_hook.detect.surroundings import Surroundings, without_services
-from oracle_hook.languages import LANGUAGES, language_of
+from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.project import (
     DATABASE_CAUTION,
     END_TO_END,
@@ -56,15 +57,8 @@ DOWNLOADS = "it downloads files, and what it does with them is not known"
 _DOWNLOADS = regex(r"(?m)^[^#\n]*\b(?:wget|curl|git clone) [^\n]*https?://(?!localhost|127\.)")
 _PART_OF_THE_TESTS = regex(r"test[:.](?!sh|py|js)")
 _CANNOT_FAIL = regex(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
-_BY_NAME = regex(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!|[./*^]*(?:Test)?$)")
-_LEAVES_OUT = regex(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
 _SHELL_LINTERS = ("shellcheck", "shfmt")  # a project picks its shell scripts in ways that cannot be guessed
 _NEED_FILES = ("prettier", "black", "stylelint", "gofmt", "clang-format", *_SHELL_LINTERS)  # or they read stdin
-_WHOLE_BUILD = {"check", "build", "verify", "package", "test"}
-_TASK_APART = regex(r"(?i:integ|functional|acceptance)\w*Test|Paparazzi|Roborazzi|ScreenshotTest")  # not in `test`
-_EXCLUDES = ("-x", "--exclude-task")
-_SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--project", "--manifest-path", "--settings")
-_EVERYTHING = {".", "./", "./...", "run", "tests", "tests/", "test/", *_WHOLE_BUILD}
 
 
 class PassedOver(NamedTuple):
@@ -73,52 +67,6 @@ class PassedOver(NamedTuple):
     command: str
     origin: str
     why: str
-
-
-class Run(NamedTuple):
-    """One start of a tool, in the terms in which two are compared."""
-
-    folder: str
-    tool: str
-    kind: CheckKind
-    settings: frozenset[str] = frozenset()
-    limits: frozenset[str] = frozenset()  # the paths and options that keep it to a part
-    breadth: int = 0  # how many options make it check more
-    goals: frozenset[str] = frozenset()  # of a build tool, beyond its usual ones
-
-    def covers(self, other: "Run") -> bool:
-        # A linter may be given other rules for some of its paths.
-        has_more_tests = self.kind == "tests" and bool(other.paths) and self.paths > other.paths
-        has_its_paths = not self.paths or self.paths == other.paths or has_more_tests
-        is_as_wide = has_its_paths and self.limits - self.paths <= other.limits and self.goals >= other.goals
-        return self[:4] == other[:4] and is_as_wide
-
-    def leaves_out(self, other: "Run") -> bool:
-        """Whether its options name all the files or folders of the other run."""
-        named = {limit.partition("=")[2].strip("./") for limit in self.limits if _LEAVES_OUT.match(limit)}
-        return self[:3] == other[:3] and bool(other.paths) and all(path.strip("./") in named for path in other.paths)
-
-    @property
-    def paths(self) -> frozenset[str]:
-        return frozenset(limit for limit in self.limits if not limit.startswith("-"))
-
-    @property
-    def is_a_few_tests(self) -> bool:
-        """Chosen by their names, or a file or two of them."""
-        files = [limit for limit in self.limits if language_of(limit) and not re.search(r"^-|[*{]", limit)]
-        is_by_name = any(_BY_NAME.match(limit) for limit in self.limits)
-        return self.kind == "tests" and (is_by_name or 0 < len(files) == len(self.limits) <= 2)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    check: FoundCheck
-    runs: Sequence[Run]
-    has_caution: bool = False
-    is_incidental: bool = False  # it only runs on the way to something else
-    is_script: bool = False  # the project has given it a name
-    is_last_resort: bool = False  # CI does not run it in this way
-    runs_of_builds: Sequence[Run] = ()  # what the builds of its check do on their way
 
 
 @dataclass(frozen=True)
@@ -288,13 +236,7 @@ class Sifter:
         """A check that reads what its job has built needs those builds, or becomes a comment."""
         check = candidate.check
         earlier = [build for build in setting.around.builds if is_within(call.folder, build.folder)]
-        # Yarn no longer runs `pretest` by itself, so CI does.
-        own = [
-            build
-            for build in earlier
-            if re.search(rf"\b{re.escape(build.words[-1][3:])}\b", f" {call.text}")
-            and build.words[-1].startswith("pre")
-        ]
+        own = [build for build in earlier if _prepares(build, call)]
         may_read = bool(earlier) and any(run.kind in ("tests", "types") for run in candidate.runs)
         product = product_read_by(self._project, call) if may_read else None
         scripts = list(filter(is_a_build_script, earlier if product else own))
@@ -327,7 +269,7 @@ class Sifter:
             return
         kind, tool = cast(CheckKind, call.checker.kind), call.checker.tool.name
         check = self.started_here(FoundCheck(kind, tool, call.folder, words), call, setting)
-        runs = _runs_in(replace(call, words=check.words))
+        runs = runs_in(replace(call, words=check.words))
         obstacle = hazard_of(shell_text(words)) or check.obstacle or self._missing(check)
         command = call.checker.failing(check.command)
         if command != check.command:
@@ -358,15 +300,6 @@ def is_tolerated(call: Call) -> bool:
     return call.may_fail or (not call.inner and bool(_CANNOT_FAIL.search(call.text)))
 
 
-def runs_of(call: Call, kind: CheckKind | None) -> list[Run]:
-    """A script whose programs are not known counts as a tool of its own."""
-    runs = [run for leaf in call.checks for run in _runs_in(leaf)]
-    if kind and not (runs and (kind != "tests" or any(run.kind == "tests" for run in runs))):
-        last = next((leaf for leaf in reversed(call.leaves) if leaf.does_work), call)
-        runs.insert(0, Run(last.folder, posixpath.basename(last.program[0]), kind, frozenset(last.program[1:])))
-    return runs
-
-
 def needs_rewording(call: Call, kind: CheckKind | None) -> bool:
     """Whether a tool in it rewrites files, or cannot fail. A compiler's output is a normal part of a named check."""
     return any(
@@ -377,36 +310,10 @@ def needs_rewording(call: Call, kind: CheckKind | None) -> bool:
     )
 
 
-def _runs_in(leaf: Call) -> list[Run]:
-    roles = leaf.roles
-    if leaf.checker:
-        roles = [Role(cast(CheckKind, leaf.checker.kind), leaf.checker.tool.name)]
-    known = leaf.tool_call()
-    if not known.tool or len(roles) > 1:
-        return [_run_of_a_build(leaf, role) for role in roles]
-    options, targets = parse_arguments(known.tool, known.arguments)
-
-    def given(names: Sequence[str]) -> frozenset[str]:
-        bare = (name.rstrip("=") for name in names)
-        return frozenset(f"{option}={value}" for option in bare for value in options.get(option, []))
-
-    limits = given(known.tool.narrows.split()) | (frozenset(targets) - _EVERYTHING)
-    if known.tool.package_files and set(targets) <= {".", "./"} and roles[0].kind == "tests":
-        limits |= {"."}  # one package, without those below it
-    settings = given([*_SETTINGS_OPTIONS, *known.tool.config_options])
-    breadth = len(given(known.tool.tightens.split()))
-    return [Run(leaf.folder, role.tool, role.kind, settings, limits, breadth) for role in roles]
-
-
-def _run_of_a_build(leaf: Call, role: Role) -> Run:
-    """A goal that is named beside a whole build adds to it. Alone, it is a part of the tests."""
-    words = frozenset(word for before, word in pairwise(leaf.program) if word[:1] != "-" and before not in _EXCLUDES)
-    named = words - _EVERYTHING - {"clean"}
-    if role.kind != "tests":
-        return Run(leaf.folder, role.tool, role.kind, goals=named)
-    is_whole = len(leaf.roles) > 1 and not words.isdisjoint(_WHOLE_BUILD)
-    apart = frozenset(filter(_TASK_APART.search, named))
-    return Run(leaf.folder, role.tool, role.kind, limits=frozenset() if is_whole else named, goals=apart)
+def _prepares(script: Call, call: Call) -> bool:
+    """Yarn no longer runs `pretest` by itself, so CI does."""
+    name = script.words[-1]
+    return name.startswith("pre") and any(word.startswith(name.removeprefix("pre")) for word in call.words)
 
 
 def _without_files(call: Call) -> Call | None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from oracle_hook.commands import tasks
 from oracle_hook.detect.calls import Call
-from oracle_hook.detect.candidates import Candidate
 from oracle_hook.detect.cautions import CONTAINERS
+from oracle_hook.detect.runs import Candidate
 from oracle_hook.folder import is_inside, join
 from oracle_hook.languages.project import Project
 from oracle_hook.linters import checker_of

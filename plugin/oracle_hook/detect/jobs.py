@@ -10,10 +10,11 @@ from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import INSTALLS
 from oracle_hook.commands.wrappers import in_a_container
 from oracle_hook.detect.calls import Call, CallReader
-from oracle_hook.detect.candidates import Candidate, PassedOver, Run, Setting, Sifter, is_tolerated, runs_of
+from oracle_hook.detect.candidates import PassedOver, Setting, Sifter, is_tolerated
 from oracle_hook.detect.cautions import CONTAINERS, caution_in_command
 from oracle_hook.detect.doubts import Doubt, doubt_of
 from oracle_hook.detect.products import MAKES_FILES
+from oracle_hook.detect.runs import Candidate, Run, runs_of
 from oracle_hook.detect.sources.base import SECRET, UNKNOWN, Job, Step
 from oracle_hook.detect.surroundings import Surroundings, caution_in_job
 from oracle_hook.folder import folders_up, is_inside, join
@@ -51,6 +52,7 @@ _ONLY_LOOKS_AROUND = regex(
     r"|[ :_-](?:prepare|dep(?:s|endencies)|tools)\b| package:|\btest -[a-z] "
 )
 _MEASURES = regex(r"(?<![a-z])(?:perf(?:ormance)?|bench\w*|hyperfine)(?![a-z])")
+_STARTS_PROGRAMS = regex(r"subprocess|os\.system|docker")
 _SCRIPT_OF_TESTS = regex(r"(?:\S*/)?(?:run_?|quick)?tests?(?:_?runner)?\.py")
 
 
@@ -139,10 +141,7 @@ class JobReader:
     def _unknown(self, call: Call, step: Step, setting: Setting, is_listed: bool) -> list[Candidate]:
         """Notes a command that gave no check. One that is plainly a suite becomes a comment."""
         is_own_file = self._project.folder("").has(join(call.folder, _program_of(call)))
-        is_plumbing = _PLUMBING.fullmatch(call.program[0]) or _PLUMBING.fullmatch(" ".join(call.program))
-        if not call.does_work or (is_plumbing and not is_own_file) or is_tolerated(call):
-            return []
-        if (call.hazard == INSTALLS and not call.inner) or (_RUNS_HOOKS.search(call.text) and not is_own_file):
+        if not call.does_work or is_tolerated(call) or (_is_plumbing(call) and not is_own_file):
             return []
         # CI may work in a folder that it has made, such as that of a build.
         folders = folders_up(call.folder) if is_inside(call.folder) else [""]
@@ -153,34 +152,43 @@ class JobReader:
         doubt = doubt_of(self._project, call, caution)
         if doubt and setting.is_ci:
             self.doubts.append(doubt)
-        words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words
-        env = without_ci_variables(call.env, runs_tests=True)
-        check = FoundCheck("tests", "script", call.folder, words, env, obstacle=caution, origin=setting.origin)
         if is_of_the_ui or _is_a_suite(call, doubt, is_own_file):
             if caution:
-                is_own_program = bool(call.inner) or "/" in call.program[0]  # a manifest may start it too
-                check = replace(check, obstacle=" and ".join(filter(None, [caution, call.hazard])))
-                return [
-                    Candidate(
-                        check,
-                        [Run(call.folder, call.text, "tests"), *runs_of(call, "tests")[:1] * is_own_program],
-                        has_caution=True,
-                    )
-                ]
+                return [_with_caution(call, setting, caution)]
             leading = replace(call, words=[*call.launcher, *takewhile(lambda word: word[:1] != "-", call.program)])
             if setting.is_ci and not call.checks and _is_a_suite(leading, doubt, is_own_file):
-                self.doubtful_suites.append(replace(check, obstacle=NEEDS_UNKNOWN))
+                self.doubtful_suites.append(_as_comment(call, setting, NEEDS_UNKNOWN))
             if is_own_file and _SCRIPT_OF_TESTS.fullmatch(call.program[0]) and not call.is_computed:
-                self._note_script(check, call)
+                self._note_script(call, setting)
         label = call.text if "\n" in step.text.strip() else f"{call.text} {step.name}"
         if not is_listed and _LOOKS_LIKE_A_CHECK.search(label) and not _SETS_UP.search(step.name):
             self._sifter.pass_over(call, setting, call.hazard or "what it does is not known")
         return []
 
-    def _note_script(self, check: FoundCheck, call: Call) -> None:
-        text = self._project.folder(call.folder).glance(call.program[0])
-        if not re.search(r"subprocess|os\.system|docker", text):
-            self._scripts.append(self._sifter.started_here(check, call, Setting(check.origin)))
+    def _note_script(self, call: Call, setting: Setting) -> None:
+        if not _STARTS_PROGRAMS.search(self._project.folder(call.folder).glance(call.program[0])):
+            check = FoundCheck("tests", "script", call.folder, call.words)
+            self._scripts.append(self._sifter.started_here(check, call, setting))
+
+
+def _is_plumbing(call: Call) -> bool:
+    if (call.hazard == INSTALLS and not call.inner) or _RUNS_HOOKS.search(call.text):
+        return True
+    return bool(_PLUMBING.fullmatch(call.program[0]) or _PLUMBING.fullmatch(" ".join(call.program)))
+
+
+def _as_comment(call: Call, setting: Setting, why: str) -> FoundCheck:
+    words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words
+    env = without_ci_variables(call.env, runs_tests=True)
+    obstacle = " and ".join(filter(None, [why, call.hazard]))
+    return FoundCheck("tests", "script", call.folder, words, env, obstacle=obstacle, origin=setting.origin)
+
+
+def _with_caution(call: Call, setting: Setting, caution: str) -> Candidate:
+    runs = [Run(call.folder, call.text, "tests")]
+    if call.inner or "/" in call.program[0]:  # a manifest may start the same program
+        runs.append(runs_of(call, "tests")[0])
+    return Candidate(_as_comment(call, setting, caution), runs, has_caution=True)
 
 
 def _is_a_suite(call: Call, doubt: Doubt | None, is_own_file: bool) -> bool:

@@ -1,18 +1,20 @@
-"""Checks that read what a build makes. Without that build they are red, or judge the code as it was."""
+"""Checks that read files which the project lacks. Without their build they are red, or judge the code as it was."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import filter as matching
 from functools import lru_cache
 from itertools import pairwise
 
 from oracle_hook.commands.scripts import MANIFEST
+from oracle_hook.commands.shell import simple_words
 from oracle_hook.detect.calls import Call
 from oracle_hook.detect.cautions import caution_in_command, settings_in
 from oracle_hook.errors import Refusal
 from oracle_hook.folder import is_inside, join, section
-from oracle_hook.languages.project import Project, foreign_part, is_within
+from oracle_hook.languages.project import FoundCheck, Project, foreign_part, is_within
 from oracle_hook.text import regex
 
 _BUILDS = regex(r"build|compile|generat|codegen|prepare|bundle|\btsc\b|\bsync\b|\bcopy\b|\bcp\b|\bmake\b")
@@ -23,6 +25,7 @@ _SCRIPT_TEST = regex(r"(?:[._](?:test|spec)|(?:^|/)(?:tests?|__tests__)/[^/]*)\.
 _RELATIVE_IMPORT = regex(r"""(?:\bfrom |\brequire\(|\bimport\()["'](\.\.?/[\w./-]+)["']""")
 _READS_SOURCES = regex(r"alias|moduleNameMapper|[tT]sconfigPaths|conditions")
 _FINDS_SOURCES = regex(r'"paths"|"customConditions"')
+
 _SAMPLED_FILES = 20
 
 
@@ -49,6 +52,16 @@ def product_named_by(project: Project, call: Call) -> str | None:
         if found and not _is_listed(project, join(call.folder, found[0])):
             return found[0]
     return None
+
+
+def lists_no_file(project: Project, check: FoundCheck) -> bool:
+    """Given none, a linter fails or waits for its input."""
+    for word in check.words:
+        if word.startswith("$(git ls-files ") and (words := simple_words(word[2:-1])):
+            patterns = [each for each in words[2:] if not each.startswith(("-", ":"))]
+            if patterns and all("*." in pattern for pattern in patterns):
+                return not any(matching(project.all_files, f"*{pattern}") for pattern in patterns)
+    return False
 
 
 def missing_file_of(project: Project, call: Call) -> str | None:

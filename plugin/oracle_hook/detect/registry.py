@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oracle_hook.config.model import Check
 from oracle_hook.detect.candidates import PassedOver
-from oracle_hook.detect.merge import Choice
+from oracle_hook.detect.merge import choose_checks
 from oracle_hook.detect.tasks import made_sure, with_tasks
 from oracle_hook.gate.environment import check_environment
 from oracle_hook.languages import LANGUAGES
@@ -60,12 +60,12 @@ def escaped(path: str) -> str:
 def detect_checks(root: Path) -> Detection:
     project = list_project(root)
     languages = {check: language for language in LANGUAGES for check in language.find_checks(project)}
-    choice = Choice(project, with_tasks(project, list(languages)))
-    found = [made_sure(project, check) for check in choice.checks]
+    chosen, passed_over = choose_checks(project, with_tasks(project, list(languages)))
+    found = [made_sure(project, check) for check in chosen]
     found.sort(key=lambda one: (_ORDER.index(one.kind), one.folder))
     by_tool = {(check.folder, check.tool): language for check, language in languages.items()}
     inputs = _Inputs(project)
-    detection = Detection([], [], project.notes, passed_over=choice.passed_over, project=project)
+    detection = Detection([], [], project.notes, passed_over=passed_over, project=project)
     names = _unique_names(found)
     by_command = {(one.folder, one.command): name for one, name in zip(found, names, strict=True) if not one.obstacle}
     for one, name in zip(found, names, strict=True):

@@ -67,6 +67,10 @@ class FoundCheck:
     origin: str = ""  # the file that it came from, if that is not the manifest in its folder
 
     @property
+    def lacks_its_program(self) -> bool:
+        return (self.obstacle or "").endswith(" is not installed")
+
+    @property
     def command(self) -> str:
         return " && ".join([*self.before, shell_text(self.words)])
 
