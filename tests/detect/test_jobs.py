@@ -281,3 +281,54 @@ def test_a_secret_of_the_whole_workflow_is_no_caution(layout):
     ci = workflow(job("pytest"), job("mypy app"))
     ci[WORKFLOW]["env"] = {"PAY_KEY": "${{ secrets.K }}"}
     assert "python -m pytest" in commands(layout.add(PYTHON | {"app.py": "environ['PAY_KEY']"} | ci))
+
+
+@pytest.mark.parametrize(
+    ("files", "steps"),
+    [
+        (scripts(lint="node tables.js"), ["npm run lint", "git diff --exit-code"]),
+        (scripts(lint="node update-readme.js") | {"update-readme.js": "fs.writeFileSync(a)"}, []),
+        (scripts(test="rm -rf build && node a.js") | {"build/index.js": ""}, []),
+    ],
+)
+def test_a_script_that_is_seen_to_rewrite_files_is_a_comment_whatever_its_name(layout, files, steps):
+    assert commands(layout.add(files | workflow(job(*steps)))) == []
+    assert list(comments(layout).values()) == ["it rewrites files"]
+
+
+def test_a_guide_confirms_only_the_package_that_it_names(layout):
+    layout.add({f"{name}/package.json": {"scripts": {"test": "jest"}} for name in ("shop", "admin")})
+    layout.add(PYTHON | workflow(job("pytest")) | {"AGENTS.md": "```\ncd shop\nnpm test\n```\n"})
+    assert list(layout.checks()) == ["tests", "shop:tests"]
+
+
+def test_a_browser_suite_is_known_by_its_program(layout):
+    layout.add(scripts(cy="cypress run") | workflow(job("npm run cy")))
+    assert comments(layout) == {"npm run cy": END_TO_END}
+
+
+def test_each_folder_of_a_hook_is_checked(layout):
+    hooks = [{"id": "black", "args": [name]} for name in ("app", "tests")]
+    layout.add({".pre-commit-config.yaml": {"repos": [{"hooks": hooks}]}})
+    assert commands(layout) == ["python -m black --check app", "python -m black --check tests"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (["mypy ${{ steps.changed.outputs.files }}", "mypy app"], ["python -m mypy app"]),
+        (["jest --watchAll --watchAll=false"], ["jest --watchAll --watchAll=false"]),
+        (["cargo check --target wasm32-unknown-unknown"], []),
+        (
+            [{"run": "cargo test --all-features", "env": {"RUSTFLAGS": "--cfg unstable"}}, "cargo test"],
+            ["cargo test --no-fail-fast"],
+        ),
+    ],
+)
+def test_the_form_that_can_pass_here_is_taken(layout, steps, expected):
+    assert commands(layout.add(workflow(*map(job, steps)))) == expected
+
+
+def test_only_exported_variables_reach_a_check(layout):
+    layout.add(workflow(job("A=1\nB=2\nexport B\nexport C=3\nD=4 pytest")))
+    assert layout.checks()["tests"].env == {"B": "2", "C": "3", "D": "4"}

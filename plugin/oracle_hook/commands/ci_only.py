@@ -8,7 +8,7 @@ _REPORT = r"\S*(?i:github|gitlab|junit|sarif|checkstyle|codeclimate|teamcity|trx
 # Each is matched against an option alone, and against an option and the next word with `=` between them.
 _SWITCHES = regex(
     r"--no-(?:build|restore|daemon|cache)|--scan|-benchmem|--cache-clear|--(?:force-)?colou?rs?|--ansi"
-    r"|--affected|--(?:only-)?changed|--staged|--trace|--pdb|--new|--install-types|--non-interactive"
+    r"|--affected|--(?:only-)?changed|--staged|--if-present|--trace|--pdb|--new|--install-types|--non-interactive"
     r"|--(?:collect|logger):.*|--trace-config|-[PD](?:coverage|native)|-D(?:sonar|jacoco|coveralls)\..*"
     r"|\S*(?:jacoco|sonar|coveralls|kover\w*Report|codecov)[\w:.-]*"
 )
@@ -33,7 +33,8 @@ _VARIABLE = regex(
     r"|SCCACHE|TURBO"
     r"|NX|NEXTEST|DOTNET|GRADLE|MAVEN|SONAR|LLVM|TOX)_\w+|PATH|HOME|TERM|CC|CXX|RUSTC_WRAPPER|RUST_BACKTRACE"
     r"|PYTHONUNBUFFERED"
-    r"|(?:WAYLAND_)?DISPLAY|OS|ARCH|TARGET|PLATFORM|CARGO|GO(?:OS|ARCH|ARM|MIPS)|(?:PROJECT|BUILD|REQUIRE|DEFAULT)_\w+"
+    r"|(?:WAYLAND_)?DISPLAY|OS|ARCH|TARGET|PLATFORM|CARGO|GO(?:OS|ARCH|ARM|MIPS)|(?:PROJECT|REQUIRE|DEFAULT|TARGET"
+    r"|KNAPSACK)_\w+"
     r"|\w*(?:COLOU?R|COVER|CODECOV|CACHE|VERSION|TOOLCHAIN|REGISTRY|IMAGE|JUNIT|UPDATE|RECORD|BLESS|OVERWRITE"
     r"|NETWORK_TEST|ONLINE|LIVE_TEST|FORCE_JAVASCRIPT)\w*"
 )

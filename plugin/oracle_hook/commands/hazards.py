@@ -14,14 +14,15 @@ CHANGES_A_DATABASE = "it changes a database"
 GRADLE_REWRITERS = r"spotless\w*Apply|ktlintFormat|ktfmtFormat|formatKotlin|apiDump|rewriteRun"
 _HAZARDS = {
     "waits for changes": (
-        r"--watch(All)?(?![\w-]|[= ]false)|--ui\b(?![= ](bdd|tdd|qunit|exports))|--looponfail"
+        rf"--watch(All)?(?![\w-]|[= ]false|{_REST} --(no-watch|watch(All)?=false))|--ui\b(?![= ](bdd|tdd|qunit"
+        rf"|exports))|--looponfail"
         r"|\b(nodemon|watchexec|ptw|pytest-watch\w*|cargo watch|cypress open|vitest (watch|dev))(?!\S)"
         rf"|\b(tsc|mocha|vitest|ava)\b{_REST} -w(?!\S)"
     ),
     "rewrites files": (
         r"--(fix|fix-only|write|apply|apply-unsafe|in-place|updateSnapshot|snapshot-update)(?![\w-]|=false)"
         rf"|\b(prettier|gofmt|gofumpt|goimports|shfmt)\b{_REST} -w(?!\S)|\b(jest|vitest)\b{_REST} (-u|--update)(?!\S)"
-        rf"|\b(sed|clang-format|yapf|autopep8)\b{_REST} -i(?!\w)|\bgo (fmt|generate|mod tidy(?! -diff))\b"
+        rf"|\b(sed|clang-format|yapf|autopep8)\b{_REST} -i(?!\w)|\bgo (fmt|generate|mod tidy(?! --?diff))\b"
         r"|\bgit (checkout|restore|reset|clean|stash|add)\b|\b(cp|mv) [^\n;&|]{0,100} \S*\.env(?!\S)"
         r"|--(update-snapshots?|inline-snapshot=(fix|create|update)|bless|accept)\b|\bgo test\b[^\n;&|]* -update\b"
         r"|\b(pre-commit|prek|lefthook) (run|install)\b|\bgit config (?!--get|--list|-l\b)(-\S+ )*[\w.-]+ [^\s)|&;]"

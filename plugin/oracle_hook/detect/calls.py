@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain, dropwhile, pairwise, product, takewhile, zip_longest
+from itertools import chain, dropwhile, islice, pairwise, product, takewhile, zip_longest
 from typing import NamedTuple
 
 from oracle_hook.commands import shell
@@ -37,6 +37,7 @@ _SUBSTITUTED = regex(r"\$OUTPUT_(\d+)")
 _ONLY_LISTS = regex(r"(?:git ls-files|go list|find|nproc)(?!.* -(?:exec|delete|ok|f?print\w))[^|;&$<>]*"
                          r"(?:\| *grep (?:'[^']*'|[^|;&$<>'])*+)*")  # fmt: skip
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
+PLACEHOLDER = regex(r"\$(?:UNKNOWN|SECRET|OUTPUT_\d+|CI_PROJECT_DIR)\b")  # our own names for what only CI has
 _NOT_KNOWN = regex(r"\$(?![/|)]|$)")  # a pattern may end in one
 _ASSIGNMENT = regex(r"\w+=")
 _ARRAY = regex(r"\b(\w{1,100})\+?=\([^()]{0,2000}\)")
@@ -60,6 +61,9 @@ _CHOSEN_BY_VARIABLES = (("tox", "TOXENV", ("-e",)), ("nox", "NOXSESSION", ("-s",
 _TSC_SCRIPT = regex(r'"tsc --noEmit\b')
 _NAMES_A_FORMATTER = regex(r"fmt|format|style|lint")
 _HANDLES_CHECK = regex(r"""--check["']?(?:\)| *\]|\|-)|==? \S*check""")
+_PLAIN_PATH = regex(r"(?:\./)?\w[\w./-]*")
+_NAMES_A_GENERATOR = regex(r"(?:^|/)(?:update|sync|fix|format|bump|publish)[\w-]*\.(?:[cm]?[jt]s|py|rb)$")
+_WRITES_A_FILE = regex(r"""writeFile|write_text|File\.write|open\([^()]*["']w""")
 _TASK_NAME = regex(r"[a-z][\w:#-]*")
 _CD_IN_SUBSHELL = regex(r"\([^()]{0,2000}?\b(?:cd|pushd) ")
 # Most commands of CI are these, and asking each runner and linter about them takes long.
@@ -98,6 +102,7 @@ class Call:
     texts: Sequence[str] = ()  # those that `inner` was read from
     file: str = ""  # which holds the texts
     is_partial: bool = False  # it does more than `inner` shows
+    rewrites: bool = False  # as the project's files show, and not its words
     roles: Sequence[Role] = ()
 
     @cached_property
@@ -137,6 +142,8 @@ class Call:
 
     @cached_property
     def hazard(self) -> str | None:
+        if self.rewrites:
+            return REWRITES
         if self.is_told_to_check:
             return hazard_of(self.all_text, but=REWRITES)
         own = map(hazard_of, [self.text, *self.texts])  # one by one, since many calls share a text
@@ -212,6 +219,7 @@ class CallReader:
     def read(self, text: str, folder: str, env: Mapping[str, str], depth: int = 0) -> Iterator[Call]:
         commands, unquoted, outputs = _parsed(text)
         variables, folders = dict(env), [folder]
+        unexported: set[str] = set()
         feeders: list[str] = []  # the commands before this one in its pipeline
         for command, following in zip_longest(commands, (each.words for each in commands[1:])):
             for number in _SUBSTITUTED.findall(" ".join(command.words)):
@@ -220,17 +228,20 @@ class CallReader:
                     yield from (replace(call, is_read=True) for call in inner if call.checker)
             known = variables | dict.fromkeys(("CI_PROJECT_DIR", "GITHUB_WORKSPACE"), _way_up(folders[-1]))
             words = [part for word in command.words for part in _expanded(word, known, unquoted, outputs)]
-            own = dict(variables)
+            own, is_export = {}, words[:1] == ["export"] or "set -a" in text
             while words and (words[0] in ("export", "env", "cross-env", "exec") or _ASSIGNMENT.match(words[0])):
                 name, equals, value = words.pop(0).partition("=")
                 if equals:
                     own[name] = value
-            if not words:
-                variables = own
+            if not words or command.words[0] == "export":
+                new = own.keys() - variables.keys()
+                unexported = unexported - {*own, *words} if is_export else unexported | new
+                variables |= own
             elif words[0] in ("cd", "pushd") and words[1:] != ["-"]:
                 folders.append(join(folders[-1], words[-1]))
             elif words[0] not in ("cd", "popd") and words[:2] != ["command", "-v"]:
                 is_read = command.then == "|"
+                own = {name: value for name, value in variables.items() if name not in unexported} | own
                 for each in _one_for_each_task(_with_input(words, feeders)):
                     call = Call(each, folders[-1], own, command.is_ignored and not is_read, is_read)
                     yield self._remembered(call, depth)
@@ -255,6 +266,7 @@ class CallReader:
         folder, plain = _plain_form(self._project, join(call.folder, entered), words)
         call = replace(call, words=without_ci_options(_without_unknown(plain)), folder=folder)
         self._room -= 1
+        call = replace(call, rewrites=self._rewrites(call))
         if not call.does_work or call.words[0] in _STARTS_NO_CHECK:
             return call
         if depth < _MAX_DEPTH and (wrapped := self._wrapped(call, depth)):
@@ -282,6 +294,23 @@ class CallReader:
         texts = [*(text for text, _ in met), *(line.text for plan in opener.plans for line in plan.lines)]
         is_partial = any(plan.is_partial for plan in opener.plans)
         return replace(call, inner=inner, texts=texts, file="".join(met[0][1].files[:1]), is_partial=is_partial)
+
+    def _rewrites(self, call: Call) -> bool:
+        """Whether it removes a folder of the project's files, or is the project's program for writing some."""
+        if call.program[0] in ("rm", "rimraf"):
+            paths = (join(call.folder, word) for word in call.program[1:] if _PLAIN_PATH.fullmatch(word))
+            files = (
+                name for path in filter(is_inside, paths) for name in self._project.files_in(self._project.folder(path))
+            )
+            return any(not posixpath.basename(name).startswith(".") for name in islice(files, 5))
+        path = join(call.folder, call.program[0])
+        if (
+            not _NAMES_A_GENERATOR.search(path)
+            or not is_inside(path)
+            or any("check" in word for word in call.program[1:])
+        ):
+            return False
+        return bool(_WRITES_A_FILE.search(self._root.glance(path)))
 
     def _checks_types(self, call: Call) -> bool:
         """Whether it is a build that checks the types, in a package that can also do so without building."""

@@ -101,7 +101,8 @@ class Sifter:
         elif call.inner and not self._stays_whole(call, setting, kind):
             yield from self._opened(call, setting, kind)
         elif call.is_computed and call.checker and (known := _without_files(call)):
-            yield from self._checker(known, replace(setting, files=arguments_for(known.text)))
+            guessed = self._checker(known, replace(setting, files=arguments_for(known.text)))
+            yield from (replace(candidate, is_incidental=True) for candidate in guessed)
         elif call.is_computed:
             self.pass_over(call, setting, "a part of it is not known until it runs")
         elif call.checker:

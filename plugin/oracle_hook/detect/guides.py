@@ -11,7 +11,8 @@ NOT_IN_CI = "CI does not seem to run it, so it may never have passed"
 
 
 class Guides:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, found: Sequence[FoundCheck]) -> None:
+        self._found = found
         self._texts = {name: project.folder("").glance(name) for name in ("AGENTS.md", "CLAUDE.md")}
 
     def naming(self, check: FoundCheck) -> str | None:
@@ -24,8 +25,19 @@ class Guides:
     def unless_named(self, candidate: Candidate, runs_of_ci: Sequence[Run]) -> Candidate:
         """Leaves out a check that CI has no sign of."""
         check = candidate.check
-        means_the_root = check.folder and any(not run.folder and run.tool == check.tool for run in runs_of_ci)
-        if (guide := self.naming(check)) and not means_the_root:
+        guide = self.naming(check)
+        if guide and (not self._has_twins(check, runs_of_ci) or self._names_folder(guide, check)):
             origin = check.origin or f"the files in {check.folder or 'the project'}"
             return replace(candidate, check=replace(check, origin=f"{origin}, and {guide} names it"))
         return candidate.left_out(NOT_IN_CI) if candidate.is_on else candidate
+
+    def _has_twins(self, check: FoundCheck, runs_of_ci: Sequence[Run]) -> bool:
+        """Whether the same words may as well mean the root or another package."""
+        is_at_root = any(not run.folder and run.tool == check.tool for run in runs_of_ci)
+        is_elsewhere = any(each.folder != check.folder and each.words == check.words for each in self._found)
+        return bool(check.folder) and (is_at_root or is_elsewhere)
+
+    def _names_folder(self, guide: str, check: FoundCheck) -> bool:
+        """In the same line as the command, or in one of the few before it."""
+        pattern = rf"{re.escape(check.folder)}(?![\w-])(?:.*\n){{0,3}}.*{re.escape(check.words[-1])}"
+        return bool(re.search(pattern, self._texts[guide]))

@@ -4,18 +4,18 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from oracle_hook.commands.ci_only import without_ci_variables
-from oracle_hook.commands.hazards import INSTALLS
+from oracle_hook.commands.hazards import INSTALLS, REWRITES
 from oracle_hook.commands.wrappers import in_a_container
-from oracle_hook.detect.calls import Call, CallReader
+from oracle_hook.detect.calls import PLACEHOLDER, Call, CallReader
 from oracle_hook.detect.candidates import PassedOver, Setting, Sifter, is_tolerated
 from oracle_hook.detect.cautions import CONTAINERS, caution_in_command
 from oracle_hook.detect.doubts import Doubt, doubt_of
 from oracle_hook.detect.products import MAKES_FILES
 from oracle_hook.detect.runs import Candidate, Run, runs_of
-from oracle_hook.detect.sources.base import SECRET, UNKNOWN, Job, Step
+from oracle_hook.detect.sources.base import UNKNOWN, Job, Step
 from oracle_hook.detect.surroundings import Surroundings, caution_in_job
 from oracle_hook.folder import folders_up, is_inside, join
 from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, shell_text
@@ -36,11 +36,12 @@ _PLUMBING = regex(
 )
 _NAMES_A_SUITE = regex(
     r"(?<![a-z])(?:(?:py)?tests?|r?specs?|phpunit|e2e|integration|acceptance|connected"
-    r"|cypress|wdio|nightwatch|testcafe|dusk|behat|codecept|cucumber|newman|qunit|teaspoon|harness|features)(?![a-z])"
+    r"|cypress|wdio|nightwatch|testcafe|dusk|behat|codecept|cucumber|newman|qunit|teaspoon|end-to-end|regtest"
+    r"|selftest|harness|features)(?![a-z])"
 )
 _STARTS_AS_A_SUITE = regex(rf"{_NAMES_A_SUITE.pattern}(?!\.db)|test\w+\.(?:go|py|js)$")
 _CHECKS_SOMETHING_ELSE = regex(
-    r"(?<![a-z])(?:markdown|spell\w*|lint|format|types?|size|licen[sc]es?|focused|to)(?![a-z])"
+    r"(?<![a-z])(?:markdown|spell\w*|lint|format|types?|size|licen[sc]es?|focused|(?<!end-)to)(?![a-z])"
 )
 _NAMES_A_SUITE_OF_THE_UI = regex(r"tests?[:_-]?g?ui|g?ui[:_-]?tests?", re.IGNORECASE)
 _PREPARES_A_SUITE = regex(r" (?:start|serve|build)[:_-](?:e2e|tests?)(?!\S)")
@@ -52,6 +53,7 @@ _ONLY_LOOKS_AROUND = regex(
     r"|[ :_-](?:prepare|dep(?:s|endencies)|tools)\b| package:|\btest -[a-z] "
 )
 _MEASURES = regex(r"(?<![a-z])(?:perf(?:ormance)?|bench\w*|hyperfine)(?![a-z])")
+_RUNS_IN_A_BROWSER = regex(r"cypress run|wdio|nightwatch|testcafe|vscode-test|jasmine-browser-runner|wtr|testem")
 _STARTS_PROGRAMS = regex(r"subprocess|os\.system|docker")
 _SCRIPT_OF_TESTS = regex(r"(?:\S*/)?(?:run_?|quick)?tests?(?:_?runner)?\.py")
 
@@ -70,7 +72,9 @@ class JobReader:
 
     def candidates_of(self, job: Job) -> Iterator[Candidate]:
         steps = [(step, [] if step.is_foreign else self._calls_of(step)) for step in job.steps]
-        around = Surroundings.of(job, [call for _, calls in steps for call in calls])
+        all_calls = [call for _, calls in steps for call in calls]
+        around = Surroundings.of(job, all_calls)
+        generators = {call for call, following in pairwise(all_calls) if _is_a_generator(call, following)}
         for step, calls in steps:
             setting = Setting(job.origin, around=around, is_ci=job.runs_in == "ci", files=step.files)
             if step.is_foreign:
@@ -78,7 +82,7 @@ class JobReader:
                 around = around.after(f"uses {step.text}")
             # What a step leaves running shows only in its whole text.
             around = around.with_servers_of(step.text)
-            for call in calls:
+            for call in (replace(each, rewrites=True) if each in generators else each for each in calls):
                 may_be_suite = call.inner or call.roles or _NAMES_A_SUITE.search(call.text)
                 caution = caution_in_job(self._project, job, step, call) if may_be_suite else None
                 caution = END_TO_END if step.needs_device else caution
@@ -171,6 +175,12 @@ class JobReader:
             self._scripts.append(self._sifter.started_here(check, call, setting))
 
 
+def _is_a_generator(call: Call, following: Call) -> bool:
+    """CI looks for changes after it, and it is no tool that is known to read."""
+    looks_for_changes = following.words[0] == "git" and following.hazard == REWRITES and "diff" in following.words
+    return looks_for_changes and not call.checks and not _NAMES_A_SUITE.search(call.text)
+
+
 def _is_plumbing(call: Call) -> bool:
     if (call.hazard == INSTALLS and not call.inner) or _RUNS_HOOKS.search(call.text):
         return True
@@ -178,7 +188,7 @@ def _is_plumbing(call: Call) -> bool:
 
 
 def _as_comment(call: Call, setting: Setting, why: str) -> FoundCheck:
-    words = [word for word in call.words if UNKNOWN not in word and SECRET not in word] or call.words
+    words = [word for word in call.words if not PLACEHOLDER.search(word)] or call.words
     env = without_ci_variables(call.env, runs_tests=True)
     obstacle = " and ".join(filter(None, [why, call.hazard]))
     return FoundCheck("tests", "script", call.folder, words, env, obstacle=obstacle, origin=setting.origin)
@@ -196,6 +206,8 @@ def _is_a_suite(call: Call, doubt: Doubt | None, is_own_file: bool) -> bool:
         return False
     if _SETS_UP.search(call.text) or _PREPARES_A_SUITE.search(call.text) or _ONLY_LOOKS_AROUND.search(call.text):
         return False
+    if any(_RUNS_IN_A_BROWSER.match(" ".join(leaf.program)) for leaf in call.leaves):
+        return True
     path = join(call.folder, _program_of(call))
     if is_own_file and (_NAMES_A_SUITE.search(path) or _SCRIPT_OF_TESTS.fullmatch(path)):
         return True

@@ -12,7 +12,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from oracle_hook.detect.calls import CallReader
+from oracle_hook.detect.calls import PLACEHOLDER, CallReader
 from oracle_hook.detect.candidates import PassedOver, Sifter
 from oracle_hook.detect.jobs import JobReader
 from oracle_hook.detect.needs import apart_from_online_tests
@@ -32,7 +32,7 @@ def choose_checks(project: Project, found: Sequence[FoundCheck]) -> tuple[list[F
     checks = [part for check in whole for part in apart_from_online_tests(project, check)]
     chosen = {check.command for check in checks}
     by_command = {each.command: each for each in reversed(sifter.passed_over) if each.command not in chosen}
-    return checks, list(reversed(by_command.values()))
+    return checks, [each._replace(command=PLACEHOLDER.sub("...", text)) for text, each in reversed(by_command.items())]
 
 
 def _with_builds(candidates: Sequence[Candidate]) -> list[FoundCheck]:

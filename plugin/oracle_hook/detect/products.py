@@ -60,7 +60,7 @@ def lists_no_file(project: Project, check: FoundCheck) -> bool:
         if word.startswith("$(git ls-files ") and (words := simple_words(word[2:-1])):
             patterns = [each for each in words[2:] if not each.startswith(("-", ":"))]
             if patterns and all("*." in pattern for pattern in patterns):
-                return not any(matching(project.all_files, f"*{pattern}") for pattern in patterns)
+                return not any(matching(project.all_files, f"*{pattern.removeprefix('./')}") for pattern in patterns)
     return False
 
 

@@ -19,7 +19,8 @@ _WHOLE_BUILD = {"check", "build", "verify", "package", "test"}
 _TASK_APART = regex(r"(?i:integ|functional|acceptance)\w*Test|Paparazzi|Roborazzi|ScreenshotTest")  # not in `test`
 _EXCLUDES = ("-x", "--exclude-task")
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--project", "--manifest-path", "--settings")
-_EVERYTHING = {".", "./", "./...", "run", "tests", "tests/", "test/", *_WHOLE_BUILD}
+_EVERYTHING = {".", "./", "./...", "run", *_WHOLE_BUILD}
+_ALL_TESTS = {"tests", "tests/", "test/"}
 
 
 class Run(NamedTuple):
@@ -120,6 +121,8 @@ def runs_in(leaf: Call) -> list[Run]:
         return frozenset(f"{option}={value}" for option in bare for value in options.get(option, []))
 
     limits = given(known.tool.narrows.split()) | (frozenset(targets) - _EVERYTHING)
+    if roles[0].kind == "tests":
+        limits -= _ALL_TESTS
     if known.tool.package_files and set(targets) <= {".", "./"} and roles[0].kind == "tests":
         limits |= {"."}  # one package, without those below it
     settings = given([*_SETTINGS_OPTIONS, *known.tool.config_options])

@@ -49,14 +49,15 @@ class Stated:
 
     def __init__(self, project: Project, found: Sequence[FoundCheck], jobs: JobReader, sifter: Sifter) -> None:
         self._project, self._found, self._reader, self._sifter = project, found, jobs, sifter
-        self.guides = Guides(project)
+        self.guides = Guides(project, found)
         self.taken: list[Candidate] = []
         all_jobs = read_jobs(project)
         self._occasional = [job for job in all_jobs if job.is_occasional]
         self._jobs = [job for job in all_jobs if not job.is_occasional]
         self.files_of_ci = {job.file for job in self._jobs if job.runs_in == "ci"}
         offers = self._without_parts(self._offers())
-        self.runs_of_ci = [run for candidate, job in offers if job.runs_in == "ci" for run in candidate.runs]
+        known = (candidate for candidate, job in offers if job.runs_in == "ci" and candidate.check.tool != "script")
+        self.runs_of_ci = [run for candidate in known for run in candidate.runs]
         steps = (step.text for job in self._jobs if job.runs_in == "ci" for step in job.steps)
         self._text_of_ci = "\n".join([*steps, jobs.all_text])
         for candidate, job in sorted(offers, key=self._rank):
@@ -123,7 +124,7 @@ class Stated:
             job.runs_in != "ci",
             not job.is_on_linux,
             not candidate.is_on,
-            bool(_IS_A_VARIANT.search(candidate.check.command)),
+            bool(_IS_A_VARIANT.search(candidate.check.command)) or "RUSTFLAGS" in candidate.check.env,
             _is_special(job) or candidate.is_incidental,
             -len(candidate.runs),
             any(run.limits for run in candidate.runs),
@@ -165,6 +166,8 @@ class Stated:
             others = [other for other in rival.runs if other.has_tool_of(run)]
             if is_enforced_hook and all(map(_is_for_chores, others)):
                 return False
+            if job.runs_in == "shared hook" and run.paths and rival.check.origin.startswith(job.file):
+                return any(other.covers(run) for other in others)  # one hook for each folder
             if is_second_best or (candidate.is_incidental and not rival.is_incidental):
                 return bool(others)
             return any(other.covers(run) for other in others)
@@ -218,7 +221,7 @@ def _is_apart(suite: Candidate, job: Job, rivals: Sequence[Candidate]) -> bool:
     others = " ".join(
         f"{each.check.origin.rpartition(' ')[2]} {each.check.command}" for each in rivals if each.is_suite
     )
-    return suite.check.kind == "tests" and not suite.has_caution and any(word not in others for word in words)
+    return suite.check.kind == "tests" and any(word not in others for word in words)
 
 
 def _with_options(words: Sequence[str], options: Sequence[str]) -> list[str]:

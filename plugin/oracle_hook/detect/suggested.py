@@ -7,7 +7,7 @@ from itertools import product
 
 from oracle_hook.detect.calls import Call, CallReader
 from oracle_hook.detect.candidates import Setting, Sifter, needs_rewording
-from oracle_hook.detect.cautions import SUITE_APART
+from oracle_hook.detect.cautions import FOLDER_APART, LEFT_OUT, SUITE_APART, settings_in
 from oracle_hook.detect.doubts import Doubt
 from oracle_hook.detect.guides import NOT_IN_CI
 from oracle_hook.detect.jobs import JobReader
@@ -55,7 +55,7 @@ class Suggested:
         calls = list(self._reader.read(check.command, check.folder, check.env))
         call = calls[0] if len(calls) == 1 else Call(check.words, check.folder, check.env, inner=calls)
         check = replace(check, origin=check.origin or call.file)
-        if check.is_last_resort:
+        if check.is_last_resort or (not check.obstacle and any(leaf.rewrites for leaf in call.leaves)):
             check = replace(check, obstacle=call.hazard)
         setting = Setting(check.origin)
         runs = runs_of(call, check.kind) if call.inner or call.checks else [Run(check.folder, check.tool, check.kind)]
@@ -132,7 +132,7 @@ class Suggested:
         check, doubts = candidate.check, self._doubts_about(candidate)
         is_named = any(doubt.names_tool_of(candidate) for doubt in doubts)
         if check.kind == "tests":
-            if doubts and not _is_named_unit(candidate) and all(doubt.caution for doubt in doubts):
+            if doubts and all(doubt.caution for doubt in doubts) and not self._keeps_to_unit_tests(candidate):
                 return candidate.left_out(str(doubts[0].caution), has_caution=True)
             if check.is_guess and (scripts := self._jobs.scripts_of_tests(check.folder)):
                 return replace(candidate, check=self._ci.with_needs(scripts[0]))
@@ -148,6 +148,10 @@ class Suggested:
 
     def _doubts_about(self, candidate: Candidate) -> list[Doubt]:
         return [doubt for doubt in self._jobs.doubts if doubt.may_run(candidate)]
+
+    def _keeps_to_unit_tests(self, candidate: Candidate) -> bool:
+        left_out = LEFT_OUT.findall(settings_in(self._project, candidate.check.folder))
+        return _is_named_unit(candidate) or any(map(FOLDER_APART.search, left_out))
 
     def _is_a_needless_guess(self, check: FoundCheck) -> bool:
         has_surer_suite = any(each.kind == "tests" and not each.is_guess for each in self._found)

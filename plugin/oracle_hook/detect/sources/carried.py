@@ -1,6 +1,7 @@
 """The variables that a step on GitHub leaves for the later ones, by writing them to `$GITHUB_ENV`."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 from oracle_hook.commands.tasks.base import output_of
@@ -8,6 +9,7 @@ from oracle_hook.text import regex
 
 _WRITING = regex(r"""^([ \t]*+)echo (["']?)(\w++)=(.{0,1000}?)\2 ?>> ?"?\$\{?GITHUB_ENV\b""", re.MULTILINE)
 _ASSIGNMENT = regex(r"""^(?:export )?"?(\w++)="?(.{0,1000}?)"?$""", re.MULTILINE)
+_ANY_ASSIGNMENT = regex(r"""(?<![\w"'])(?<!echo )(\w++)\+?=""")
 _VARIABLE = regex(r"\$(?:(\w++)|\{(\w++)\})")
 _KNOWN = regex(r"[\w ./:=,@+-]*+|\$\(.*\)")
 _MOST_USES = 50
@@ -18,6 +20,8 @@ def carried_after(text: str, before: Mapping[str, str]) -> Mapping[str, str]:
     if "GITHUB_ENV" not in text:
         return before
     carried, own = dict(before), dict(_ASSIGNMENT.findall(text))
+    counts = Counter(_ANY_ASSIGNMENT.findall(text))
+    own = {name: value for name, value in own.items() if counts[name] <= 1}
     for indent, _, name, written in _WRITING.findall(text):
         value = with_carried(written, own)
         if value.startswith("$(") and value.endswith(")"):

@@ -12,6 +12,8 @@ from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, forei
 _DENO_CONFIGS = ("deno.json", "deno.jsonc")
 _PLAYWRIGHT_CONFIGS = tuple(f"playwright.config.{ending}" for ending in ("ts", "mts", "cts", "js", "mjs", "cjs"))
 _DENO_TEST = re.compile(r"(?:^|[/._])test\.[cm]?[jt]sx?$|(?:^|/)__tests__/")
+_OWN_FRAMEWORK = re.compile(r"\b(?:describe|context|it|should|test)\(")
+_FOR_DENO = re.compile(r"Deno\.test|testing|/bdd|node:test")
 _BUN_TEST = re.compile(r"[._](?:test|spec)\.[cm]?[jt]sx?$")
 _MOST_TEST_FILES = 30  # to look into
 
@@ -44,7 +46,8 @@ def _is_covered(check: FoundCheck, others: Sequence[FoundCheck]) -> bool:
 def _deno_checks(project: Project, folder: Folder) -> Iterator[FoundCheck]:
     config = folder.jsonc(folder.first_of(*_DENO_CONFIGS) or "")
     missing = project.missing_program(folder, "deno")
-    if any(map(_DENO_TEST.search, _own_files(project, folder))):
+    names = islice(filter(_DENO_TEST.search, _own_files(project, folder)), _MOST_TEST_FILES)
+    if any(not _OWN_FRAMEWORK.search(text) or _FOR_DENO.search(text) for text in map(folder.glance, names)):
         # Its tests get no permission but those that the project has written down for them.
         words = ["deno", "test", *["-P"] * ("permissions" in section(config, "test"))]
         yield FoundCheck("tests", "deno test", folder.path, words, obstacle=missing, run_pattern=r"\bdeno test\b")

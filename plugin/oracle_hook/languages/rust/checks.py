@@ -51,7 +51,10 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     words = [word for word in check.words if not word.startswith("+") or (word == "+nightly" and "fmt" in check.words)]
     # Other flags for rustc would make the check and the developer rebuild everything in turn.
     env = dict(check.env)
-    denies_warnings = "warnings" in env.pop("RUSTFLAGS", "")
+    flags = env.pop("RUSTFLAGS", "")
+    denies_warnings = "warnings" in flags
+    if "--cfg" in flags and "--cfg" not in project.folder("").glance(".cargo/config.toml"):
+        env["RUSTFLAGS"] = flags  # the code does not compile without it
     if denies_warnings and "clippy" in words and not any("warnings" in word for word in words):
         words += ["-D", "warnings"] if "--" in words else ["--", "-D", "warnings"]
     if other := _OTHER_RUNNER.match(" ".join(words)):
@@ -62,7 +65,8 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     if check.kind == "tests" and "--no-fail-fast" not in words:
         words = [word for word in words if word not in ("-q", "--quiet")]
         words.insert(3 if words[1:3] == ["nextest", "run"] else 2, "--no-fail-fast")
-    return replace(check, words=words, env=env)
+    is_foreign = any(word.partition("=")[0] == "--target" for word in words)
+    return replace(check, words=words, env=env, obstacle="it builds for another system" if is_foreign else None)
 
 
 def _options_of_cargo(arguments: list[str]) -> Iterator[str]:
