@@ -103,6 +103,22 @@ LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
             ["bin/a_test"],
         ),
         ("add_executable(a_tests a.c)", ci("cmake -B out", "out/a_tests"), "", ["build/a_tests"]),
+        (LEFT_OUT, ci("cmake -B b", "cmake --build b -t a_test pot", "ctest"), "", [f"{BUILD} --target a_test", CTEST]),
+        (
+            f"if(WITH_GTEST AND A_ASAN)\n{LEFT_OUT}",
+            ci("cd b && cmake .. -DWITH_GTEST=on -DA_ASAN=ON && ninja a_test install && CI=true ./t/a_test"),
+            " -DWITH_GTEST=ON",
+            [f"{BUILD} --target a_test", "build/t/a_test"],
+        ),
+        (
+            "add_custom_target(test_a COMMAND a)",
+            {**ci("sh go.sh"), "go.sh": "mkdir b\ncd b\ncmake ..\nmake -j2\nmake test_a\n"},
+            "",
+            [f"{BUILD} --target test_a"],
+        ),
+        ("enable_testing()", ci("cmake -B b", "cd b/t && ctest"), "", [CTEST.replace("build", "build/t")]),
+        ("if(X)\nenable_testing()", ci("cmake -S dep -B d -DX=ON", "cmake -B b", "make -C b test"), "", [CTEST]),
+        ("", ci("cmake -B b", "ctest --test-dir b"), "", []),
         ("", BELOW, "", [CTEST.replace("build", "build/t")]),
         ("include(CTest)", BELOW, "", [CTEST]),
         ("", BELOW | ci("cmake --build b --target check"), "", [f"{BUILD} --target check"]),
@@ -119,7 +135,7 @@ def test_options_and_exclusions_follow_ci(layout):
     text = 'project(a)\nenable_testing()\noption(LIB_BUILD_TESTS "Of a library" OFF)\n'
     for name, more in {"UTILS": "", "LEAKS": "", "SSL": "find_package(OpenSSL)"}.items():
         text += f'option({name} "" FALSE)\nif({name})\n  if(X)\n  endif()\n  {more}\n  add_test(t t)\nendif()\n'
-    steps = ci("cmake -B b -DUTILS=ON -DLEAKS=ON -DSSL=ON", "cmake -B b -DLEAKS=OFF", 'ctest --test-dir b -E "^a|b$"')
+    steps = ci("cmake -B c -DLEAKS=OFF", "cmake -B b -DUTILS=ON -DLEAKS=ON -DSSL=ON", 'ctest --test-dir b -E "^a|b$"')
     layout.add({"CMakeLists.txt": text, ".gitignore": "build", **steps})
     assert layout.commands() == {"tests": f"cmake -S . -B build -DUTILS=ON && {BUILD} && {CTEST} -E '^a|b$'"}
 

@@ -300,3 +300,39 @@ def test_a_spring_test_that_would_use_the_applications_database_is_left_out(layo
     settings = {"src/main/resources/application.yml": "url: jdbc:mysql://localhost/shop"}
     layout.add({"pom.xml": "", TEST: "@SpringBootTest", **settings, **files})
     assert bool(commands(layout)) == is_on
+
+
+EARLY = "<plugin><artifactId>maven-checkstyle-plugin</artifactId><execution><phase>validate</phase><goal>check</goal>"
+
+
+@pytest.mark.parametrize(
+    ("files", "steps", "wanted", "unwanted"),
+    [
+        ({"pom.xml": ""}, ["mvn test-compile org.pitest:pitest-maven:mutationCoverage"], "mvn test", "pitest"),
+        ({"pom.xml": ""}, ["mvn -Pprod verify"], "verify", "prod"),
+        (
+            {"pom.xml": f"<profiles><profile><id>style</id>{EARLY}</profile></profiles>"},
+            ["mvn verify -Pstyle -DskipTests"],
+            "checkstyle:check",
+            "verify",
+        ),
+        (
+            {"build.gradle": "apply plugin: 'checkstyle'"},
+            ["gradle build -x test -Pfrontend=true", "gradle test"],
+            "check -x test",
+            "frontend",
+        ),
+        (
+            {"build.gradle": "apply plugin: 'com.github.spotbugs'", TEST: CONTAINER},
+            ["gradle build"],
+            "spotbugsMain spotbugsTest",
+            "gradle check",
+        ),
+    ],
+)
+def test_a_build_keeps_only_what_checks(layout, files, steps, wanted, unwanted):
+    runs = "".join(f"      - run: {step}\n" for step in steps)
+    ci = f"on: push\njobs:\n  main:\n    runs-on: ubuntu-latest\n    steps:\n{runs}"
+    chosen = "\n".join(layout.add({TEST: "", **files, ".github/workflows/ci.yml": ci}).commands().values())
+    assert wanted in chosen
+    assert unwanted not in chosen

@@ -7,7 +7,7 @@ MAVEN_VALUED = (
     *("-P", "--activate-profiles", "-D", "--define", "-pl", "--projects", "-rf", "--resume-from"),
     *("-T", "--threads", "--global-settings"),
 )
-MAVEN_CHECKING_GOAL = r"(?!\S*(?:dependency-check|jacoco))[\w.:-]+:(?:(?:cpd-)?check|validate)(?:@[\w.-]+)?"
+MAVEN_CHECKING_GOAL = r"(?!\S*(?:dependency-check|jacoco))[\w.:-]+:(?:(?:cpd-)?check|validate|modernizer)(?:@[\w.-]+)?"
 
 GRADLE_VALUED = (
     *("-x", "--exclude-task", "--tests", "-p", "--project-dir", "-g", "--gradle-user-home", "-I", "--init-script"),

@@ -11,6 +11,7 @@ from pathlib import Path
 from oracle_hook.config.model import Check
 from oracle_hook.detect.candidates import PassedOver
 from oracle_hook.detect.merge import choose_checks
+from oracle_hook.detect.plain_jobs import plain_jobs
 from oracle_hook.detect.tasks import made_sure, with_tasks
 from oracle_hook.gate.environment import check_environment
 from oracle_hook.languages import LANGUAGES
@@ -59,6 +60,7 @@ def escaped(path: str) -> str:
 
 def detect_checks(root: Path) -> Detection:
     project = list_project(root)
+    project.ci_jobs = cache(lambda: plain_jobs(project))
     languages = {check: language for language in LANGUAGES for check in language.find_checks(project)}
     chosen, passed_over = choose_checks(project, with_tasks(project, list(languages)))
     found = [made_sure(project, check) for check in chosen]

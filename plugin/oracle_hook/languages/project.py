@@ -83,12 +83,24 @@ class LighterForm(NamedTuple):
     has_tests: bool = True  # if not, it runs only the linters
 
 
+class CiCommand(NamedTuple):
+    words: Sequence[str]
+    folder: str
+
+
+class CiJob(NamedTuple):
+    name: str
+    commands: Sequence[CiCommand]  # in order, with scripts and tasks opened
+    is_everyday: bool  # a change starts it, on Linux
+
+
 class Project:
     """The project's files, listed once."""
 
     def __init__(self, root: Path, environment_in: Callable[[Path], dict[str, str]]) -> None:
         self.root = root
         self.environment_in = environment_in  # the variables of a check that runs in that folder
+        self.ci_jobs: Callable[[], Sequence[CiJob]] = list  # read only for a language that asks
         self.notes: list[str] = []  # what was left out, and why
         self.all_files = set(_ask_git(root) or _walk(root))  # with those in hidden folders, where git lists them
         is_hidden = cache(lambda path: any(map(_is_hidden, path.split("/"))))

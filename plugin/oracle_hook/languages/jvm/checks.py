@@ -18,7 +18,7 @@ from oracle_hook.text import regex
 
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _GRADLE_BUILDS = ("build.gradle", "build.gradle.kts")
-_RUNS_MAVEN = r"\bmvnw?( -\S+| clean)* test\b"
+_RUNS_MAVEN = r"\bmvnw?( -\S+| clean)* test(?![\w-])"
 _RUNS_GRADLE = r"\bgradlew?( -\S+| clean)* (test|allTests)\b"
 _TEST_SOURCE = regex(r"(?:^|/)(?:tests?|src/\w+Test)/.*\.(?:java|kt|groovy|scala)$")
 _COMMENT = regex(r"<!--(?:.*?-->|.*)|^[ \t]*(?://|#)[^\n]*", re.DOTALL | re.MULTILINE)

@@ -16,6 +16,7 @@ from oracle_hook.commands.jvm import (
     grouped,
     split_goals,
 )
+from oracle_hook.languages.ci_text import ci_text
 from oracle_hook.languages.project import END_TO_END, INTEGRATION_TESTS, LighterForm, Project, relative_to
 from oracle_hook.text import regex
 
@@ -49,6 +50,13 @@ LINTERS = {
     "detekt": r"(arturbosch|dev|plugins)\.detekt",
     "checkstyleMain": r"""(id|plugin)\W{1,4}checkstyle['"]|(?m:^[ \t]*`?checkstyle`?$)""",
 }
+# What `check` runs besides. Alone they are not suggested, since many builds apply them only for a report.
+_MORE_LINTERS = {
+    "checkstyleTest": LINTERS["checkstyleMain"],
+    **dict.fromkeys(("spotbugsMain", "spotbugsTest"), r"(id|plugin)\W{1,4}com\.github\.spotbugs|plugins\.spotbugs"),
+    **dict.fromkeys(("pmdMain", "pmdTest"), LINTERS["checkstyleMain"].replace("checkstyle", "pmd")),
+}
+_COMMAND = regex(r"\bgradlew? (?:.*\\\n)*.*")
 _LONGEST_BLOCK = 3000
 _MOST_BLOCKS = 10
 _MOST_SOURCES = 100
@@ -75,6 +83,8 @@ def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]
     if "check" in excluded or ("test" in excluded and not _HAS_A_LINTER.search(scripts_in(project, folder))):
         tasks = [re.sub(r"\bbuild$", "assemble", task) for task in tasks]
     elif "test" in excluded:
+        if any(task.endswith("build") for task in tasks):
+            options = [word for word in options if not _only_packages(project, word)]
         tasks = [re.sub(r"\bbuild$", "check", task) for task in tasks]
         tasks = [task for task in tasks if _TESTS.fullmatch(task) or _LINTS.fullmatch(task) or _GATHERS.fullmatch(task)]
     if "test" in excluded and not any(task.endswith("check") or task == "test" for task in tasks):
@@ -86,6 +96,12 @@ def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]
         tasks = list(filter(_LINTS.fullmatch, tasks)) or tasks
     is_same = tasks == split_goals(words[1:], GRADLE_VALUED)[0]
     return words if is_same else [words[0], *dict.fromkeys(tasks), *options]
+
+
+def _only_packages(project: Project, option: str) -> bool:
+    """Whether it is a property that CI's other Gradle commands do without."""
+    is_property = option.startswith("-P") and option != "-P"
+    return is_property and any(option not in line for line in _COMMAND.findall(ci_text(project)))
 
 
 def _without_exclusion(program: str, tasks: Sequence[str], options: Sequence[str]) -> list[str]:
@@ -143,7 +159,7 @@ def lighter_forms(project: Project, folder: str, words: Sequence[str]) -> Iterat
     linters = list(filter(_LINTS.fullmatch, tasks))
     if "check" in tasks:
         scripts = scripts_in(project, folder)
-        linters += [task for task, plugin in LINTERS.items() if re.search(plugin, scripts)]
+        linters += [task for task, plugin in (LINTERS | _MORE_LINTERS).items() if re.search(plugin, scripts)]
     linters = [task for task in dict.fromkeys(linters) if task not in _excluded(words)]
     if linters and "--tests" not in options:
         yield LighterForm([words[0], *linters, *options], None, has_tests=False)

@@ -7,7 +7,17 @@ from fnmatch import fnmatchcase
 
 from oracle_hook.commands.jvm import ASKS_FOR_MORE, MAVEN_CHECKING_GOAL, MAVEN_VALUED, grouped, split_goals
 from oracle_hook.folder import Folder, folders_up, is_inside, join
-from oracle_hook.languages.jvm.pom import POM, Pom, elements, modules_in, plugins_named, pom_in, reactor, value_of
+from oracle_hook.languages.jvm.pom import (
+    BEFORE_THE_TESTS,
+    POM,
+    Pom,
+    elements,
+    modules_in,
+    plugins_named,
+    pom_in,
+    reactor,
+    value_of,
+)
 from oracle_hook.languages.project import INTEGRATION_TESTS, LighterForm, Project, is_within, relative_to
 from oracle_hook.text import regex
 
@@ -23,7 +33,9 @@ _SERVES_CI = regex(
     r"|-[qVXe]|--(?:quiet|show-version|debug|errors)|-fn|--fail-never|(?:-l|--log-file)[= ].*"
     r"|-D ?quarkus\.(?:container-image\..*|kubernetes\.deploy.*|native\.enabled.*|package\.type=native)"
 )
-_PROFILE_OF_CI = regex(r".*(?:jacoco|sonar|coveralls|codecov).*|native(?:Test|-image)?|sign(?:-artifacts)?|gpg")
+_PROFILE_OF_CI = regex(
+    r".*(?:jacoco|sonar|coveralls|codecov).*|prod(?:uction)?|native(?:Test|-image)?|sign(?:-artifacts)?|gpg"
+)
 _ASKS_FOR_MORE = regex(rf"-D ?{ASKS_FOR_MORE}")
 _MODULE_APART = regex(r"(?:^|[/-])(?:integration|e2e|its?|acceptance|system-?tests?|docker|testcontainers)(?:$|[/-])")
 _MOST_NAMED = 8
@@ -73,6 +85,8 @@ def plain_form(root: Folder, folder: str, words: Sequence[str]) -> list[str]:
         return [command.program, *early, *command.options]
     checks = [goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal)]
     linters = pom.linters(command.profiles) if "verify" in command.goals else []
+    always = pom.linters([], BEFORE_THE_TESTS)  # the check of the tests runs these
+    linters += [goal for goal in pom.linters(command.profiles, BEFORE_THE_TESTS) if goal not in always]
     if not command.has(_SKIPS) and _is_skipped(pom, command):
         words.append("-DskipTests")
     elif command.has(_SKIPS) and (linters or checks) and not set(command.goals).isdisjoint(_PACKAGING_PHASES):

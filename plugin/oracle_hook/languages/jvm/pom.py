@@ -22,7 +22,9 @@ _LINTERS = {
     "fmt-maven-plugin": "fmt:check",
     "ktlint-maven-plugin": "ktlint:check",
     "detekt-maven-plugin": "detekt:check",
+    "modernizer-maven-plugin": "modernizer:modernizer",
 }
+BEFORE_THE_TESTS = ("validate", "process-sources", "compile", "process-classes", "test-compile", "process-test-classes")
 _AFTER_THE_TESTS = ("", "prepare-package", "package", "integration-test", "verify")
 
 
@@ -77,7 +79,7 @@ class Pom:
         goals = []
         for name, goal in ((name, goal) for name, goal in _LINTERS.items() if f">{name}<" in applied):
             for execution in elements("".join(plugins_named(text, name)), "execution"):
-                if "<goal>check<" in execution and value_of(execution, "phase") in phases:
+                if f"<goal>{goal.partition(':')[2]}<" in execution and value_of(execution, "phase") in phases:
                     # A goal on the command line gets an execution's settings only by its id.
                     has_settings = "<configuration" in execution
                     goals.append(f"{goal}@{value_of(execution, 'id') or 'default'}" if has_settings else goal)
