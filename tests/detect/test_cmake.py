@@ -119,6 +119,19 @@ LEFT_OUT = "enable_testing()\nadd_executable(a_test EXCLUDE_FROM_ALL a.c)\n"
         ("enable_testing()", ci("cmake -B b", "cd b/t && ctest"), "", [CTEST.replace("build", "build/t")]),
         ("if(X)\nenable_testing()", ci("cmake -S dep -B d -DX=ON", "cmake -B b", "make -C b test"), "", [CTEST]),
         ("", ci("cmake -B b", "ctest --test-dir b"), "", []),
+        (
+            "if(WERROR)\nenable_testing()",
+            ci("cmake -B ${{github.workspace}}/o -DWERROR=ON", "cd ${{github.workspace}}/o && ctest -C X -L unit"),
+            " -DWERROR=ON",
+            [f"{CTEST} -L unit"],
+        ),
+        (
+            "if(A)\nenable_testing()",
+            ci("cmake -Bb -H. -GNinja -D A:BOOL=TRUE", "ninja -C b", "ctest --test-dir b --exclude-regex=net"),
+            " -DA=ON",
+            [f"{CTEST} --exclude-regex net"],
+        ),
+        ("enable_testing()", ci("cmake -B b", "cmake --build b -t check-format update-tests", "ctest"), "", [CTEST]),
         ("", BELOW, "", [CTEST.replace("build", "build/t")]),
         ("include(CTest)", BELOW, "", [CTEST]),
         ("", BELOW | ci("cmake --build b --target check"), "", [f"{BUILD} --target check"]),
@@ -148,3 +161,10 @@ def test_a_preset_that_installs_packages_is_passed_over(layout):
     ]
     layout.add({**CMAKE, "CMakePresets.json": {"configurePresets": presets}, ".gitignore": "build"})
     assert layout.commands() == {"tests": f"cmake --preset plain && {BUILD} && {CTEST}"}
+
+
+def test_the_preset_with_which_ci_tests_is_followed(layout):
+    presets = [{"name": name, "binaryDir": "build"} for name in ("dev", "ci")]
+    layout.add(ci("cmake --preset dev", "cmake --preset=ci", "ctest --test-dir build"))
+    layout.add({**CMAKE, "CMakePresets.json": {"configurePresets": presets}, ".gitignore": "build"})
+    assert layout.commands() == {"tests": f"cmake --preset ci && {BUILD} && {CTEST}"}

@@ -309,6 +309,7 @@ EARLY = "<plugin><artifactId>maven-checkstyle-plugin</artifactId><execution><pha
     ("files", "steps", "wanted", "unwanted"),
     [
         ({"pom.xml": ""}, ["mvn test-compile org.pitest:pitest-maven:mutationCoverage"], "mvn test", "pitest"),
+        ({"pom.xml": ""}, ["mvn package", "mvn -B verify sonar:sonar"], "mvn package", "verify"),
         ({"pom.xml": ""}, ["mvn -Pprod verify"], "verify", "prod"),
         (
             {"pom.xml": f"<profiles><profile><id>style</id>{EARLY}</profile></profiles>"},

@@ -44,6 +44,8 @@ _FAILSAFE_TEST = regex(r"(?:/IT[A-Z]\w*|IT|ITCase)\.(?:java|kt|groovy)$")
 _SUREFIRE_TEST = regex(r"/src/test/.*(?:/Test\w*|Tests?|TestCase|Spec)\.(?:java|kt|groovy|scala)$")
 _IMAGE_PLUGINS = r"(?:docker|dockerfile|docker-compose|jib)-maven-plugin"
 _MAKES_AN_IMAGE = regex(rf">{_IMAGE_PLUGINS}<|<goal>build-image|<executable>docker")
+# Without one of these, the `verify` of Sonar's usual command checks no more than `package`.
+_USES_VERIFY = regex(r"<parent>|failsafe|<goal>(?:check|modernizer)|<phase>(?:verify|[\w-]*integration-test)")
 _SERVES_LATE_PHASES = regex(rf"{_IMAGE_PLUGINS}|build-image|failsafe|integration-test|skipITs|maven-gpg-plugin")
 _IMAGE_PROPERTY = regex(r"<quarkus\.container-image\.(?:build|push)>\s*true")
 _LATE_PHASES = ("verify", "integration-test", "failsafe:integration-test", "failsafe:verify")
@@ -81,6 +83,10 @@ def plain_form(root: Folder, folder: str, words: Sequence[str]) -> list[str]:
     if "integration-test" in command.goals:  # only `verify` fails on what that phase finds
         goals = ("verify" if goal == "integration-test" else goal for goal in command.goals)
         return plain_form(root, folder, [command.program, *dict.fromkeys(goals), *command.options])
+    if "verify" in command.goals and any(goal.endswith(":sonar") for goal in command.goals):
+        poms = reactor(root, command.folder, command.profiles).values()
+        if not any(_USES_VERIFY.search(each.with_profiles(command.profiles)) for each in poms):
+            return plain_form(root, folder, ["package" if word == "verify" else word for word in words])
     if command.goals == ["validate"] and (early := pom.linters(command.profiles, ["validate"])):
         return [command.program, *early, *command.options]
     checks = [goal for goal in command.goals if re.fullmatch(MAVEN_CHECKING_GOAL, goal)]
