@@ -36,3 +36,22 @@ def test_operators_in_quotes_redirections_and_comments_do_not_split():
 @given(TEXTS)
 def test_any_text_parses(text):
     assert all(command.words for command in parse(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "programs"),
+    [
+        ("[[ a == b || mypy == c ]] && run", ["[[", "run"]),
+        ("if ! [[ ( a && b ) ||\n c =~ ^(d|e)$ ]]; then run; fi", ["[[", "run"]),
+        ("echo [[ && run || echo ]]", ["echo", "run", "echo"]),
+        ("[[ a\nrun || other", ["[[", "run", "other"]),
+        ("eval 'mvn verify'; eval run a", ["mvn", "run"]),
+        ("eval 'cd a && run'; eval \"$(agent)\"", ["sh", "eval"]),
+    ],
+)
+def test_what_starts_a_program(text, programs):
+    assert [command.words[0] for command in parse(text)] == programs
+
+
+def test_a_condition_is_not_split():
+    assert split_at("[[ a && b ]] && run", "&&") == ["[[ a && b ]]", "run"]

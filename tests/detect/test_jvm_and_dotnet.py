@@ -110,3 +110,15 @@ def test_one_build_has_one_check(layout, command, check):
 def test_the_command_of_ci_needs_dotnet_too(layout, tmp_path):
     (tmp_path / "bin/dotnet").unlink()
     assert layout.add({**two_suites(""), **ci("dotnet test")}).left_out() == {"tests": "dotnet is not installed"}
+
+
+def test_a_category_that_is_named_for_a_database_is_a_comment(layout):
+    layout.add({**two_suites(""), **ci("dotnet test --filter TestCategory=MsSql")})
+    assert any("database" in why for why in layout.left_out().values())
+    assert not any("MsSql" in command for command in layout.commands().values())
+
+
+def test_a_browser_is_only_for_the_project_that_uses_it(layout):
+    files = {**two_suites("Microsoft.Playwright"), "B/PageTests.cs": "using Microsoft.Playwright;"}
+    layout.add({**files, **ci("pwsh playwright.ps1 install; dotnet test")})
+    assert [*layout.commands().values()] == ["dotnet test A/A.csproj"]

@@ -108,3 +108,18 @@ def test_a_makefile_that_expands_without_end_is_refused(layout):
     layout.add({"Makefile": b"A = " + b"$(A)" * 900 + b"\n" + b"B := $(A)\n" * 1000})
     with pytest.raises(UnreadableFile, match="Makefile expands over 500,000 values"):
         layout.commands()
+
+
+@pytest.mark.parametrize(
+    ("command", "makefile", "checks"),
+    [
+        ("make", "all: vet fast\nfast: data\n\tgo test ./...\n", ["go vet ./...", "make fast"]),
+        ("make all", "all: vet fast\n\t@echo done\nfast:\n\tgo test ./...\n", ["go vet ./...", "go test ./..."]),
+        ("make fast", "fast: data\n\tgo test ./...\n", ["make fast"]),
+    ],
+)
+def test_a_suite_keeps_its_prerequisites(layout, command, makefile, checks):
+    others = "vet:\n\tgo vet ./...\n\trun --fix\ndata:\n\trun unpack\n"
+    workflow = {"on": "push", "jobs": {"a": {"steps": [{"run": command}]}}}
+    layout.add({**GO, "Makefile": (makefile + others).encode(), ".github/workflows/ci.yml": workflow})
+    assert sorted(layout.commands().values()) == sorted(checks)

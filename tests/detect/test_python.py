@@ -159,3 +159,11 @@ def test_detection_runs_none_of_the_projects_code(layout):
     layout.write("Makefile", b"X := $(shell touch ran)\nlint:\n\t+touch ran\n")
     assert list(layout.checks()) == ["tests", "lint"]
     assert not (layout.root / "ran").exists()
+
+
+def test_trial_stands_for_unittest(layout):
+    session = "s.posargs.index('--wheel'); s.run('python', '-m', 'twisted.trial', 'app', *s.posargs)"
+    workflow = {"on": "push", "jobs": {"a": {"steps": [{"run": "nox -s tests -- --wheel a.whl"}]}}}
+    files = {"noxfile.py": f"@nox.session\ndef tests(s):\n    {session}\n", ".github/workflows/ci.yml": workflow}
+    layout.add_venv("twisted").add({**files, "setup.py": "", "tests/test_a.py": "import unittest"})
+    assert [command.partition(" -m ")[2] for command in layout.commands().values()] == ["twisted.trial app"]

@@ -243,3 +243,22 @@ def test_a_task_that_is_named_after_its_linter(layout):
 )
 def test_the_usual_commands_of_frameworks(layout, files, command, check):
     assert on(layout.add({**files, **ci(command)})) == [check]
+
+
+@pytest.mark.parametrize("command", ["ruby -S bundle exec rspec -w", "$ruby -S bundle exec rspec -w SPEC_OPTS=$opts"])
+def test_ruby_may_look_for_the_program(layout, command):
+    assert on(layout.add({**GEMFILE, **SPEC, **ci(command)})) == ["rspec -w"]
+
+
+def test_a_plugin_whose_tests_are_in_the_main_suite_has_no_check(layout):
+    settings = "<testsuite><directory>plugins/*/tests</directory></testsuite>"
+    layout.add({**PHPUNIT, "phpunit.xml": settings, "plugins/a/composer.json": {}, "plugins/a/tests/ATest.php": ""})
+    assert ([*layout.checks()], layout.left_out()) == (["tests"], {})
+
+
+@pytest.mark.parametrize(("program", "is_left_over"), [("psalm", False), ("bin/other", True)])
+def test_a_script_may_name_a_tool_that_no_package_has(layout, program, is_left_over):
+    scripts = {"scripts": {"lint": "vendor/bin/pint && vendor/bin/psalm"}}
+    lock = {"packages": [{"name": "a/b", "bin": [program, "pint"]}]}
+    layout.add({"composer.json": {}, "package.json": scripts, "composer.lock": lock})
+    assert ("the project does not depend on it" in layout.left_out().values()) == is_left_over

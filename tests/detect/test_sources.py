@@ -267,3 +267,21 @@ def test_a_manifest_may_be_toml_1_1(layout, only_programs):
     only_programs("cargo")
     layout.add({"Cargo.toml": '[package]\nname = "a"\n[dependencies]\nb = {\n  version = "1",\n}\n', "src/lib.rs": ""})
     assert layout.commands()["tests"].startswith("cargo test")
+
+
+@pytest.mark.parametrize(("target", "expected"), [("test", ["pytest -x"]), ("all", ["pytest -x"]), ("image", [])])
+@pytest.mark.parametrize("run", ["pytest \\\n-x", "--mount=type=bind,target=. <<EOT\npytest -x\nEOT"])
+def test_a_stage_of_tests_in_a_dockerfile(layout, target, run, expected):
+    files = {
+        "Dockerfile": f"FROM a AS test\nRUN {run}\nFROM a AS image\nRUN pytest -k image\n",
+        "docker-bake.hcl": 'group "all" {\n targets = ["test", "image"]\n}',
+    }
+    found = commands(layout, workflow(uses("docker/bake-action", targets=target)) | files)
+    assert [" ".join(each.split()) for each in found] == ["@docker/bake-action", *expected]
+
+
+@pytest.mark.parametrize(("start", "expected"), [({"pr": ["main"]}, ["dotnet format src/A.sln"]), ({}, [])])
+def test_a_folder_of_azure_pipelines(layout, start, expected):
+    step = {"task": "DotNetCoreCLI@2", "inputs": {"command": "custom", "custom": "format", "projects": "**/*.sln"}}
+    found = commands(layout, {".pipelines/unit.yml": {**start, "steps": [step]}, "src/A.sln": ""})
+    assert [" ".join(each.split()) for each in found] == expected

@@ -85,3 +85,12 @@ def test_hooks_and_actions_stand_for_their_tools():
     for tool in linter_tools():
         for command in (*tool.hooks.values(), *tool.actions.values()):
             assert checker_of(command.split()).tool == tool
+
+
+@pytest.mark.parametrize(("command", "checks"), [("tsc -v", False), ("mypy -V", False), ("flake8 -v", True)])
+def test_a_short_option_may_ask_for_the_version(command, checks):
+    assert bool(checker_of(command.split())) == checks
+
+
+def test_mypy_writes_no_reports():
+    assert checker_of(["mypy", "--html-report", "out", "--txt-report=out", "src"]).read_only == ("mypy", "src")

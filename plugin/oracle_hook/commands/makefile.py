@@ -24,6 +24,9 @@ _MAX_FILES = 20
 _MAX_PATTERNS = 100
 _MAX_TARGETS = 100  # of one rule
 _MAX_NESTING = 5
+_MAX_PARTS = 30
+_ONLY_TALKS = regex(r"[\s@]*+(?:(?:echo|printf) [^;&|>`]*+|:|true)?")
+_NAME_OF_A_TASK = regex(r"[a-zA-Z_][\w/-]*+")
 _ASSIGNMENT = regex(r"((?:(?:export|override) +)*+)([\w.-]++)[ \t]*+([?+!]|:{0,3})=(.*)")
 _DEFINE = regex(r"((?:(?:export|override) +)*+)define +([\w.-]++)[ \t]*+([?+]?).*")
 _CONDITION = regex(r"(else\b|endif\b)?\s*+(?:(ifn?(?:eq|def))\b(.*))?")
@@ -127,6 +130,22 @@ class Makefile:
 
     def is_phony(self, target: str) -> bool:
         return target in self._needs.get(".PHONY", [])
+
+    def is_prepared(self, target: str) -> bool:
+        """Whether it has a recipe, and a prerequisite that is no file of the project as yet."""
+        needs = (need for need in self._needs.get(target, []) if need != "|" and "$" not in need)
+        return target in self._recipes and any(not self._files.glob(join(self._cwd, need)) for need in needs)
+
+    def parts_of(self, targets: Sequence[str]) -> list[str]:
+        """The prerequisites of a lone target that does no more than gather other targets."""
+        goal, *others = targets or [self._default_target()]
+        rule = self._rule_of(goal)
+        only_talks = all(_ONLY_TALKS.fullmatch(line.text) for line in self._recipes.get(rule.name, []))
+        if others or not only_talks or goal in self._assignments or rule.name in self._assignments:
+            return []
+        needs = [need for need in dict.fromkeys(rule.needs) if self._rule_of(need).name in self._needs]
+        are_tasks = all(_NAME_OF_A_TASK.fullmatch(need) and need != goal for need in needs)
+        return needs if are_tasks and 1 < len(needs) <= _MAX_PARTS else []
 
     def lines(self, targets: Sequence[str]) -> Iterator[RecipeLine]:
         """Those of the targets and their prerequisites, in order."""

@@ -102,6 +102,8 @@ def is_shell_script(files: ProjectFiles, path: str) -> bool:
 class Resolver:
     """Collects the steps of all the commands that it is asked to follow. `files` is the project's root."""
 
+    keeps_parts = False  # a task that only gathers others leads to a command for each, and not to their lines
+
     def __init__(self, files: ProjectFiles, *, into_tox: bool = True, into_packages: bool = False) -> None:
         """`into_tox` is also for nox and hatch. Their tasks run in environments of their own, and they stay steps."""
         self.steps: list[CommandStep] = []
@@ -197,6 +199,10 @@ class Resolver:
         self.unread.update(error.path for error in plan.unread)
         if plan.is_partial:
             self.partly_read.update(plan.paths)
+        if self.keeps_parts and plan.parts:
+            for part in plan.parts:
+                self.follow(shlex.join([*words[: index + 1], *part]), context.inside(*plan.paths))
+            return True
         for line in plan.lines:
             if line.is_replaced:
                 continue

@@ -8,7 +8,7 @@ Text is cut into words, operators, redirections and comments. Three readings are
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 _WORD = r"""(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|\$(?!\()|[^\s;&|()<>'"\\$])"""
@@ -25,6 +25,7 @@ _LITERAL = re.compile(r"""(?:'[^']*+'|"(?:[^"\\$`]|\\[^$`])*+"|\\[^;&|<>()$`\n#~
 _OPENERS = {"if", "while", "until", "for", "case", "{"}
 _CLOSERS = {"fi", "done", "esac", "}"}
 _KEYWORDS = _OPENERS | _CLOSERS | {"then", "else", "elif", "do", "!", "function"}
+_IN_A_TEST = ("&&", "||", "|", "(", ")")
 _NEVER = "if false"  # stands for a block that cannot be entered
 _ALWAYS_SUCCEED = {"true", ":", "echo", "printf"}
 
@@ -65,8 +66,8 @@ def simple_words(command: str | Sequence[str]) -> list[str] | None:
 def split_at(text: str, *operators: str) -> list[str]:
     """The text between those operators, as it is written. One in quotes or in a comment is no operator."""
     parts, start = [], 0
-    for token in _TOKEN.finditer(text):
-        if token["operator"] in operators:
+    for token, operator in _tokens(text):
+        if operator in operators:
             parts.append(text[start : token.start()].strip())
             start = token.end()
     return [*parts, text[start:].strip()]
@@ -83,6 +84,29 @@ def parse(text: str) -> list[ShellCommand]:
     return commands
 
 
+def _tokens(text: str) -> Iterator[tuple[re.Match[str], str | None]]:
+    """Each with the operator that it is. Those that join the parts of a `[[ ... ]]` are none."""
+    starts_command, is_in_test, previous = True, False, ""
+    for token in _TOKEN.finditer(text):
+        operator = token["operator"]
+        if is_in_test and (operator in _IN_A_TEST or (operator == "\n" and previous in ("[[", "&&", "||"))):
+            operator = None
+        elif operator or token[0] == "]]":
+            is_in_test = False
+        elif starts_command and token[0] == "[[":
+            is_in_test = True
+        starts_command, previous = bool(operator) or (starts_command and token[0] in _KEYWORDS), token[0]
+        yield token, operator
+
+
+def _without_eval(words: list[str]) -> list[str]:
+    """The command that `eval` is given, unless another program writes it."""
+    text = " ".join(words[1:])
+    if words[0] != "eval" or not text.strip() or re.match(r"\$\(|\$OUTPUT_|`", text):
+        return words
+    return simple_words(text) or ["sh", "-c", text]
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.commands: list[ShellCommand] = []
@@ -90,13 +114,13 @@ class _Parser:
         self._blocks: list[str] = []  # the keywords of those that are open
         self._previous = "\n"  # the operator before the present command
         self._is_tested = self._ends_group = False
-        for token in _TOKEN.finditer(text.replace("\\\n", " ") + "\n"):
+        for token, operator in _tokens(text.replace("\\\n", " ") + "\n"):
             if token["word"] in _KEYWORDS and not self._words:
                 self._keyword(token["word"])
             elif token["word"]:
                 self._words.append(_unquote(token["word"]))
-            elif token["operator"]:
-                self._operator(token["operator"])
+            elif operator:
+                self._operator(operator)
 
     def _keyword(self, word: str) -> None:
         if word != "!":
@@ -115,7 +139,8 @@ class _Parser:
         if self._words and not is_dead:
             is_in_branch = self._previous == "||" or "then" in blocks or "case" in blocks
             may_be_skipped = is_in_branch or bool(blocks) or self._previous == "&&"
-            command = ShellCommand(self._words, operator, self._is_tested, is_in_branch, may_be_skipped, bool(blocks))
+            words = _without_eval(self._words)
+            command = ShellCommand(words, operator, self._is_tested, is_in_branch, may_be_skipped, bool(blocks))
             self.commands.append(command)
         elif self.commands and (self._previous == ")" or self._ends_group) and operator in ("||", "|", "&"):
             self.commands[-1].then = operator  # a group's status is that of its last command

@@ -17,7 +17,7 @@ _MARKS = ("--", "--run", "--command", "-c")
 _PREFIX = regex(
     r"(?:(?:rustup run|direnv exec) \S+|(?:asdf|rbenv|pyenv) exec|(?:devbox|pixi|conda|(?:micro)?mamba|rye) run"
     r"|(?:xvfb|xwfb|wlheadless)-run|dbus-(?:run-session|launch)|time|timeout|nice|retry|catchsegv|stdbuf"
-    r"|unbuffer|chronic)(?!\S)"
+    r"|unbuffer|chronic|[$j]?ruby -S)(?!\S)"
 )
 _VALUED = ("-e", "--environment", "-n", "--name", "-p", "--prefix", "-s", "--signal", "-f", "--manifest-path")
 _ALSO_RUN_TASKS = ("devbox", "pixi")

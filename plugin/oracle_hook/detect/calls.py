@@ -73,7 +73,7 @@ _STARTS_NO_CHECK = {
 }
 _JUMPS = ("continue", "break", "exit", "return")
 _NUL_SEPARATED = ("-print0", "-z")
-_MORE_ARGUMENTS = regex(r"\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
+_MORE_ARGUMENTS = regex(r"(?:\w+=)?\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
 _TAKES_OPTIONS = regex(r"--?(?:(?:ld|gc|asm)flags|tags|timeout|count|parallel|shuffle|o)")
 _RUNS_NO_TEST = regex(
     r" (?:--no-run|--collect-only|--co|--list(?:-?[tT]ests)?|--version|--help|-x test|-DskipTests(?:=true)?"
@@ -103,6 +103,7 @@ class Call:
     file: str = ""  # which holds the texts
     is_partial: bool = False  # it does more than `inner` shows
     rewrites: bool = False  # as the project's files show, and not its words
+    is_prepared: bool = False  # its last steps need the first ones
     roles: Sequence[Role] = ()
 
     @cached_property
@@ -187,8 +188,9 @@ def _tool_call(words: Sequence[str], tools: Mapping[str, Tool]) -> ToolCall:
 class _Opener(Resolver):
     """Collects the texts that one command leads to, and follows none of them."""
 
-    def __init__(self, files: Folder) -> None:
+    def __init__(self, files: Folder, depth: int) -> None:
         super().__init__(files, into_packages=True)
+        self.keeps_parts = depth < _MAX_DEPTH // 2
         self.met: list[tuple[str, StepContext]] = []
 
     def open(self, words: Sequence[str], context: StepContext) -> list[tuple[str, StepContext]]:
@@ -275,7 +277,7 @@ class CallReader:
             call = replace(call, words=runner.harmless_form(call.words) or call.words)
         if depth >= _MAX_DEPTH or self._room < 0:
             return replace(call, words=[*call.words, UNKNOWN])
-        opener, context = _Opener(self._root), StepContext(cwd=call.folder, env=call.env)
+        opener, context = _Opener(self._root, depth), StepContext(cwd=call.folder, env=call.env)
         # One launcher may start another, as in `nyc npm test`.
         starts = [0, *(index for index, word in enumerate(call.launcher) if is_launcher(word)), len(call.launcher)]
         met = next(filter(None, (opener.open(call.words[start:], context) for start in dict.fromkeys(starts))), [])
@@ -284,6 +286,8 @@ class CallReader:
             for text, context in met
             for each in self.read(text, context.cwd, context.env, depth + 1)
         ]
+        if opener.keeps_parts and any(plan.parts for plan in opener.plans):
+            inner = [step for part in inner for step in _as_steps(part)]
         if not inner and self._checks_types(call):
             return replace(call, inner=list(self.read("tsc", call.folder, call.env, depth + 1)), is_partial=True)
         if not inner:
@@ -293,6 +297,7 @@ class CallReader:
         # A task's definition for another case is no step, but its hazards count.
         texts = [*(text for text, _ in met), *(line.text for plan in opener.plans for line in plan.lines)]
         is_partial = any(plan.is_partial for plan in opener.plans)
+        call = replace(call, is_prepared=any(plan.is_prepared for plan in opener.plans))
         return replace(call, inner=inner, texts=texts, file="".join(met[0][1].files[:1]), is_partial=is_partial)
 
     def _rewrites(self, call: Call) -> bool:
@@ -354,6 +359,11 @@ class CallReader:
         if known := runner or _tool_call(call.words, _TEST_TOOLS).tool:
             return known.name
         return program.split()[0] if _TEST_COMMAND.match(program) else None
+
+
+def _as_steps(part: Call) -> Sequence[Call]:
+    """Of the targets that another gathers, a suite stays a call if it has prerequisites or the usual name."""
+    return [part] if (part.is_prepared and part.runs_tests) or part.words[-1] == "test" else part.inner or [part]
 
 
 def _plain_form(project: Project, folder: str, words: Sequence[str]) -> tuple[str, Sequence[str]]:

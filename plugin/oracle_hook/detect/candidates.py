@@ -183,6 +183,8 @@ class Sifter:
         if needs_rewording(call, kind):
             return False
         # The other steps of a suite's script are there for the suite.
+        if call.is_prepared and kinds == {"tests"}:
+            return True
         return bool(kind) or _is_known(call) or (call.runs_tests and any(map(_PART_OF_THE_TESTS.match, call.words)))
 
     def _opened(self, call: Call, setting: Setting, kind: CheckKind | None) -> Iterator[Candidate]:
@@ -224,8 +226,10 @@ class Sifter:
             kind = runs[0].kind
             if call.inner:
                 kind = "check" if "tests" in kinds else "lint"
-        caution = self.caution_of(call, setting) if "tests" in kinds else None
         check = self.started_here(FoundCheck(kind, runs[0].tool, call.folder, call.words), call, setting)
+        if check.is_judged and check.words[1:] != list(call.words[1:]):  # it has lost the tests that need a browser
+            setting = replace(setting, around=replace(setting.around, is_explained=True))
+        caution = self.caution_of(call, setting) if "tests" in kinds else None
         is_script = bool(call.inner) or setting.is_in_check
         has_caution = bool(caution) or check.obstacle == END_TO_END
         downloads = DOWNLOADS if not call.checks and _DOWNLOADS.search(call.all_text) else None

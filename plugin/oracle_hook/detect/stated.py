@@ -36,6 +36,7 @@ _MAY_NEED_MORE = regex(
 )
 _BESIDE_THE_CODE = regex(r"(?:\./)?(?:tools?|scripts?|tests?|docs?|examples?|bench\w*|ci|\.\w+)(?:/|$)")
 _IN_TESTS_FOLDER = regex(r"(?:\./)?tests?[/.]")
+_FOR_ANOTHER_MACHINE = regex(r"^make .*(?:32-?bit|386|wasm)\b")
 _IS_A_VARIANT = regex(r"^make .*[A-Z_]+=(?:true|1|yes)\b|--no-default-features(?!.* (?:--features|-F))")
 
 
@@ -125,7 +126,7 @@ class Stated:
             not job.is_on_linux,
             not candidate.is_on,
             bool(_IS_A_VARIANT.search(candidate.check.command)) or "RUSTFLAGS" in candidate.check.env,
-            _is_special(job) or candidate.is_incidental,
+            _is_special(job) or candidate.is_incidental or bool(_FOR_ANOTHER_MACHINE.search(candidate.check.command)),
             -len(candidate.runs),
             any(run.limits for run in candidate.runs),
             sum(limit.startswith("-") for run in candidate.runs for limit in run.limits),
@@ -159,7 +160,7 @@ class Stated:
             return
         rivals = [each for each in rivals if each.is_end_to_end == candidate.is_end_to_end]
         rivals = [each for each in rivals if each.is_on or not candidate.is_on]
-        is_second_best = job.runs_in != "ci" or _is_special(job)
+        is_second_best = job.runs_in != "ci" or _is_special(job) or _FOR_ANOTHER_MACHINE.search(check.command)
         is_enforced_hook = job.runs_in == "shared hook" and self._is_enforced(job)
 
         def repeats(run: Run, rival: Candidate) -> bool:

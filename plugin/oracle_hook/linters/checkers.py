@@ -13,8 +13,12 @@ KINDS = ("lint", "types", "format")
 _MORE_LAUNCHERS = {"composer", "go", "dotnet", "rustup", "xargs"}
 _MANAGES_PACKAGES = {"install", "add", "pip", "sync", "remove", "i", "ci", "get", "require", "update", "component"}
 _NAMES_A_PACKAGE = {"--with", "--from", "--group", "--extra", "--package", "--filter"}
-_CHECKS_NOTHING = {"--version", "--help", "--init", "--auto-gen-config", "--noCheck", "--listFilesOnly", "--showConfig"}
+_CHECKS_NOTHING = {
+    *("--version", "--help", "--init", "--auto-gen-config", "--noCheck", "--listFilesOnly", "--showConfig"),
+    *("--print-config", "--env-info", "--show-settings", "--show-files", "--show-cops", "--generate-rcfile"),
+}
 _CHORES = {"version", "help", "init", "clean", "cache", "clear-result-cache", "migrate", "install", "update"}
+_SHORT_FOR_VERSION = {"tsc", "eslint", "prettier", "stylelint", "rubocop", "standardrb", "yapf"}  # elsewhere, verbose
 _VERSION_OR_SUFFIX = regex(r"(?<=.)(?:@.*|==.*|-\d+|\.(?:[cm]?js|phar))$")
 _NAMED_AS_A_FORMATTER = regex(r"fmt|format|lint|style|prett|sort|tidy|sharpier|fantomas|pep8")
 # What follows a task runner, or stands alone after a package manager, is a task of the project's own.
@@ -90,6 +94,8 @@ def _checker(tool: Tool, words: Sequence[str], start: int, end: int) -> Checker 
     """`words[start:end]` name the tool."""
     form, given = tool.read_only, list(words[end:])
     if _CHECKS_NOTHING.intersection(given) or _CHORES.intersection(given[:1]):
+        return None
+    if given in (["-V"], ["-h"], ["-version"]) or (given == ["-v"] and tool.name in _SHORT_FOR_VERSION):
         return None
     name = list(words[start:end])
     if form.program:

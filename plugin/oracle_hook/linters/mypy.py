@@ -12,7 +12,7 @@ from oracle_hook.commands.shell import Unquoted
 from oracle_hook.evidence.model import Evidence, Findings, Where
 from oracle_hook.folder import Folder, Table, section, sections
 from oracle_hook.linters.base import RULE_NAMES, Linter, Suppression
-from oracle_hook.settings import Loss, Pair, Tool, is_on, items, listed, settings_pair
+from oracle_hook.settings import Loss, Pair, ReadOnly, Tool, is_on, items, listed, settings_pair
 
 if TYPE_CHECKING:
     from oracle_hook.settings.edit import Edit
@@ -31,6 +31,10 @@ _PART_OF_STRICT = (
 )
 _ON_BY_DEFAULT = ("strict_optional", "warn_no_return")
 _MODULES = "modules"
+_REPORTS = (
+    "--html-report= --txt-report= --xml-report= --cobertura-xml-report= --any-exprs-report= --linecount-report= "
+    "--linecoverage-report= --lineprecision-report= --xslt-html-report= --xslt-txt-report="
+)
 
 
 class Mypy(Linter):
@@ -44,7 +48,8 @@ class Mypy(Linter):
             narrows="--exclude= --ignore-missing-imports --disable-error-code= --no-strict-optional "
             "--allow-untyped-defs",
             tightens="--strict --disallow-untyped-defs --check-untyped-defs --enable-error-code=",
-            plain="--python-version= --config-file= --cache-dir=",
+            plain=f"--python-version= --config-file= --cache-dir= {_REPORTS}",
+            read_only=ReadOnly(_REPORTS),
         ),
     )
     suppressions = (

@@ -36,7 +36,7 @@ _PYTHON = (
         plain="-c= --configfile= --ini= -f= --format= -t= --tests= -p= --profile=",
         read_only=ReadOnly("-o= --output=", "-r --recursive"),  # without -r it passes over a folder
     ),
-    Tool("vulture", "lint", plain="--config= --exclude="),
+    Tool("vulture", "lint", plain="--config= --exclude=", takes="nothing"),
     Tool("deptry", "lint", plain="--config="),
     Tool("vermin", "lint", plain="-c= --config-file= --exclude= --exclude-regex="),
     Tool("refurb", "lint", plain="--config-file= --python-version="),

@@ -136,7 +136,7 @@ class Unittest(Runner):
     takes_paths = False
     no_tests_pattern = "Ran 0 tests in "
     bail_options = "-[bcqv]*f[bcqv]*|--failfast"
-    tools = (Tool("unittest", "tests", "-k= -p= --pattern=", "", "-t="),)
+    tools = (Tool("unittest", "tests", "-k= -p= --pattern=", "", "-t=", aliases=("trial", "twisted.trial")),)
 
     def arguments_start(self, words: Sequence[str]) -> int | None:
         return _django_start(words) or super().arguments_start(words)

@@ -50,6 +50,8 @@ class Plan:
         self.is_exact = False  # the lines, run by sh with their variables, are all that it does, in any environment
         self.takes_any_name = False  # the task is a pattern, so its name is no sign that the project has such a task
         self.builds_first = False  # in a workspace, a task that was asked for needs another
+        self.is_prepared = False  # the task that was asked for has commands of its own, which need another task
+        self.parts: Sequence[Sequence[str]] = ()  # if it only gathers other tasks, the arguments that start each
         self._started: list[Hashable] = []
 
     def add(self, line: Line) -> None:

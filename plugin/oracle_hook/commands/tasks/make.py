@@ -32,6 +32,10 @@ def _plan(files: ProjectFiles, cwd: str, arguments: tuple[str, ...]) -> Plan:
     plan.unread, plan.sets_variables, plan.may_skip = list(rules.unread), rules.exports, rules.may_skip_recipes
     plan.is_partial |= rules.has_guessed
     plan.takes_any_name = any(map(rules.takes_any_name, call.targets))
+    plan.is_prepared = any(map(rules.is_prepared, call.targets))
+    options = [word for word in arguments if word not in call.targets]
+    if len(options) + len(call.targets) == len(arguments):  # or a folder has the target's name
+        plan.parts = [[*options, part] for part in rules.parts_of(call.targets)]
     # Beside a folder of its name, a target is "up to date" and would always pass.
     if any(files.glob(join(cwd, target)) and not rules.is_phony(target) for target in call.targets):
         plan.forcing = ["-B"]

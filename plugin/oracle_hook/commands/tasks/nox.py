@@ -20,6 +20,7 @@ from oracle_hook.commands.tasks.base import (
     variables,
 )
 from oracle_hook.folder import ProjectFiles, UnreadableFile, as_list, join
+from oracle_hook.text import regex
 
 _SESSIONS = ("-s", "-e", "--session", "--sessions")
 _TAGS = ("-t", "--tags")
@@ -27,6 +28,7 @@ _VALUED = ("-f", "--noxfile", "-p", "--python", "-P", "--force-python", "-db", "
 _RUNS_NOTHING = ("-l", "--list", "--list-sessions", "--install-only", "--version", "-h", "--help")
 _ONLY_SET_UP = {"install", "conda_install", "run_install", "run_always", "log", "warn", "debug"}
 _MAX_ITEMS = 200
+_TAKES_ITS_OWN_OPTIONS = regex(r"\bposargs\.(?:index|remove|pop)\(")  # so they may never reach the tool
 _SESSION = object()  # the value of a session's first parameter
 
 # Values are strings, lists, dictionaries and constants. What cannot be told is UNKNOWN.
@@ -115,6 +117,8 @@ class _Run:
         names |= keywords
         if function.args.vararg:
             names[function.args.vararg.arg] = values[len(parameters) :]
+        if passed and _TAKES_ITS_OWN_OPTIONS.search(ast.unparse(function)):
+            passed = ()
         names |= {f"{name}.posargs": list(passed) for name, value in names.items() if value is _SESSION}
         self._block(function.body, names, passed, is_conditional)
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from oracle_hook.detect.sources.base import Step, arguments_for, in_project
-from oracle_hook.folder import ProjectFiles, is_inside, join
+from oracle_hook.detect.sources.images import commands_of_tests, dockerfiles_of
+from oracle_hook.folder import ProjectFiles, join
 from oracle_hook.linters import checker_of, command_of_action, command_of_hook
 from oracle_hook.text import regex
 
@@ -39,7 +40,6 @@ _ARGUMENT_INPUT = regex(r"(?!reviewdog|install|npm|pip)(?:[\w-]+[_-])?(?:args|ar
 _FOLDER_INPUTS = ("working-directory", "working_directory", "workdir", "dir")
 _PLAIN_PATH = regex(r"[\w./*-]+")
 _BUILD_IMAGES = ("docker/bake-action", "docker/build-push-action")
-_MOST_DOCKERFILES = 20
 _BUNDLE = regex(r"super-linter|megalinter")
 # The linters of such a bundle, by the end of the variable that switches each on or off.
 _BUNDLED = {
@@ -61,8 +61,8 @@ def steps_of_action(action: str, inputs: Inputs, step: Step, root: ProjectFiles)
         script = shlex.join([inputs.get("shell", "sh"), "-c", inputs["run"].strip()])
         options = inputs.get("options", "").replace("\\\n", " ").split()
         return [replace(step, text=" ".join(["docker run", *options, inputs["image"], script]))]
-    if name.startswith(_BUILD_IMAGES) and (linters := _linters_in_images(inputs, root)):
-        return [replace(foreign, text=f"{name} ({', '.join(linters)})")]
+    if name.startswith(_BUILD_IMAGES):
+        return _steps_of_image(inputs, foreign, root)
     if command := _started_by(name.lower(), inputs):
         started = replace(step, text=command, needs_device="emulator" in name)
         return [foreign, started] if name.startswith("docker://") else [started]  # the image tells what it needs
@@ -125,14 +125,15 @@ def _bundled_linters(env: Mapping[str, str]) -> list[str]:
     return sorted(named if on else set(_BUNDLED.values()) - named)
 
 
-def _linters_in_images(inputs: Inputs, root: ProjectFiles) -> list[str]:
-    """Those that the Dockerfiles name, if the target is one that checks."""
-    if not re.search(r"lint|valid|check", inputs.get("target", "") + inputs.get("targets", "")):
-        return []
-    baked = re.findall(r'\bdockerfile *+= *+"([^"\n]++)"', root.glance("docker-bake.hcl"))
-    paths = list(dict.fromkeys(join("", path) for path in [inputs.get("file", "Dockerfile"), *baked]))
-    text = "\n".join(map(root.glance, filter(is_inside, paths[:_MOST_DOCKERFILES])))
-    return sorted({tool for tool in _BUNDLED.values() if re.search(rf"\b{tool}\b", text)})
+def _steps_of_image(inputs: Inputs, foreign: Step, root: ProjectFiles) -> list[Step]:
+    """The build, with the linters that it names if its target is one that checks, and its stages of tests."""
+    targets = re.findall(r"[\w-]+", f"{inputs.get('target', '')} {inputs.get('targets', '')}")
+    text = dockerfiles_of(root, inputs.get("file", "Dockerfile")) if targets else ""
+    linters = sorted({tool for tool in _BUNDLED.values() if re.search(rf"\b{tool}\b", text)})
+    tests = [replace(foreign, text=run, is_foreign=False) for run in commands_of_tests(root, text, targets)]
+    if linters and re.search(r"lint|valid|check", " ".join(targets)):
+        foreign = replace(foreign, text=f"{foreign.text} ({', '.join(linters)})")
+    return [foreign, *tests]
 
 
 def _steps_of_lint_action(inputs: Inputs, step: Step) -> list[Step]:

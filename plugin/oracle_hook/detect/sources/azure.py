@@ -14,7 +14,10 @@ from oracle_hook.text import regex
 
 _MAIN_FILES = ("azure-pipelines.y*ml", ".azure-pipelines.y*ml", ".vsts-ci.yml")
 # These may as well be templates, or pipelines that a person starts.
-_OTHER_FILES = ("azure-pipelines?*.y*ml", ".azure*/*.y*ml", "azure-pipelines/*.y*ml", "*/azure-pipelines.yml")
+_OTHER_FILES = (
+    *("azure-pipelines?*.y*ml", "*/azure-pipelines*.y*ml", ".azure*/*.y*ml", ".azure*/pipelines/*.y*ml"),
+    *("*pipelines/*.y*ml", ".pipelines/*.y*ml", "eng/pipelines/*.y*ml", ".ado/*.y*ml", ".azdo/*.y*ml"),
+)
 _MOST_ENTRIES = 16
 _DEEPEST = 6
 _LONGEST_VALUE = 2000
@@ -184,7 +187,8 @@ def _projects(inputs: Mapping[str, str], files: Collection[str]) -> list[str]:
     written = inputs.get("projects", "").strip()
     if not re.search(r"[*\n]|\$UNKNOWN", written):
         return [written]
-    projects = [file for file in files if file.endswith(("proj", ".sln", ".slnx")) and inputs.get("command") == "test"]
+    endings = (".sln", ".slnx", "proj") if inputs.get("command") == "test" else (".sln", ".slnx")
+    projects = [file for file in files if file.endswith(endings)]
     chosen: set[str] = set()
     for line in written.replace("\\", "/").split("\n")[:_MOST_ENTRIES]:
         pattern = in_project(line.strip().lstrip("!")).replace("**/", "*").lower()

@@ -20,7 +20,15 @@ from oracle_hook.languages.dotnet.projects import (
     projects_in,
     sources_of,
 )
-from oracle_hook.languages.project import FoundCheck, Project, Unquoted, foreign_part, is_within, reachable
+from oracle_hook.languages.project import (
+    DATABASE_CAUTION,
+    FoundCheck,
+    Project,
+    Unquoted,
+    foreign_part,
+    is_within,
+    reachable,
+)
 from oracle_hook.text import regex
 
 _RUNS_TESTS = r"\bdotnet test\b"
@@ -28,6 +36,9 @@ _TARGET = regex(r"\.(?:sln[xf]?|\w*proj)$")
 _NAMES_THE_TARGET = ("--solution", "--project")
 _SCRIPTS = (".sh", ".ps1", ".cake", ".cmd", ".yml")
 _ASKS_FOR_UNFIT_TESTS = regex(r"(?i)--filter[ =:]\W?(?:\w+ ?[=~] ?)?[\w.]*(?:integration|e2e|functional|acceptance)")
+_ASKS_FOR_A_DATABASE = regex(
+    r"(?i)--filter[ =:].*Category ?[=~] ?(?!\w*(?:sqlite|memory))\w*(?:sql|postgres|cosmos|mongo|oracle|redis|database)"
+)
 _CHOSEN_NAME = regex(r"--filter[ =:]\W?(?:(?:FullyQualified|Class)?Name ?[=~] ?)?([\w.]+)(?![\w.]| ?[!=~&|])")
 _BUILD_PROGRAM = regex(r"(?:dotnet[ -])?(?:cake|nuke)\b|dotnet (?:\S*build\.dll|run (?:--project|-p) \S*build)", re.I)
 _TARGET_OF_TESTS = regex(r"(?i)(?:--target=)?(?:run-?)?(?:unit-?)?tests?")
@@ -92,6 +103,8 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     is_direct = list(check.words[:2]) == ["dotnet", "test"]
     line = next(line for line in text.splitlines() if re.search(_RUNS_TESTS, line))
     word, suites = _target_in(project, check.folder, check.words[2:] if is_direct else line.split())
+    if _ASKS_FOR_A_DATABASE.search(line):
+        return replace(check, obstacle=DATABASE_CAUTION)
     if "--filter" in text and not _ASKS_FOR_UNFIT_TESTS.search(text):
         return replace(check, obstacle=_against_chosen_class(project, line, suites) or check.obstacle)
     needs = [need for name in suites if (need := need_of(project, name))]
@@ -163,7 +176,7 @@ def _without_unfit(project: Project, check: FoundCheck, suites: list[str], optio
         if not need_of(project, name):
             needed = [option for option in _needed(project, folder, [name]) if option not in options]
             words += [Unquoted("&&"), *_command_for(project, folder, name), *needed, *options]
-    return replace(check, words=words[1:])
+    return replace(check, words=words[1:], is_judged=True)
 
 
 def _as_build(suite: FoundCheck) -> FoundCheck:

@@ -1,22 +1,29 @@
 """The test runners, and the linters that have settings, for each Composer package."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from oracle_hook.commands.hazards import hazard_of
 from oracle_hook.commands.shell import simple_words
-from oracle_hook.folder import Folder, as_list, dig, join, section, strings
+from oracle_hook.folder import Folder, as_list, dig, join, section, sections, strings
 from oracle_hook.languages.php import databases
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, CheckKind, FoundCheck, Project
 from oracle_hook.text import regex
 
 MANIFEST = "composer.json"
+_HOLD_SCRIPTS = (MANIFEST, "package.json")
 _PHPUNIT_SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")
 _RUNS_TESTS = r"\b(phpunit|pest|paratest|artisan test)\b"
 _XML_COMMENT = regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_SUITE = regex(r"<testsuite\b.*?(?:</testsuite>|\Z)", re.DOTALL)
+_DIRECTORY = regex(r"<directory\b[^<>]*>([^<]+)")
+_MOST_SETTINGS = 200
 _NAMED_SETTINGS = regex(r""" (?:-c|--configuration)[ =]["']?([^\s"']+)""")
 _NAMES_A_SERVER = regex(r"""name=["'](?:BASE|API)_UR[LI]["']\s+value=["']http://(?:localhost|127\.)""")
 _SET_IN_A_SCRIPT = regex(r"""\b(DB_\w+|DATABASE_URL)=["']?([\w:][^\s"']*)""")
@@ -68,7 +75,7 @@ def find_checks(project: Project) -> list[FoundCheck]:
 def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     """With the caution that the settings of its runner give."""
     if check.kind not in ("tests", "check"):
-        return None
+        return replace(check, obstacle="the project does not depend on it") if _is_left_over(project, check) else None
     run = re.search(r"\b(?:behat|codecept run)\b(.*)", text)
     if not run and not re.search(_RUNS_TESTS, text):
         return None
@@ -82,6 +89,31 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     if "--skip" in words:
         named = [name for name in suites if name not in named]
     return replace(check, obstacle=next(filter(None, map(suites.get, named)), None))
+
+
+def _is_left_over(project: Project, check: FoundCheck) -> bool:
+    """Whether a Composer script or a task names a program that no locked package has. CI may install more."""
+    folder, program = project.folder(check.folder), join("", check.words[0])
+    if not program.startswith("vendor/bin/") or folder.has(program) or re.search(r"\.ya?ml", check.origin or ""):
+        return False
+    lock = folder.json("composer.lock")
+    packages = [*sections(lock.get("packages")), *sections(lock.get("packages-dev"))]
+    if not packages or any(package.get("name") == "bamarni/composer-bin-plugin" for package in packages):
+        return False
+    programs = {posixpath.basename(path) for package in packages for path in strings(as_list(package.get("bin")))}
+    return posixpath.basename(program) not in programs
+
+
+@lru_cache(maxsize=1)
+def _folders_of_suites(project: Project) -> list[str]:
+    """The patterns for folders in all of the project's settings for PHPUnit."""
+    paths = [path for path in project.all_files if posixpath.basename(path) in _PHPUNIT_SETTINGS]
+    return [
+        join(posixpath.dirname(path), name.strip())
+        for path in paths[:_MOST_SETTINGS]
+        for suite in _SUITE.findall(_XML_COMMENT.sub("", project.folder("").glance(path)))
+        for name in _DIRECTORY.findall(suite)
+    ]
 
 
 class _Package:
@@ -101,8 +133,11 @@ class _Package:
             is_required = linter.package in self._required
             if self._folder.first_of(*linter.settings) or (is_required and not linter.needs_settings):
                 name, *arguments = linter.words
-                words = self._as_scripted([self._program(name, is_required), *arguments])
-                yield self._check(linter.kind, name, words, rf"\b{name}\b")
+                is_scripted = any(f"vendor/bin/{name}" in self._folder.glance(each) for each in _HOLD_SCRIPTS)
+                words = self._as_scripted([self._program(name, is_required or is_scripted), *arguments])
+                check = self._check(linter.kind, name, words, rf"\b{name}\b")
+                if is_required or not _is_left_over(self._project, check):
+                    yield check
 
     def codeception_suites(self) -> dict[str, str | None]:
         """Those that have tests, each with its caution."""
@@ -135,7 +170,7 @@ class _Package:
                 return []
             tests = (name for name in self._project.files_in(folder) if name.endswith("Test.php"))
             arguments = sorted({name.partition("/")[0] for name in tests} & {"tests", "test"})[-1:]
-            if not arguments:
+            if not arguments or (folder.path and self._is_in_a_suite(join(folder.path, arguments[0]))):
                 return []
         if folder.has("artisan") and "nunomaduro/collision" in self._required:
             return ["php", "artisan", "test", *arguments]
@@ -148,6 +183,11 @@ class _Package:
         if "symfony/phpunit-bridge" in self._required and "phpunit/phpunit" not in self._required:
             name = "simple-phpunit"
         return self._as_scripted([self._program(name, is_required), *arguments])
+
+    def _is_in_a_suite(self, path: str) -> bool:
+        """Whether settings outside the package already run the tests in there."""
+        is_own = any(self._project.folder(path).has(name) for name in _PHPUNIT_SETTINGS)
+        return not is_own and any(fnmatchcase(path, pattern) for pattern in _folders_of_suites(self._project))
 
     def _program(self, name: str, is_required: bool) -> str:
         vendor = dig(self._manifest, "config", "vendor-dir") or "vendor"

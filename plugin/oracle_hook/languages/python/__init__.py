@@ -17,7 +17,10 @@ class Python(Language):
     name = "python"
     suffixes = (".py",)
     checks_module = f"{__name__}.checks"
-    test_command_pattern = r"\b(?:manage\.py|django|django-admin) test\b| -m doctest\b|\bnose(?:2|tests)(?!\S)"
+    test_command_pattern = (
+        r"\b(?:manage\.py|django|django-admin) test\b| -m doctest\b|\bnose(?:2|tests)(?!\S)"
+        r"|^(?:twisted\.)?trial(?!\S)"
+    )
     task_files = ("setup.py", "noxfile.py", "fabfile.py", "hatch_build.py")
     source_module = f"{__name__}.source"
     worktrees_module = f"{__name__}.worktrees"
