@@ -100,7 +100,7 @@ def adopt(project: Project, check: FoundCheck, text: str) -> FoundCheck | None:
     launch, (program, *arguments) = split_launcher(check.words)
     program = _TOOL_NAME.sub("", program)
     is_launched = bool(launch) and bool(_LAUNCHERS.fullmatch(posixpath.basename(launch[0])))
-    is_tool = program in _TOOLS or (is_launched and "-m" in launch[-1:])
+    is_tool = program in _TOOLS or (is_launched and launch[-1] in ("-m", "--module"))
     if not (is_tool or is_launched or program == "manage.py"):
         return None
     folder = project.folder(check.folder)
@@ -342,13 +342,14 @@ class _Launcher:
 
     def command(self, tool: str) -> tuple[list[str], str | None]:
         """The words that start the tool, and what has to be installed first."""
-        if self._venv and any(self._venv.glob(f"lib/*/site-packages/{tool}")):
+        package = tool.partition(".")[0]
+        if self._venv and any(self._venv.glob(f"lib/*/site-packages/{package}")):
             return ["python", "-m", tool], None
-        manager = None if self._venv else self._manager(tool)
+        manager = None if self._venv else self._manager(package)
         if manager and self._on_path(manager[0]):
             return [*manager, "python", "-m", tool], None
         for python in ["python"] if self._venv else self._pythons():
-            if tool in self._modules_of(python, tool):
+            if package in self._modules_of(python, package):
                 return [python, "-m", tool], None
         # A version manager's shim is on PATH whether or not the selected Python has the tool.
         if (program := self._on_path(tool)) and ("/shims/" not in program or self._succeeds(tool, "--version")):
