@@ -116,6 +116,8 @@ def test_a_makefile_that_expands_without_end_is_refused(layout):
         ("make", "all: vet fast\nfast: data\n\tgo test ./...\n", ["go vet ./...", "make fast"]),
         ("make all", "all: vet fast\n\t@echo done\nfast:\n\tgo test ./...\n", ["go vet ./...", "go test ./..."]),
         ("make fast", "fast: data\n\tgo test ./...\n", ["make fast"]),
+        ("make fast", "fast: $(shell find src)\n\tgo test ./...\n\trun a\n", ["go test ./..."]),
+        ("make ship", "ship: fast\n\trun a\nfast:\n\tgo test ./...\n", ["go test ./..."]),
     ],
 )
 def test_a_suite_keeps_its_prerequisites(layout, command, makefile, checks):

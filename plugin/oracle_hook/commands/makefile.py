@@ -133,7 +133,7 @@ class Makefile:
 
     def is_prepared(self, target: str) -> bool:
         """Whether it has a recipe, and a prerequisite that is no file of the project as yet."""
-        needs = (need for need in self._needs.get(target, []) if need != "|" and "$" not in need)
+        needs = takewhile(lambda need: "$" not in need, filter("|".__ne__, self._needs.get(target, [])))
         return target in self._recipes and any(not self._files.glob(join(self._cwd, need)) for need in needs)
 
     def parts_of(self, targets: Sequence[str]) -> list[str]:

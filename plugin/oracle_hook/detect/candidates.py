@@ -183,7 +183,7 @@ class Sifter:
         if needs_rewording(call, kind):
             return False
         # The other steps of a suite's script are there for the suite.
-        if call.is_prepared and kinds == {"tests"}:
+        if call.is_prepared and kinds == {"tests"} and call.inner[-1].runs_tests:
             return True
         return bool(kind) or _is_known(call) or (call.runs_tests and any(map(_PART_OF_THE_TESTS.match, call.words)))
 
