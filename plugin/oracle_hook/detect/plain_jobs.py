@@ -6,12 +6,11 @@ from oracle_hook.languages.project import CiCommand, CiJob, Project
 
 
 def plain_jobs(project: Project) -> list[CiJob]:
-    reader, noted = CallReader(project, []), len(project.notes)
+    reader = CallReader(project, [])
     jobs = []
     for job in (job for job in read_jobs(project) if job.runs_in == "ci"):
         steps = (step for step in job.steps if not step.is_foreign)
         calls = (call for step in steps for call in reader.read(step.text, step.folder, step.env))
         commands = [CiCommand(leaf.words, leaf.folder) for call in calls for leaf in call.leaves]
         jobs.append(CiJob(job.origin.rpartition("/")[2], commands, job.is_on_linux and not job.is_occasional))
-    del project.notes[noted:]  # they are made again when the checks are chosen
     return jobs

@@ -1,5 +1,7 @@
 """Readers of the files in which a project says what it runs. Each gives jobs, and none starts anything."""
 
+from functools import lru_cache
+
 from oracle_hook.detect.sources import azure, circleci, github, gitlab, hooks, rails, travis, woodpecker
 from oracle_hook.detect.sources.base import Documents, Job
 from oracle_hook.languages.project import Project
@@ -8,6 +10,7 @@ from oracle_hook.languages.project import Project
 _READERS = (github.read_jobs, gitlab.read_jobs, circleci.read_jobs, azure.read_jobs, woodpecker.read_jobs)
 
 
+@lru_cache(maxsize=1)  # a language may ask for them before the checks are chosen
 def read_jobs(project: Project) -> list[Job]:
     documents = Documents(project)
     jobs = [job for read in _READERS for job in read(documents)]
