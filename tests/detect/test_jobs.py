@@ -332,3 +332,11 @@ def test_the_form_that_can_pass_here_is_taken(layout, steps, expected):
 def test_only_exported_variables_reach_a_check(layout):
     layout.add(workflow(job("A=1\nB=2\nexport B\nexport C=3\nD=4 pytest")))
     assert layout.checks()["tests"].env == {"B": "2", "C": "3", "D": "4"}
+
+
+def test_the_tests_of_a_compiled_module_that_ci_does_not_run_are_a_comment(layout):
+    files = {"pyproject.toml": "[build-system]\nbuild-backend = 'maturin'\n", "Cargo.toml": "[package]"}
+    layout.add(
+        PYTHON | files | {"conftest.py": ""} | workflow(job("cargo test", "./test-all")) | {"test-all": "pytest"}
+    )
+    assert commands(layout) == ["cargo test --no-fail-fast"]

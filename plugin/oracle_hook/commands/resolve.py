@@ -138,6 +138,8 @@ class Resolver:
 
     def _with_sourced(self, text: str, context: StepContext) -> tuple[str, StepContext]:
         """A sourced script shares its functions, variables and `set -e` with the caller, so it is read in its place."""
+        if ". " not in text and "source " not in text:
+            return text, context
         paths: list[str] = []
 
         def content(sourcing: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from oracle_hook.detect.calls import Call
-from oracle_hook.folder import join
+from oracle_hook.folder import Folder, join
 from oracle_hook.languages import LANGUAGES, language_named
 from oracle_hook.languages.base import Language
 from oracle_hook.languages.paths import is_test_code
@@ -151,13 +151,23 @@ def caution_in_files(project: Project, call: Call, suffixes: Sequence[str], runs
         apart = FOLDER_APART.search(place)
         if apart and not any(is_within(path, place) for path in targets) and apart[0] in left_out_by(project, call):
             continue
-        text = folder.glance(name)
-        if _USES_CONTAINERS.search(text) and not is_left_out(project, call, join(call.folder, name)):
-            return f"{CONTAINERS} ({name})"
-        is_its_own = _OWN_DATABASE.search(text) and not (_CONNECTS.search(text) and "fake" not in text.lower())
-        if not runs_in_ci and _EMPTIES_DATABASE.search(text) and not is_its_own:
-            return f"{DATABASE_CAUTION} ({name})"
+        need = _need_in(folder, name)
+        if need == CONTAINERS and not is_left_out(project, call, join(call.folder, name)):
+            return f"{need} ({name})"
+        if need == DATABASE_CAUTION and not runs_in_ci:
+            return f"{need} ({name})"
     return None
+
+
+@lru_cache(maxsize=500)  # each run of a suite asks again
+def _need_in(folder: Folder, name: str) -> str | None:
+    text = folder.glance(name)
+    if _USES_CONTAINERS.search(text):
+        return CONTAINERS
+    if not _EMPTIES_DATABASE.search(text):
+        return None
+    connects = _CONNECTS.search(text) and "fake" not in text.lower()
+    return DATABASE_CAUTION if connects or not _OWN_DATABASE.search(text) else None
 
 
 def is_left_out(project: Project, call: Call, path: str) -> bool:

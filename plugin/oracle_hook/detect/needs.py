@@ -20,6 +20,7 @@ from oracle_hook.detect.cautions import (
     settings_in,
     targets_of,
 )
+from oracle_hook.folder import Folder
 from oracle_hook.languages.project import (
     DATABASE_CAUTION,
     END_TO_END,
@@ -118,18 +119,25 @@ def _tests_with_needs(project: Project, call: Call, suffixes: Sequence[str]) -> 
         return
     folder = project.folder(call.folder)
     for name in _reached_by(project, call, suffixes):
-        text = folder.glance(name)
-        is_code = name.endswith(tuple(suffixes)) and not name.endswith((".java", ".kt"))  # their language has judged
-        if is_code and _MAY_STAND_ASIDE.search(_SHORT_MODE.sub("", text)):
-            continue
-        if any(re.search(rf"\b{mark}\b", left_out_by(project, call)) for mark in set(_MARK.findall(text))):
-            continue
-        if _STARTS_CONTAINER.search(text):
-            yield name, CONTAINERS
-        elif _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
-            yield name, END_TO_END
-        elif all(sign.search(text) for sign in _USES_CONFIGURED_DATABASE) and "mock" not in text.lower():
-            yield name, DATABASE_CAUTION
+        need, marks = _need_of_test(folder, name)
+        if need and not any(re.search(rf"\b{mark}\b", left_out_by(project, call)) for mark in marks):
+            yield name, need
+
+
+@lru_cache(maxsize=500)  # each run of a suite asks again
+def _need_of_test(folder: Folder, name: str) -> tuple[str | None, set[str]]:
+    """With its marks, by which a run may leave it out."""
+    text, need = folder.glance(name), None
+    if _STARTS_CONTAINER.search(text):
+        need = CONTAINERS
+    elif _STARTS_BROWSER.search(text) and "@playwright/test" not in text:  # that is a runner of its own
+        need = END_TO_END
+    elif all(sign.search(text) for sign in _USES_CONFIGURED_DATABASE) and "mock" not in text.lower():
+        need = DATABASE_CAUTION
+    is_judged = name.endswith((".java", ".kt", *_RESOURCES))  # by their language
+    if not need or (not is_judged and _MAY_STAND_ASIDE.search(_SHORT_MODE.sub("", text))):
+        return None, set()
+    return need, set(_MARK.findall(text))
 
 
 def _browser_projects(project: Project, call: Call) -> tuple[bool, list[str]]:

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
 
 from oracle_hook.commands.functions import Part, parts_of, without_wrappers
@@ -55,15 +56,20 @@ def as_called(text: str, path: str, arguments: Sequence[str]) -> str:
     """The script at `path`, less the branches and functions that these arguments do not reach."""
     if len(text) > _LONGEST:
         return text
-    folder = posixpath.join(ROOT, posixpath.dirname(path)).rstrip("/")
-    text = _OWN_FOLDER.sub(lambda _: folder, _REAL_FILE.sub("$0", text))
-    text = _ENTERED.sub(lambda entered: (entered[1] or entered[2]).replace('"', ""), _TOP.sub(ROOT, text))
-    parts = list(parts_of(without_wrappers(text)))
+    text, parts = _in_parts(text, path)
     arguments = arguments or _DEFAULT_ARGUMENT.findall(text)[:1]
     if arguments and re.fullmatch(r"\w[\w:.-]{0,100}", arguments[0]):
         parts = list(_with_branches_for(arguments[0], parts))
     reached = _reached(parts, arguments)
     return "".join(_with_way_back(text) if name else text for name, text in parts if name in reached)
+
+
+@lru_cache(maxsize=20)  # CI may call one script in a hundred ways
+def _in_parts(text: str, path: str) -> tuple[str, list[Part]]:
+    folder = posixpath.join(ROOT, posixpath.dirname(path)).rstrip("/")
+    text = _OWN_FOLDER.sub(lambda _: folder, _REAL_FILE.sub("$0", text))
+    text = _ENTERED.sub(lambda entered: (entered[1] or entered[2]).replace('"', ""), _TOP.sub(ROOT, text))
+    return text, list(parts_of(without_wrappers(text)))
 
 
 def spelled_out(text: str) -> str:

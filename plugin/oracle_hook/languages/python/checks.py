@@ -57,6 +57,7 @@ _LINTER_SETTINGS = (".flake8", "setup.cfg", "tox.ini", ".bandit", ".yapfignore")
 _CHOOSES_DEPENDENCIES = regex(r"--(?:(?:no-default|all)-(?:groups|extras)|(?:group|extra)=.*|frozen|locked)")
 _TOOL_NAME = regex(r"^.*/|(?:@|==).*")
 _SAMPLES = regex(r"(?:^|/)_*(?:fixtures?|samples?|examples?|test_?data|data|resources|cases|projects)_*/")
+_COMPILING_BACKENDS = ("maturin", "scikit_build", "mesonpy")
 _INTERPRETERS = ("python3", "python")
 # The working directory leaves the path first, so that none of the project's code runs.
 _LISTS_MODULES = (
@@ -251,7 +252,10 @@ class _PythonPackage:
         return "django" in " ".join([self._config or "", *hooks]).lower() or "--ds" in (self._config or "")
 
     def _check(self, tool: str, words: list[str], env: Mapping[str, str]) -> FoundCheck:
-        is_guess = not self._folder.first_of(*_MARKERS)
+        # The tests of a compiled module need it built, in a way that only CI can tell.
+        backend = str(section(self._folder.toml(PYPROJECT), "build-system").get("build-backend"))
+        is_compiled = backend.startswith(_COMPILING_BACKENDS) and self._config is None
+        is_guess = is_compiled or not self._folder.first_of(*_MARKERS)
         return FoundCheck("tests", tool, self._folder.path, words, env, run_pattern=_RUNS_TESTS, is_guess=is_guess)
 
     def _is_test_file(self, name: str) -> bool:
