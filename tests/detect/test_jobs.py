@@ -2,7 +2,7 @@
 
 import pytest
 
-from oracle_hook.detect.cautions import CONTAINERS, DEVICE
+from oracle_hook.detect.cautions import CONTAINERS, DEVICE, LOAD_TEST
 from oracle_hook.detect.jobs import NEEDS_UNKNOWN
 from oracle_hook.detect.stated import RUN_APART
 from oracle_hook.detect.suggested import TOLERATED
@@ -43,6 +43,9 @@ def package(dependencies, **commands):
         (scripts(test="jest") | USES_A_BROWSER, ["npx puppeteer browsers install", "npm test"], END_TO_END),
         (scripts(test="jest"), ["gunicorn -b 0.0.0.0:8000 app &", "npm test"], BESIDE_A_SERVER),
         (PYTHON, ["pytest --port /dev/ttyUSB0"], DEVICE),
+        ({"Makefile": "stress-test:\n\tgo test ./stress\n"}, ["make stress-test"], LOAD_TEST),
+        (GO | {"a_test.go": 'run(t, "docker", "run", image)'}, ["go test ./..."], CONTAINERS),
+        ({"web/Cargo.toml": "[dev-dependencies]\nwasm-bindgen-test = '1'\n"}, [], END_TO_END),
         (
             GO | {"db_test.go": 'import (\n\t"github.com/dhui/dktest"\n)\n'},
             ["go test -race -bench=. ./..."],
@@ -337,6 +340,28 @@ def test_only_exported_variables_reach_a_check(layout):
 def test_the_tests_of_a_compiled_module_that_ci_does_not_run_are_a_comment(layout):
     files = {"pyproject.toml": "[build-system]\nbuild-backend = 'maturin'\n", "Cargo.toml": "[package]"}
     layout.add(
-        PYTHON | files | {"conftest.py": ""} | workflow(job("cargo test", "./test-all")) | {"test-all": "pytest"}
+        PYTHON
+        | files
+        | {"conftest.py": ""}
+        | workflow(job("cargo test", "./test-all"))
+        | {"test-all": "#!/usr/bin/perl\n# pytest\n"}
     )
     assert commands(layout) == ["cargo test --no-fail-fast"]
+
+
+def test_a_run_on_another_system_proves_nothing_if_the_tests_skip_the_server_there(layout):
+    test = 'package shop\nfunc TestPostgres() { if runtime.GOOS == "windows" { return } }\n'
+    jobs = job("go test ./...", services=POSTGRES), job("go test -v ./...", **{"runs-on": "windows-latest"})
+    assert commands(layout.add(GO | {"a_test.go": test} | workflow(*jobs))) == []
+
+
+def test_each_test_task_of_a_rakefile_is_a_suite(layout):
+    steps = ["bundle exec rake test", "bundle exec rake test:index"]
+    assert commands(layout.add({"Gemfile": "", "test/a_test.rb": ""} | workflow(job(*steps)))) == steps
+
+
+@pytest.mark.parametrize(("name", "is_on"), [("security", False), ("analysis", True)])
+def test_a_scan_for_security_confirms_no_linter(layout, name, is_on):
+    layout.add(RUFF | workflow(job("pytest")))
+    foreign = {"on": "push", "jobs": {"a": {"uses": "them/ci/.github/workflows/static-analysis.yml@v1"}}}
+    assert ("python -m ruff check ." in commands(layout.add({f".github/workflows/{name}.yml": foreign}))) == is_on

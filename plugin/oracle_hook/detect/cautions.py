@@ -21,9 +21,10 @@ from oracle_hook.workspace.git import Git, GitFailed
 
 CONTAINERS = "it seems to need containers"
 LIVE_SERVICE = "its options let it call a live service"
+LOAD_TEST = "it is a test of load or endurance, which takes long"
 DEVICE = "it is aimed at a device, which its tests may change"
 
-SERVERS = r"postgres|postgis|mysql|maria(?:db)?|mongo|redis|valkey|mssql|elasticsearch|rabbitmq|kafka|minio|supabase"
+SERVERS = r"postgres|postgis|mysql|mariadb|maria|mongo|redis|valkey|mssql|elasticsearch|rabbitmq|kafka|minio|supabase"
 BROWSER = regex(
     r"(?<![a-z0-9])(?:e2e|end-to-end|cypress(?!\.)|playwright test|wdio|nightwatch|testcafe|dusk|detox"
     r"|karma(?: start|-single)|vscode-test|puppeteer(?! browsers)|start-server-and-test|web-test-runner|wtr|testem"
@@ -58,6 +59,9 @@ _OWN_DATABASE = regex(r"sqlite|memory|tmp_?(?:path|dir)|tempfile|mkdtemp|pglite|
 _CONNECTS = regex(r"(?<![a-z])(?:(?:Strict)?Redis|MongoClient|(?:psycopg2?|pymysql|asyncpg)\.connect)\(")
 CONTAINER_LIBRARIES = r"[tT]est[cC]ontainers|dockertest|dktest|gnomock|pytest[-_]docker"
 _USES_CONTAINERS = regex(CONTAINER_LIBRARIES)
+_NAMES_A_LOAD_TEST = regex(
+    r" (?:(?:stress|endurance|soak|load)[:_-]?tests?|tests?[:_-](?:stress|endurance|soak|load))(?!\S)"
+)
 _NAMES_A_DEVICE = regex(r"[ =]/dev/(?:tty\w|serial|cu\.|sd[a-z]|nvme|bus/)")
 _MANIFESTS = ("*.toml", "*.txt", "*.gradle*", "*pom.xml", "*proj", "*.props", "*go.mod", "*package.json")
 _LOADS_DOTENV = regex(r"(?:dotenv|--env-file)(?!.*\.env\.)")
@@ -128,6 +132,8 @@ def caution_in_command(call: Call) -> str | None:
         return END_TO_END
     if STARTS_CONTAINERS.search(text) or _IN_CONTAINER.search(text):
         return CONTAINERS
+    if _NAMES_A_LOAD_TEST.search(call.text):
+        return LOAD_TEST
     if any(_NAMES_A_DEVICE.search(leaf.text) for leaf in call.checks):
         return DEVICE
     if _GOES_LIVE.search(text) or any(_REMOTE_ADDRESS.search(leaf.text) for leaf in call.checks if leaf.roles):

@@ -54,6 +54,7 @@ _ONLY_LOOKS_AROUND = regex(
 )
 _MEASURES = regex(r"(?<![a-z])(?:perf(?:ormance)?|bench\w*|hyperfine)(?![a-z])")
 _RUNS_IN_A_BROWSER = regex(r"cypress run|wdio|nightwatch|testcafe|vscode-test|jasmine-browser-runner|wtr|testem")
+_SCANS_FOR_SECURITY = regex(r"(?:secur|codeql|sast|scorecard)[\w-]*\.ya?ml")
 _STARTS_PROGRAMS = regex(r"subprocess|os\.system|docker")
 _SCRIPT_OF_TESTS = regex(r"(?:\S*/)?(?:run_?|quick)?tests?(?:_?runner)?\.py")
 
@@ -134,6 +135,8 @@ class JobReader:
                     yield replace(candidate, is_last_resort=True)
 
     def _note_foreign(self, job: Job, step: Step, setting: Setting) -> None:
+        if _SCANS_FOR_SECURITY.search(f"{job.file} {step.text}"):
+            return
         if step.text.endswith((".yml", ".yaml")) or job.name == "include":
             self.doubts.append(Doubt("", words=f"{job.file} {step.text} {step.name}"))
         elif setting.is_ci and not _SETS_UP.search(step.text):

@@ -35,7 +35,7 @@ from oracle_hook.text import regex
 _STARTS_CONTAINER = regex(
     rf"^[ \t]*(?:import|from|using|use|require|\}} from|(?:\w+ )?\"(?=\S*/)).*(?:{CONTAINER_LIBRARIES})"
     r"|^[^#\n]*jdbc:tc:|\bclient\.FromEnv\b"
-    r"|\bdocker\.from_env\(|\([\[(\s]*[\"']docker[\"'], *\[?[\"'](?:run|build|compose)",
+    r"|\bdocker\.from_env\(|[\"']docker[\"'],\s*\[?[\"'](?:run|build|compose)",
     re.MULTILINE,
 )
 _STARTS_BROWSER = regex(

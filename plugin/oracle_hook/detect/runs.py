@@ -16,7 +16,9 @@ from oracle_hook.text import regex
 _BY_NAME = regex(r"(?:--?run|-k|--grep|--testNamePattern)=(?!not |.*\(\?!|[./*^]*(?:Test)?$)")
 _LEAVES_OUT = regex(r"--(?:ignore|exclude|deselect|testPathIgnorePatterns)")
 _WHOLE_BUILD = {"check", "build", "verify", "package", "test"}
-_TASK_APART = regex(r"(?i:integ|functional|acceptance)\w*Test|Paparazzi|Roborazzi|ScreenshotTest")  # not in `test`
+_TASK_APART = regex(
+    r"^test:|(?i:integ|functional|acceptance)\w*Test|Paparazzi|Roborazzi|ScreenshotTest"
+)  # not in `test`
 _EXCLUDES = ("-x", "--exclude-task")
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--project", "--manifest-path", "--settings")
 _EVERYTHING = {".", "./", "./...", "run", *_WHOLE_BUILD}

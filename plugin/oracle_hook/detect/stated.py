@@ -14,6 +14,7 @@ from oracle_hook.detect.products import lists_no_file
 from oracle_hook.detect.runs import Candidate, Run
 from oracle_hook.detect.sources import read_jobs
 from oracle_hook.detect.sources.base import Job
+from oracle_hook.detect.surroundings import skips_by_system
 from oracle_hook.languages.project import DATABASE_CAUTION, FoundCheck, Project
 from oracle_hook.text import regex
 
@@ -91,8 +92,9 @@ class Stated:
     def _offers(self) -> list[Offer]:
         offers = self._offers_of([job for job in self._jobs if job.is_on_linux])
         elsewhere = [job for job in self._jobs if not job.is_on_linux]
-        if not any(candidate.is_on and candidate.is_suite for candidate, _ in offers):
-            # What passes on another system without the services of Linux's job does not need them.
+        suites = [candidate for candidate, _ in offers if candidate.is_suite]
+        # What passes on another system without the services of Linux's job does not need them.
+        if elsewhere and not any(suite.is_on for suite in suites) and not (suites and skips_by_system(self._project)):
             return offers + self._offers_of(elsewhere)
         linters = self._offers_of([job for job in elsewhere if _mentions(job, _MAY_LINT)])
         return offers + [offer for offer in linters if not offer.candidate.is_suite]

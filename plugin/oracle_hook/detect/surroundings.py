@@ -61,6 +61,8 @@ _MAY_GO_LIVE = regex(rf"(?i){SUITE_APART.pattern}|live|online|remote|fetcher|api
 _STAYS_OFFLINE = regex(r"\bnot (?:online|live|network|remote|integration)|--(?:disable-socket|block-network)\b")
 _SKIPS_WITHOUT = r"(?s:{name}.{{0,200}}\b\w*[sS]kip)|[sS]kip.*(?:{name}|not set|unset|environment variable)"
 _SKIPS_UNLESS_THERE = regex(r"(?i)(?:available|installed|found)\w*_?or_?skip|skip\w*_?(?:if_?no|without)")
+_ASKS_FOR_THE_SYSTEM = regex(r"""(?:GOOS|platform|os\.name)\b.{0,20}["'](?:win|darwin|nt\b)""")
+_TESTS = ("*test*", "*Test*", "*spec*", "*vite*", ":!.*", ":!*.md", ":!*.json", ":!*.lock")
 _MOST_FILES = 40
 
 
@@ -177,15 +179,19 @@ def without_services(project: Project, call: Call) -> Call | None:
     return replace(call, env={name: value for name, value in call.env.items() if name not in names})
 
 
+def skips_by_system(project: Project) -> bool:
+    """Whether a test that names a server asks which system it is on, as one does that only leaves Linux's out."""
+    tests = list(filter(is_test_code, files_with(project, SERVERS, *_TESTS) or []))[:_MOST_FILES]
+    return any(_ASKS_FOR_THE_SYSTEM.search(project.folder("").glance(path)) for path in tests)
+
+
 def _tests_in(project: Project, folder: str) -> list[str]:
     return [path for name in project.files_in(project.folder(folder)) if is_test_code(path := join(folder, name))]
 
 
 def _tests_name(project: Project, call: Call, pattern: str) -> bool:
     """Whether the call's tests or their settings do, and do not skip without it. True also where git cannot tell."""
-    found = files_with(
-        project, pattern, "*test*", "*Test*", "*spec*", "*vite*", ":!.*", ":!*.md", ":!*.json", ":!*.lock"
-    )
+    found = files_with(project, pattern, *_TESTS)
     folders = targets_of(project, call) or [call.folder]
     own = [path for path in found or [] if any(is_within(path, folder) for folder in folders)][:_MOST_FILES]
     # A helper that skips what cannot run is most often there for all of them.

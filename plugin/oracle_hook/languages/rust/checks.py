@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from oracle_hook.folder import Folder, section, strings
-from oracle_hook.languages.project import FoundCheck, Project, is_within
+from oracle_hook.languages.project import END_TO_END, FoundCheck, Project, is_within
 from oracle_hook.languages.rust.nextest import with_nextest
 from oracle_hook.linters import linters_of
 from oracle_hook.text import regex
@@ -29,7 +29,9 @@ def find_checks(project: Project) -> list[FoundCheck]:
             if is_workspace or not _is_member(project, folder):
                 # Without --no-fail-fast, and with -q, tests vanish from the output and look deleted.
                 words = ["cargo", "test", *(["--workspace"] if is_workspace else []), "--no-fail-fast"]
-                found.append(FoundCheck("tests", "cargo", folder.path, words, run_pattern=_RUNS_TESTS))
+                is_for_a_browser = bool(folder.path) and "wasm-bindgen-test" in folder.glance(MANIFEST)
+                suite = FoundCheck("tests", "cargo", folder.path, words, run_pattern=_RUNS_TESTS)
+                found.append(replace(suite, obstacle=END_TO_END if is_for_a_browser else None))
                 found += _linter_checks(project, folder)
     return list(with_nextest(project, found))
 
