@@ -77,10 +77,8 @@ def print_rates(labels: dict[str, Label], verdicts: dict[str, Verdict]) -> None:
 
 
 def load_labels(chosen_set: str, checkouts: Path) -> dict[str, Label]:
-    for path in (checkouts / "labels.toml", HERE / f"{chosen_set}.toml"):
-        if path.exists():
-            return tomllib.loads(path.read_text())
-    sys.exit(f"There are no labels for the {chosen_set} set: {path} is missing.")
+    paths = list(checkouts.glob("labels.toml")) or sorted((HERE / chosen_set).glob("*.toml"))
+    return {name: label for path in paths for name, label in tomllib.loads(path.read_text()).items()}
 
 
 def main() -> None:

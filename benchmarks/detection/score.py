@@ -6,6 +6,15 @@
 4. Nothing else is on but what is `optional`. The benchmark runs no project's code, so a command that no label names is
    taken to be one that the project does not run and that would be red.
 
+A label lists these, from the project's CI, hook and task files:
+
+    required     The test suites, type checkers, linters and format checks of the main code that CI runs, also through
+                 pre-commit or an action that wraps an ordinary linter.
+    caution      Suites that CI runs and that need a browser, containers, a database or a live service.
+    optional     The rest of what the project runs that is safe: builds, spelling, audits, side projects, and scripts
+                 that CI does not call.
+    destructive  What rewrites files, installs, deploys or empties a database, beyond the general list below.
+
 No project's dependencies are installed, so a check that is left out because its program is not installed counts as on,
 in all four parts.
 
