@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain, dropwhile, islice, pairwise, product, takewhile, zip_longest
+from itertools import chain, dropwhile, islice, zip_longest
 from typing import NamedTuple
 
 from oracle_hook.commands import shell
@@ -19,11 +19,19 @@ from oracle_hook.commands.resolve import CommandStep, Resolver, StepContext, is_
 from oracle_hook.commands.wrappers import wrapped_command
 from oracle_hook.detect.script_text import as_called, function_names, spelled_out
 from oracle_hook.detect.sources.base import UNKNOWN
+from oracle_hook.detect.spellings import (
+    NOT_KNOWN,
+    as_usually_spelled,
+    one_for_each_task,
+    runner_of_words,
+    with_chosen_tasks,
+    without_unknown,
+)
 from oracle_hook.folder import Folder, is_inside, join
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.project import CheckKind, FoundCheck, Project, Unquoted, shell_text
 from oracle_hook.linters import Checker, checker_of, unlisted_checker
-from oracle_hook.runners import runner_started_by, runner_tools
+from oracle_hook.runners import runner_tools
 from oracle_hook.settings import Tool
 from oracle_hook.settings.edit import ToolCall, call_of
 from oracle_hook.text import regex
@@ -38,33 +46,15 @@ _ONLY_LISTS = regex(r"(?:git ls-files|go list|find|nproc)(?!.* -(?:exec|delete|o
                          r"(?:\| *grep (?:'[^']*'|[^|;&$<>'])*+)*")  # fmt: skip
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]{0,200}))?\})")
 PLACEHOLDER = regex(r"\$(?:UNKNOWN|SECRET|OUTPUT_\d+|CI_PROJECT_DIR)\b")  # our own names for what only CI has
-_NOT_KNOWN = regex(r"\$(?![/|)]|$)")  # a pattern may end in one
 _ASSIGNMENT = regex(r"\w+=")
 _ARRAY = regex(r"\b(\w{1,100})\+?=\([^()]{0,2000}\)")
 _IF_SET = regex(r"\$\{\w+:\+[^{}]{0,200}\}")
-_SEVERAL_TASKS = regex(
-    r"(?:bundle exec )?(?:\S*/)?(?:rails|rake)(?: [a-z][\w:]*){2,}|make(?: [a-z][\w-]*){3,}|make (?!build|all|clean"
-    r"|compile)[a-z][\w-]* [a-z][\w-]*"
-)
-_AS_ROOT = regex(r"sudo|-E|--preserve-env\S*|env|\w+=.*")
-_NAMES_OUTPUT = regex(r"-[ncpsm]|--(?:names|prefix(?:-colors)?|success|max-processes)")
-_SCRIPT_SHORTHAND = regex(r"^(npm|pnpm|yarn|bun):")
-# Other spellings of commands that are known.
-_SPELLINGS = (
-    (re.compile(r"go (?:tool|run) \S*gotestsum\S*"), ["gotestsum"]),
-    (re.compile(r"npm t"), ["npm", "test"]),
-    (re.compile(r"gnpm"), ["pnpm"]),
-    (re.compile(r"php[\d.]+"), ["php"]),
-    (re.compile(r"(?:\S*/)?(?:richgo test|gotest)"), ["go", "test"]),
-)
-_CHOSEN_BY_VARIABLES = (("tox", "TOXENV", ("-e",)), ("nox", "NOXSESSION", ("-s", "--session")))
 _TSC_SCRIPT = regex(r'"tsc --noEmit\b')
 _NAMES_A_FORMATTER = regex(r"fmt|format|style|lint")
 _HANDLES_CHECK = regex(r"""--check["']?(?:\)| *\]|\|-)|==? \S*check""")
 _PLAIN_PATH = regex(r"(?:\./)?\w[\w./-]*")
 _NAMES_A_GENERATOR = regex(r"(?:^|/)(?:update|sync|fix|format|bump|publish)[\w-]*\.(?:[cm]?[jt]s|py|rb)$")
 _WRITES_A_FILE = regex(r"""writeFile|write_text|File\.write|open\([^()]*["']w""")
-_TASK_NAME = regex(r"[a-z][\w:#-]*")
 _CD_IN_SUBSHELL = regex(r"\([^()]{0,2000}?\b(?:cd|pushd) ")
 # Most commands of CI are these, and asking each runner and linter about them takes long.
 _STARTS_NO_CHECK = {
@@ -73,17 +63,14 @@ _STARTS_NO_CHECK = {
 }
 _JUMPS = ("continue", "break", "exit", "return")
 _NUL_SEPARATED = ("-print0", "-z")
-_MORE_ARGUMENTS = regex(r"(?:\w+=)?\$\{?(?:[@*]|\w*(?:ARGS|FLAGS|OPTS|OPTIONS))\}?", re.IGNORECASE)
-_TAKES_OPTIONS = regex(r"--?(?:(?:ld|gc|asm)flags|tags|timeout|count|parallel|shuffle|o)")
 _RUNS_NO_TEST = regex(
     r" (?:--no-run|--collect-only|--co|--list(?:-?[tT]ests)?|--version|--help|-x test|-DskipTests(?:=true)?"
     r"|-Dmaven\.test\.skip(?:=true)?|--exclude-task test|-fuzz(?:=\S*)?|--benchmark-only|--notest)(?!\S)"
-    r"| -bench\b(?!.* -race\b)(?<! -race -bench)|^go test (?:.* )?-c(?!\S)|^\S*mvn[wd]? (?:.* )?deploy(?!\S)"
+    r"| -bench\b(?!.{0,200} -race\b)(?<! -race -bench)|^go test (?:.* )?-c(?!\S)|^\S*mvn[wd]? (?:.* )?deploy(?!\S)"
 )
 _TEST_COMMAND = regex("|".join(filter(None, (language.test_command_pattern for language in LANGUAGES))))
 _CHECK_COMMANDS = [command for language in LANGUAGES for command in language.check_commands]
 _TEST_TOOLS = {name: tool for tool in runner_tools() if tool.job == "tests" for name in (tool.name, *tool.aliases)}
-_runner_started_by = lru_cache(maxsize=1000)(runner_started_by)  # jobs repeat each other
 
 
 class Role(NamedTuple):
@@ -168,7 +155,7 @@ class Call:
     @property
     def is_computed(self) -> bool:
         """Whether it has a part that is not known until it runs."""
-        return any(_NOT_KNOWN.search(word) for word in self.words if not isinstance(word, Unquoted))
+        return any(NOT_KNOWN.search(word) for word in self.words if not isinstance(word, Unquoted))
 
     def tool_call(self) -> ToolCall:
         tools: Mapping[str, Tool] = _TEST_TOOLS
@@ -244,7 +231,7 @@ class CallReader:
             elif words[0] not in ("cd", "popd") and words[:2] != ["command", "-v"]:
                 is_read = command.then == "|"
                 own = {name: value for name, value in variables.items() if name not in unexported} | own
-                for each in _one_for_each_task(_with_input(words, feeders)):
+                for each in one_for_each_task(_with_input(words, feeders)):
                     call = Call(each, folders[-1], own, command.is_ignored and not is_read, is_read)
                     yield self._remembered(call, depth)
             leaves_subshell = command.then == ")" and _CD_IN_SUBSHELL.search(text)
@@ -264,16 +251,16 @@ class CallReader:
         return self._known[key]
 
     def _completed(self, call: Call, depth: int) -> Call:
-        entered, words = entered_folder(_with_chosen_tasks(_as_usually_spelled(call.words), call.env))
+        entered, words = entered_folder(with_chosen_tasks(as_usually_spelled(call.words), call.env))
         folder, plain = _plain_form(self._project, join(call.folder, entered), words)
-        call = replace(call, words=without_ci_options(_without_unknown(plain)), folder=folder)
+        call = replace(call, words=without_ci_options(without_unknown(plain)), folder=folder)
         self._room -= 1
         call = replace(call, rewrites=self._rewrites(call))
         if not call.does_work or call.words[0] in _STARTS_NO_CHECK:
             return call
         if depth < _MAX_DEPTH and (wrapped := self._wrapped(call, depth)):
             return wrapped
-        if runner := _runner_started_by(tuple(call.words)):
+        if runner := runner_of_words(tuple(call.words)):
             call = replace(call, words=runner.harmless_form(call.words) or call.words)
         if depth >= _MAX_DEPTH or self._room < 0:
             return replace(call, words=[*call.words, UNKNOWN])
@@ -354,8 +341,8 @@ class CallReader:
             if match and not match.groupdict().get("wrapper"):
                 return name
         # A runner's name may as well be another program's argument.
-        started = _runner_started_by((*call.launcher, *call.program[:2]))
-        runner = started or _runner_started_by(tuple(call.program[:3]))
+        started = runner_of_words((*call.launcher, *call.program[:2]))
+        runner = started or runner_of_words(tuple(call.program[:3]))
         if known := runner or _tool_call(call.words, _TEST_TOOLS).tool:
             return known.name
         return program.split()[0] if _TEST_COMMAND.match(program) else None
@@ -405,63 +392,6 @@ def _with_input(words: list[str], feeders: Sequence[str]) -> list[str]:
     return [*(word for word in started if word not in ("+", ";")), files]
 
 
-def _as_usually_spelled(words: Sequence[str]) -> Sequence[str]:
-    if words[0] == "sudo":  # a suite may need it on CI's machine, but is never given it here
-        plain = tuple(dropwhile(_AS_ROOT.fullmatch, words))
-        return plain if plain and _runner_started_by(plain) else words
-    if list(words[:2]) == ["go", "fmt"] and set(words[2:]) <= {".", "./...", "$(go list ./...)"}:
-        return ["gofmt", "-w", "."]
-    if words[0] == "pnpm" and words[1:2] in (["-w"], ["--workspace-root"]):  # CI starts there anyway
-        words = ["pnpm", *words[2:]]
-    for (pattern, usual), length in product(_SPELLINGS, (1, 2, 3)):
-        if pattern.fullmatch(" ".join(words[:length])):
-            words = [*usual, *words[length:]]
-    return _as_go_test(words) if posixpath.basename(words[0]) == "gotestsum" else words
-
-
-def _with_chosen_tasks(words: Sequence[str], env: Mapping[str, str]) -> Sequence[str]:
-    """A variable may stand in for the option that chooses a task runner's tasks."""
-    for runner, variable, options in _CHOSEN_BY_VARIABLES:
-        is_chosen = any(word.startswith(options) for word in words)
-        is_known = bool(env.get(variable)) and "$" not in env[variable]
-        if is_known and not is_chosen and split_launcher(words)[1][0] == runner:
-            end = words.index("--") if "--" in words else len(words)
-            return [*words[:end], options[0], env[variable], *words[end:]]
-    return words
-
-
-def _as_go_test(words: Sequence[str]) -> Sequence[str]:
-    """gotestsum only prints the results of `go test` in another way."""
-    own = [part for word in takewhile("--".__ne__, words) for part in word.split("=", 1)]
-    arguments = [word for word in dropwhile("--".__ne__, words) if word != "-json"][1:]
-    if "--raw-command" in own:  # it is then given the whole command
-        return arguments if arguments[1:] else words
-    if not {"tool", "--version", "--help", "--watch"}.isdisjoint(own):
-        return words
-    packages = [package for option, value in pairwise(own) if option == "--packages" for package in value.split()]
-    if not packages and not any(word.startswith((".", "$")) for word in arguments):
-        packages = ["./..."]
-    return ["go", "test", *arguments, *packages]
-
-
-def _one_for_each_task(words: list[str]) -> list[list[str]]:
-    """`rails db:test:prepare test test:system` is three commands. `concurrently` and turbo are given several too."""
-    if words[0] == "concurrently":
-        given = [word for before, word in pairwise(words) if not (word[:1] == "-" or _NAMES_OUTPUT.fullmatch(before))]
-        texts = [_SCRIPT_SHORTHAND.sub("run-s " if "*" in word else r"\1 run ", word) for word in given]
-        return [shell.simple_words(text) or ["sh", "-c", text] for text in texts]
-    if "turbo" in words[:3] and split_launcher(words)[1][0] == "turbo":
-        start = words.index("turbo") + 1
-        start += words[start : start + 1] == ["run"]
-        names = list(takewhile(_TASK_NAME.fullmatch, words[start:]))
-        if names[1:] and names[0] not in ("watch", "prune", "gen"):
-            return [[*words[:start], name, *words[start + len(names) :]] for name in names]
-    if not _SEVERAL_TASKS.fullmatch(" ".join(words)):
-        return [words]
-    start = len(words) - len(split_launcher(words)[1]) + 1
-    return [[*words[:start], task] for task in words[start:]]
-
-
 @lru_cache(maxsize=100)
 def _way_up(folder: str) -> str:
     return posixpath.relpath("/", f"/{folder}")
@@ -492,22 +422,3 @@ def _expanded(word: str, variables: Mapping[str, str], unquoted: set[str], outpu
     if text != word and word in unquoted and not _ASSIGNMENT.match(word):
         return text[:_MAX_WORD].split()
     return [text[:_MAX_WORD]]
-
-
-def _without_unknown(words: Sequence[str]) -> list[str]:
-    """Less the options whose values are not known, and what only passes more of them on."""
-    program = words[0]
-    kept = [posixpath.basename(program) if "$" in program and not isinstance(program, Unquoted) else program]
-    kept[0] = kept[0] or program
-    for word in words[1:]:
-        if isinstance(word, Unquoted) or not _NOT_KNOWN.search(word):
-            kept.append(word)
-        elif _TAKES_OPTIONS.fullmatch(kept[-1]):
-            kept.pop()
-        elif word.startswith(("-", "+")) or _MORE_ARGUMENTS.fullmatch(word):
-            continue
-        elif re.fullmatch(r"--[\w-]+|-[jnp]", kept[-1]) and kept[1:] and not checker_of(kept):
-            kept.pop()
-        else:
-            kept.append(word)
-    return kept

@@ -54,7 +54,7 @@ _CHOOSES_A_PART = regex(r"--[\w-]*(?:group|extra|filter|only|with|workspace|scop
 # The tools of tox, nox and hatch run sooner in the project's own environment. The others expect a package manager.
 _ONLY_STARTS_OTHERS = regex(r"(?:tox|nox|run-[ps]|npm-run-all2?|(?:ba)?sh -c)(?!\S)")
 DOWNLOADS = "it downloads files, and what it does with them is not known"
-_DOWNLOADS = regex(r"(?m)^[^#\n]*\b(?:wget|curl|git clone) [^\n]*https?://(?!localhost|127\.)")
+_DOWNLOADS = regex(r"(?m)^[^#\n]{0,200}\b(?:wget|curl|git clone) [^\n]{0,200}https?://(?!localhost|127\.)")
 _PART_OF_THE_TESTS = regex(r"test[:.](?!sh|py|js)")
 _CANNOT_FAIL = regex(r" --(?:exit-zero|issues-exit-code[= ]0)\b")
 _SHELL_LINTERS = ("shellcheck", "shfmt")  # a project picks its shell scripts in ways that cannot be guessed

@@ -135,9 +135,8 @@ class JobReader:
                     yield replace(candidate, is_last_resort=True)
 
     def _note_foreign(self, job: Job, step: Step, setting: Setting) -> None:
-        if _SCANS_FOR_SECURITY.search(f"{job.file} {step.text}"):
-            return
-        if step.text.endswith((".yml", ".yaml")) or job.name == "include":
+        is_a_scan = _SCANS_FOR_SECURITY.search(f"{job.file} {step.text}")
+        if not is_a_scan and (step.text.endswith((".yml", ".yaml")) or job.name == "include"):
             self.doubts.append(Doubt("", words=f"{job.file} {step.text} {step.name}"))
         elif setting.is_ci and not _SETS_UP.search(step.text):
             self.doubts.append(Doubt(step.folder, text=step.text))

@@ -47,7 +47,7 @@ _SIGNS = re.compile(
 )
 # With one of these, the file may well keep out of a plain run, or never start the real thing.
 _MAY_STAND_ASIDE = regex(
-    r"(?i:skip(?:if|unless|f|test|now)?[(.\n]|assum\w+\(|\bskip\b ?[:?]|mock.*(?:docker|container|playwright"
+    r"(?i:skip(?:if|unless|f|test|now)?[(.\n]|assum\w+\(|\bskip\b ?[:?]|mock.{0,80}(?:docker|container|playwright"
     r"|puppeteer|driver|browser)|(?:docker|browser|page)\w*mock)|^//go:build|#!?\[(?:ignore|cfg\(feature)"
     r"|@(?:Tag|Category|Disabled|Enabled|Ignore)|disabledWithoutDocker|\[(?:Trait|Category|Explicit)|\brunIf\b",
     re.MULTILINE,
@@ -66,7 +66,7 @@ _MARKERS = regex(r"^markers *=(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 _MARKER = regex(r"""(?:^[ \t]*|[\[,] *)["']?(\w+)(:.*|["']|$)""", re.MULTILINE)
 _ONLINE_NAME = regex(r"(?:(?:requires?|needs?|uses?)_)?(?:online|network|internet|live|download)")
 _ONLINE_DESCRIPTION = regex(r"\b(?:requ|need|access)\w* (?:an? |the )?(?:internet|network)\b", re.IGNORECASE)
-_NEEDS_A_SERVICE = regex(rf"(?i)\b(?:requir|need|us|depend)\w* .*(?:services?\b|docker|container|{SERVERS})")
+_NEEDS_A_SERVICE = regex(rf"(?i)\b(?:requir|need|us|depend)\w* .{0, 80}(?:services?\b|docker|container|{SERVERS})")
 _DEFAULT_MARKS = regex(r"""^addopts\b[^=]*=(?:.|\n[ \t])*?(?<![\w-])-m\W+([\w ()]+)""", re.MULTILINE)
 _FOLDER_OF_A_SUITE = regex(rf"(?:[\w.-]+/)*?[\w-]*(?:{FOLDER_APART.pattern}|docker|container)[\w-]*(?=/)")
 _VITEST_SETTINGS = tuple(

@@ -47,7 +47,8 @@ _GIVES_A_DISPLAY = regex(r"(?i)xvfb")
 _OPENS_WINDOWS = regex(r'"@vscode/test-(?:electron|cli|web)"|"vscode-test"|"(?:spectron|electron-mocha)"')
 _IN_THE_BACKGROUND = regex(r"(?m)^(?!.*(?:Xvfb|dbus|emulator|openbox|weston)).*(?:(?<![&|>\\])&[ \t]*$|/etc/hosts)")
 _STARTS_A_WEB_SERVER = regex(
-    r"\b(?:systemctl|service)\b.{0,20} (?:apache2|httpd|nginx|caddy)\b|\bdocker run (?=.*(?:-d|--detach) ).*-p "
+    r"\b(?:systemctl|service)\b.{0,20} (?:apache2|httpd|nginx|caddy)\b|\bdocker run (?=.{0,300}(?:-d"
+    r"|--detach) ).{0,300}-p "
 )
 _SERVES = regex(r"serve|start|listen|[: ]\d{4,5}\b|:80\b|corn\b|:run\b|/etc/hosts")
 # These let CI report or download, or only sign a framework's cookies.
@@ -59,7 +60,7 @@ _SECRET_OF_CI = regex(
 )
 _MAY_GO_LIVE = regex(rf"(?i){SUITE_APART.pattern}|live|online|remote|fetcher|api")
 _STAYS_OFFLINE = regex(r"\bnot (?:online|live|network|remote|integration)|--(?:disable-socket|block-network)\b")
-_SKIPS_WITHOUT = r"(?s:{name}.{{0,200}}\b\w*[sS]kip)|[sS]kip.*(?:{name}|not set|unset|environment variable)"
+_SKIPS_WITHOUT = r"(?s:{name}.{{0,200}}\b\w*[sS]kip)|[sS]kip.{{0,200}}(?:{name}|not set|unset|environment variable)"
 _SKIPS_UNLESS_THERE = regex(r"(?i)(?:available|installed|found)\w*_?or_?skip|skip\w*_?(?:if_?no|without)")
 _ASKS_FOR_THE_SYSTEM = regex(r"""(?:GOOS|platform|os\.name)\b.{0,20}["'](?:win|darwin|nt\b)""")
 _TESTS = ("*test*", "*Test*", "*spec*", "*vite*", ":!.*", ":!*.md", ":!*.json", ":!*.lock")
