@@ -4,6 +4,7 @@ import pytest
 
 from oracle_hook.detect.cautions import CONTAINERS, DEVICE, LOAD_TEST
 from oracle_hook.detect.jobs import NEEDS_UNKNOWN
+from oracle_hook.detect.registry import detect_checks
 from oracle_hook.detect.stated import RUN_APART
 from oracle_hook.detect.suggested import TOLERATED
 from oracle_hook.detect.surroundings import BESIDE_A_SERVER
@@ -365,3 +366,37 @@ def test_a_scan_for_security_confirms_no_linter(layout, name, is_on):
     layout.add(RUFF | workflow(job("pytest")))
     foreign = {"on": "push", "jobs": {"a": {"uses": "them/ci/.github/workflows/static-analysis.yml@v1"}}}
     assert ("python -m ruff check ." in commands(layout.add({f".github/workflows/{name}.yml": foreign}))) == is_on
+
+
+@pytest.mark.parametrize("ci", [{}, workflow(job("bundle exec rake"))])
+@pytest.mark.parametrize(("command", "is_on"), [("git clean -fdx", False), ("touch marker", True)])
+def test_what_a_rakefile_runs_before_its_tests_is_judged_too(layout, ci, command, is_on):
+    wipe = f'task :wipe do\n  sh "{command}"\nend\n'
+    rakefile = f"Rake::TestTask.new(:test)\n{wipe}task test: :wipe\ntask default: :test\n"
+    layout.add({"Gemfile": "", "Rakefile": rakefile, "test/a_test.rb": ""} | ci)
+    assert commands(layout) == (["bundle exec rake test"] if is_on else [])
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "expected"),
+    [
+        ({"test.sh": "#!/bin/sh\ngo test -race ./...\necho done\n"}, "./test.sh", "go test -race ./..."),
+        ({"test.sh": "#!/bin/sh\nset -e\ngo test -race ./...\necho done\n"}, "./test.sh", "./test.sh"),
+        ({"Makefile": "test:\n\t-go test -race ./...\n"}, "make test", "go test -race ./..."),
+        ({"Makefile": "test:\n\t-go test -race ./...\n"}, None, "go test -race ./..."),
+    ],
+)
+def test_a_script_that_hides_the_failure_of_its_tests_gives_way_to_them(layout, files, step, expected):
+    assert commands(layout.add(GO | files | (workflow(job(step)) if step else {}))) == [expected]
+
+
+def test_without_ci_a_suite_that_reads_another_packages_build_needs_the_roots(layout):
+    app = {"name": "app", "dependencies": {"core": "*"}, "scripts": {"test": "jest"}}
+    layout.add(scripts(build="rollup -c") | WORKSPACE | {"packages/app/package.json": app})
+    needs = {check.command: list(check.needs) for check in layout.checks().values()}
+    assert needs == {"npm run build": [], "npm run test": ["build"]}
+
+
+def test_a_workflow_of_another_repository_is_listed(layout):
+    layout.add(GO | workflow({"uses": "them/ci/.github/workflows/run.yml@v1"}))
+    assert [each.command for each in detect_checks(layout.root).passed_over] == ["them/ci/.github/workflows/run.yml"]

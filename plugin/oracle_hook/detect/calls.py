@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import chain, dropwhile, islice, zip_longest
 from typing import NamedTuple
 
-from oracle_hook.commands import shell
+from oracle_hook.commands import shell, tasks
 from oracle_hook.commands.ci_only import without_ci_options
 from oracle_hook.commands.hazards import INSTALLS, REWRITES, hazard_of
 from oracle_hook.commands.launchers import entered_folder, split_launcher
@@ -126,7 +126,7 @@ class Call:
 
     @cached_property
     def all_text(self) -> str:
-        return "\n".join([self.text, *self.texts, *(call.all_text for call in self.inner if call.inner)])
+        return "\n".join([self.text, *self.texts, *(call.all_text for call in self.inner if call.inner or call.texts)])
 
     @cached_property
     def hazard(self) -> str | None:
@@ -280,12 +280,18 @@ class CallReader:
         if not inner:
             if call.text not in self._roles:
                 self._roles[call.text] = self._roles_of(call)
-            return replace(call, roles=self._roles[call.text])
+            return replace(call, roles=self._roles[call.text], texts=self._side_steps(call))
         # A task's definition for another case is no step, but its hazards count.
         texts = [*(text for text, _ in met), *(line.text for plan in opener.plans for line in plan.lines)]
         is_partial = any(plan.is_partial for plan in opener.plans)
         call = replace(call, is_prepared=any(plan.is_prepared for plan in opener.plans))
         return replace(call, inner=inner, texts=texts, file="".join(met[0][1].files[:1]), is_partial=is_partial)
+
+    def _side_steps(self, call: Call) -> list[str]:
+        program = posixpath.basename(call.program[0])
+        if program not in tasks.MODULES or not is_inside(call.folder):
+            return []
+        return tasks.task_runner(program).side_steps(self._root, call.folder, call.program[1:])
 
     def _rewrites(self, call: Call) -> bool:
         """Whether it removes a folder of the project's files, or is the project's program for writing some."""

@@ -8,11 +8,13 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple, cast
 
 from oracle_hook.commands.ci_only import without_ci_variables
 from oracle_hook.commands.hazards import CHANGES_A_DATABASE, hazard_of
+from oracle_hook.commands.resolve import Resolver, StepContext
 from oracle_hook.detect.calls import Call
 from oracle_hook.detect.cautions import (
     CONTAINERS,
@@ -25,6 +27,7 @@ from oracle_hook.detect.needs import need_of_some_tests, without_marks_for_servi
 from oracle_hook.detect.products import is_a_build_script, may_build, missing_file_of, product_named_by, product_read_by
 from oracle_hook.detect.runs import Candidate, Run, runs_in, runs_of
 from oracle_hook.detect.sources.base import arguments_for
+from oracle_hook.detect.spellings import runner_of_words
 from oracle_hook.detect.surroundings import Surroundings, without_services
 from oracle_hook.languages import LANGUAGES
 from oracle_hook.languages.project import (
@@ -180,7 +183,7 @@ class Sifter:
             return False
         if call.is_told_to_check or _chooses_its_files(call):
             return True
-        if needs_rewording(call, kind):
+        if needs_rewording(call, kind) or hides_failures(self._project, call):
             return False
         # The other steps of a suite's script are there for the suite.
         if call.is_prepared and kinds == {"tests"} and call.inner[-1].runs_tests:
@@ -198,7 +201,8 @@ class Sifter:
         builds: list[str] = []  # the harmless steps so far, which a suite may need
         candidates = []
         for step in call.inner:
-            found = list(self.sift(step, inner))
+            is_its_suite = kind == "tests" and step.runs_tests and hides_failures(self._project, call)
+            found = list(self.sift(replace(step, may_fail=False) if is_its_suite else step, inner))
             for candidate in found:
                 if any(word.startswith(("build", "compile")) for word in call.words):
                     candidate = replace(candidate, is_incidental=True)
@@ -235,9 +239,9 @@ class Sifter:
         downloads = DOWNLOADS if not call.checks and _DOWNLOADS.search(call.all_text) else None
         obstacle = " and ".join(filter(None, [caution, call.hazard or downloads]))
         whole = Candidate(replace(check, obstacle=obstacle or check.obstacle), runs, has_caution, is_script=is_script)
-        return self._after_builds(whole, call, setting)
+        return self.after_builds(whole, call, setting)
 
-    def _after_builds(self, candidate: Candidate, call: Call, setting: Setting) -> Candidate:
+    def after_builds(self, candidate: Candidate, call: Call, setting: Setting) -> Candidate:
         """A check that reads what its job has built needs those builds, or becomes a comment."""
         check = candidate.check
         earlier = [build for build in setting.around.builds if is_within(call.folder, build.folder)]
@@ -279,7 +283,7 @@ class Sifter:
         command = call.checker.failing(check.command)
         if command != check.command:
             check = replace(check, words=[Unquoted(command)])
-        yield self._after_builds(Candidate(replace(check, obstacle=obstacle), runs), call, setting)
+        yield self.after_builds(Candidate(replace(check, obstacle=obstacle), runs), call, setting)
 
     def started_here(self, check: FoundCheck, call: Call, setting: Setting) -> FoundCheck:
         program, *arguments = check.words
@@ -303,6 +307,17 @@ class Sifter:
 
 def is_tolerated(call: Call) -> bool:
     return call.may_fail or (not call.inner and bool(_CANNOT_FAIL.search(call.text)))
+
+
+@lru_cache(maxsize=100)
+def hides_failures(project: Project, call: Call) -> bool:
+    """Whether it is a script that ends well although its tests fail."""
+    if not call.inner or not call.runs_tests:
+        return False
+    resolver = Resolver(project.folder(""))
+    resolver.follow(call.text, StepContext(cwd=call.folder))
+    suites = [step for step in resolver.steps if runner_of_words(step.words)]
+    return bool(suites) and all(step.context.is_ignored for step in suites)
 
 
 def needs_rewording(call: Call, kind: CheckKind | None) -> bool:

@@ -32,7 +32,7 @@ _PLUMBING = regex(
     r"git|gh|cp|mv|ls|ln|chmod|touch|curl|wget|tar|unzip|sed|awk|grep|jq|find|diff|sort|head|tail|wc|which|read|for"
     r"|unset|useradd|chown|su|dnf|apk|psql|mysql|sha\w*sum|cosign|pip3?|nix profile .*|venv"
     r"|(?:docker|podman)(?:-compose)? (?!.*\b(?:run|exec|exit-code-from)\b).*|.* --version|rustup|source|\.|shopt"
-    r"|[^\w.].*|df|du"
+    r"|[^\w.].*|df|du|cmake (?!.*--(?:build|workflow)).*"
 )
 _NAMES_A_SUITE = regex(
     r"(?<![a-z])(?:(?:py)?tests?|r?specs?|phpunit|e2e|integration|acceptance|connected"
@@ -136,12 +136,13 @@ class JobReader:
 
     def _note_foreign(self, job: Job, step: Step, setting: Setting) -> None:
         is_a_scan = _SCANS_FOR_SECURITY.search(f"{job.file} {step.text}")
-        if not is_a_scan and (step.text.endswith((".yml", ".yaml")) or job.name == "include"):
+        is_workflow = step.text.endswith((".yml", ".yaml")) or job.name == "include"
+        if is_workflow and not is_a_scan:
             self.doubts.append(Doubt("", words=f"{job.file} {step.text} {step.name}"))
         elif setting.is_ci and not _SETS_UP.search(step.text):
             self.doubts.append(Doubt(step.folder, text=step.text))
         is_check = _LOOKS_LIKE_A_CHECK.search(step.text) and not _SETS_UP.search(step.text)
-        if is_check and job.runs_in == "ci":
+        if (is_check or is_workflow) and job.runs_in == "ci":
             self._sifter.passed_over.append(PassedOver(step.text, job.origin, "it is defined outside the project"))
 
     def _unknown(self, call: Call, step: Step, setting: Setting, is_listed: bool) -> list[Candidate]:

@@ -66,7 +66,7 @@ _MARKERS = regex(r"^markers *=(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 _MARKER = regex(r"""(?:^[ \t]*|[\[,] *)["']?(\w+)(:.*|["']|$)""", re.MULTILINE)
 _ONLINE_NAME = regex(r"(?:(?:requires?|needs?|uses?)_)?(?:online|network|internet|live|download)")
 _ONLINE_DESCRIPTION = regex(r"\b(?:requ|need|access)\w* (?:an? |the )?(?:internet|network)\b", re.IGNORECASE)
-_NEEDS_A_SERVICE = regex(rf"(?i)\b(?:requir|need|us|depend)\w* .{0, 80}(?:services?\b|docker|container|{SERVERS})")
+_NEEDS_A_SERVICE = regex(rf"(?i)\b(?:requir|need|us|depend)\w* .{{0,80}}(?:services?\b|docker|container|{SERVERS})")
 _DEFAULT_MARKS = regex(r"""^addopts\b[^=]*=(?:.|\n[ \t])*?(?<![\w-])-m\W+([\w ()]+)""", re.MULTILINE)
 _FOLDER_OF_A_SUITE = regex(rf"(?:[\w.-]+/)*?[\w-]*(?:{FOLDER_APART.pattern}|docker|container)[\w-]*(?=/)")
 _VITEST_SETTINGS = tuple(

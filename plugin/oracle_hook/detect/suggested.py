@@ -6,13 +6,15 @@ from dataclasses import replace
 from itertools import product
 
 from oracle_hook.detect.calls import Call, CallReader
-from oracle_hook.detect.candidates import Setting, Sifter, needs_rewording
+from oracle_hook.detect.candidates import Setting, Sifter, hides_failures, needs_rewording
 from oracle_hook.detect.cautions import FOLDER_APART, LEFT_OUT, SUITE_APART, settings_in
 from oracle_hook.detect.doubts import Doubt
 from oracle_hook.detect.guides import NOT_IN_CI
 from oracle_hook.detect.jobs import JobReader
+from oracle_hook.detect.products import is_a_build_script
 from oracle_hook.detect.runs import Candidate, Run, runs_of
 from oracle_hook.detect.stated import Stated
+from oracle_hook.detect.surroundings import Surroundings
 from oracle_hook.folder import join
 from oracle_hook.languages.paths import is_test_file
 from oracle_hook.languages.project import DATABASE_CAUTION, FoundCheck, Project, is_within
@@ -55,7 +57,7 @@ class Suggested:
         calls = list(self._reader.read(check.command, check.folder, check.env))
         call = calls[0] if len(calls) == 1 else Call(check.words, check.folder, check.env, inner=calls)
         check = replace(check, origin=check.origin or call.file)
-        if check.is_last_resort or (not check.obstacle and any(leaf.rewrites for leaf in call.leaves)):
+        if check.is_last_resort or (not check.obstacle and any(leaf.rewrites or leaf.texts for leaf in call.leaves)):
             check = replace(check, obstacle=call.hazard)
         setting = Setting(check.origin)
         runs = runs_of(call, check.kind) if call.inner or call.checks else [Run(check.folder, check.tool, check.kind)]
@@ -64,7 +66,7 @@ class Suggested:
         if call.inner and any((each.folder, each.tool) == run[:2] for each in judged for run in runs):
             caution = caution or DATABASE_CAUTION
         is_unfit = caution or needs_rewording(call, check.kind) or (check.obstacle and not check.lacks_its_program)
-        if call.inner and len(calls) == 1 and is_unfit:
+        if call.inner and len(calls) == 1 and (is_unfit or hides_failures(self._project, call)):
             parts = [part for part in self._sifter.sift(call, setting) if part.check.command != call.text]
             if any(part.is_on for part in parts):
                 return [replace(part, check=replace(part.check, depends_on=check.depends_on)) for part in parts]
@@ -73,7 +75,13 @@ class Suggested:
         if call.is_partial and not call.checks and check.kind != "tests":  # such a task often runs the formatters
             check = replace(check, obstacle=check.obstacle or "what it does is not known")
         obstacle = (caution or check.obstacle) if check.lacks_its_program else (check.obstacle or caution)
-        return [Candidate(replace(check, obstacle=obstacle), runs, bool(caution))]
+        candidate = Candidate(replace(check, obstacle=obstacle), runs, bool(caution))
+        return [self._after_own_build(candidate, call) if check.tool in ("node", "unit") else candidate]
+
+    def _after_own_build(self, candidate: Candidate, call: Call) -> Candidate:
+        """Where CI does not show how a package's built files are made, the root's script is taken."""
+        builds = [each for each in self._reader.read(f"{call.words[0]} run build", "", {}) if is_a_build_script(each)]
+        return self._sifter.after_builds(candidate, call, Setting("package.json", around=Surroundings(builds=builds)))
 
     def _take(self, candidate: Candidate) -> None:
         runs = [run for each in self._taken if each.is_on for run in each.runs if run.kind != "tests"]

@@ -93,6 +93,10 @@ class TaskRunner(Protocol):
     def plan(self, files: ProjectFiles, cwd: str, arguments: Sequence[str]) -> Plan:
         """`files` is the project's root. Raises NoSuchTask or UnreadableFile."""
 
+    def side_steps(self, files: ProjectFiles, cwd: str, arguments: Sequence[str]) -> list[str]:
+        """The shell text that a command also runs, where it has no plan because a test runner knows it as its own."""
+        return []
+
 
 class Arguments:
     """A runner's command line. `valued` are its options that take a value."""

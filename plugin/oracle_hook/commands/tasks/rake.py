@@ -65,8 +65,7 @@ class Rake(TaskRunner):
         if call.options.keys() - _TALKING_OPTIONS or any(map(_KNOWN_TO_A_RUNNER.fullmatch, names)):
             raise NoSuchTask
         rakefile = existing(files, *(join(cwd, name) for name in _RAKEFILES))
-        more = [path for pattern in _MORE_FILES for path in files.glob(join(cwd, pattern))][:_MOST_FILES]
-        tasks = [(path, task) for path in (rakefile, *more) for task in _tasks_in(files.glance(path))]
+        tasks = _all_tasks(files, cwd, rakefile)
         if "default" in names and re.search(r"\.load_tasks\b(?![\s\S]*\.clear)", files.glance(rakefile)):
             suite = "spec" if files.has(join(cwd, "spec/rails_helper.rb")) else "test"
             tasks.append((rakefile, _Task("default", [suite])))
@@ -81,6 +80,25 @@ class Rake(TaskRunner):
         if not plan.lines:
             raise NoSuchTask
         return plan
+
+    def side_steps(self, files: ProjectFiles, cwd: str, arguments: Sequence[str]) -> list[str]:
+        rakefile = files.first_of(*(join(cwd, name) for name in _RAKEFILES))
+        by_name: dict[str, list[_Task]] = {}
+        for _, task in _all_tasks(files, cwd, rakefile) if rakefile else ():
+            by_name.setdefault(task.name, []).append(task)
+        steps, waiting = [], Arguments(arguments).names
+        while waiting:
+            for task in by_name.pop(waiting.pop(), []):
+                invoked = [found[1] for found in map(_INVOCATION.match, task.body) if found]
+                space = task.name.rpartition(":")[0]
+                waiting += [each for name in (*task.needs, *invoked) for each in (name, f"{space}:{name}")]
+                steps += [" ".join(_literals(found[2])) for found in map(_COMMAND.match, task.body) if found]
+        return steps
+
+
+def _all_tasks(files: ProjectFiles, cwd: str, rakefile: str) -> list[tuple[str, _Task]]:
+    more = [path for pattern in _MORE_FILES for path in files.glob(join(cwd, pattern))][:_MOST_FILES]
+    return [(path, task) for path in (rakefile, *more) for task in _tasks_in(files.glance(path))]
 
 
 def _add(plan: Plan, task: _Task, defined: set[str], launcher: str, line: Line) -> None:
