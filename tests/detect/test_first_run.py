@@ -81,6 +81,13 @@ def test_a_first_run_that_is_not_green_says_why(layout, test, words):
     assert "All checks pass" not in printed
 
 
+@pytest.mark.slow
+def test_a_formatter_that_is_red_at_first_blames_the_code(layout):
+    layout.add({"a.go": "package   a\n"})
+    printed = layout.tool("init", "--check", "format=! gofmt -l . 2>&1 | grep .").stdout
+    assert "because of the code, which is not formatted" in printed
+
+
 def test_checks_that_run_side_by_side_are_not_added_up(layout, monkeypatch):
     result = GateResult("pass", checks=[CheckResult(name, "true", "passed", duration_seconds=10) for name in "ab"])
     monkeypatch.setattr(RecordedRun, "run", lambda *arguments: result)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from oracle_hook.cli.check import PrintedProgress
 from oracle_hook.cli.report import describe_checks
+from oracle_hook.commands.shell import words_of
 from oracle_hook.config.model import Check, Config
 from oracle_hook.detect.writer import NO_SUITE
 from oracle_hook.evidence.outages import DEPENDENCY, Outage
@@ -13,6 +14,7 @@ from oracle_hook.gate.environment import as_declared, find_outage
 from oracle_hook.gate.gaps import gaps_in
 from oracle_hook.gate.memory import RecordedRun
 from oracle_hook.gate.run import RunOptions
+from oracle_hook.linters import checker_of
 from oracle_hook.results import CheckResult, Failure, GateResult
 from oracle_hook.text import counted, one_line
 
@@ -68,6 +70,9 @@ def _diagnosis(root: Path, check: Check, result: CheckResult) -> list[str]:
         found = counted(len(named) + len(result.failures[_MOST_FAILURES_READ:]), "failure")
         advice = "Fix that, or edit the file. Until then, the agent is sent back for it once in each session."
         return [*lines, f"`{check.name}` fails because of the code, with {found}. {advice}"]
+    checker = checker_of(words_of(check.command.removeprefix("! ")))
+    if checker and checker.kind == "format":
+        return [*lines, f"`{check.name}` seems to fail because of the code, which is not formatted. Run the formatter."]
     return [
         *lines,
         f"`{check.name}` fails, and its output does not show whether the code or the environment is the cause. "
