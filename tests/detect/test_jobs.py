@@ -167,6 +167,12 @@ def test_checks_share_a_build_and_do_not_repeat_its_compilers(layout):
     }
 
 
+def test_a_build_that_ci_runs_twice_does_not_need_itself(layout):
+    steps = job("npm run build", "MODE=test npm run build", "npm test")
+    layout.add(scripts(**BUILT) | {"a.test.js": "import a from './dist/a.js'"} | workflow(steps))
+    assert {name: list(check.needs) for name, check in layout.checks().items()} == {"build": [], "tests": ["build"]}
+
+
 def test_a_script_that_ci_runs_before_its_namesake_is_needed(layout):
     layout.add(scripts(pretest="node gen.js", test_jest="jest") | workflow(job("yarn pretest", "yarn test:jest")))
     assert commands(layout) == ["yarn pretest", "yarn test:jest"]

@@ -250,12 +250,11 @@ class Sifter:
         product = product_read_by(self._project, call) if may_read else None
         scripts = list(filter(is_a_build_script, earlier if product else own))
         if product and not scripts:
-            return replace(
-                candidate, check=replace(check, obstacle=check.obstacle or f"it needs {product}, which CI makes first")
-            )
+            return candidate.left_out(check.obstacle or f"it needs {product}, which CI makes first")
         builds: list[FoundCheck] = []
-        for script in scripts:
-            builds.append(replace(self._as_build(script, setting), builds=builds[-1:]))
+        for build in (self._as_build(script, setting) for script in scripts):
+            if all((each.folder, each.command) != (build.folder, build.command) for each in builds):
+                builds.append(replace(build, builds=builds[-1:]))
         runs = [run for script in scripts for run in runs_of(script, None)]
         return replace(candidate, check=replace(check, builds=builds), runs_of_builds=runs)
 
