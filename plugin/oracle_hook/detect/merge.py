@@ -53,8 +53,7 @@ def _in_turns(checks: Sequence[FoundCheck]) -> list[FoundCheck]:
     """Checks run side by side, so those that write the same files are joined into one."""
     groups: dict[object, list[FoundCheck]] = {}
     for check in checks:
-        is_on = not check.obstacle or check.lacks_its_program
-        key = (check.folder, check.tool, check.obstacle) if is_on and check.shares_files else check
+        key = (check.folder, check.tool, check.obstacle) if check.is_on and check.shares_files else check
         groups.setdefault(key, []).append(check)
     return [_joined(group) if group[1:] else group[0] for group in groups.values()]
 

@@ -93,11 +93,13 @@ def without_needs(project: Project, call: Call, suffixes: Sequence[str]) -> list
     in_browser, others = _browser_projects(project, call)
     if in_browser and others:
         return [*call.words, *(word for name in others for word in ("--project", name))]
+    if call.roles[0].tool != "pytest":
+        return None
     names = [name for name, _ in _tests_with_needs(project, call, suffixes)]
-    if call.roles[0].tool != "pytest" or not names:
+    if not names:
         return None
     folder = project.folder(call.folder)
-    if marks := set.intersection(*(set(_MARK.findall(folder.glance(name))) for name in names)):
+    if marks := set.intersection(*(_need_of_test(folder, name)[1] for name in names)):
         return _deselecting(call.words, [min(marks)], settings_in(project, call.folder))
     apart = {found[0] if (found := _FOLDER_OF_A_SUITE.match(name)) else "" for name in names}
     is_aimed_there = any(_FOLDER_OF_A_SUITE.match(f"{path}/") for path in targets_of(project, call))
@@ -109,9 +111,13 @@ def without_marks_for_services(project: Project, call: Call) -> list[str] | None
     if call.roles[0].tool != "pytest" or "-m" in call.program:
         return None
     settings = settings_in(project, call.folder)
-    declared = _MARKER.findall("\n".join(_MARKERS.findall(settings)))
-    marks = [name for name, about in declared if _NEEDS_A_SERVICE.search(about)]
+    marks = [name for name, about in _declared_marks(settings) if _NEEDS_A_SERVICE.search(about)]
     return _deselecting(call.words, marks, settings) if marks else None
+
+
+def _declared_marks(settings: str) -> list[tuple[str, str]]:
+    """The marks in pytest's settings, each with its description."""
+    return _MARKER.findall("\n".join(_MARKERS.findall(settings)))
 
 
 def _tests_with_needs(project: Project, call: Call, suffixes: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -168,7 +174,7 @@ def apart_from_online_tests(project: Project, check: FoundCheck) -> list[FoundCh
     if any(word.startswith("-m") for word in check.words[check.words.index("pytest") :]):
         return [check]
     folder, settings = project.folder(check.folder), settings_in(project, check.folder)
-    declared = _MARKER.findall("\n".join(_MARKERS.findall(settings)))
+    declared = _declared_marks(settings)
     marks = [name for name, about in declared if _ONLINE_NAME.fullmatch(name) or _ONLINE_DESCRIPTION.search(about)]
     if not marks:
         return [check]
@@ -191,6 +197,7 @@ def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterat
     if not paths:
         return
     left_out = " ".join(LEFT_OUT.findall(call.text))
+    patterns = re.findall(r"[\w./*-]*\*[\w./*-]*", left_out)
     targets = [] if is_jvm else targets_of(project, call)  # a build also runs the modules that those need
     targets = [posixpath.dirname(path) if path.endswith(("proj", ".sln", ".slnx")) else path for path in targets]
     settings = settings_in(project, call.folder) if tool not in ("go", "dotnet", "cargo") and not is_jvm else ""
@@ -203,7 +210,6 @@ def _reached_by(project: Project, call: Call, suffixes: Sequence[str]) -> Iterat
             continue
         if tool == "go" and ("$(" in call.text or _is_in_inner_module(project, call.folder, path)):
             continue
-        patterns = re.findall(r"[\w./*-]*\*[\w./*-]*", left_out)
         if any(part in left_out for part in name.split("/")) or any(
             fnmatch(f"/{name}", f"*{each}") for each in patterns
         ):

@@ -75,8 +75,7 @@ class Candidate:
 
     @property
     def is_on(self) -> bool:
-        """Or it would be, once its program is installed."""
-        return not self.check.obstacle or self.check.lacks_its_program
+        return self.check.is_on
 
     @property
     def is_suite(self) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
+from oracle_hook.commands.hazards import REWRITES
+from oracle_hook.commands.scripts import MANIFEST
 from oracle_hook.detect.calls import Call, CallReader
 from oracle_hook.detect.candidates import Setting, Sifter, hides_failures, needs_rewording
 from oracle_hook.detect.cautions import FOLDER_APART, LEFT_OUT, SUITE_APART, settings_in
@@ -65,13 +67,13 @@ class Suggested:
         judged = (each for each in self._found if each.is_judged and each.obstacle == DATABASE_CAUTION)
         if call.inner and any((each.folder, each.tool) == run[:2] for each in judged for run in runs):
             caution = caution or DATABASE_CAUTION
-        is_unfit = caution or needs_rewording(call, check.kind) or (check.obstacle and not check.lacks_its_program)
+        is_unfit = caution or needs_rewording(call, check.kind) or not check.is_on
         if call.inner and len(calls) == 1 and (is_unfit or hides_failures(self._project, call)):
             parts = [part for part in self._sifter.sift(call, setting) if part.check.command != call.text]
             if any(part.is_on for part in parts):
                 return [replace(part, check=replace(part.check, depends_on=check.depends_on)) for part in parts]
             if needs_rewording(call, check.kind):
-                check = replace(check, obstacle=check.obstacle or "it rewrites files")
+                check = replace(check, obstacle=check.obstacle or REWRITES)
         if call.is_partial and not call.checks and check.kind != "tests":  # such a task often runs the formatters
             check = replace(check, obstacle=check.obstacle or "what it does is not known")
         obstacle = (caution or check.obstacle) if check.lacks_its_program else (check.obstacle or caution)
@@ -81,7 +83,7 @@ class Suggested:
     def _after_own_build(self, candidate: Candidate, call: Call) -> Candidate:
         """Where CI does not show how a package's built files are made, the root's script is taken."""
         builds = [each for each in self._reader.read(f"{call.words[0]} run build", "", {}) if is_a_build_script(each)]
-        return self._sifter.after_builds(candidate, call, Setting("package.json", around=Surroundings(builds=builds)))
+        return self._sifter.after_builds(candidate, call, Setting(MANIFEST, around=Surroundings(builds=builds)))
 
     def _take(self, candidate: Candidate) -> None:
         runs = [run for each in self._taken if each.is_on for run in each.runs if run.kind != "tests"]

@@ -125,9 +125,10 @@ class Surroundings:
             return END_TO_END
         if self.is_explained and not SUITE_APART.search(LEFT_OUT.sub("", call.text)):
             return None
-        does_without = any(map(_MAY_BE_IN_A_BROWSER.search, LEFT_OUT.findall(call.all_text)))
-        if self.has_browser and not does_without and _tests_name(project, call, _NAMES_A_BROWSER):
-            return END_TO_END
+        if self.has_browser:
+            does_without = any(map(_MAY_BE_IN_A_BROWSER.search, LEFT_OUT.findall(call.all_text)))
+            if not does_without and _tests_name(project, call, _NAMES_A_BROWSER):
+                return END_TO_END
         return BESIDE_A_SERVER if self.has_server else None
 
     def _may_use_services(self, project: Project, call: Call) -> bool:
@@ -158,7 +159,9 @@ def caution_in_job(project: Project, job: Job, step: Step, call: Call) -> str | 
     secrets = [name for name, value in call.env.items() if SECRET in value and not _SECRET_OF_CI.search(name.upper())]
     if not _MAY_GO_LIVE.search(f"{job.name} {call.text}"):
         secrets = [name for name in secrets if name not in step.shared_variables]
-    for name in [] if _STAYS_OFFLINE.search(call.all_text) else secrets:
+    if not secrets or _STAYS_OFFLINE.search(call.all_text):
+        return None
+    for name in secrets:
         # A library for settings may drop a prefix, or change the case.
         ending = name.partition("_")[2] if name.count("_") > 1 else name
         if files_with(project, re.sub(r"[\W_]+", ".?", ending), ":!.github", ":!.gitlab*", ":!*.md") != []:

@@ -71,6 +71,11 @@ class FoundCheck:
         return (self.obstacle or "").endswith(" is not installed")
 
     @property
+    def is_on(self) -> bool:
+        """Or it would be, once its program is installed."""
+        return not self.obstacle or self.lacks_its_program
+
+    @property
     def command(self) -> str:
         return " && ".join([*self.before, shell_text(self.words)])
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from oracle_hook.folder import join
 from oracle_hook.languages.cpp.builds import Build
 from oracle_hook.languages.cpp.recipes import SPECIAL_TESTS, Recipe
-from oracle_hook.languages.project import is_within
+from oracle_hook.languages.project import outermost
 from oracle_hook.text import regex
 
 MANIFEST = "CMakeLists.txt"
@@ -123,5 +123,4 @@ def _test_folders(texts: dict[str, str]) -> list[str]:
     if any(not name.endswith(f"/{MANIFEST}") for name in names):
         return []
     paths = [path for path in map(posixpath.dirname, names) if not SPECIAL_TESTS.search(path)]
-    topmost = [path for path in paths if not any(path != other and is_within(path, other) for other in paths)]
-    return topmost[:_MOST_TEST_FOLDERS]
+    return outermost(paths)[:_MOST_TEST_FOLDERS]

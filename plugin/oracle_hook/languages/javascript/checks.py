@@ -90,9 +90,10 @@ def find_checks(project: Project) -> list[FoundCheck]:
             run_pattern = rf"\b(npm|pnpm|yarn|bun)( run)? {re.escape(script.name)}(?!\S)"
             obstacle = script.obstacle or (END_TO_END if _runs_browser_tests(folder, script.text) else None)
             found.append(FoundCheck(kind, "node", folder.path, words, env, depends_on, obstacle, run_pattern))
-        if "test:unit" in read_scripts(folder).keys() - {script.name for script in chosen.values()}:
+        written = read_scripts(folder)
+        if "test:unit" in written.keys() - {script.name for script in chosen.values()}:
             words = [manager, "run", "test:unit"]
-            env = {"CI": "true"} if _WATCHES_OUTSIDE_CI.search(read_scripts(folder)["test:unit"]) else {}
+            env = {"CI": "true"} if _WATCHES_OUTSIDE_CI.search(written["test:unit"]) else {}
             unit_suites.append(FoundCheck("tests", "unit", folder.path, words, env, depends_on, is_last_resort=True))
         with project.skipping_if_broken(folder):
             found += _linters_without_a_script(project, folder, scripts, found)

@@ -78,7 +78,8 @@ def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]
     """The command with the tasks that check in the place of those that only lead to them."""
     groups = [group for group in grouped(words[1:], GRADLE_VALUED) if not _UNFIT.fullmatch(" ".join(group))]
     words = [words[0], *(word for group in groups for word in group)]
-    tasks, options = split_goals(words[1:], GRADLE_VALUED)
+    given, options = split_goals(words[1:], GRADLE_VALUED)
+    tasks = given
     excluded = _excluded(words)
     if "check" in excluded or ("test" in excluded and not _HAS_A_LINTER.search(scripts_in(project, folder))):
         tasks = [re.sub(r"\bbuild$", "assemble", task) for task in tasks]
@@ -94,8 +95,7 @@ def plain_form(project: Project, folder: str, words: Sequence[str]) -> list[str]
         tasks = [_tests_behind(project, folder, task) for task in tasks]
     if not any(map(_TESTS.fullmatch, tasks)):  # otherwise the runner knows the harmless form
         tasks = list(filter(_LINTS.fullmatch, tasks)) or tasks
-    is_same = tasks == split_goals(words[1:], GRADLE_VALUED)[0]
-    return words if is_same else [words[0], *dict.fromkeys(tasks), *options]
+    return words if tasks == given else [words[0], *dict.fromkeys(tasks), *options]
 
 
 def _only_packages(project: Project, option: str) -> bool:

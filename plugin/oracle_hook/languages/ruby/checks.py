@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from posixpath import basename
 
+from oracle_hook.commands.hazards import REWRITES
 from oracle_hook.folder import Folder
 from oracle_hook.languages.project import DATABASE_CAUTION, END_TO_END, CheckKind, FoundCheck, Project
 from oracle_hook.languages.ruby import Ruby
@@ -86,7 +87,7 @@ class _Package:
                 if program == "standardrb" and re.search(r"(?m)^fix: *true", self._folder.glance(settings)):
                     words.append("--no-fix")
                 corrects = re.search(r"(?<!\S)(-[aAx]|--auto-?correct\S*)(?!\S)", self._folder.glance(".rubocop"))
-                yield self._check("lint", program, words, "it rewrites files" if corrects else None)
+                yield self._check("lint", program, words, REWRITES if corrects else None)
                 break  # Standard is RuboCop with settings of its own
 
     def _specs_are_minitest(self, sample: str) -> bool:
