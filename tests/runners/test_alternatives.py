@@ -108,6 +108,34 @@ def test_deno_reads_steps_and_keeps_permissions_behind_a_task(project, monkeypat
     assert "| 2 failed" in output and "4 filtered out" in output
 
 
+DENO_DIES = """Deno.test('dies', () => {
+  Deno.stdout.writeSync(new TextEncoder().encode(%s));
+  return new Promise(() => setTimeout(() => { throw new Error('late'); }));
+});
+"""
+
+
+@pytest.mark.parametrize("printed", ["a line\n", "half a line"])
+def test_deno_reads_on_after_an_uncaught_error_cuts_output_short(project, monkeypatch, printed):
+    use_deno(project, monkeypatch)
+    project.write("a_test.js", DENO_DIES % json.dumps(printed))
+    project.write("b_test.js", "Deno.test('passes', () => {});\nDeno.test.ignore('ignored', () => {});\n")
+    result = run(project, "deno test")
+    assert places(result) == {"a_test.js": ("a_test.js", 3)}
+    assert result.tests == {"b_test.js > passes": "passed", "b_test.js > ignored": "skipped"}
+    assert (result.counts, result.names_all_tests) == (Counts(1, 0, 1), True)
+
+
+@pytest.mark.parametrize("options", ["", "--parallel"])
+def test_deno_does_not_claim_to_name_the_tests_that_output_hid(project, monkeypatch, options):
+    use_deno(project, monkeypatch)
+    # The mark that ends the output is lost with the end of so long a line.
+    noisy = "Deno.test('noisy', () => { Deno.stdout.writeSync(new Uint8Array(5000).fill(120)); });"
+    project.write("a_test.js", f"Deno.test('first', () => {{}});\n{noisy}\nDeno.test('last', () => {{}});\n")
+    result = run(project, f"deno test {options}")
+    assert (result.counts, result.names_all_tests, result.ran_to_end) == (Counts(3, 0, 0), False, True)
+
+
 @pytest.mark.parametrize(
     ("text", "options", "said"),
     [

@@ -21,6 +21,9 @@ _STARTED = regex(r"( *)(.+) \.\.\.")
 _SECTION = regex(r"(.+) => (\S.*):(\d{1,9}):\d+")
 _UNCAUGHT = regex(r"(\S.*) \(uncaught error\)")
 _SUMMARY = regex(r"(?:ok|FAILED) \| \d+ passed.* \| \d+ failed.*")
+_NOT_FAILED = regex(r"\| (\d{1,9}) (?:passed|ignored)(?: \((\d{1,9}) steps?\))?")
+# An uncaught error, in any file, ends a test's output without the usual mark. Either may follow half a line.
+_OUTPUT_END = regex(r"output end -----$|Uncaught error from .{1,1000} FAILED$")
 _LOAD_ERROR = regex(r"(?:error: )?TS\d+ \[ERROR\]: .*|error: .*")
 _MODULE_PLACE = regex(r" at (file:.+):(\d{1,9}):\d+$")
 _DOC_TEST = regex(r"(.+)[$#]\d+-\d+\.\w+")
@@ -42,7 +45,8 @@ class DenoReader(RunReader):
         self._part = "start"
         self._is_output = False
         self._names_all = True
-        self._announced = self._ended = 0  # tests, without their steps
+        self._announced = 0  # tests, without their steps
+        self._not_failed = 0  # tests and steps that were listed so
 
     @property
     def quoting(self) -> bool:
@@ -59,7 +63,7 @@ class DenoReader(RunReader):
         elif line.startswith("------- ") and line.endswith("output -------"):
             self._is_output = True
         elif self._is_output:
-            self._is_output = not line.endswith("output end -----")
+            self._is_output = not _OUTPUT_END.search(line)
         elif running := _RUNNING.fullmatch(line):
             self._part, self._file, self._parents = "tests", self._file_of(running[1]), []
             self._announced += int(line.split()[1])
@@ -86,7 +90,7 @@ class DenoReader(RunReader):
     def _add_result(self, titles: tuple[str, ...], outcome: str, is_due_to_steps: bool) -> None:
         """Steps are counted, and their parent only if it fails by itself."""
         titles = tuple(map(_stable, titles))
-        self._ended += len(titles) == 1
+        self._not_failed += outcome in ("ok", "ignored")
         is_parent = (self._file, *titles) in self._parent_titles
         self._parent_titles.discard((self._file, *titles))
         if titles[1:]:
@@ -151,13 +155,15 @@ class DenoReader(RunReader):
     def _end_run(self, summary: str) -> None:
         self._end_failures()
         numbers = numbers_in(summary)
-        if self._ended:
+        passed, failed, ignored = numbers["passed"], numbers["failed"], numbers["ignored"]
+        not_failed = sum(int(tests) + int(steps or 0) for tests, steps in _NOT_FAILED.findall(summary))
+        if self._not_failed >= not_failed:
             self.add_summary(0, 0, 0)  # its own numbers count a test apart from its steps
-        else:
-            self.add_summary(numbers["passed"], numbers["failed"], numbers["ignored"])
-            self._names_all &= not (numbers["passed"] or numbers["ignored"])
-        self.bailed |= self._ended < self._announced and not self.is_cut_short
-        self._part, self._announced, self._ended = "start", 0, 0
+        else:  # the reporter lists no tests, or a test's output hid some
+            self.add_summary(passed, failed, ignored)
+            self._names_all = False
+        self.bailed |= passed + failed + ignored < self._announced and not self.is_cut_short
+        self._part, self._is_output, self._announced, self._not_failed = "start", False, 0, 0
 
     def finish(self) -> Evidence | None:
         self._end_failures()
