@@ -127,13 +127,12 @@ def test_deno_reads_on_after_an_uncaught_error_cuts_output_short(project, monkey
 
 
 @pytest.mark.parametrize("options", ["", "--parallel"])
-def test_deno_does_not_claim_to_name_the_tests_that_output_hid(project, monkeypatch, options):
+def test_deno_reads_on_after_a_very_long_half_line(project, monkeypatch, options):
     use_deno(project, monkeypatch)
-    # The mark that ends the output is lost with the end of so long a line.
     noisy = "Deno.test('noisy', () => { Deno.stdout.writeSync(new Uint8Array(5000).fill(120)); });"
     project.write("a_test.js", f"Deno.test('first', () => {{}});\n{noisy}\nDeno.test('last', () => {{}});\n")
     result = run(project, f"deno test {options}")
-    assert (result.counts, result.names_all_tests, result.ran_to_end) == (Counts(3, 0, 0), False, True)
+    assert (result.counts, result.names_all_tests, result.ran_to_end) == (Counts(3, 0, 0), True, True)
 
 
 @pytest.mark.parametrize(

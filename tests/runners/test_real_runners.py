@@ -126,6 +126,36 @@ def test_node(project, command):
     check_js(project, command, names_all_tests=True, one_failed=" fail 1\n")
 
 
+NODE_HALF_LINES = """const {test, describe} = require('node:test');
+const noisy = () => process.stdout.write(%s);
+"""
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("printed", ["Loading... ", "x" * 5000], ids=["short", "long"])
+@pytest.mark.parametrize(
+    ("first", "id", "outcome"),
+    [
+        ("test('first', () => { noisy(); });", "first", "passed"),
+        ("test('first', () => { noisy(); throw new Error('no'); });", "first", "failed"),
+        ("describe('suite', () => { test('first', () => { noisy(); }); });", "suite > first", "passed"),
+    ],
+)
+def test_node_names_a_test_that_prints_half_a_line(project, printed, first, id, outcome):
+    system_program("node")
+    project.write("a.test.js", NODE_HALF_LINES % repr(printed) + first)
+    result = run(project, "node --test --test-reporter=spec")
+    assert (result.tests, result.names_all_tests) == ({f"a.test.js > {id}": outcome}, True)
+
+
+@pytest.mark.toolchain
+def test_node_behind_a_wrapper_that_labels_each_line_is_not_half_read(project):
+    system_program("node")
+    project.write("a.test.js", "require('node:test').test('first', () => {});\n")
+    result = run(project, "node --test --test-reporter=spec | sed 's/^/[0] /'")
+    assert (result.tests, result.failures) == ({}, [])
+
+
 @pytest.mark.toolchain
 def test_vitest(project):
     write_js(project, "import {describe, it, expect} from 'vitest';", "expect(31).toBe(42)")
@@ -194,6 +224,29 @@ def test_go_tells_a_panic_from_a_test_that_prints_one(project):
     assert result.ran_to_end and "got 3" in failure(result, "m.TestFails").message
     result = run(project, "go test -v ./...", env={"DIES": "1"})
     assert (places(result)["m.TestLast"], result.ran_to_end) == (("a_test.go", 5), False)
+
+
+GO_HALF_LINES = """package m
+
+import ("fmt"; "testing")
+
+func TestPasses(t *testing.T) { fmt.Print("PRINTED") }
+func TestFails(t *testing.T) { fmt.Print("PRINTED"); t.Error("no") }
+func TestQuotes(t *testing.T) { fmt.Println("got: --- FAIL: TestOther (0.00s)") }
+"""
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("printed", ["half", " " * 5000 + "x"], ids=["short", "long"])
+@pytest.mark.parametrize("options", ["", "-json"])
+def test_go_names_a_test_that_prints_half_a_line(project, printed, options):
+    system_program("go")
+    project.write("go.mod", "module m\n")
+    project.write("a_test.go", GO_HALF_LINES.replace("PRINTED", printed))
+    result = run(project, f"go test {options} ./...")
+    assert result.tests == {"m.TestPasses": "passed", "m.TestFails": "failed", "m.TestQuotes": "passed"}
+    assert [(each.file, each.line, each.message) for each in result.failures] == [("a_test.go", 6, "no")]
+    assert_robust(project, result)
 
 
 @pytest.mark.toolchain

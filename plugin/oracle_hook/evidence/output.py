@@ -18,6 +18,7 @@ from oracle_hook.evidence.tap import TapReader, completed_by_tap
 from oracle_hook.text import plain, regex
 
 _MAX_LINE_BYTES = 4000
+_END_BYTES = 500
 _LOOK_BACK = 40
 _MAX_TASKS = 500
 _TURBO_START = regex(rb"((\S+?):\S+): cache (?:miss, executing|hit, replaying logs|bypass, force executing) ")
@@ -38,7 +39,7 @@ class OutputEvidence:
 
     def write(self, chunk: bytes) -> None:
         block, newline, rest = (self._unfinished + chunk).rpartition(b"\n")
-        self._unfinished = rest[:_MAX_LINE_BYTES]
+        self._unfinished = _clipped(rest)
         if not newline:
             return
         if not (self._tasks or b"cache " in block or b"$ " in block):
@@ -46,7 +47,7 @@ class OutputEvidence:
             return
         parted: dict[_Dispatcher, list[bytes]] = {}
         for line in block.split(b"\n"):
-            uncoloured = _COLOUR.sub(b"", line[:_MAX_LINE_BYTES])
+            uncoloured = _COLOUR.sub(b"", _clipped(line))
             label, _, text = uncoloured.partition(b": ")
             if task := self._tasks.get(label):
                 parted.setdefault(task, []).append(text)
@@ -111,10 +112,10 @@ class _Dispatcher:
         present = {byte for byte in set(b"".join(self._asleep)) if byte in searched}
         words = [word for word in self._asleep if present.issuperset(word) and word in searched]
         if not (words or self._awake):
-            self._recent.extend(line[:_MAX_LINE_BYTES] for line in block.rsplit(b"\n", _LOOK_BACK)[-_LOOK_BACK:])
+            self._recent.extend(map(_clipped, block.rsplit(b"\n", _LOOK_BACK)[-_LOOK_BACK:]))
             return
         for line in block.split(b"\n"):
-            self._read_line(line[:_MAX_LINE_BYTES], words)
+            self._read_line(_clipped(line), words)
 
     def _read_line(self, raw: bytes, words: list[bytes]) -> None:
         line = _text(raw)
@@ -148,6 +149,13 @@ class _Dispatcher:
         if general and own:
             found[own] = completed_by_tap(found[own], found.pop(general))
         return list(found.values())
+
+
+def _clipped(line: bytes) -> bytes:
+    """Its end is kept: where a test's output has no newline, the runner's next line comes after it."""
+    if len(line) <= _MAX_LINE_BYTES:
+        return line
+    return line[: _MAX_LINE_BYTES - _END_BYTES] + line[-_END_BYTES:]
 
 
 def _text(raw: bytes) -> str:

@@ -34,6 +34,8 @@ _RESULT = regex(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
 _PACKAGE = regex(r"(ok|FAIL) {4,}(\S+)(?: {4}(?:[\d.]+s|\(cached\)).*| \[(\w+) failed\])")
 _STACK = regex(r"goroutine \d+ .*:|runtime stack:")
 _LOGGED = regex(r" +(\S+\.go):(\d{1,9}): ?(.*)")
+# Where a test's output has no newline, go's own line follows it.
+_AFTER_OUTPUT = regex(r"--- (?:PASS|FAIL|SKIP): (\S{1,500}) \([\d.]+s\)$| {4}\S{1,200}_test\.go:\d{1,9}: ")
 _FRAME = regex(r" +(/.+\.go):(\d{1,9})(?: \+0x\w+)?")
 _COMPILE_ERROR = regex(r"(?:vet: )?(\S+\.go):(\d{1,9}):\d+: (.*)")
 _LOG_TIME = regex(r"\d{4}/\d\d/\d\d [\d:.]+ ")
@@ -56,6 +58,7 @@ class _GoPackage:
     def __init__(self) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self.details: dict[str, Details] = {}
+        self.running: set[str] = set()
         self.unnamed: Counter[str] = Counter()  # the outcomes past the limit
         self.current = self.last_words = ""
         self.verbose = False
@@ -63,11 +66,15 @@ class _GoPackage:
         self.panicked = self.crashed = False
 
     def read_line(self, line: str) -> None:
+        line = self._without_output(line)
         if switch := _SWITCH.fullmatch(line):
+            if len(self.running) < MAX_NAMED_TESTS:
+                self.running.add(switch[1])
             self.current, self.last_words, self.verbose = switch[1], "", True
             self.panicked = self.crashed = False
         elif result := _RESULT.fullmatch(line):
             self.current = result[2]
+            self.running.discard(result[2])
             self.panicked = self.crashed = False
             if len(self.outcomes) > MAX_NAMED_TESTS + (MAX_FAILURES if result[1] == "FAIL" else 0):
                 self.unnamed[_OUTCOMES[result[1]]] += 1
@@ -96,6 +103,13 @@ class _GoPackage:
             self._details().add_line(line)
         elif line not in ("", "PASS", "FAIL") and not line.startswith("exit status "):
             self.last_words = line
+
+    def _without_output(self, line: str) -> str:
+        """A test may also quote a result, but hardly that of a test which is running."""
+        own = _AFTER_OUTPUT.search(line) if self.running and not _LOGGED.fullmatch(line) else None
+        if own and (own[1] is None or own[1] in self.running):
+            return line[own.start() :]
+        return line
 
     def _details(self) -> Details:
         if self.current not in self.details and len(self.details) < MAX_FAILURES:

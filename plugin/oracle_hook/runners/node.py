@@ -31,6 +31,7 @@ from oracle_hook.text import regex
 
 _MAX_DEPTH = 50
 _SPEC_RESULT = regex(r"([✔✖⚠▶\ufe63]) (.*) \((?:\d+\.\d+|\d+)ms\)( # .*)?")
+_SPEC_MARK = regex(r"[✔✖⚠▶\ufe63] ")
 _TITLE = regex(r"""\b(?:test|it|describe|suite)(?:\.\w+)?\(\s*(['"`])((?:\\.|(?!\1)[^\\\n]){0,300})\1""")
 _MAX_BYTES = 1 << 20
 _FOUND_BY_NODE = r"(?:(?:^|/)test/.*|(?:^|/)test(?:-[^/]*)?|[._-]test)\.[cm]?js$"
@@ -157,18 +158,19 @@ class NodeSpecReader(NodeTree):
         self._awaiting: dict[str, list[NodeTest]] = {}  # the closing list gives each failure's file
         self._declared: Frame | None = None
 
-    def read_line(self, line: str) -> None:
+    def read_line(self, printed: str) -> None:
+        line = self._without_output(printed)
         text = line.lstrip()
         indent = len(line) - len(text)
         depth = min(indent // 2, _MAX_DEPTH)
         if result := _SPEC_RESULT.fullmatch(text):
-            self._is_node |= "." in text[result.end(2) :]
+            self._is_node |= line == printed and "." in text[result.end(2) :]  # a wrapper may label every line
             test = self._repeat(result) if self._declared else self._add(result, depth)
             self._details, self._indent, self._declared = test.details if test else None, indent + 2, None
         elif text.startswith("▶ "):
             self._suites[depth:], self._details = [text[2:]], None
         elif line.startswith("\u2139 duration_ms "):
-            self._ended, self._details = True, None
+            self._is_node, self._ended, self._details = True, True, None
         elif self._ended and line.startswith("test at "):
             self._declared = position(line[8:])
         elif self._details and (indent >= self._indent or not text):
@@ -179,6 +181,17 @@ class NodeSpecReader(NodeTree):
         else:
             self._details = None
             self.stray_output.append(text)
+
+    def _without_output(self, line: str) -> str:
+        """Where a test's output has no newline, node's own line follows it."""
+        if line.startswith(" ") or not (mark := _SPEC_MARK.search(line)):
+            return line
+        own = line[len(line[: mark.start()].rstrip(" ")) :]
+        if result := _SPEC_RESULT.fullmatch(line, mark.start()):
+            return own if "." in line[result.end(2) :] else line
+        # A test may print this mark too, so it may open a suite but never close one.
+        is_innermost = (len(own) - len(own.lstrip())) // 2 >= len(self._suites)
+        return own if mark[0] == "▶ " and is_innermost else line
 
     def _add(self, result: re.Match[str], depth: int) -> NodeTest:
         mark, name, directive = result.groups()
