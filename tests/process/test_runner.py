@@ -92,6 +92,13 @@ def test_trapping_sigterm_and_exiting_0_is_still_a_time_out(tmp_path):
     assert (finished.exit_code, finished.timed_out) == (0, True)
 
 
+def test_a_runner_is_signalled_before_its_tests_when_process_ids_have_wrapped(monkeypatch):
+    parents = {5: 9, 9: 900, 900: 1}
+    listed = [reaper._Process(pid, parent, 900, b"", b"") for pid, parent in parents.items()]
+    monkeypatch.setattr(reaper, "_processes", lambda: listed)
+    assert reaper._family("ab", 900) == [900, 9, 5]
+
+
 def test_nothing_outlives_a_time_out(tmp_path):
     finished, _ = shell(f"{DAEMON} {IN_GROUP} {DEAF} wait", tmp_path, timeout=3)
     assert finished.timed_out

@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
+from oracle_hook.process import reaper
 from oracle_hook.results import Counts
 from tests.runners.samples.alternatives import SAMPLES, use_bun, use_deno, use_nextest, use_playwright
 from tests.runners.test_conformance import HOST_VARIABLES, set_up
@@ -261,6 +263,28 @@ def test_a_time_out_keeps_the_failures_so_far(project, monkeypatch, name):
     )
     [failed] = result.failures
     assert "one" in failed.id and not result.ran_to_end and "did not finish" in result.message
+
+
+def test_nextest_blames_a_test_for_sigterm_only_if_it_was_not_ours(project, monkeypatch):
+    sample, send = set_up(project, monkeypatch, "nextest"), reaper._send
+
+    def children_first(pids, number):
+        """Signalled together, nextest may notice either first."""
+        for pid in reversed(pids):
+            send([pid], number)
+            time.sleep(0.4)
+
+    monkeypatch.setattr(reaper, "_send", children_first)
+    path = sample.test[0].replace("NAME", "one")
+    project.write(path, 'extern "C" { fn raise(number: i32) -> i32; }\n#[test]\nfn ends() { unsafe { raise(15); } }\n')
+    assert list(places(run(project, sample.command))) == [f"{path}::ends"]
+
+    project.write(path, WAITING["nextest"])
+    subprocess.run(["cargo", "test", "--offline", "--no-run"], cwd=project.root, check=True, capture_output=True)
+    result = run(project, sample.command, timeout=5)
+    assert "SIGTERM [" in project.read(result.log)
+    assert (result.reason, places(result), result.counts) == ("timeout", {}, Counts(0, 0, 0))
+    assert f"{path}::waits" not in result.tests
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -105,7 +105,9 @@ def _family(mark: str, group: int) -> list[int]:
         return _limit_of(process.pid) == (_as_limit(mark), resource.RLIM_INFINITY)
 
     processes = _processes()
-    return _with_descendants([process.pid for process in processes if is_ours(process)], processes)
+    parents = {each.pid: each.parent for each in processes if each.pid != os.getpid() and is_ours(each)}
+    # From the top down: the order of process ids says nothing once they have wrapped.
+    return _with_descendants([pid for pid, parent in parents.items() if parent not in parents], processes)
 
 
 def _with_descendants(pids: list[int], processes: list[_Process]) -> list[int]:

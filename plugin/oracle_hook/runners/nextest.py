@@ -3,11 +3,13 @@
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from oracle_hook.evidence.model import MAX_FAILURES, Details, Evidence, RunReader, Where, numbers_in
 from oracle_hook.folder import Folder, Table, UnreadableFile, section, sections
+from oracle_hook.process.runner import Finished
 from oracle_hook.results import Outcome
 from oracle_hook.runners.base import Launch, LossFinder, Preparation, start_after
 from oracle_hook.runners.cargo import CargoTest, read_test_output
@@ -26,12 +28,19 @@ _FOLDERS = {"test": "tests", "bin": "src/bin", "example": "examples", "bench": "
 _SHOW_ALL = {"NEXTEST_STATUS_LEVEL": "skip", "NEXTEST_FAILURE_OUTPUT": "immediate"}
 
 
+@dataclass
+class _NextestEvidence(Evidence):
+    terminated: set[str] = field(default_factory=set)  # the tests that SIGTERM ended
+
+
 class NextestReader(RunReader):
     def __init__(self, where: Where) -> None:
         super().__init__("nextest", where)
         self._outcomes: dict[tuple[str, str], Outcome] = {}  # by binary and name; the last attempt decides
         self._failures: dict[tuple[str, str], Details] = {}
         self._retried: set[tuple[str, str]] = set()
+        self._got_sigterm: set[tuple[str, str]] = set()
+        self._terminated: set[str] = set()
         self._details: Details | None = None
         self._name = ""
         self._is_running = self._has_begun = self._is_interrupted = False
@@ -73,6 +82,8 @@ class NextestReader(RunReader):
             self._failures.pop(test, None)
             return
         self._outcomes[test] = "failed"
+        if status == "SIGTERM":
+            self._got_sigterm.add(test)
         if is_attempt:
             self._retried.add(test)
         self._open(test)
@@ -98,7 +109,9 @@ class NextestReader(RunReader):
             elif not (self._is_running and test in self._retried):  # a later attempt might have passed
                 details = self._failures.get(test, Details())
                 self.fail(id, details.message, [*details.frames, (str(self.places.where.root / target), None)])
-        self._outcomes, self._failures, self._retried = {}, {}, set()
+                if test in self._got_sigterm:
+                    self._terminated.add(id)
+        self._outcomes, self._failures, self._retried, self._got_sigterm = {}, {}, set(), set()
 
     @cached_property
     def _packages(self) -> dict[str, tuple[str, Table]]:
@@ -129,7 +142,21 @@ class NextestReader(RunReader):
         self._end_run()
         if not self._has_begun:
             return None
-        return self.evidence(ran_to_end=not self.is_cut_short)
+        return _NextestEvidence(**vars(self.evidence(ran_to_end=not self.is_cut_short)), terminated=self._terminated)
+
+
+class _NextestPreparation(Preparation):
+    env = _SHOW_ALL
+
+    def revise(self, printed: list[Evidence], finished: Finished, output_end: str) -> list[Evidence]:
+        """At a time-out, nextest may see a test die of our signal before it sees its own."""
+        for part in printed:
+            if finished.timed_out and isinstance(part, _NextestEvidence) and part.counts and part.terminated:
+                part.failures = [failure for failure in part.failures if failure.id not in part.terminated]
+                part.tests = {id: outcome for id, outcome in part.tests.items() if id not in part.terminated}
+                part.counts = replace(part.counts, failed=part.counts.failed - len(part.terminated))
+                part.names_all_tests = part.ran_to_end = False
+        return printed
 
 
 class Nextest(CargoTest):
@@ -153,9 +180,7 @@ class Nextest(CargoTest):
     def prepare(self, launch: Launch) -> Preparation | None:
         if not any(self.arguments_start(words) for words in launch.steps):
             return None
-        preparation = Preparation()
-        preparation.env = _SHOW_ALL
-        return preparation
+        return _NextestPreparation()
 
     def without_bail(self, words: Sequence[str], cwd: Path, bailed: bool) -> list[str] | None:
         """By default it stops at the first failure, which may have been its last test."""
